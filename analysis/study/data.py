@@ -1,0 +1,152 @@
+"""A study after reading and cleaning: coded answers, and what is known of each response set."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.study.settings import Settings
+
+CORRECT = 0
+MISSING = -1
+BLANK_WRONG = -2  # scored wrong, with no option chosen
+MIN_GROUP = 10  # nothing is published for a smaller group
+
+
+@dataclass(frozen=True)
+class Item:
+    """One question. An answer's code is its position in `options`."""
+
+    name: str
+    keys: tuple[str, ...]
+    distractors: tuple[str, ...]  # wrong options that somebody chose, in natural order
+    unranked: tuple[str, ...] = ()  # those of them that are fitted and not ranked
+    unchosen: tuple[str, ...] = ()  # declared valid, chosen by nobody
+    cluster: str | None = None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The key, with several accepted answers as one label, and then the distractors."""
+        return (" / ".join(self.keys), *self.distractors)
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What was read, and what each rule removed. Aggregates only, so it may be published."""
+
+    read: int
+    dropped: dict[str, int] = field(default_factory=dict)  # reason -> response sets
+    unscored: dict[str, int] = field(default_factory=dict)  # reason -> answers, in all sets read
+    set_aside: dict[str, str] = field(default_factory=dict)  # item -> reason
+    notes: tuple[str, ...] = ()  # whole sentences on anything else that the reader decided
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """Cleaned responses. `codes`, `students`, `waves` and `groups` have a row for each kept set.
+
+    `roster` has a row for every set read, in the input's order, with the columns `row` (from 1),
+    `id`, `wave`, `status` ("kept" or the reason for dropping it) and `number_correct`. It
+    identifies students, so it never goes into a report.
+    """
+
+    settings: Settings
+    items: tuple[Item, ...]
+    codes: NDArray[np.int8]
+    students: NDArray[np.int64]  # equal where two sets are one student's
+    roster: pd.DataFrame
+    positions: NDArray[np.int64]  # each kept set's position in the roster
+    cleaning: Cleaning
+    waves: pd.Categorical | None = None  # categories in time order
+    groups: pd.Categorical | None = None  # the reference first; NaN where unknown
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __repr__(self) -> str:
+        return f"Study({len(self):,} response sets, {len(self.items)} items)"
+
+    @property
+    def item_names(self) -> list[str]:
+        return [item.name for item in self.items]
+
+    @property
+    def number_correct(self) -> NDArray[np.int64]:
+        return (self.codes == CORRECT).sum(axis=1)
+
+    def scored(self) -> NDArray[np.float64]:
+        """1 for right, 0 for wrong and NaN for missing."""
+        return np.where(self.codes == MISSING, np.nan, self.codes == CORRECT)
+
+    def counts(self) -> list[NDArray[np.int64]]:
+        """For each item, how many chose each of its options."""
+        return [
+            np.bincount(column[column >= 0], minlength=len(item.options))
+            for item, column in zip(self.items, self.codes.T, strict=True)
+        ]
+
+    def select(self, sets: NDArray) -> "Study":
+        """The response sets that a mask or an index picks. Items and codes keep their meaning."""
+        return replace(
+            self,
+            codes=self.codes[sets],
+            students=self.students[sets],
+            positions=self.positions[sets],
+            waves=None if self.waves is None else self.waves[sets],
+            groups=None if self.groups is None else self.groups[sets],
+        )
+
+    def select_items(self, names: Sequence[str]) -> "Study":
+        columns = [self.item_names.index(name) for name in names]
+        items = tuple(self.items[column] for column in columns)
+        return replace(self, items=items, codes=np.ascontiguousarray(self.codes[:, columns]))
+
+    def by_wave(self) -> dict[str, "Study"]:
+        """Each wave alone; a study without waves is one wave, named ""."""
+        if self.waves is None:
+            return {"": self}
+        return {wave: self.select(self.waves == wave) for wave in self.waves.categories}
+
+    def digest(self) -> str:
+        """SHA-256 of the items, the coded answers and which sets belong to one student."""
+        labels = [(item.name, item.options) for item in self.items]
+        digest = hashlib.sha256(json.dumps(labels).encode())
+        digest.update(np.ascontiguousarray(self.codes).data)
+        digest.update(pd.factorize(self.students)[0].astype("<i8").data)
+        return digest.hexdigest()
+
+
+def study_from_codes(
+    codes: NDArray,
+    items: Sequence[Item],
+    settings: Settings | None = None,
+    students: NDArray | None = None,
+    waves: pd.Categorical | None = None,
+    groups: pd.Categorical | None = None,
+) -> Study:
+    """Wrap answers that are already coded, as a simulation makes them."""
+    positions = np.arange(len(codes))
+    roster = pd.DataFrame(
+        {
+            "row": positions + 1,
+            "id": students,
+            "wave": waves,
+            "status": "kept",
+            "number_correct": (codes == CORRECT).sum(axis=1),
+        }
+    )
+    return Study(
+        settings=settings or Settings(),
+        items=tuple(items),
+        codes=np.ascontiguousarray(codes, dtype=np.int8),
+        students=positions if students is None else students,
+        roster=roster,
+        positions=positions,
+        cleaning=Cleaning(read=len(codes)),
+        waves=waves,
+        groups=groups,
+    )
