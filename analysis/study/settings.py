@@ -1,19 +1,71 @@
 """The study file: every setting, its default and its limits."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 PAPER_FRACTION = 7300 / 12388
+FORMAT_VERSION = 1
+MAX_ROWS = 5_000_000
+MAX_ITEMS = 500
+MAX_OPTIONS = 26
+MIN_ITEMS = 3
+
+
+def _as_list(value: Any) -> Any:
+    if value is None:
+        return []
+    return [value] if isinstance(value, str | int | float) else value
+
+
+Labels = Annotated[list[str], BeforeValidator(_as_list)]  # one label may stand without brackets
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: value
+            for name, value in given.items()
+            if value is not None or name not in cls.model_fields
+        }
+
+
+class Table(Section):
+    """Where the table lies in the file. Rows count from 1, as a spreadsheet shows them."""
+
+    sheet: str | None = None
+    header_row: int | None = Field(default=None, ge=1)
+    skip_rows: int = Field(default=0, ge=0)  # below the header
+
+
+class Columns(Section):
+    """How columns are named, where they are not named after the items."""
+
+    answer: Labels = []  # patterns with {item}, and perhaps {wave} and *; the best fit is used
+    key: str | None = None  # a pattern for columns that repeat the key on every row
+    item: str | None = None  # with `response`, for a file with one row an answer
+    response: str | None = None
+    detect: bool = True  # use obvious id and wave columns that the study does not name
+
+    @model_validator(mode="after")
+    def _check_patterns(self) -> Self:
+        for pattern in [*self.answer, *filter(None, [self.key])]:
+            if pattern.count("{item}") != 1 or pattern.count("{wave}") > 1:
+                raise ValueError('a pattern needs {item} exactly once, as in "Q{item}"')
+        if (self.item is None) != (self.response is None):
+            raise ValueError("give `item` and `response` together")
+        return self
+
 
 class Blanks(Section):
-    codes: list[str] = []
+    codes: Labels = []
     score: Literal["missing", "wrong"] = "missing"
     drop_at: int | None = Field(default=None, ge=1)
 
@@ -21,7 +73,7 @@ class Blanks(Section):
 class Group(Section):
     column: str
     reference: str | None = None
-    unknown: list[str] = []
+    unknown: Labels = []
     quantiles: int | None = Field(default=None, ge=2)
 
 
@@ -38,30 +90,46 @@ class Resampling(Section):
 
 
 class Thresholds(Section):
-    equal_below: float = Field(default=0.5, ge=0)
-    greater_from: float = Field(default=1.3, ge=0)
-    reference_spread: float = Field(default=0.2, ge=0)
-    margin: float = Field(default=0.25, ge=0)
+    equal_below: float = Field(default=0.5, ge=0, allow_inf_nan=False)
+    greater_from: float = Field(default=1.3, ge=0, allow_inf_nan=False)
+    reference_spread: float = Field(default=0.2, ge=0, allow_inf_nan=False)
+    margin: float = Field(default=0.25, ge=0, allow_inf_nan=False)
     min_percent: float = Field(default=1.0, ge=0, le=100)
     min_choosers: int = Field(default=5, ge=2)
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.equal_below > self.greater_from:
+            raise ValueError("`equal_below` must not exceed `greater_from`")
+        return self
 
 
 class Examples(Section):
     """Items for the report's worked examples; those left empty are chosen from the data."""
 
-    key_curves: list[str] = []
-    option_curves: list[str] = []
+    key_curves: Labels = []
+    option_curves: Labels = []
     slopes: str | None = None
 
 
 class Settings(Section):
     version: Literal[1] = 1
     title: str = "What the wrong answers say"
-    authors: list[str] = []
+    authors: Labels = []
     description: str = ""
     synthetic: bool = False
-    unranked: list[str] = []
-    clusters: dict[str, list[str]] = {}
+    responses: Path | dict[str, Path] | None = None  # one file, or a file for each wave
+    table: Table = Table()
+    columns: Columns = Columns()
+    select: dict[str, Labels] = {}  # column -> the values whose rows are read
+    key: Path | dict[str, Labels] | None = None
+    items: Labels = []
+    options: dict[str, Labels] | Labels = []
+    id: str | None = None
+    wave: str | None = None
+    wave_order: Labels = []
+    unranked: Labels = []
+    clusters: dict[str, Labels] = {}
     blanks: Blanks = Blanks()
     group: Group | None = None
     model: Model = Model()
