@@ -1,0 +1,99 @@
+"""Item parameters, and the response curves and ability estimates that follow from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_expit, log_softmax
+
+from analysis.models.layout import NONE, Layout, ModelName, make_grid, make_layout
+from analysis.models.posterior import summarise_posteriors
+from analysis.study.data import BLANK_WRONG, Item
+
+UNCHOSEN_LOGIT = -1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Every logit is `slope * theta + intercept`. Arrays are [item, option], the key first.
+
+    In the 2PL and the nested logit, the key's logit is that of right against wrong, and the
+    distractors' logits share out the wrong answers (Suh and Bolt, 2010). In Bock's (1972) nominal
+    model all options share one logit. NaN marks an option with no curve.
+    """
+
+    model: ModelName
+    items: tuple[Item, ...]
+    slopes: NDArray[np.float64]
+    intercepts: NDArray[np.float64]
+
+    def log_probabilities(self, theta: ArrayLike) -> NDArray[np.float64]:
+        """[item, option, theta]. Under the 2PL, every distractor stands for "wrong"."""
+        logits = self._logits(theta)
+        if self.model == "nominal":
+            return log_softmax(logits, axis=1)
+        key = logits[:, :1]
+        wrong = log_expit(-key) + np.zeros_like(logits[:, 1:])
+        if self.model == "nested":
+            wrong += log_softmax(logits[:, 1:], axis=1)
+        return np.concatenate([log_expit(key), wrong], axis=1)
+
+    def probabilities(self, theta: ArrayLike) -> NDArray[np.float64]:
+        return np.exp(self.log_probabilities(theta))
+
+    def information(self, theta: ArrayLike, distractors: bool = True) -> NDArray[np.float64]:
+        """Fisher information [item, theta], from the option chosen or from right and wrong alone."""
+        slopes = np.nan_to_num(self.slopes)[..., None]
+        chance = self.probabilities(theta)
+        right = chance[:, 0]
+        first = 0 if self.model == "nominal" else 1
+        shares = np.exp(log_softmax(self._logits(theta)[:, first:], axis=1))
+        mean = (shares * slopes[:, first:]).sum(axis=1)
+        variance = (shares * slopes[:, first:] ** 2).sum(axis=1) - mean**2
+        if self.model == "nominal":
+            return variance if distractors else right * (slopes[:, 0] - mean) ** 2 / (1 - right)
+        from_key = slopes[:, 0] ** 2 * right * (1 - right)
+        return from_key + (1 - right) * variance * distractors
+
+    def abilities(self, codes: NDArray[np.int8], nodes: int) -> pd.DataFrame:
+        """Each response set's posterior mean `theta` (EAP), its SD `se`, and `log_likelihood`.
+
+        Missing answers add nothing, and of a distractor with no curve only its being wrong counts.
+        In R: `mirt::fscores(fit, full.scores.SE = TRUE)`.
+        """
+        layout = make_layout(self.model, [len(item.options) for item in self.items], 0.0)
+        grid = make_grid(nodes)
+        logs = self.log_probabilities(grid.theta[0])
+        table = np.zeros((len(layout.row_categories), grid.theta.size))
+        for index, item in enumerate(self.items):
+            rows = layout.row_of[index, : len(item.options)]
+            table[rows] = logs[index, : len(rows)]
+            no_curve = rows[np.isnan(self.slopes[index, : len(rows)])]
+            if self.model == "nominal":
+                table[no_curve] = 0.0
+            else:
+                wrong = log_expit(-(self.slopes[index, 0] * grid.theta + self.intercepts[index, 0]))
+                table[[*no_curve, layout.row_of[index, BLANK_WRONG]]] = wrong
+        moments, _ = summarise_posteriors(table, grid, layout.rows(codes), 1.0)
+        return pd.DataFrame(moments, columns=["theta", "se", "log_likelihood"])
+
+    def _logits(self, theta: ArrayLike) -> NDArray[np.float64]:
+        logits = self.slopes[..., None] * np.atleast_1d(theta) + self.intercepts[..., None]
+        return np.nan_to_num(logits, nan=UNCHOSEN_LOGIT)
+
+
+def by_option(values: NDArray, layout: Layout, counts: NDArray) -> NDArray[np.float64]:
+    """Arrange values [..., category] as [..., item, option], NaN for an option with no logit.
+
+    Zero is put at the average wrong answer, weighted by `counts[item, option]`. Where the key has
+    a logit of its own, it is taken against "wrong".
+    """
+    arranged = np.where(layout.category_of == NONE, np.nan, values[..., layout.category_of])
+    weights = np.where(np.isnan(arranged[..., 1:]), 0, counts[:, 1:])
+    summed = np.nansum(arranged[..., 1:] * weights, axis=-1)
+    average = summed / np.maximum(weights.sum(axis=-1), 1)
+    key_zero = np.where(layout.baseline_of == NONE, average, values[..., layout.baseline_of])
+    arranged[..., 1:] -= average[..., None]
+    arranged[..., 0] -= key_zero
+    return arranged

@@ -1,0 +1,84 @@
+"""The curvature of the likelihood at a fit: standard errors, and the directions where EM is slow."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from analysis.models.curves import by_option
+from analysis.models.logits import block_derivatives, fill_table, gather_counts, make_workspace
+from analysis.models.logits import maximise_blocks
+from analysis.models.optimise import Solution
+from analysis.models.posterior import expected_counts
+from analysis.models.problem import Problem
+
+NUDGE = 1e-4  # in standard errors, for differencing the gradient
+SLOW_DIRECTIONS = 12
+
+
+class Curvature:
+    """The observed information, in coordinates where it would be the identity were ability known.
+
+    The columns of `basis` are those coordinates as changes of the parameters.
+    """
+
+    def __init__(self, problem: Problem, solution: Solution) -> None:
+        self.problem, self.params = problem, solution.params
+        self.sample = problem.sample_near(solution, depth=20.0)
+        self.work = make_workspace(problem.layout, problem.grid, solution.active)
+        self.gradient = self._gradient(self.params)
+        self._expect(self.params)
+        blocks = range(len(problem.layout.precision))
+        self.basis = sparse.block_diag([self._block_basis(block) for block in blocks], format="csr")
+
+    def times(self, vector: NDArray) -> NDArray[np.float64]:
+        nudge = (self.basis @ vector.ravel()).reshape(-1, 2) * NUDGE
+        return self.basis.T @ (self.gradient - self._gradient(self.params + nudge)) / NUDGE
+
+    def _expect(self, params: NDArray) -> None:
+        layout, grid = self.problem.layout, self.problem.grid
+        table, counts = np.empty((2, len(layout.row_categories), grid.theta.size))
+        fill_table(params, layout, grid, self.work, table)
+        expected_counts(table, grid, self.sample, np.ones(len(self.sample.rows)), counts)
+        gather_counts(counts, layout, self.work)
+
+    def _gradient(self, params: NDArray) -> NDArray[np.float64]:
+        self._expect(params)
+        gradient, step = np.empty((2, *params.shape))
+        maximise_blocks(params, self.problem.layout, self.problem.grid, self.work, gradient, step)
+        return gradient.ravel()
+
+    def _block_basis(self, block: int) -> NDArray[np.float64]:
+        layout, work = self.problem.layout, self.work
+        first, end = layout.block_start[block : block + 2]
+        members = work.members[work.member_start[block] : work.member_start[block + 1]]
+        size = 2 * len(members)
+        basis = np.zeros((2 * (end - first), max(size - 2, 0)))
+        if size > 2:
+            block_derivatives(self.params, members, layout.precision[block], self.problem.grid, work)
+            # The two smallest eigenvalues belong to the block's free common shift.
+            values, vectors = linalg.eigh(work.hessian[:size, :size])
+            positions = (2 * (members - first)[:, None] + [0, 1]).ravel()
+            basis[positions] = vectors[:, 2:] / np.sqrt(np.maximum(values[2:], 1e-6))
+        return basis
+
+
+def slow_directions(problem: Problem, solution: Solution) -> NDArray[np.float64]:
+    """Rows D such that EM's step plus D'D times the gradient is close to Newton's step."""
+    curvature = Curvature(problem, solution)
+    size = curvature.basis.shape[1]
+    operator = LinearOperator((size, size), lambda v: v - curvature.times(v), dtype=float)
+    wanted = min(SLOW_DIRECTIONS, size - 1)
+    lost, vectors = eigsh(operator, wanted, which="LA", v0=np.ones(size), tol=1e-2)
+    lost = np.clip(lost, 0, 0.9999)  # the share of the information that not knowing ability costs
+    return np.ascontiguousarray((curvature.basis @ vectors * np.sqrt(lost / (1 - lost))).T)
+
+
+def standard_errors(problem: Problem, solution: Solution) -> NDArray[np.float64]:
+    """[(slope, intercept), item, option], from the observed information with the penalty in it."""
+    curvature = Curvature(problem, solution)
+    information = np.array([curvature.times(unit) for unit in np.eye(curvature.basis.shape[1])])
+    values, vectors = linalg.eigh((information + information.T) / 2)
+    roots = (curvature.basis @ vectors / np.sqrt(np.maximum(values, 1e-12))).T
+    roots = np.where(solution.active, roots.reshape(len(roots), -1, 2).transpose(2, 0, 1), np.nan)
+    return np.sqrt((by_option(roots, problem.layout, problem.counts) ** 2).sum(axis=1))

@@ -1,0 +1,90 @@
+"""All three models as one thing: blocks of categories, each block a multinomial logit.
+
+The 2PL has one block an item (wrong, right). Bock's model has one, with a category for each
+option. The nested logit has two: (wrong, right), and the distractors. An answer is a *row* of the
+log-probability table, and stands for one category in each of up to two blocks.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.models.lanes import LANES
+from analysis.study.data import BLANK_WRONG, CORRECT
+
+ModelName = Literal["2pl", "nominal", "nested"]
+
+SLOPE_SD = 3.0
+KEY_INTERCEPT_SD = 6.0
+GRID_LIMIT = 6.0
+NONE = -1
+
+
+class Layout(NamedTuple):
+    block_start: NDArray[np.int64]  # a block's categories are block_start[b] : block_start[b + 1]
+    precision: NDArray[np.float64]  # [block, (slope, intercept)], about the block's plain mean
+    row_categories: NDArray[np.int64]  # [row, 2], NONE where unused; row 0 is a missing answer
+    row_of: NDArray[np.uint16]  # [item, code]; the negative codes count from the end
+    category_of: NDArray[np.int64]  # [item, option], NONE where the option has no logit
+    baseline_of: NDArray[np.int64]  # [item], the category "wrong" that the key's logit is against
+
+    def rows(self, codes: NDArray[np.int8]) -> NDArray[np.uint16]:
+        rows = np.empty(codes.shape, np.uint16)
+        for item, lookup in enumerate(self.row_of):
+            rows[:, item] = lookup[codes[:, item]]
+        return rows
+
+
+class Grid(NamedTuple):
+    """Evenly spaced abilities, padded to whole lanes with nodes of no weight."""
+
+    theta: NDArray[np.float64]  # [1, node]
+    log_prior: NDArray[np.float64]  # [1, node]
+    size: int
+
+
+def make_grid(nodes: int) -> Grid:
+    theta = np.linspace(-GRID_LIMIT, GRID_LIMIT, nodes)
+    log_prior = -(theta**2) / 2 - np.log(np.exp(-(theta**2) / 2).sum())
+    padding = (0, -nodes % LANES)
+    padded_prior = np.pad(log_prior, padding, constant_values=-1e6)
+    return Grid(np.pad(theta, padding, mode="edge")[None], padded_prior[None], nodes)
+
+
+def make_layout(model: ModelName, option_counts: list[int], penalty: float) -> Layout:
+    """Lay out items with the given numbers of options, the key included."""
+    widest = max(option_counts)
+    row_of = np.zeros((len(option_counts), widest + 2), np.uint16)
+    category_of = np.full((len(option_counts), widest), NONE)
+    baseline_of = np.full(len(option_counts), NONE)
+    block_start, precision, rows = [0], [], [(NONE, NONE)]
+
+    def add_block(size: int, slope_precision: float, intercept_precision: float) -> range:
+        block_start.append(block_start[-1] + size)
+        precision.append((penalty * slope_precision, penalty * intercept_precision))
+        return range(*block_start[-2:])
+
+    def add_row(item: int, code: int, first: int, second: int = NONE) -> None:
+        row_of[item, code] = len(rows)
+        rows.append((first, second))
+
+    for item, options in enumerate(option_counts):
+        if model == "nominal":
+            category_of[item, :options] = add_block(options, SLOPE_SD**-2, 0)
+            for code in range(options):
+                add_row(item, code, category_of[item, code])
+            continue
+        # Two categories lie half their gap from their mean, hence twice the precision.
+        wrong, right = add_block(2, 2 * SLOPE_SD**-2, 2 * KEY_INTERCEPT_SD**-2)
+        baseline_of[item], category_of[item, CORRECT] = wrong, right
+        add_row(item, CORRECT, right)
+        add_row(item, BLANK_WRONG, wrong)
+        row_of[item, 1:options] = row_of[item, BLANK_WRONG]
+        if model == "nested" and options > 1:
+            category_of[item, 1:options] = add_block(options - 1, SLOPE_SD**-2, 0)
+            for code in range(1, options):
+                add_row(item, code, wrong, category_of[item, code])
+    return Layout(
+        np.array(block_start), np.array(precision), np.array(rows), row_of, category_of, baseline_of
+    )

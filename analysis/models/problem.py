@@ -1,0 +1,91 @@
+"""A study's answers laid out for the kernel, with the steps that fits and refits share."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from analysis.models.curves import Curves, by_option
+from analysis.models.layout import NONE, Grid, Layout, ModelName, make_grid, make_layout
+from analysis.models.logits import fill_table, make_workspace
+from analysis.models.optimise import Solution, maximise
+from analysis.models.posterior import Sample, make_sample, summarise_posteriors
+from analysis.study.data import Item, Study
+
+MAX_PASSES = 1000
+MAX_SPILL = 1e-3  # of a posterior's peak; beyond it, a window cut off weight that matters
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    model: ModelName
+    items: tuple[Item, ...]
+    layout: Layout
+    grid: Grid
+    rows: NDArray[np.uint16]
+    counts: NDArray[np.int64]  # [item, option]
+
+    @classmethod
+    def of(cls, study: Study, model: ModelName, penalty: float, nodes: int) -> "Problem":
+        layout = make_layout(model, [len(item.options) for item in study.items], penalty)
+        counts = np.zeros(layout.category_of.shape, np.int64)
+        for index, chosen in enumerate(study.counts()):
+            counts[index, : len(chosen)] = chosen
+        return cls(model, study.items, layout, make_grid(nodes), layout.rows(study.codes), counts)
+
+    def with_nodes(self, nodes: int) -> "Problem":
+        return replace(self, grid=make_grid(nodes))
+
+    def rough_start(self) -> NDArray[np.float64]:
+        """Every key at slope 1, and intercepts that give roughly the observed shares."""
+        layout = self.layout
+        params = np.zeros((layout.block_start[-1], 2))
+        present = layout.category_of != NONE
+        params[layout.category_of[present], 1] = np.log(self.counts[present] + 0.5)
+        nested = layout.baseline_of != NONE
+        params[layout.baseline_of[nested], 1] = np.log(self.counts[nested, 1:].sum(axis=1) + 0.5)
+        params[layout.category_of[:, 0], 0] = 1.0
+        return params
+
+    def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
+        """See `summarise_posteriors`."""
+        table = np.empty((len(self.layout.row_categories), self.grid.theta.size))
+        work = make_workspace(self.layout, self.grid, solution.active)
+        fill_table(solution.params, self.layout, self.grid, work, table)
+        return summarise_posteriors(table, self.grid, self.rows, depth)
+
+    def sample_near(self, solution: Solution, depth: float) -> Sample:
+        """Windows that hold each log-posterior to `depth` below its peak."""
+        return make_sample(self.rows, self.grid, self.posteriors(solution, depth)[1])
+
+    def solve(
+        self,
+        start: NDArray[np.float64],
+        tolerance: float,
+        sample: Sample | None = None,
+        weights: NDArray | None = None,
+        slow: NDArray[np.float64] | None = None,
+        precision: DTypeLike = np.float64,
+        max_passes: int = MAX_PASSES,
+    ) -> Solution:
+        """Maximise within the sample's windows, or on the whole grid if a posterior leaves one."""
+        sample = sample or make_sample(self.rows, self.grid)
+        slow = np.empty((0, start.size)) if slow is None else slow
+        drawn = np.ones(len(self.rows)) if weights is None else weights[sample.order]
+        solution = maximise(
+            start, self.layout, self.grid, sample, drawn.astype(precision), slow, tolerance, max_passes
+        )
+        if solution.spill <= MAX_SPILL:
+            return solution
+        wider = self.solve(solution.params, tolerance, None, weights, slow, precision, max_passes)
+        return wider._replace(passes=solution.passes + wider.passes)
+
+    def slopes(self, solution: Solution) -> NDArray[np.float64]:
+        return self._by_option(solution, 0)
+
+    def curves(self, solution: Solution) -> Curves:
+        return Curves(self.model, self.items, self.slopes(solution), self._by_option(solution, 1))
+
+    def _by_option(self, solution: Solution, part: int) -> NDArray[np.float64]:
+        values = np.where(solution.active, solution.params[:, part], np.nan)
+        return by_option(values, self.layout, self.counts)
