@@ -3,6 +3,15 @@
 from analysis.study.data import Cleaning, Item, Study
 from analysis.study.load import load_study
 from analysis.study.settings import Settings
+from analysis.study.starter import write_study_file
 from analysis.study.study_file import read_settings
 
-__all__ = ["Cleaning", "Item", "Settings", "Study", "load_study", "read_settings"]
+__all__ = [
+    "Cleaning",
+    "Item",
+    "Settings",
+    "Study",
+    "load_study",
+    "read_settings",
+    "write_study_file",
+]

@@ -8,7 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 PAPER_FRACTION = 7300 / 12388
 FORMAT_VERSION = 1
 MAX_ROWS = 5_000_000
+MAX_COLUMNS = 10_000
 MAX_ITEMS = 500
+MAX_WAVES = 12
 MAX_OPTIONS = 26
 MIN_ITEMS = 3
 
@@ -16,7 +18,10 @@ MIN_ITEMS = 3
 def _as_list(value: Any) -> Any:
     if value is None:
         return []
-    return [value] if isinstance(value, str | int | float) else value
+    if isinstance(value, str | int | float):
+        return [value]
+    # An empty entry is the label "", as in `codes: [8, ~]`.
+    return ["" if v is None else v for v in value] if isinstance(value, list) else value
 
 
 Labels = Annotated[list[str], BeforeValidator(_as_list)]  # one label may stand without brackets
@@ -37,11 +42,11 @@ class Section(BaseModel):
         }
 
 
-class Table(Section):
+class TablePlace(Section):
     """Where the table lies in the file. Rows count from 1, as a spreadsheet shows them."""
 
     sheet: str | None = None
-    header_row: int | None = Field(default=None, ge=1)
+    header_row: int | None = Field(default=None, ge=1, le=100)
     skip_rows: int = Field(default=0, ge=0)  # below the header
 
 
@@ -119,7 +124,7 @@ class Settings(Section):
     description: str = ""
     synthetic: bool = False
     responses: Path | dict[str, Path] | None = None  # one file, or a file for each wave
-    table: Table = Table()
+    table: TablePlace = TablePlace()
     columns: Columns = Columns()
     select: dict[str, Labels] = {}  # column -> the values whose rows are read
     key: Path | dict[str, Labels] | None = None

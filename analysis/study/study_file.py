@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
@@ -35,7 +36,7 @@ class LabelLoader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_settings(path: str | Path, **overrides: Any) -> Settings:
+def read_settings(path: str | PathLike, **overrides: Any) -> Settings:
     """The settings of a study file, with overrides merged over them.
 
     Paths in the file resolve against its folder, and paths in overrides against the working

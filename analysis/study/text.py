@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Files to bytes, and bytes to text."""
 
 from pathlib import Path
 
@@ -6,12 +6,13 @@ from charset_normalizer import from_bytes
 
 from analysis.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, size: int = -1) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(size)
     except OSError as error:
         raise InputError(
             f"{path}: cannot read this file ({error.strerror}). Check its name and folder."
@@ -20,9 +21,10 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     # Tables are mostly punctuation, which the default threshold takes for a wrong encoding.
-    match = from_bytes(read_bytes(path), cp_isolation=ENCODINGS, threshold=10.0).best()
-    text = "\0" if match is None else str(match)
-    if "\0" in text:
+    match = from_bytes(
+        read_bytes(path), cp_isolation=ENCODINGS, threshold=10.0, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path}: this is not a text file. Save it as CSV (UTF-8) or as .xlsx.")
     if not text or text.isspace():
         raise InputError(f"{path}: the file is empty. Check that it was saved or exported whole.")
