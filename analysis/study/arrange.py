@@ -11,7 +11,7 @@ from analysis.study.embedded_key import embedded_key, key_rows
 from analysis.study.key import Key
 from analysis.study.labels import counted, fold, listing, natural
 from analysis.study.layout import Slot, key_without_waves, locate_items
-from analysis.study.long_format import long_columns, widen
+from analysis.study.long_format import widen
 from analysis.study.roles import find_roles
 from analysis.study.rows import FILE_WAVE, select_remedy, version_column
 from analysis.study.settings import Settings
@@ -38,8 +38,7 @@ class ResponseSets:
 
 
 def arrange(table: Table, key: Key | None, settings: Settings, notes: list[str]) -> ResponseSets:
-    if long_columns(table, settings):
-        table, settings = widen(table, settings, key, notes)
+    table, settings = widen(table, settings, key, notes)
     keyed_by_columns = key is None and settings.columns.key is not None
     patterns = settings.columns.answer
     if key is None:

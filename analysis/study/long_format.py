@@ -31,10 +31,14 @@ def long_columns(table: Table, settings: Settings) -> tuple[Column, Column] | No
 def widen(
     table: Table, settings: Settings, key: Key | None, notes: list[str]
 ) -> tuple[Table, Settings]:
-    """A row for each response set, and settings that name its id and wave columns."""
-    table = table.take(table.filled_rows())
-    found = long_columns(table, settings)
-    assert found is not None
+    """A row for each response set, and settings that name its id and wave columns.
+
+    A table that has such rows already is returned as it is.
+    """
+    if long_columns(table, settings):
+        table = table.take(table.filled_rows())
+    if not (found := long_columns(table, settings)):
+        return table, settings
     items, responses = found[0].relabel(plain_number), found[1]
     others = [column for column in table.columns if column not in found]
     ids, waves = find_roles(table, others, settings, notes, within=items)

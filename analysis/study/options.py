@@ -37,7 +37,7 @@ def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
         blanks = [tidy(code) for code in settings.blanks.codes]
         keys = sets.key.answers[item]
         answers = {label: n for label, n in column.counts.items() if label not in blanks}
-        kind = _kind([*keys, *declared], {} if declared else answers, worded)
+        kind = _declared_kind(declared) if declared else _apparent_kind(keys, answers, worded)
         readings.append(_read(item, kind, keys, declared, blanks, column.counts))
     return readings
 
@@ -48,12 +48,19 @@ def answers_are_text(sets: ResponseSets) -> bool:
     return 2 * kinds.count("text") > len(kinds)
 
 
-def _kind(known: Sequence[str], answers: Mapping[str, int], worded: bool) -> Kind:
-    kinds = set(map(kind_of, known))
-    kind = kinds.pop()
-    if kinds or kind == "text" or len(set(known)) > len({spelling(o, kind) for o in known}):
-        return "text"
-    keys = {spelling(key, kind) for key in known}
+def _declared_kind(options: Sequence[str]) -> Kind:
+    """Options that differ only in spelling, as `m` and `M` do, are text."""
+    kind, *others = set(map(kind_of, options))
+    distinct = len({spelling(option, kind) for option in options}) == len(set(options))
+    return kind if distinct and not others else "text"
+
+
+def _apparent_kind(accepted: Sequence[str], answers: Mapping[str, int], worded: bool) -> Kind:
+    """That of the key, unless the wrong answers are mostly words that students share."""
+    kind = _declared_kind(accepted)
+    if kind == "text":
+        return kind
+    keys = {spelling(key, kind) for key in accepted}
     wrong_codes, words = 0, []
     for label, n in answers.items():
         if kind_of(label) == kind:

@@ -13,7 +13,7 @@ from analysis.study.embedded_key import could_be_item, has_answers
 from analysis.study.key import KeySource, read_key
 from analysis.study.labels import natural, squash, stem
 from analysis.study.layout import candidate_layouts
-from analysis.study.long_format import long_columns, widen
+from analysis.study.long_format import widen
 from analysis.study.options import answers_are_text, read_items
 from analysis.study.people import time_order, unify
 from analysis.study.roles import find_roles
@@ -64,8 +64,7 @@ def survey_file(responses: Path, key: KeySource | None) -> Survey:
         _note_codes(survey, sets, settings)
         _note_roles(survey, sets.ids, sets.waves)
         return survey
-    if long_columns(table, settings):
-        table, settings = widen(table, settings, None, [])
+    table, settings = widen(table, settings, None, [])
     slots = candidate_layouts(table, settings.columns.answer)[0]
     slots = [slot for slot in slots if could_be_item(slot, settings) and has_answers(slot.column)]
     # Where most columns are numbered alike, the rest describe the student.
