@@ -1,6 +1,7 @@
 """Who gave each response set, when, and in which group."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -20,13 +21,17 @@ from analysis.study.vocabulary import NO_VALUE, UNKNOWN_GROUPS, time_of
 ONE_NUMBER_OR_ISO_DATE = re.compile(r"\D*\d+\D*|\d{4}-\d\d(-\d\d)?( [\d:]+)?")
 
 
+def _gist(label: str) -> str:
+    return unicodedata.normalize("NFKC", fold(label)).replace(" ", "").rstrip(".")
+
+
 def unify(column: Column, unknown: Collection[str]) -> Column:
-    """Values that differ only in case or spacing take their commonest spelling."""
+    """Values that differ only in case, spacing or a full stop take their commonest spelling."""
     spellings: dict[str, str] = {}
     for label in sorted(column.counts, key=lambda label: (-column.counts[label], label)):
         if fold(label) not in unknown:
-            spellings.setdefault(fold(label).replace(" ", ""), plain_number(label))
-    return column.relabel(lambda label: spellings.get(fold(label).replace(" ", ""), ""))
+            spellings.setdefault(_gist(label), plain_number(label))
+    return column.relabel(lambda label: spellings.get(_gist(label), ""))
 
 
 def categorical(column: Column, order: Sequence[str]) -> pd.Categorical:
@@ -106,8 +111,7 @@ def order_groups(column: Column, group: Group, source: str, notes: list[str]) ->
         raise InputError(f"{place}: no response set has a known group. Name another column.")
     reference: str | None = max(labels, key=sizes.__getitem__)
     if stated is not None:
-        wanted = stated.replace(" ", "")
-        reference = next((g for g in labels if fold(g).replace(" ", "") == wanted), None)
+        reference = next((g for g in labels if _gist(g) == _gist(stated)), None)
     if reference is None:
         raise InputError(
             f"{place}: the reference group '{group.reference}' is not there. Set --reference or "

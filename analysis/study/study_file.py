@@ -119,10 +119,12 @@ def _section(name: str) -> type[BaseModel] | None:
 
 
 def _explain(problem: Any) -> str:
-    # pydantic names the branch of a union, such as dict[str,...], among the steps to the value.
-    steps = [step for step in problem["loc"] if isinstance(step, str) and "[" not in step]
+    steps = [str(step) for step in problem["loc"]]
+    if problem["type"] not in ("extra_forbidden", "invalid_key"):
+        # pydantic names the branch of a union, such as dict[str,...], among the steps to a value.
+        steps = [step for step in problem["loc"] if isinstance(step, str) and "[" not in step]
     name = ".".join(steps)
-    if problem["type"] == "extra_forbidden":
+    if problem["type"] in ("extra_forbidden", "invalid_key"):
         section = (_section(steps[0]) if len(steps) > 1 else None) or Settings
         known = list(section.model_fields)
         close = difflib.get_close_matches(steps[-1].lower(), known, n=1)

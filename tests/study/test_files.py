@@ -27,6 +27,13 @@ def test_encodings_separators_and_line_ends(tmp_path, encoding, delimiter, end):
     assert list(study.groups.categories) == ["Lycée, été"]
 
 
+@pytest.mark.parametrize("option", ["Δv", "→", "m/s²", "×10³", "Ω"])
+def test_symbols_in_utf8_are_not_read_as_windows_1252(tmp_path, option):
+    text = f"Q1\tQ2\tQ3\nA\tB\t{option}\n--\t*\t--\nB\tA\tup\n"
+    study = load_study(write(tmp_path / "a.tsv", text), KEY | {"Q3": "up"})
+    assert study.items[2].distractors == (option,)
+
+
 UNTIDY = {
     "title": "Forces quiz\n\nExported:,2024-09-02\n" + CLEAN,
     "padded title": "Forces quiz,,,\n,,,\n" + CLEAN,

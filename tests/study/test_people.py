@@ -113,7 +113,7 @@ def test_groups(frame):
     frame["g"] = [
         "M",
         "F",
-        "f ",
+        "f. ",
         "F",
         "none",
         None,

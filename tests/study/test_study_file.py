@@ -40,6 +40,7 @@ def test_overrides_merge_into_sections(tmp_path):
         ("titel: x", "`titel` is not a setting. Did you mean `title`?"),
         ("resampling: {replicate: 50}", "Did you mean `replicates`?"),
         ("group: {colum: g}", "Did you mean `column`?"),
+        ("t[0]: x", "`t[0]` is not a setting"),
         ("group: gender", "Put under it: column"),
         ("resampling: {replicates: 3}", "`resampling.replicates` cannot be '3'"),
         ("model: {penalty: nan}", "finite"),
