@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.models.curves import Curves
-from analysis.models.information import standard_errors
+from analysis.models.information import error_roots
 from analysis.models.layout import GRID_LIMIT, NONE, ModelName
 from analysis.models.optimise import Solution
 from analysis.models.problem import Problem
@@ -49,6 +49,7 @@ class Fit:
         chosen = np.add.reduceat(self.solution.active, self.problem.layout.block_start[:-1])
         return int(2 * np.maximum(chosen - 1, 0).sum())
 
+    @cached_property
     def abilities(self) -> pd.DataFrame:
         """`theta` (the posterior mean) and `se` for each of the study's response sets."""
         return self.curves.abilities(self.study.codes, self.nodes)[["theta", "se"]]
@@ -58,12 +59,19 @@ class Fit:
         `difficulty`. With `se`, standard errors from the observed information, which cost one
         pass over the data a parameter.
         """
-        columns = {"slope": self.curves.slopes, "intercept": self.curves.intercepts}
+        slopes, intercepts = self.curves.slopes, self.curves.intercepts
+        columns = {"slope": slopes, "intercept": intercepts}
+        is_2pl_part = (np.arange(slopes.shape[1]) == 0) & (self.curves.model != "nominal")
+        columns["discrimination"] = a = np.where(is_2pl_part, slopes, np.nan)
+        columns["difficulty"] = b = -intercepts / a
         if se:
-            columns["slope_se"], columns["intercept_se"] = standard_errors(self.problem, self.solution)
+            of_slopes, of_intercepts = error_roots(self.problem, self.solution)
+            columns["slope_se"] = np.linalg.norm(of_slopes, axis=0)
+            columns["intercept_se"] = np.linalg.norm(of_intercepts, axis=0)
+            columns["difficulty_se"] = np.linalg.norm((of_intercepts + b * of_slopes) / a, axis=0)
         items, options = np.nonzero(self.problem.layout.category_of != NONE)
         counts = self.problem.counts
-        table = pd.DataFrame(
+        return pd.DataFrame(
             {
                 "item": [self.study.items[item].name for item in items],
                 "option": [self.study.items[i].options[k] for i, k in zip(items, options, strict=True)],
@@ -73,10 +81,6 @@ class Fit:
                 **{name: values[items, options] for name, values in columns.items()},
             }
         )
-        if self.curves.model != "nominal":
-            table["discrimination"] = table["slope"].where(options == 0)
-            table["difficulty"] = -table["intercept"] / table["discrimination"]
-        return table
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "not converged"

@@ -6,6 +6,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from analysis.models.curves import by_option
+from analysis.models.layout import NONE
 from analysis.models.logits import block_derivatives, fill_table, gather_counts, make_workspace
 from analysis.models.logits import maximise_blocks
 from analysis.models.optimise import Solution
@@ -74,11 +75,20 @@ def slow_directions(problem: Problem, solution: Solution) -> NDArray[np.float64]
     return np.ascontiguousarray((curvature.basis @ vectors * np.sqrt(lost / (1 - lost))).T)
 
 
-def standard_errors(problem: Problem, solution: Solution) -> NDArray[np.float64]:
-    """[(slope, intercept), item, option], from the observed information with the penalty in it."""
+def error_roots(problem: Problem, solution: Solution, item: int | None = None) -> NDArray[np.float64]:
+    """A square root of the covariance, as [(slope, intercept), source of error, item, option].
+
+    Any contrast's standard error is the norm of that contrast over the sources. It comes from the
+    observed information with the penalty in it; given an `item`, with the other items held fixed.
+    """
     curvature = Curvature(problem, solution)
-    information = np.array([curvature.times(unit) for unit in np.eye(curvature.basis.shape[1])])
+    free = np.arange(curvature.basis.shape[1])
+    if item is not None:
+        categories = problem.layout.category_of[item]
+        free = np.unique(curvature.basis[2 * categories[categories != NONE]].nonzero()[1])
+    units = np.eye(curvature.basis.shape[1])[free]
+    information = np.array([curvature.times(unit)[free] for unit in units])
     values, vectors = linalg.eigh((information + information.T) / 2)
-    roots = (curvature.basis @ vectors / np.sqrt(np.maximum(values, 1e-12))).T
+    roots = (curvature.basis[:, free] @ vectors / np.sqrt(np.maximum(values, 1e-12))).T
     roots = np.where(solution.active, roots.reshape(len(roots), -1, 2).transpose(2, 0, 1), np.nan)
-    return np.sqrt((by_option(roots, problem.layout, problem.counts) ** 2).sum(axis=1))
+    return by_option(roots, problem.layout, problem.counts)

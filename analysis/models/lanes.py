@@ -6,6 +6,7 @@ LLVM splits the vector to suit whatever processor it compiles for. Nothing here 
 
 import math
 import operator
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -131,26 +132,54 @@ total = _reduction(_sum)
 _FORMATS = {32: (7, 23, 127, -60.0), 64: (13, 52, 1023, -300.0)}
 
 
+def _integers(value: Lanes) -> Any:
+    return ir.VectorType(ir.IntType(value.dtype.bitwidth), LANES)
+
+
+def _constant(kind: Any, number: float) -> Any:
+    return ir.Constant(kind, [number] * LANES)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    result = _constant(x.type, coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        result = _sum(builder, _product(builder, result, x), _constant(x.type, coefficient))
+    return result
+
+
 @intrinsic
 def exp(_: Any, value: Any) -> Any:
     """exp(x) for x <= 0, as 2**k * exp(r) with a whole k and a small r."""
     terms, mantissa, bias, floor = _FORMATS[value.dtype.bitwidth]
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        real = arguments[0].type
-        whole = ir.VectorType(ir.IntType(value.dtype.bitwidth), LANES)
-
-        def constant(number: float, kind: Any = real) -> Any:
-            return ir.Constant(kind, [number] * LANES)
-
+        real, whole = arguments[0].type, _integers(value)
+        constant = partial(_constant, real)
         x = _larger(builder, constant(floor), arguments[0])
         doublings = _product(builder, x, constant(1 / math.log(2)))
         k = builder.fptosi(_difference(builder, doublings, constant(0.5)), whole)
         r = _difference(builder, x, _product(builder, builder.sitofp(k, real), constant(math.log(2))))
-        series = constant(1 / math.factorial(terms - 1))
-        for power in range(terms - 2, -1, -1):
-            series = _sum(builder, _product(builder, series, r), constant(1 / math.factorial(power)))
-        exponent = builder.shl(builder.add(k, constant(bias, whole)), constant(mantissa, whole))
+        series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(terms)])
+        exponent = builder.shl(builder.add(k, _constant(whole, bias)), _constant(whole, mantissa))
         return _product(builder, series, builder.bitcast(exponent, real))
+
+    return value(value), generate
+
+
+@intrinsic
+def log(_: Any, value: Any) -> Any:
+    """log(x) for x >= 1, as k log 2 + 2 artanh((m - 1) / (m + 1)) with x = 2**k * m."""
+    terms, mantissa, bias, _floor = _FORMATS[value.dtype.bitwidth]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        x, whole = arguments[0], _integers(value)
+        constant, shift = partial(_constant, x.type), _constant(whole, mantissa)
+        rounded_up = builder.bitcast(_product(builder, x, constant(math.sqrt(2))), whole)
+        k = builder.sub(builder.lshr(rounded_up, shift), _constant(whole, bias))
+        m = builder.bitcast(builder.sub(builder.bitcast(x, whole), builder.shl(k, shift)), x.type)
+        z = builder.fdiv(_difference(builder, m, constant(1.0)), _sum(builder, m, constant(1.0)))
+        odd_terms = [2 / (2 * power + 1) for power in range(terms - 3)]
+        series = _product(builder, z, _polynomial(builder, _product(builder, z, z), odd_terms))
+        return _sum(builder, series, _product(builder, builder.sitofp(k, x.type), constant(math.log(2))))
 
     return value(value), generate

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.compiled import compiled
-from analysis.models.lanes import LANES, exp, load, maximum, store, total
+from analysis.models.lanes import LANES, exp, load, log, maximum, store, total
 from analysis.models.layout import NONE, Grid, Layout
 from analysis.models.posterior import aligned
 
@@ -58,7 +58,7 @@ def make_workspace(layout: Layout, grid: Grid, active: NDArray) -> Workspace:
 
 @compiled
 def _block_probabilities(params: NDArray, members: NDArray, grid: Grid, work: Workspace) -> None:
-    probability, logs, normaliser = work.probability, work.log_probability, work.reached
+    probability, logs = work.probability, work.log_probability
     for lane in range(0, grid.theta.size, LANES):
         theta = load(grid.theta, 0, lane)
         peak = theta * params[members[0], 0] + params[members[0], 1]
@@ -71,13 +71,10 @@ def _block_probabilities(params: NDArray, members: NDArray, grid: Grid, work: Wo
             store(logs, category, lane, logit)
             store(probability, category, lane, odds)
             mass = mass + odds
-        inverse = (mass * 0.0 + 1.0) / mass
-        store(normaliser, 0, lane, mass)
-        for node in range(lane, lane + LANES):
-            normaliser[0, node] = np.log(normaliser[0, node])
+        inverse, log_mass = (mass * 0.0 + 1.0) / mass, log(mass)
         for category in members:
             store(probability, category, lane, load(probability, category, lane) * inverse)
-            store(logs, category, lane, load(logs, category, lane) - load(normaliser, 0, lane))
+            store(logs, category, lane, load(logs, category, lane) - log_mass)
 
 
 @compiled

@@ -29,18 +29,14 @@ class Solution(NamedTuple):
 
 
 @compiled
-def chosen_categories(layout: Layout, sample: Sample, weights: NDArray) -> NDArray:
+def _chosen_categories(layout: Layout, counts: NDArray) -> NDArray:
     """Which categories are in the model: those chosen, and both sides of every key."""
-    seen = np.zeros(len(layout.row_categories), np.bool_)
-    for person in range(len(weights)):
-        if weights[person] > 0:
-            for item in range(sample.rows.shape[1]):
-                seen[sample.rows[person, item]] = True
     active = np.zeros(layout.block_start[-1], np.bool_)
-    for row in range(len(seen)):
-        for category in layout.row_categories[row]:
-            if seen[row] and category != NONE:
-                active[category] = True
+    for row in range(len(counts)):
+        if counts[row].sum() > 0:
+            for category in layout.row_categories[row]:
+                if category != NONE:
+                    active[category] = True
     for item in range(len(layout.baseline_of)):
         if layout.baseline_of[item] != NONE:
             active[layout.baseline_of[item]] = active[layout.category_of[item, 0]] = True
@@ -105,7 +101,7 @@ def maximise(
     step is shorter than `tolerance` standard errors, for every block and for their common move.
     That step is still taken. The solution is oriented so that ability rises with the score.
     """
-    active = chosen_categories(layout, sample, weights)
+    active = np.ones(len(start), np.bool_)  # until the first pass shows what nobody chose
     work = make_workspace(layout, grid, active)
     table = aligned(len(layout.row_categories), grid.theta.size, weights)
     counts = aligned(len(table), grid.theta.size, start)
@@ -123,6 +119,11 @@ def maximise(
         penalty = fill_table(params, layout, grid, work, table)
         log_likelihood, spill = expected_counts(table, grid, sample, weights, counts)
         value = log_likelihood - penalty
+        if passes == 1:
+            active = _chosen_categories(layout, counts)
+            if not active.all():
+                work = make_workspace(layout, grid, active)
+                continue
         if not value >= best - rounding * abs(best):
             # Overshot: go back half way, twice, and then trust only EM.
             retreats += 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.compiled import compiled
-from analysis.models.lanes import LANES, exp, largest, load, maximum, store, total
+from analysis.models.lanes import LANES, exp, largest, load, log, maximum, store, total
 from analysis.models.layout import Grid
 
 BATCH = 512  # respondents summed in working precision before they join the float64 counts
@@ -55,16 +55,15 @@ def expected_counts(
 ) -> tuple[float, float]:
     """Fill `counts[row, node]`, working in the table's precision.
 
-    Returns the log-likelihood, and the most posterior weight on the edge of anyone's window.
+    Returns the log-likelihood, and the most weight just outside anyone's window, as a share of
+    that posterior's peak.
     """
-    rows, items = sample.rows, sample.rows.shape[1]
-    slab = aligned(len(table), LANES, table)  # sixteen nodes of the table fit in the L1 cache
+    slab = aligned(1, len(table) * LANES, table)  # sixteen nodes of the table fit the L1 cache
     posterior = aligned(BATCH, sample.batches[:, 3].max(), table)
-    drawn = np.empty(BATCH, np.int64)
-    peaks, shares = np.empty(BATCH), np.empty(BATCH)
+    shares = aligned(2, BATCH, table)
+    drawn = np.empty(BATCH, np.uint64)
     counts[:] = 0.0
     log_likelihood = spill = 0.0
-
     for batch in range(len(sample.batches)):
         begin, end, first, width = sample.batches[batch]
         size = 0
@@ -73,47 +72,85 @@ def expected_counts(
             size += weights[person] > 0
         if size == 0:
             continue
-
-        # A log-posterior is the prior plus one row of the table for each answer.
+        people = drawn[:size]
         for lane in range(0, width, LANES):
-            for row in range(len(table)):
-                store(slab, row, 0, load(table, row, first + lane))
-            prior = load(grid.log_prior, 0, first + lane)
-            for slot in range(size):
-                person = drawn[slot]
-                even = odd = load(slab, 0, 0)  # two sums, so that neither waits for the other
-                for item in range(0, items - 1, 2):
-                    even = even + load(slab, rows[person, np.uint64(item)], 0)
-                    odd = odd + load(slab, rows[person, np.uint64(item + 1)], 0)
-                if items % 2:
-                    even = even + load(slab, rows[person, items - 1], 0)
-                store(posterior, slot, lane, even + odd + prior)
-
-        for slot in range(size):
-            peaks[slot] = _peak(posterior, slot, width)
-        for slot in range(size):
-            shares[slot] = _exponentiate(posterior, slot, width, peaks[slot])
-        for slot in range(size):
-            weight = weights[drawn[slot]]
-            log_likelihood += weight * (peaks[slot] + np.log(shares[slot]))
-            shares[slot] = weight / shares[slot]
-            if first > 0:
-                spill = max(spill, posterior[slot, 0])
-            if first + width < grid.size:
-                spill = max(spill, posterior[slot, width - 1])
-
-        # Each answer's row then receives that posterior.
+            _add_up_answers(table, grid, sample.rows, people, first + lane, slab, posterior, lane)
+        log_likelihood += _normalise(posterior, width, people, weights, shares)
+        if first > 0:
+            spill = max(spill, _beyond(posterior, size, 1, 0))
+        if first + width < grid.size:
+            spill = max(spill, _beyond(posterior, size, width - 2, width - 1))
         for lane in range(0, width, LANES):
-            slab[:] = 0.0
-            for slot in range(size):
-                person = drawn[slot]
-                weighted = load(posterior, slot, lane) * shares[slot]
-                for item in range(items):
-                    row = rows[person, item]
-                    store(slab, row, 0, load(slab, row, 0) + weighted)
-            for row in range(len(table)):
-                store(counts, row, first + lane, load(counts, row, first + lane) + load(slab, row, 0))
+            _share_out(posterior, lane, shares, sample.rows, people, slab, counts, first + lane)
     return log_likelihood, spill
+
+
+@compiled
+def _add_up_answers(
+    table: NDArray, grid: Grid, rows: NDArray, people: NDArray, node: int, slab: NDArray, posterior: NDArray, lane: int
+) -> None:
+    """A log-posterior is the prior plus one row of the table for each answer."""
+    for row in range(len(table)):
+        store(slab, 0, row * LANES, load(table, row, node))
+    prior = load(slab, 0, 0) + load(grid.log_prior, 0, node)  # row 0 is zeros
+    for slot in range(0, len(people), 2):
+        # Two respondents at a time, so that one sum advances while the other waits.
+        partner = min(slot + 1, len(people) - 1)
+        one, other = people[slot], people[partner]
+        ones = others = prior
+        for item in range(rows.shape[1]):
+            ones = ones + load(slab, 0, rows[one, item] * LANES)
+            others = others + load(slab, 0, rows[other, item] * LANES)
+        store(posterior, slot, lane, ones)
+        store(posterior, partner, lane, others)
+
+
+@compiled
+def _normalise(posterior: NDArray, width: int, people: NDArray, weights: NDArray, shares: NDArray) -> float:
+    """Turn logs into heights relative to their peak, and return the batch's log-likelihood.
+
+    `shares[0]` becomes the factor that makes each respondent's heights sum to their weight.
+    """
+    log_likelihood = 0.0
+    for slot in range(len(people)):
+        shares[1, slot] = _peak(posterior, slot, width)
+    for slot in range(len(people)):
+        log_likelihood += weights[people[slot]] * np.float64(shares[1, slot])
+        shares[0, slot] = _exponentiate(posterior, slot, width, shares[1, slot])
+    for slot in range(0, len(people), LANES):
+        store(shares, 1, slot, log(load(shares, 0, slot)))
+    for slot in range(len(people)):
+        log_likelihood += weights[people[slot]] * np.float64(shares[1, slot])
+        shares[0, slot] = weights[people[slot]] / shares[0, slot]
+    return log_likelihood
+
+
+@compiled
+def _beyond(posterior: NDArray, size: int, inner: int, edge: int) -> float:
+    """The highest posterior one node past an edge, were each to go on falling at its rate."""
+    highest = 0.0
+    for slot in range(size):
+        height = np.float64(posterior[slot, edge])
+        if height * height > highest * posterior[slot, inner]:
+            highest = height * height / posterior[slot, inner]
+    return highest
+
+
+@compiled
+def _share_out(
+    posterior: NDArray, lane: int, shares: NDArray, rows: NDArray, people: NDArray, slab: NDArray, counts: NDArray, node: int
+) -> None:
+    """Add each respondent's posterior to the row of each of their answers."""
+    for position in range(slab.shape[1]):
+        slab[0, position] = 0.0
+    for slot in range(len(people)):
+        person = people[slot]
+        weighted = load(posterior, slot, lane) * shares[0, slot]
+        for item in range(rows.shape[1]):
+            position = rows[person, item] * LANES
+            store(slab, 0, position, load(slab, 0, position) + weighted)
+    for row in range(len(counts)):
+        store(counts, row, node, load(counts, row, node) + load(slab, 0, row * LANES))
 
 
 @compiled

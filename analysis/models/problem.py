@@ -47,6 +47,14 @@ class Problem:
         params[layout.category_of[:, 0], 0] = 1.0
         return params
 
+    def start_at(self, slopes: NDArray, intercepts: NDArray) -> NDArray[np.float64]:
+        """The kernel's parameters for slopes and intercepts [item, option]."""
+        params = np.zeros((self.layout.block_start[-1], 2))
+        present = self.layout.category_of != NONE
+        given = np.column_stack([slopes[present], intercepts[present]])
+        params[self.layout.category_of[present]] = np.nan_to_num(given)
+        return params
+
     def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
         """See `summarise_posteriors`."""
         table = np.empty((len(self.layout.row_categories), self.grid.theta.size))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.curves import Curves
+from analysis.models.estimate import Fit
 from analysis.study.data import Item, Study, study_from_codes
 from analysis.study.settings import Settings
 
@@ -29,10 +30,11 @@ def random_curves(
 def draw_codes(curves: Curves, theta: NDArray, uniforms: NDArray) -> NDArray[np.int8]:
     """The answers that the curves give to these abilities and random numbers [respondent, item]."""
     codes = np.empty(uniforms.shape, np.int8)
-    for start in range(0, len(theta), 5000):
-        part = slice(start, start + 5000)
-        below = curves.probabilities(theta[part]).cumsum(axis=1)[:, :-1]
-        codes[part] = (below < uniforms[part].T[:, None]).sum(axis=1).T
+    for index, item in enumerate(curves.items):
+        part = np.s_[index : index + 1, : len(item.options)]
+        alone = Curves(curves.model, (item,), curves.slopes[part], curves.intercepts[part])
+        below = alone.probabilities(theta)[0].cumsum(axis=0)[:-1]
+        codes[:, index] = (below < uniforms[:, index]).sum(axis=0)
     return codes
 
 
@@ -43,3 +45,10 @@ def simulate(
     theta = rng.normal(size=respondents)
     codes = draw_codes(curves, theta, rng.random((respondents, len(curves.items))))
     return study_from_codes(codes, curves.items, settings or Settings(synthetic=True)), theta
+
+
+def replica(fit: Fit, rng: np.random.Generator, sets: NDArray | slice = slice(None)) -> NDArray[np.int8]:
+    """Answers that the fitted model could have produced from these respondents, none missing."""
+    ability = fit.abilities[["theta", "se"]].to_numpy()[sets]
+    theta = rng.normal(ability[:, 0], ability[:, 1])
+    return draw_codes(fit.curves, theta, rng.random((len(theta), len(fit.study.items))))

@@ -1,0 +1,179 @@
+"""A fit saved for scoring other classes: item parameters and their ranking, and no one's answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+
+from analysis.errors import InputError
+from analysis.models import Curves, Fit, fit
+from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking
+from analysis.study.data import BLANK_WRONG, MISSING, Item, Study
+from analysis.study.settings import MAX_ITEMS, MAX_OPTIONS, MIN_ITEMS
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Logit(_Part):
+    slope: FiniteFloat
+    intercept: FiniteFloat
+
+
+class Distractor(Logit):
+    option: str
+    rank: int | None = None  # none where it was not ranked
+    better_than: list[str] = []  # as far as the data support
+
+
+class CalibratedItem(_Part):
+    item: str
+    keys: list[str] = Field(min_length=1)
+    key: Logit  # in the nested logit
+    two_pl: Logit
+    distractors: list[Distractor] = Field(max_length=MAX_OPTIONS)
+
+    def as_item(self) -> Item:
+        return Item(self.item, tuple(self.keys), tuple(wrong.option for wrong in self.distractors))
+
+
+class Calibration(_Part):
+    """Its fields are the file's format; a change to them needs a new version and a migration."""
+
+    format: Literal["distractor-ranking calibration"] = "distractor-ranking calibration"
+    version: Literal[1] = 1
+    title: str
+    synthetic: bool
+    respondents: int
+    data_sha256: str
+    nodes: int = Field(ge=11, le=1001)
+    items: list[CalibratedItem] = Field(min_length=1, max_length=MAX_ITEMS)
+
+    @model_validator(mode="after")
+    def _names_are_unique(self) -> Self:
+        if len({item.item for item in self.items}) < len(self.items):
+            raise ValueError("an item is listed twice")
+        return self
+
+    def save(self, path: str | PathLike) -> None:
+        Path(path).write_text(self.text(), encoding="utf-8")
+
+    def text(self) -> str:
+        if self.respondents < ENOUGH_TO_ORDER:
+            raise InputError(
+                f"A calibration needs at least {ENOUGH_TO_ORDER} response sets, and this study has "
+                f"{self.respondents}. Pool several classes first."
+            )
+        return self.model_dump_json(indent=1) + "\n"
+
+    @classmethod
+    def load(cls, path: str | PathLike) -> "Calibration":
+        try:
+            return cls.model_validate_json(Path(path).read_text(encoding="utf-8-sig"))
+        except (OSError, UnicodeError) as error:
+            raise InputError(f"{path}: cannot be read as a calibration ({error}).") from error
+        except ValidationError as error:
+            faults = {".".join(map(str, fault["loc"])): fault["msg"] for fault in error.errors()}
+            if "version" in faults:
+                raise InputError(f"{path}: this calibration is not of version 1. Upgrade distractor-ranking.") from error
+            place, fault = next(iter(faults.items()))
+            raise InputError(
+                f"{path}: not a calibration ({place or 'the file'}: {fault}). Make one with `distractors calibrate`."
+            ) from error
+
+    def key(self) -> dict[str, list[str]]:
+        return {item.item: item.keys for item in self.items}
+
+    def curves(self, model: Literal["nested", "2pl"] = "nested") -> Curves:
+        values = np.full((2, len(self.items), 1 + max(1, *(len(item.distractors) for item in self.items))), np.nan)
+        for index, item in enumerate(self.items):
+            logits = [item.key, *item.distractors] if model == "nested" else [item.two_pl]
+            values[:, index, : len(logits)] = np.transpose([(logit.slope, logit.intercept) for logit in logits])
+        return Curves(model, tuple(item.as_item() for item in self.items), *values)
+
+
+def calibrate(ranking: Ranking, two_pl: Fit | None = None) -> Calibration:
+    """A ranking's fit in the form that can be saved and shared."""
+    ranks = ranking.ranked().set_index(["item", "option"])["rank"].to_dict()
+    better = ranking.pairs[ranking.pairs["verdict"] == "better"].groupby(["item", "higher"])["lower"].agg(list).to_dict()
+    return calibration_of(ranking.fit, two_pl, lambda at: {"rank": ranks.get(at), "better_than": better.get(at, [])})
+
+
+def calibration_of(
+    nested: Fit, two_pl: Fit | None = None, standing: Callable[[tuple[str, str]], dict] = lambda _: {}
+) -> Calibration:
+    """A fit's parameters. `standing` gives an (item, option)'s place in the ranking, if there is one."""
+    study, two_pl = nested.study, two_pl or fit(nested.study, "2pl", nested.penalty)
+
+    def logit(curves: Curves, index: int, code: int) -> dict:
+        return {"slope": curves.slopes[index, code], "intercept": curves.intercepts[index, code]}
+
+    items = [
+        CalibratedItem(
+            item=item.name,
+            keys=list(item.keys),
+            key=Logit(**logit(nested.curves, index, 0)),
+            two_pl=Logit(**logit(two_pl.curves, index, 0)),
+            distractors=[
+                Distractor(option=label, **logit(nested.curves, index, code), **standing((item.name, label)))
+                for code, label in enumerate(item.distractors, start=1)
+                if nested.problem.counts[index, code]
+            ],
+        )
+        for index, item in enumerate(study.items)
+    ]
+    return Calibration(
+        title=study.settings.title,
+        synthetic=study.settings.synthetic,
+        respondents=len(study),
+        data_sha256=study.digest(),
+        nodes=nested.nodes,
+        items=items,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """A study recoded to a calibration's items and options, and what did not match."""
+
+    study: Study
+    calibration: Calibration
+    mismatches: pd.DataFrame  # item, option, problem
+
+
+def match(study: Study, calibration: Calibration) -> Matched:
+    """Keep the items that both have, with one key. An unknown option counts only as wrong."""
+    theirs = {item.item: item for item in calibration.items}
+    shared = [name for name in study.item_names if name in theirs]
+    if calibration.synthetic and study.select_items(shared).digest() != calibration.data_sha256:
+        raise InputError(
+            f'The calibration "{calibration.title}" was made from synthetic data, so it cannot score '
+            "other data. Use one made from real responses."
+        )
+    problems = [(name, "", "not in the responses") for name in theirs if name not in shared]
+    kept, columns = [], []
+    for item, codes in zip(study.items, study.codes.T, strict=True):
+        other = theirs.get(item.name)
+        if other is None:
+            problems.append((item.name, "", "not in the calibration; left out"))
+        elif set(other.keys) != set(item.keys):
+            problems.append((item.name, item.options[0], f"the calibration's key is {' / '.join(other.keys)}; left out"))
+        else:
+            code_of = {label: code for code, label in enumerate(other.as_item().options)}
+            unknown = [label for label in item.distractors if label not in code_of]
+            problems += [(item.name, label, "not in the calibration; counts as wrong") for label in unknown]
+            recode = [0, *(code_of.get(label, BLANK_WRONG) for label in item.distractors), BLANK_WRONG, MISSING]
+            kept.append(other)
+            columns.append(np.array(recode, np.int8)[codes])
+    if len(kept) < min(MIN_ITEMS, len(theirs)):
+        named = "; ".join(f"{item}: {problem}" for item, _, problem in [*problems[:2], *problems[-2:]])
+        raise InputError(f"Only {len(kept)} items match the calibration ({named}). Use its item names and its key.")
+    recoded = replace(study, items=tuple(item.as_item() for item in kept), codes=np.column_stack(columns))
+    mismatches = pd.DataFrame(problems, columns=["item", "option", "problem"])
+    return Matched(recoded, calibration.model_copy(update={"items": kept}), mismatches)

@@ -1,0 +1,58 @@
+"""Each group's own 2PL difficulties, on the reference group's scale."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import least_squares
+from scipy.special import expit
+
+from analysis.models import fit
+from analysis.quality.groups import contrasts
+from analysis.study.data import MIN_GROUP, MISSING, Study
+
+FEWEST_STUDENTS = 100
+FEWEST_ANCHORS = 3
+
+
+def haebara_link(reference: pd.DataFrame, focal: pd.DataFrame) -> tuple[float, float]:
+    """The focal group's SD and mean that bring its curves closest to the reference's."""
+    theta = np.linspace(-3, 3, 25)[:, None]
+
+    def curves(items: pd.DataFrame, ability: NDArray) -> NDArray:
+        return expit(items["slope"].to_numpy() * ability + items["intercept"].to_numpy())
+
+    def misfit(link: NDArray) -> NDArray:
+        gap = curves(focal, theta) - curves(reference, np.exp(link[0]) * theta + link[1])
+        return (gap * np.exp(-(theta**2) / 4)).ravel()
+
+    log_sd, mean = least_squares(misfit, [0.0, 0.0]).x
+    return float(np.exp(log_sd)), float(mean)
+
+
+def _key_parameters(group: Study) -> pd.DataFrame:
+    table = fit(group, "2pl").table(se=True).set_index("item")
+    answered = (group.codes != MISSING).sum(axis=0)
+    return table[(answered >= MIN_GROUP) & (table["count"] > 0) & (table["count"] < answered)]
+
+
+def linked_difficulties(study: Study, dif_table: pd.DataFrame) -> pd.DataFrame:
+    """For groups of 100 or more: both difficulties with standard errors, linked on unflagged items."""
+    tables = []
+    for contrast in contrasts(study):
+        groups = [contrast.study.select(mask) for mask in (~contrast.is_focal, contrast.is_focal)]
+        if min(map(len, groups)) < FEWEST_STUDENTS:
+            continue
+        reference, focal = _key_parameters(groups[0]).align(_key_parameters(groups[1]), "inner", axis=0)
+        own = dif_table[(dif_table["wave"] == contrast.wave) & (dif_table["focal"] == contrast.focal)]
+        anchors = ~reference.index.isin(own.loc[own["flagged"], "item"])
+        if anchors.sum() < FEWEST_ANCHORS:
+            continue
+        sd, mean = haebara_link(reference[anchors], focal[anchors])
+        columns = {
+            "b_reference": reference["difficulty"],
+            "b_reference_se": reference["difficulty_se"],
+            "b_focal": sd * focal["difficulty"] + mean,
+            "b_focal_se": sd * focal["difficulty_se"],
+        }
+        tables.append(pd.DataFrame({**contrast.labels(), **columns, "focal_mean": mean, "focal_sd": sd}).reset_index())
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

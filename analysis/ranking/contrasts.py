@@ -1,0 +1,90 @@
+"""Compare one item's distractors in two ways: by the paper's g, and by what the data support."""
+
+from itertools import combinations, pairwise
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.study.settings import PAPER_FRACTION, Thresholds
+
+CONFIDENCE = 0.95
+PAIR_COLUMNS = ["higher", "lower", "difference", "se", "low", "high", "g", "g_plain", "paper", "verdict", "slight"]
+
+
+def paper_symbol(g: float, thresholds: Thresholds) -> str:
+    if g >= thresholds.greater_from:
+        return ">"
+    return "≥" if g >= thresholds.equal_below else "="
+
+
+def verdict(low: float, high: float, margin: float) -> str:
+    if low > 0:
+        return "better"
+    return "equivalent" if -margin <= low and high <= margin else "undecided"
+
+
+def spread(replicates: NDArray) -> NDArray[np.float64]:
+    """Each column's SD over the replicates that have it; infinite where fewer than two do."""
+    return pd.DataFrame(replicates).std().fillna(np.inf).to_numpy()
+
+
+def compare_options(
+    labels: list[str],
+    slopes: NDArray,
+    replicates: NDArray,
+    to_standard_error: float,
+    thresholds: Thresholds,
+) -> pd.DataFrame:
+    """Every pair of options, which come in order of falling slope; `replicates` is [replicate, option].
+
+    `low` and `high` hold for all the pairs at once (max-t over the paired replicates). `g_plain`
+    is Hedges' g between two slopes' distributions in subsamples of the paper's fraction, and `g`
+    adds the reference spread to each slope's variance.
+    """
+    if len(labels) < 2:
+        return pd.DataFrame(columns=PAIR_COLUMNS)
+    higher, lower = np.array(list(combinations(range(len(labels)), 2))).T
+    difference = slopes[higher] - slopes[lower]
+    drawn = replicates[:, higher] - replicates[:, lower]
+    sd = np.maximum(spread(drawn), 1e-12)
+    largest_t = np.nan_to_num(np.abs(drawn - difference) / sd).max(axis=1)
+    critical = np.quantile(largest_t[~np.isnan(replicates).all(axis=1)], CONFIDENCE)
+    se = sd * to_standard_error
+
+    variance = (spread(replicates) * to_standard_error) ** 2 * (1 - PAPER_FRACTION) / PAPER_FRACTION
+    pooled = (variance[higher] + variance[lower]) / 2
+    unbiased = difference * (1 - 3 / (8 * len(replicates) - 9))
+    g = unbiased / np.sqrt(pooled + thresholds.reference_spread**2)
+    low, high = difference - critical * se, difference + critical * se
+    return pd.DataFrame(
+        {
+            "higher": np.array(labels, object)[higher],
+            "lower": np.array(labels, object)[lower],
+            "difference": difference,
+            "se": se,
+            "low": low,
+            "high": high,
+            "g": g,
+            "g_plain": unbiased / np.sqrt(pooled),
+            "paper": [paper_symbol(value, thresholds) for value in g],
+            "verdict": [verdict(*interval, thresholds.margin) for interval in zip(low, high, strict=True)],
+            "slight": ((low > 0) & (high <= thresholds.margin)).astype(int),
+        }
+    )
+
+
+def rank_range(option: str, pairs: pd.DataFrame, options: int) -> tuple[int, int]:
+    """The best and the worst rank that the supported comparisons leave open."""
+    better = pairs[pairs["verdict"] == "better"]
+    return 1 + int((better["lower"] == option).sum()), options - int((better["higher"] == option).sum())
+
+
+def neighbours(options: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """The pairs that stand next to each other among these ranked options."""
+    wanted = [
+        (item, *pair)
+        for item, rows in options.groupby("item", sort=False)
+        for pair in pairwise(rows.sort_values("rank")["option"])
+    ]
+    return pairs[pd.MultiIndex.from_frame(pairs[["item", "higher", "lower"]]).isin(wanted)]

@@ -1,0 +1,62 @@
+"""The ranking as tables of aggregates, and its wording."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from analysis.ranking.contrasts import neighbours
+from analysis.study.settings import Thresholds
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """`options` has a row for each option, and `pairs` one for each two ranked distractors."""
+
+    options: pd.DataFrame
+    pairs: pd.DataFrame
+    thresholds: Thresholds
+
+    def ranked(self, filtered: bool = False) -> pd.DataFrame:
+        """The ranked distractors, best first; if `filtered`, those with the minimum percentage."""
+        ranked = self.options[self.options["status"] == "ranked"]
+        return ranked[ranked["percent"] >= self.thresholds.min_percent] if filtered else ranked
+
+    def neighbours(self, filtered: bool = False) -> pd.DataFrame:
+        return neighbours(self.ranked(filtered), self.pairs)
+
+    def symbol_shares(self, filtered: bool = False) -> pd.Series:
+        """The share of each of the paper's symbols between neighbouring distractors."""
+        shares = self.neighbours(filtered)["paper"].value_counts(normalize=True)
+        return shares.reindex([">", "≥", "="], fill_value=0.0)
+
+    def table(self, filtered: bool = False) -> pd.DataFrame:
+        """A row an item: the `paper`'s chain of symbols, and what is `supported`."""
+        ranked, adjacent = self.ranked(filtered), self.neighbours(filtered)
+        rows = []
+        for key in self.options[self.options["correct"] == 1].itertuples():
+            labels = list(ranked.loc[ranked["item"] == key.item, "option"])
+            symbols = [">", *adjacent.loc[adjacent["item"] == key.item, "paper"]]
+            chain = "".join(f" {symbol} {label}" for symbol, label in zip(symbols, labels, strict=False))
+            pairs = self.pairs[self.pairs["item"] == key.item]
+            pairs = pairs[pairs["higher"].isin(labels) & pairs["lower"].isin(labels)]
+            rows.append((key.item, key.option + chain, supported_wording(pairs)))
+        return pd.DataFrame(rows, columns=["item", "paper", "supported"])
+
+
+def supported_wording(pairs: pd.DataFrame) -> str:
+    """One item's supported comparisons, as "B, C better than D; E equivalent to F"."""
+    if pairs.empty:
+        return "nothing to compare"
+    better = pairs["verdict"] == "better"
+    relations = {
+        "better than": better & (pairs["slight"] == 0),
+        "slightly better than": better & (pairs["slight"] == 1),
+        "equivalent to": pairs["verdict"] == "equivalent",
+    }
+    clauses = []
+    for relation, holds in relations.items():
+        above: dict[str, list[str]] = {}
+        for higher, rows in pairs[holds].groupby("higher", sort=False):
+            above.setdefault(", ".join(rows["lower"]), []).append(higher)
+        clauses += [f"{', '.join(highers)} {relation} {lowers}" for lowers, highers in above.items()]
+    return "; ".join(clauses) or "undecided"

@@ -1,0 +1,1 @@
+"""Measurements too slow for the tests. Run each as `python -m benchmarks.NAME`."""
