@@ -15,7 +15,8 @@ _HOMES = {
     "errors": ["InputError"],
     "study": ["Study", "load_study"],
     "models": ["Fit", "fit"],
-    "ranking": ["Ranking", "rank"],
+    "ranking.rank": ["Ranking", "rank"],
+    "report.render": ["write_report"],
     "quality": ["fairness", "model_fit", "reliability"],
     "learning": ["Calibration", "calibrate", "credit_table", "held_out_comparison", "score", "transitions"],
 }

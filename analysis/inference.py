@@ -19,19 +19,3 @@ def adjust(p_values: ArrayLike) -> NDArray[np.float64]:
 
 def wilson_interval(successes: ArrayLike, trials: ArrayLike) -> tuple[NDArray, NDArray]:
     return proportion_confint(np.asarray(successes), np.asarray(trials), ALPHA, "wilson")
-
-
-def merge_until(sizes: NDArray, least: float) -> NDArray[np.int64]:
-    """Number runs of neighbouring rows so that every column of each run sums to `least` or more.
-
-    A short last run joins the one before it. Where even all rows fall short, they are one run.
-    """
-    sizes = sizes.reshape(len(sizes), -1)
-    runs, run, summed = np.zeros(len(sizes), np.int64), 0, np.zeros(sizes.shape[1])
-    for row, size in enumerate(sizes):
-        runs[row] = run
-        summed += size
-        if summed.min() >= least:
-            run += 1
-            summed[:] = 0
-    return np.minimum(runs, max(run - 1, 0))

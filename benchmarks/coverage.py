@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.simulate import random_curves, simulate
-from analysis.ranking import rank
+from analysis.ranking.rank import rank
 from analysis.study.settings import Resampling, Settings
 
 ITEMS = 40  # in a test: half with tied distractors, half with slopes of SD 0.5

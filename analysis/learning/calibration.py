@@ -1,6 +1,5 @@
 """A fit saved for scoring other classes: item parameters and their ranking, and no one's answers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError,
 
 from analysis.errors import InputError
 from analysis.models import Curves, Fit, fit
-from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking
+from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, place_options
 from analysis.study.data import BLANK_WRONG, MISSING, Item, Study
 from analysis.study.settings import MAX_ITEMS, MAX_OPTIONS, MIN_ITEMS
 
@@ -100,16 +99,19 @@ class Calibration(_Part):
 
 def calibrate(ranking: Ranking, two_pl: Fit | None = None) -> Calibration:
     """A ranking's fit in the form that can be saved and shared."""
-    ranks = ranking.ranked().set_index(["item", "option"])["rank"].to_dict()
-    better = ranking.pairs[ranking.pairs["verdict"] == "better"].groupby(["item", "higher"])["lower"].agg(list).to_dict()
-    return calibration_of(ranking.fit, two_pl, lambda at: {"rank": ranks.get(at), "better_than": better.get(at, [])})
+    return calibration_of(ranking.fit, two_pl, ranking.pairs)
 
 
-def calibration_of(
-    nested: Fit, two_pl: Fit | None = None, standing: Callable[[tuple[str, str]], dict] = lambda _: {}
-) -> Calibration:
-    """A fit's parameters. `standing` gives an (item, option)'s place in the ranking, if there is one."""
+def calibration_of(nested: Fit, two_pl: Fit | None = None, pairs: pd.DataFrame | None = None) -> Calibration:
+    """A fit's parameters; without a ranking's `pairs`, no option is known to be better than another."""
     study, two_pl = nested.study, two_pl or fit(nested.study, "2pl", nested.penalty)
+
+    ranks, better = {}, {}
+    if len(np.unique(study.students)) >= ENOUGH_TO_ORDER:
+        options = place_options(nested)
+        ranks = options[options["status"] == "ranked"].set_index(["item", "option"])["rank"].to_dict()
+        if pairs is not None:
+            better = pairs[pairs["verdict"] == "better"].groupby(["item", "higher"])["lower"].agg(list).to_dict()
 
     def logit(curves: Curves, index: int, code: int) -> dict:
         return {"slope": curves.slopes[index, code], "intercept": curves.intercepts[index, code]}
@@ -121,7 +123,7 @@ def calibration_of(
             key=Logit(**logit(nested.curves, index, 0)),
             two_pl=Logit(**logit(two_pl.curves, index, 0)),
             distractors=[
-                Distractor(option=label, **logit(nested.curves, index, code), **standing((item.name, label)))
+                Distractor(option=label, **logit(nested.curves, index, code), rank=ranks.get((item.name, label)), better_than=better.get((item.name, label), []))
                 for code, label in enumerate(item.distractors, start=1)
                 if nested.problem.counts[index, code]
             ],

@@ -47,8 +47,16 @@ def simulate(
     return study_from_codes(codes, curves.items, settings or Settings(synthetic=True)), theta
 
 
-def replica(fit: Fit, rng: np.random.Generator, sets: NDArray | slice = slice(None)) -> NDArray[np.int8]:
+def plausible_abilities(fit: Fit, rng: np.random.Generator) -> NDArray[np.float64]:
+    """One draw from each posterior, taken as normal.
+
+    Answers follow the fitted curves against such draws. Against the posterior means, which
+    the answers themselves helped to set, they look steeper than they are.
+    """
+    return rng.normal(fit.abilities["theta"], fit.abilities["se"])
+
+
+def replica(fit: Fit, rng: np.random.Generator, sets: NDArray) -> NDArray[np.int8]:
     """Answers that the fitted model could have produced from these respondents, none missing."""
-    ability = fit.abilities[["theta", "se"]].to_numpy()[sets]
-    theta = rng.normal(ability[:, 0], ability[:, 1])
+    theta = plausible_abilities(fit, rng)[sets]
     return draw_codes(fit.curves, theta, rng.random((len(theta), len(fit.study.items))))

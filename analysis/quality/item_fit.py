@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy import stats
 from scipy.special import expit
 
-from analysis.inference import ALPHA, adjust, merge_until
+from analysis.inference import ALPHA, adjust
 from analysis.models import Fit
 from analysis.models.simulate import replica
 from analysis.quality.observed import level_bins
@@ -107,7 +107,7 @@ def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, f
     if columns < 2:
         return np.nan, np.nan, np.nan
     expected = observed.sum(axis=1, keepdims=True) * chance / np.maximum(chance.sum(axis=1, keepdims=True), 1e-300)
-    starts = np.unique(merge_until(expected, least), return_index=True)[1]
+    starts = np.unique(_merge_until(expected, least), return_index=True)[1]
     observed, expected = np.add.reduceat(observed, starts), np.add.reduceat(expected, starts)
     if len(starts) <= 2:
         return np.nan, np.nan, np.nan
@@ -124,3 +124,18 @@ def _flag(rows: list[tuple[float, float, float]], fit: Fit) -> pd.DataFrame:
     table["p"] = stats.chi2.sf(table["statistic"], table["df"])
     table["p_adjusted"] = adjust(table["p"])
     return table.assign(flagged=(table["p_adjusted"] < ALPHA) & (table["rmsd"] >= NOTABLE_RMSD))
+
+
+def _merge_until(sizes: NDArray, least: float) -> NDArray[np.int64]:
+    """Number runs of neighbouring rows so that every column of each run sums to `least` or more.
+
+    A short last run joins the one before it. Where even all rows fall short, they are one run.
+    """
+    runs, run, summed = np.zeros(len(sizes), np.int64), 0, np.zeros(sizes.shape[1])
+    for row, size in enumerate(sizes):
+        runs[row] = run
+        summed += size
+        if summed.min() >= least:
+            run += 1
+            summed[:] = 0
+    return np.minimum(runs, max(run - 1, 0))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.inference import merge_until, wilson_interval
+from analysis.inference import wilson_interval
 from analysis.study.data import MISSING, Study
 
 FEWEST_IN_BIN = 5  # students; a smaller bin would come close to showing one student's answers
@@ -44,6 +44,10 @@ def observed_shares(study: Study, level: NDArray, least: int | None = None) -> p
 
 def level_bins(levels: NDArray, least: int) -> NDArray[np.int64]:
     """Number the levels' bins from the lowest, each with at least `least` members."""
-    edges = np.quantile(levels, np.linspace(0, 1, max(len(levels) // least, 1) + 1)[1:-1], method="inverted_cdf")
-    rough = np.searchsorted(edges, levels)
-    return merge_until(np.bincount(rough), least)[rough]
+    ordered, tops, done = np.sort(levels), [], 0
+    while (bins_left := (len(levels) - done) // least) > 1:
+        top = ordered[done + (len(levels) - done) // bins_left - 1]
+        done = int(np.searchsorted(ordered, top, side="right"))
+        if len(levels) - done >= least:
+            tops.append(top)
+    return np.searchsorted(tops, levels)

@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.inference import ALPHA
 from analysis.models import Fit
+from analysis.models.simulate import plausible_abilities
 from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
 from analysis.quality.dependence import q3
 from analysis.quality.dichotomous import compare_models, fit_3pl, fit_rasch
@@ -63,7 +64,7 @@ class ModelFit:
 
 def model_fit(nested: Fit, two_pl: Fit) -> ModelFit:
     study, three_pl = nested.study, fit_3pl(two_pl)
-    theta = two_pl.abilities["theta"].to_numpy()
+    theta = plausible_abilities(two_pl, np.random.default_rng(study.settings.resampling.seed))
     keys = {item.name: item.options[0] for item in study.items}
     grouped, observed = [], []
     for name, mask in ({EVERYONE: np.ones(len(study), bool)} | large_groups(study)).items():

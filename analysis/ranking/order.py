@@ -7,6 +7,8 @@ import pandas as pd
 from analysis.ranking.contrasts import neighbours
 from analysis.study.settings import Thresholds
 
+RELATIONS = {("better", 0): "better than", ("better", 1): "slightly better than", ("equivalent", 0): "equivalent to"}
+
 
 @dataclass(frozen=True, eq=False)
 class Order:
@@ -43,20 +45,17 @@ class Order:
         return pd.DataFrame(rows, columns=["item", "paper", "supported"])
 
 
-def supported_wording(pairs: pd.DataFrame) -> str:
+def supported_wording(pairs: pd.DataFrame, subjects: bool = True) -> str:
     """One item's supported comparisons, as "B, C better than D; E equivalent to F"."""
     if pairs.empty:
         return "nothing to compare"
-    better = pairs["verdict"] == "better"
-    relations = {
-        "better than": better & (pairs["slight"] == 0),
-        "slightly better than": better & (pairs["slight"] == 1),
-        "equivalent to": pairs["verdict"] == "equivalent",
-    }
+    above: dict[str, dict[str, list[str]]] = {relation: {} for relation in RELATIONS.values()}
+    for higher, lower, verdict, slight in zip(pairs["higher"], pairs["lower"], pairs["verdict"], pairs["slight"], strict=True):
+        if verdict != "undecided":
+            above[RELATIONS[verdict, slight]].setdefault(higher, []).append(lower)
     clauses = []
-    for relation, holds in relations.items():
-        above: dict[str, list[str]] = {}
-        for higher, rows in pairs[holds].groupby("higher", sort=False):
-            above.setdefault(", ".join(rows["lower"]), []).append(higher)
-        clauses += [f"{', '.join(highers)} {relation} {lowers}" for lowers, highers in above.items()]
+    for relation, lowers_of in above.items():
+        for lowers in dict.fromkeys(map(tuple, lowers_of.values())):
+            highers = [higher for higher, own in lowers_of.items() if tuple(own) == lowers]
+            clauses.append(f"{', '.join(highers)} " * subjects + f"{relation} {', '.join(lowers)}")
     return "; ".join(clauses) or "undecided"

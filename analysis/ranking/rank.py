@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.models import Fit, fit
 from analysis.ranking.contrasts import compare_options, rank_range, spread
+from analysis.ranking.density import density
 from analysis.ranking.order import Order
 from analysis.ranking.resample import Replicates, Running, resample
 from analysis.study.data import Study
@@ -70,12 +72,29 @@ def rank_fit(fitted: Fit, running: Running) -> Ranking:
             f"{replicates.failed} of {len(replicates)} refits did not converge, so nothing can be "
             "ranked. Use the default penalty and grid."
         )
-    table = fitted.table()
+    table = place_options(fitted)
     parts = [_rank_item(fitted, index, rows, replicates) for index, (_, rows) in enumerate(table.groupby("item", sort=False))]
     options = pd.concat([rows for rows, _ in parts], ignore_index=True)
     options = options.astype(dict.fromkeys(["rank", "rank_low", "rank_high"], "Int64"))
     pairs = pd.concat([rows for _, rows in parts if len(rows)] or [parts[0][1]], ignore_index=True)
     return Ranking(options, pairs, fitted.study.settings.thresholds, fitted, replicates)
+
+
+def place_options(fitted: Fit) -> pd.DataFrame:
+    """The fit's table with each option's `status`, and its `rank`: 0 for the key, 1 for the best
+    wrong answer.
+    """
+    study, options = fitted.study, fitted.table()
+    rules = {
+        "key": options["correct"] == 1,
+        "not chosen": options["count"] == 0,
+        "not ranked": [label in item.unranked for item in study.items for label in item.options],
+        "too rare": options["count"] < study.settings.thresholds.min_choosers,
+    }
+    options["status"] = np.select(list(rules.values()), list(rules), "ranked")
+    slopes = options["slope"].where(options["status"] == "ranked")
+    ranks = slopes.groupby(options["item"]).rank(method="first", ascending=False)
+    return options.assign(rank=ranks.mask(rules["key"], 0).astype("Int64"))
 
 
 def _rank_item(
@@ -85,18 +104,8 @@ def _rank_item(
     options = options.reset_index(drop=True)
     drawn = replicates.slopes[:, index, : len(options)].astype(float)
     options["se"] = spread(drawn) * replicates.to_standard_error
-    options["status"] = np.select(
-        [
-            options["correct"] == 1,
-            options["count"] == 0,
-            options["option"].isin(item.unranked),
-            options["count"] < thresholds.min_choosers,
-        ],
-        ["key", "not chosen", "not ranked", "too rare"],
-        "ranked",
-    )
     options.loc[options["status"].isin(["not chosen", "too rare"]), "se"] = np.nan
-    ranked = options[options["status"] == "ranked"].sort_values("slope", ascending=False, kind="stable")
+    ranked = options[options["status"] == "ranked"].sort_values("rank")
     labels = list(ranked["option"])
     pairs = compare_options(
         labels,
@@ -107,10 +116,8 @@ def _rank_item(
     )
     pairs.insert(0, "item", item.name)
 
-    ranks = {0: (0, 0, 0)}
-    for place, (row, label) in enumerate(ranked["option"].items(), start=1):
-        ranks[row] = (place, *rank_range(label, pairs, len(labels)))
-    options[["rank", "rank_low", "rank_high"]] = pd.DataFrame.from_dict(ranks, orient="index")
+    ranges = {0: (0, 0)} | {row: rank_range(label, pairs, len(labels)) for row, label in ranked["option"].items()}
+    options[["rank_low", "rank_high"]] = pd.DataFrame.from_dict(ranges, orient="index")
 
     # Among students at the average wrong answer, the odds of this option against the key rise so.
     options["gain_on_key"] = options["slope"].where(options["status"] == "ranked") - options["slope"][0]
@@ -120,3 +127,13 @@ def _rank_item(
     unchosen = {"item": item.name, "correct": 0, "count": 0, "percent": 0.0, "status": "not chosen"}
     absent = [pd.DataFrame([{**unchosen, "option": label}]) for label in item.unchosen]
     return pd.concat([options.sort_values("rank", kind="stable"), *absent]), pairs
+
+
+def slope_densities(ranking: Ranking) -> dict[str, dict[str, NDArray]]:
+    """For each item's ranked options, [(slope, density), point] over the replicates."""
+    study, densities = ranking.fit.study, {}
+    for name, rows in ranking.ranked().groupby("item", sort=False):
+        index = study.item_names.index(name)
+        columns = {label: study.items[index].options.index(label) for label in rows["option"]}
+        densities[name] = {label: density(ranking.replicates.slopes[:, index, code]) for label, code in columns.items()}
+    return densities

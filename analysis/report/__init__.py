@@ -1,0 +1,1 @@
+"""The report: its findings, tables, figures and sentences, and the Quarto driver."""

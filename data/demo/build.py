@@ -17,7 +17,6 @@ SEED = 7
 STUDENTS, ITEMS = 1200, 16
 GROUPS = {"day": (0.5, 0.0), "evening": (0.3, -0.4), "online": (0.2, 0.1)}  # share, mean ability
 LEARNT = 0.8  # from pretest to post-test, in SDs
-KEEPS_LEANING = 0.35  # the chance that a student meets an item with the same random number again
 
 
 def curves_of(group: str, curves: Curves) -> Curves:
@@ -40,9 +39,9 @@ def main() -> None:
 
     groups = rng.choice(list(GROUPS), STUDENTS, p=[share for share, _ in GROUPS.values()])
     ability = rng.normal([GROUPS[group][1] for group in groups], 0.85) - LEARNT / 2 + 0.1
-    uniforms, waves = rng.random((STUDENTS, ITEMS)), []
+    waves = []
     for wave in ("pre", "post"):
-        codes = np.zeros((STUDENTS, ITEMS), int)
+        codes, uniforms = np.zeros((STUDENTS, ITEMS), int), rng.random((STUDENTS, ITEMS))
         for group in GROUPS:
             members = groups == group
             codes[members] = draw_codes(curves_of(group, curves), ability[members], uniforms[members])
@@ -50,7 +49,6 @@ def main() -> None:
         people = pd.DataFrame({"id": [f"s{n:04}" for n in range(STUDENTS)], "wave": wave, "section": groups})
         waves.append(people.join(answers.mask(rng.random(codes.shape) < 0.004))[rng.random(STUDENTS) < 0.95])
         ability = ability + rng.normal(LEARNT, 0.35, STUDENTS)
-        uniforms = np.where(rng.random(uniforms.shape) < KEEPS_LEANING, uniforms, rng.random(uniforms.shape))
 
     pd.concat(waves).to_csv(FOLDER / "synthetic-responses.csv", index=False, lineterminator="\n")
     pd.DataFrame({"item": names, "key": letters[:, 0]}).to_csv(FOLDER / "key.csv", index=False, lineterminator="\n")

@@ -4,8 +4,9 @@ version: 1
 title: Ranking the wrong answers of the FMCE
 synthetic: true
 description: >-
-  The Force and Motion Conceptual Evaluation (FMCE) of Thornton and Sokoloff (1998) asks about
-  Newtonian mechanics. The responses that Smith and colleagues analysed are not public, so these
+  The Force and Motion Conceptual Evaluation (FMCE) asks about Newtonian
+  mechanics (Thornton and Sokoloff, 1998, American Journal of Physics 66, 338).
+  The responses that Smith and colleagues analysed are not public, so these
   were constructed to match the slopes and percentages of their published table. The table gives
   no discriminations, so those are assumed. Option J, "none of these", has an assumed share and
   slope. Where the table prints 1%, the side of the 1% filter on which an option falls is an

@@ -1,0 +1,47 @@
+project:
+  type: book
+  output-dir: _site
+  execute-dir: project
+  # STUDY=path/study.yml replaces the study named here.
+  pre-render: python -m analysis.report.prepare data/fmce/study.yml
+  post-render: python -m analysis.report.finish
+  resources: [chapters/theme/explorer.js]
+
+# The pre-render step lists the chapters that apply to the study.
+metadata-files: [_build/study.yml]
+
+book:
+  title: STUDYTITLE  # the post-render step fills in both
+  author: STUDYAUTHORS
+  output-file: report
+  downloads: [pdf]
+  search: false
+  chapters: [index.qmd]
+
+# No freeze, cache or daemon: each would show an earlier study's results. `analysis` caches.
+execute:
+  echo: false
+  warning: false
+  output: asis
+  daemon: false
+
+lang: en-GB
+bibliography: chapters/references.bib
+citeproc: true
+link-citations: true
+number-depth: 2
+
+format:
+  html:
+    theme: [default, chapters/theme/site.scss]
+    html-math-method: mathml
+    include-before-body: _build/notice.html
+    include-in-header:
+      text: <link rel="icon" href="data:,">
+    anchor-sections: false
+    code-copy: false
+    toc: true
+  typst:
+    papersize: a4
+    font-paths: [.]
+    template-partials: [chapters/theme/typst-show.typ, chapters/theme/page.typ]

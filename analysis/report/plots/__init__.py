@@ -1,0 +1,1 @@
+"""The figures. Each public function takes the findings and yields the plots that apply."""

@@ -1,0 +1,19 @@
+"""Load one of the real data sets, which are not part of the project."""
+
+from pathlib import Path
+from typing import Any
+
+from analysis.study import Study, load_study
+
+FOLDER = Path(__file__).parents[2] / "shared" / "data"
+SETTINGS: dict[str, dict[str, Any]] = {
+    "hci": {"group": {"column": "gender", "reference": "M"}},
+    "sat12": {"blanks": {"codes": ["8"]}},
+    "spm-ls": {},
+    "sphere-fci": {"group": {"column": "gender", "reference": "1"}},
+    "sphere-fmce": {"unranked": ["J"]},
+}
+
+
+def real_study(name: str, **overrides: Any) -> Study:
+    return load_study(FOLDER / name / "responses.csv", FOLDER / name / "key.csv", **SETTINGS[name] | overrides)
