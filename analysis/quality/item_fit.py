@@ -107,10 +107,10 @@ def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, f
     if columns < 2:
         return np.nan, np.nan, np.nan
     expected = observed.sum(axis=1, keepdims=True) * chance / np.maximum(chance.sum(axis=1, keepdims=True), 1e-300)
-    starts = np.unique(_merge_until(expected, least), return_index=True)[1]
-    observed, expected = np.add.reduceat(observed, starts), np.add.reduceat(expected, starts)
+    starts = _merge_sparse_rows(expected, least)
     if len(starts) <= 2:
         return np.nan, np.nan, np.nan
+    observed, expected = np.add.reduceat(observed, starts), np.add.reduceat(expected, starts)
     sizes = observed.sum(axis=1, keepdims=True)
     squared = (observed - expected) ** 2
     by_chance = expected * (1 - expected / sizes) * (len(starts) - 2) / len(starts)
@@ -126,16 +126,18 @@ def _flag(rows: list[tuple[float, float, float]], fit: Fit) -> pd.DataFrame:
     return table.assign(flagged=(table["p_adjusted"] < ALPHA) & (table["rmsd"] >= NOTABLE_RMSD))
 
 
-def _merge_until(sizes: NDArray, least: float) -> NDArray[np.int64]:
-    """Number runs of neighbouring rows so that every column of each run sums to `least` or more.
+def _merge_sparse_rows(expected: NDArray, least: float) -> list[int]:
+    """Where merged rows start, once each row with a cell under `least` has joined a neighbour.
 
-    A short last run joins the one before it. Where even all rows fall short, they are one run.
+    A lone respondent joins the row above in score, and any other sparse row its smaller neighbour.
     """
-    runs, run, summed = np.zeros(len(sizes), np.int64), 0, np.zeros(sizes.shape[1])
-    for row, size in enumerate(sizes):
-        runs[row] = run
-        summed += size
-        if summed.min() >= least:
-            run += 1
-            summed[:] = 0
-    return np.minimum(runs, max(run - 1, 0))
+    starts = list(np.flatnonzero(expected.sum(axis=1) > 0))
+    while len(starts) > 1:
+        merged = np.add.reduceat(expected, starts)
+        sizes = np.concatenate([[np.inf], merged.sum(axis=1).round(), [np.inf]])
+        lone, sparse = np.flatnonzero(sizes[1:-2] == 1), np.flatnonzero(merged.min(axis=1) < least)
+        if not len(sparse):
+            break
+        row = lone[0] if len(lone) else sparse[0]
+        del starts[row + 1 if len(lone) or sizes[row + 2] < sizes[row] else row]
+    return starts

@@ -2,8 +2,10 @@
 
 import inspect
 import json
+import os
 import pickle
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +25,14 @@ FIGURES = Path("figures")
 
 
 def _raw(format_: str, content: str) -> str:
-    return f"\n```{{={format_}}}\n{content}\n```\n"
+    """A block for one format. The other's is left out, which spares Pandoc much of its time."""
+    return f"\n```{{={format_}}}\n{content}\n```\n" if format_ == _output_format() else ""
+
+
+@cache
+def _output_format() -> str:
+    described = os.environ.get("QUARTO_EXECUTE_INFO")
+    return json.loads(Path(described).read_bytes())["format"]["identifier"]["base-format"] if described else "html"
 
 
 class Report:

@@ -28,7 +28,7 @@ class Markdown(str):
     """Text that is already safe, and that a chapter shows as it is."""
 
     def _repr_markdown_(self) -> str:
-        return str(self)
+        return str(self) or "<!-- -->"  # for an empty result, Quarto would print the code
 
 
 def one_line(text: str) -> str:

@@ -24,6 +24,7 @@
   *#it.supplement #context it.counter.display(it.numbering).* #it.body
 ]))
 
+#show outline.entry: it => if it.element.body != [Appendices] { it }
 #let appendices(title, hide-parent: false, body) = {
   state("appendix-state", none).update(title)
   counter(heading).update(0)

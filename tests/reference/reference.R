@@ -26,9 +26,9 @@ category_slopes <- function(model, i) {
 
 nested <- estimate(codes + 1, ifelse(sapply(codes, max, na.rm = TRUE) > 1, "2PLNRM", "2PL"), key = rep(1, ncol(codes)))
 # mirt converges best with the key as the last category.
-nominal <- estimate(sapply(codes, function(code) ifelse(code == 0, max(code, na.rm = TRUE) + 1, code)), "nominal")
+nominal <- estimate(sapply(codes, function(code) ifelse(code == 0, max(code, na.rm = TRUE) + 1, code)), "nominal", optimizer = "nlminb")
 two_pl <- estimate(scored, "2PL", SE = TRUE)
-three_pl <- estimate(scored, "3PL")
+three_pl <- estimate(scored, "3PL", optimizer = "nlminb")
 rasch <- estimate(scored, "Rasch")
 ability <- fscores(nested, full.scores.SE = TRUE, quadpts = 61)
 theta <- fscores(two_pl, quadpts = 61)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from analysis.report.text import one_line
 
-WIDTH, PAGE_HEIGHT = 6.5, 7.9  # inches
+WIDTH, PAGE_HEIGHT = 6.5, 7.8  # inches
 LINE = 0.125  # of a key below a panel
 LONGEST_TAG = 3
 GREY, ACCENT, BLUE = "#777777", "#D55E00", "#0072B2"
@@ -36,11 +36,11 @@ def panels(
     """Panels `height` inches high, each with room below for `key_lines` of text."""
     columns = min(columns, count)
     rows, row_height = -(-count // columns), height + _gap(key_lines)
-    full_height = rows * row_height + 0.25
+    full_height = rows * row_height + 0.4
     figure, axes = Figure((WIDTH, full_height)), []
     step = (WIDTH - 0.25) / columns
     for row, column in (divmod(index, columns) for index in range(count)):
-        bottom = full_height - row * row_height - 0.25 - height
+        bottom = full_height - row * row_height - 0.4 - height
         box = ((0.6 + column * step) / WIDTH, bottom / full_height, (step - 0.42) / WIDTH, height / full_height)
         axes.append(figure.add_axes(box))
     figure.supxlabel(x_label, y=0.06 / full_height, fontsize=8)

@@ -21,8 +21,8 @@ def key_fit(found: Findings) -> Iterator[Plot]:
     parameters, flagged = fit.parameters.set_index("item"), set(fit.key_fit.query("flagged")["item"])
     groups = [name for name in fit.observed["group"].unique() if name][:MOST_GROUPS]
     colours = {"": "black"} | dict(zip(groups, PALETTE, strict=False))
-    for page in canvas.pages(list(parameters.index), 4, 0.84):
-        figure, panels = canvas.panels(len(page), 4, 0.84, ABILITY, "Share who answered correctly")
+    for page in canvas.pages(list(parameters.index), 4, 0.82):
+        figure, panels = canvas.panels(len(page), 4, 0.82, ABILITY, "Share who answered correctly")
         for axes, item in zip(panels, page, strict=True):
             a, b = parameters.loc[item, ["discrimination", "difficulty"]]
             probability_axes(axes, item + " *" * (item in flagged))
@@ -45,7 +45,7 @@ def dependence(found: Findings) -> Iterator[Plot]:
     scree.plot(eigenvalues["highest"], "s--", color=ACCENT, label="Highest with one ability")
     scree.set(xlabel="Component", ylim=(0, None))
     scree.legend()
-    canvas.title(scree, "Components of the item correlations")
+    canvas.title(scree, "Eigenvalues of the correlations")
 
     names = pd.Index([item.name for item in found.items])
     matrix = np.full((len(names), len(names)), np.nan)
@@ -56,10 +56,9 @@ def dependence(found: Findings) -> Iterator[Plot]:
     pairs.set(xlabel="Items, by position in the test")
     pairs.invert_yaxis()
     pairs.locator_params(integer=True)
-    figure.colorbar(mesh, ax=pairs, fraction=0.06, pad=0.03, ticks=[-0.4, 0, 0.4], boundaries=np.linspace(-0.4, 0.4, 17))
-    pairs.figure.axes[-1].set_position(pairs.figure.axes[-1].get_position().translated(-0.02, 0))
-    pairs.set_position(pairs.get_position().shrunk(0.94, 1))
-    canvas.title(pairs, "Q3 of each pair of items")
+    pairs.set_position(pairs.get_position().shrunk(0.84, 1))
+    figure.colorbar(mesh, pairs.inset_axes((1.04, 0, 0.05, 1)), ticks=[-0.4, 0, 0.4], boundaries=np.linspace(-0.4, 0.4, 17))
+    canvas.title(pairs, "Q3 of each pair")
     yield Plot(figure, "Eigenvalues against those expected from one ability, and a map of residual correlations between items.")
 
 
