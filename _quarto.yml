@@ -43,5 +43,5 @@ format:
     toc: true
   typst:
     papersize: a4
-    font-paths: [.]
+    font-paths: [chapters/theme]  # any folder silences a warning about missing fonts
     template-partials: [chapters/theme/typst-show.typ, chapters/theme/page.typ]

@@ -1,8 +1,8 @@
 """Rank the wrong answers of a multiple-choice test.
 
-    from analysis import load_study, rank
+from analysis import load_study, rank
 
-    ranking = rank(load_study("answers.csv", key="key.csv"))
+ranking = rank(load_study("answers.csv", key="key.csv"))
 """
 
 from importlib import import_module
@@ -18,7 +18,14 @@ _HOMES = {
     "ranking.rank": ["Ranking", "rank"],
     "report.render": ["write_report"],
     "quality": ["fairness", "model_fit", "reliability"],
-    "learning": ["Calibration", "calibrate", "credit_table", "held_out_comparison", "score", "transitions"],
+    "learning": [
+        "Calibration",
+        "calibrate",
+        "credit_table",
+        "held_out_comparison",
+        "score",
+        "transitions",
+    ],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = list(_HOME_OF)

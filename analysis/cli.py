@@ -33,17 +33,27 @@ class Request:
     source: Annotated[Path, Argument(metavar="INPUT", help="A study.yml, or a file of responses.")]
     out: Annotated[Path, Option(help="The folder to write to.")]
     key: Annotated[Path | None, Option(help="A file with the columns item and key.")] = None
-    missing: Annotated[list[str] | None, Option(metavar="CODE", help="A code for a blank; may be repeated.")] = None
-    group: Annotated[str | None, Option(metavar="COLUMN", help="The column of groups to compare.")] = None
-    reference: Annotated[str | None, Option(metavar="VALUE", help="The group that others are compared with.")] = None
-    calibration: Annotated[Path | None, Option(help="A saved calibration, for score and report.")] = None
+    missing: Annotated[
+        list[str] | None, Option(metavar="CODE", help="A code for a blank; may be repeated.")
+    ] = None
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of groups to compare.")
+    ] = None
+    reference: Annotated[
+        str | None, Option(metavar="VALUE", help="The group that others are compared with.")
+    ] = None
+    calibration: Annotated[
+        Path | None, Option(help="A saved calibration, for score and report.")
+    ] = None
     replicates: Annotated[int | None, Option(help="How many refits.")] = None
     seed: Annotated[int | None, Option(help="The seed of every random draw.")] = None
     penalty: Annotated[float | None, Option(help="0 is plain maximum likelihood.")] = None
     nodes: Annotated[int | None, Option(help="Nodes of the ability grid.")] = None
     jobs: Annotated[int | None, Option(min=1, help="Cores to use; all by default.")] = None
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor keep results.")] = False
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Refit on this Dask cluster.")] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Refit on this Dask cluster.")
+    ] = None
 
     def study(self, against_calibration: bool = False) -> Study:
         sections: dict[str, dict[str, Any]] = {
@@ -85,12 +95,20 @@ def _describe(study: Study) -> None:
     from analysis.quality.screening import doubtful_keys
 
     cleaning = study.cleaning
-    lines = [f"Kept {len(study):,} of {cleaning.read:,} response sets, and {len(study.items)} items."]
+    lines = [
+        f"Kept {len(study):,} of {cleaning.read:,} response sets, and {len(study.items)} items."
+    ]
     lines += ["The responses are synthetic."] * study.settings.synthetic
     lines += [f"Dropped {count:,}: {reason}." for reason, count in cleaning.dropped.items()]
-    lines += [f"Answers with no option, {reason}: {count:,}." for reason, count in cleaning.unscored.items()]
+    lines += [
+        f"Answers with no option, {reason}: {count:,}."
+        for reason, count in cleaning.unscored.items()
+    ]
     lines += [f"Item {item} is set aside: {reason}." for item, reason in cleaning.set_aside.items()]
-    lines += [f"Check the key of {row.item}: {row.likelier} looks likelier than {row.key}." for row in doubtful_keys(study).itertuples()]
+    lines += [
+        f"Check the key of {row.item}: {row.likelier} looks likelier than {row.key}."
+        for row in doubtful_keys(study).itertuples()
+    ]
     typer.echo("\n".join([*lines, *cleaning.notes, ""]))
 
 
@@ -111,11 +129,17 @@ def rank(request: Request) -> None:
     )
     enough = len(set(study.students)) >= ENOUGH_TO_ORDER
     if not enough:
-        typer.echo(f"With fewer than {ENOUGH_TO_ORDER} students the order of the slopes is mostly chance, and is not printed.\n")
+        typer.echo(
+            f"With fewer than {ENOUGH_TO_ORDER} students the order of the slopes is mostly chance, and is not printed.\n"
+        )
     for item, paper, supported in ranking.table().to_numpy():
-        typer.echo(f"{item}\n" + f"  paper's rule: {paper}\n" * enough + f"  supported:    {supported}")
+        typer.echo(
+            f"{item}\n" + f"  paper's rule: {paper}\n" * enough + f"  supported:    {supported}"
+        )
     if not ranking.fit.converged or ranking.replicates.failed:
-        typer.echo(f"\nThe fit converged: {ranking.fit.converged}. Refits that did not: {ranking.replicates.failed}.")
+        typer.echo(
+            f"\nThe fit converged: {ranking.fit.converged}. Refits that did not: {ranking.replicates.failed}."
+        )
 
 
 @analysing
@@ -133,9 +157,18 @@ def fairness(request: Request) -> None:
     _describe(study := request.study())
     found = analysis.fairness(study)
     tables = [found.dif, found.distractors, found.removed, found.gaps]
-    folder.write({name: csv_text(table, study.settings.synthetic) for name, table in zip(names, tables, strict=True)})
-    flagged = found.dif.loc[found.dif["flagged"], ["item", "wave", "focal", "delta_mh", "ets_class", "favours"]]
-    typer.echo(flagged.round(2).to_string(index=False) if len(flagged) else "No item is flagged as unfair.")
+    folder.write(
+        {
+            name: csv_text(table, study.settings.synthetic)
+            for name, table in zip(names, tables, strict=True)
+        }
+    )
+    flagged = found.dif.loc[
+        found.dif["flagged"], ["item", "wave", "focal", "delta_mh", "ets_class", "favours"]
+    ]
+    typer.echo(
+        flagged.round(2).to_string(index=False) if len(flagged) else "No item is flagged as unfair."
+    )
 
 
 @analysing
@@ -148,13 +181,20 @@ def score(request: Request) -> None:
     folder = OutputFolder(request.out, "score", ["scores.csv", "credit.csv"])
     _describe(study := request.study(against_calibration=True))
     saved, synthetic = study.settings.calibration, study.settings.synthetic
-    matched = match(study, analysis.Calibration.load(saved) if saved else calibration_of(analysis.fit(study)))
-    tables = {"scores.csv": score_matched(matched), "credit.csv": analysis.credit_table(matched.calibration)}
+    matched = match(
+        study, analysis.Calibration.load(saved) if saved else calibration_of(analysis.fit(study))
+    )
+    tables = {
+        "scores.csv": score_matched(matched),
+        "credit.csv": analysis.credit_table(matched.calibration),
+    }
     folder.write({name: csv_text(table, synthetic) for name, table in tables.items()})
     for item, option, problem in matched.mismatches.to_numpy():
         typer.echo(f"Item {item}{f', option {option}' if option else ''}: {problem}.")
     if matched.calibration.respondents < ENOUGH_TO_ORDER:
-        typer.echo("So few students fix the model poorly. Prefer number_correct, or give a --calibration.")
+        typer.echo(
+            "So few students fix the model poorly. Prefer number_correct, or give a --calibration."
+        )
     typer.echo(f"Wrote {request.out / 'scores.csv'}. Keep it private.")
 
 
@@ -163,7 +203,9 @@ def calibrate(request: Request) -> None:
     """Save the fit and its ranking as calibration.json, for scoring other classes."""
     folder = OutputFolder(request.out, "calibrate", ["calibration.json"])
     _describe(study := request.study())
-    folder.write({"calibration.json": analysis.calibrate(analysis.rank(study, **request.running())).text()})
+    folder.write(
+        {"calibration.json": analysis.calibrate(analysis.rank(study, **request.running())).text()}
+    )
     typer.echo(f"Wrote {request.out / 'calibration.json'}. It holds no individual data.")
 
 
@@ -171,7 +213,9 @@ def calibrate(request: Request) -> None:
 def init(
     responses: Annotated[Path, Argument(help="A file of responses.")],
     key: Annotated[Path | None, Option(help="A file with the columns item and key.")] = None,
-    out: Annotated[Path | None, Option(help="The file to write; study.yml beside the responses by default.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The file to write; study.yml beside the responses by default.")
+    ] = None,
 ) -> None:
     """Look at a file of responses, and write a commented study.yml to edit."""
     typer.echo(f"Wrote {write_study_file(responses, key, out)}")

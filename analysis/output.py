@@ -29,7 +29,9 @@ def csv_text(table: pd.DataFrame, synthetic: bool = False) -> str:
     table = table.assign(responses="synthetic") if synthetic else table.copy()
     words = table.select_dtypes(exclude=["number", "bool"]).columns
     table[words] = table[words].astype(object).map(as_text)
-    return table.rename(columns=as_text).to_csv(index=False, lineterminator="\n", float_format="%.8g")
+    return table.rename(columns=as_text).to_csv(
+        index=False, lineterminator="\n", float_format="%.8g"
+    )
 
 
 def _checksum(path: Path) -> str:
@@ -43,7 +45,9 @@ class OutputFolder:
         """Refuses at once, before any long work, if the expected files could not be written."""
         self.folder, self.command = folder, command
         if self._manifest().get(_APART.get(command, "")):
-            raise InputError(f"{folder}: students' scores must not share a folder with a report. Give another --out.")
+            raise InputError(
+                f"{folder}: students' scores must not share a folder with a report. Give another --out."
+            )
         self._check(expected)
 
     def write(self, texts: dict[str, str]) -> None:
@@ -54,7 +58,11 @@ class OutputFolder:
 
     def copy_from(self, source: Path) -> None:
         """Make this command's files those of `source`. Nothing changes until all are on the disk."""
-        new = {path.relative_to(source).as_posix(): _checksum(path) for path in source.rglob("*") if path.is_file()}
+        new = {
+            path.relative_to(source).as_posix(): _checksum(path)
+            for path in source.rglob("*")
+            if path.is_file()
+        }
         self._check(new)
         self.folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".distractors-", dir=self.folder) as scratch:
@@ -63,7 +71,9 @@ class OutputFolder:
             old = self._manifest().get(self.command, {})
             with _uninterrupted():
                 # Both versions count as ours until the end, so a killed run can be repeated.
-                self._record(old | {name: [*old.get(name, []), new[name]] for name in new}, Path(scratch))
+                self._record(
+                    old | {name: [*old.get(name, []), new[name]] for name in new}, Path(scratch)
+                )
                 for number, name in enumerate(new):
                     (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                     Path(scratch, str(number)).replace(self.folder / name)
@@ -78,7 +88,9 @@ class OutputFolder:
             path = self.folder / name
             for parent in path.parents:
                 if parent.exists() and not parent.is_dir():
-                    raise InputError(f"{parent} is a file, where a folder is needed. Give another --out.")
+                    raise InputError(
+                        f"{parent} is a file, where a folder is needed. Give another --out."
+                    )
             if (path.exists() or path.is_symlink()) and not self._is_ours(name, written):
                 raise InputError(
                     f"{path} was not written by `distractors {self.command}`, or has been edited "
@@ -88,24 +100,37 @@ class OutputFolder:
     def _is_ours(self, name: str, written: dict[str, list[str]]) -> bool:
         path = self.folder / name
         inside = path.resolve().is_relative_to(self.folder.resolve())
-        return inside and path.is_file() and not path.is_symlink() and _checksum(path) in written.get(name, [])
+        return (
+            inside
+            and path.is_file()
+            and not path.is_symlink()
+            and _checksum(path) in written.get(name, [])
+        )
 
     def _manifest(self) -> dict[str, dict[str, list[str]]]:
         path = self.folder / MANIFEST
         try:
             return dict(json.loads(path.read_bytes())) if path.is_file() else {}
         except (TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged, so earlier output cannot be told from your files. Give another --out.") from error
+            raise InputError(
+                f"{path} is damaged, so earlier output cannot be told from your files. Give another --out."
+            ) from error
 
     def _record(self, files: dict[str, list[str]], scratch: Path) -> None:
-        (scratch / MANIFEST).write_text(json.dumps(self._manifest() | {self.command: files}, indent=1, sort_keys=True))
+        (scratch / MANIFEST).write_text(
+            json.dumps(self._manifest() | {self.command: files}, indent=1, sort_keys=True)
+        )
         (scratch / MANIFEST).replace(self.folder / MANIFEST)
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """Let the last few renames finish, whatever Ctrl-C or a polite kill asks."""
-    numbers = [signal.SIGINT, signal.SIGTERM] if threading.current_thread() is threading.main_thread() else []
+    numbers = (
+        [signal.SIGINT, signal.SIGTERM]
+        if threading.current_thread() is threading.main_thread()
+        else []
+    )
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
     try:
         yield

@@ -26,14 +26,26 @@ from benchmarks.real_data import real_study
 REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
 WELL_CHOSEN = 20
 TOLERANCES = {
-    **dict.fromkeys(["nested_log_likelihood", "nominal_log_likelihood", "two_pl_log_likelihood"], 0.02),
+    **dict.fromkeys(
+        ["nested_log_likelihood", "nominal_log_likelihood", "two_pl_log_likelihood"], 0.02
+    ),
     **dict.fromkeys(["rasch_log_likelihood", "three_pl_guessing"], 0.02),
-    **dict.fromkeys(["three_pl_log_likelihood", "two_pl_aic_bic", "grouped_chi_square", "s_x2"], 0.05),
-    **dict.fromkeys(["nested_key_slope", "nested_slope_gap", "nominal_slope_gap", "ability", "ability_se"], 0.01),
-    **dict.fromkeys(["two_pl_slope", "two_pl_intercept", "two_pl_slope_se", "two_pl_ability"], 0.002),
+    **dict.fromkeys(
+        ["three_pl_log_likelihood", "two_pl_aic_bic", "grouped_chi_square", "s_x2"], 0.05
+    ),
+    **dict.fromkeys(
+        ["nested_key_slope", "nested_slope_gap", "nominal_slope_gap", "ability", "ability_se"], 0.01
+    ),
+    **dict.fromkeys(
+        ["two_pl_slope", "two_pl_intercept", "two_pl_slope_se", "two_pl_ability"], 0.002
+    ),
     **dict.fromkeys(["rasch_difficulty", "lord_l", "s_x2_p", "q3", "tetrachoric"], 0.005),
-    **dict.fromkeys(["alpha", "alpha_without", "difficulty", "rest_correlation", "phi", "group_phi"], 1e-6),
-    **dict.fromkeys(["delta_mh", "delta_se", "mh_p", "mh_p_adjusted", "distractor_chi_square", "bowker"], 1e-6),
+    **dict.fromkeys(
+        ["alpha", "alpha_without", "difficulty", "rest_correlation", "phi", "group_phi"], 1e-6
+    ),
+    **dict.fromkeys(
+        ["delta_mh", "delta_se", "mh_p", "mh_p_adjusted", "distractor_chi_square", "bowker"], 1e-6
+    ),
 }
 
 
@@ -45,7 +57,12 @@ def our_answers(study: Study, square: list[list[int]]) -> dict[str, object]:
 
     def gaps(slopes: np.ndarray, with_key: bool) -> np.ndarray:
         common = np.where(nested.problem.counts >= WELL_CHOSEN, slopes, np.nan)
-        return np.concatenate([np.diff([*row[1 : len(item.options)], *row[:with_key]]) for row, item in zip(common, study.items, strict=True)])
+        return np.concatenate(
+            [
+                np.diff(row[0 if with_key else 1 : len(item.options)])
+                for row, item in zip(common, study.items, strict=True)
+            ]
+        )
 
     return {
         "nested_log_likelihood": nested.log_likelihood,
@@ -81,13 +98,19 @@ def our_answers(study: Study, square: list[list[int]]) -> dict[str, object]:
 
 def largest_differences(study: Study, theirs: dict) -> pd.Series:
     ours = our_answers(study, theirs["square"])
-    gaps = {name: np.array(ours[name], float) - np.array(theirs[name], float) for name in TOLERANCES if theirs[name] is not None}
+    gaps = {
+        name: np.array(ours[name], float) - np.array(theirs[name], float)
+        for name in TOLERANCES
+        if theirs[name] is not None
+    }
     return pd.Series({name: np.nanmax(np.abs(gap)) for name, gap in gaps.items()})
 
 
 def run_r(study: Study, coded: Path, answers: Path) -> dict:
     table = pd.DataFrame(study.codes, columns=study.item_names, dtype="Int64").mask(study.codes < 0)
-    table.insert(0, "focal", pd.Series(np.asarray(study.groups.codes), dtype="Int64").replace(-1, pd.NA))
+    table.insert(
+        0, "focal", pd.Series(np.asarray(study.groups.codes), dtype="Int64").replace(-1, pd.NA)
+    )
     table.to_csv(coded, index=False, lineterminator="\n")
     subprocess.run(["Rscript", REFERENCE / "reference.R", coded, answers], check=True)
     return json.loads(answers.read_text())
@@ -96,7 +119,10 @@ def run_r(study: Study, coded: Path, answers: Path) -> dict:
 def read_coded(path: Path) -> Study:
     table = pd.read_csv(path).fillna(MISSING).astype(int)
     groups = pd.Categorical.from_codes(table.pop("focal"), ["reference", "focal"])
-    items = [Item(name, ("0",), tuple(map(str, range(1, codes.max() + 1)))) for name, codes in table.items()]
+    items = [
+        Item(name, ("0",), tuple(map(str, range(1, codes.max() + 1))))
+        for name, codes in table.items()
+    ]
     return study_from_codes(table.to_numpy(), items, groups=groups)
 
 
@@ -104,10 +130,16 @@ def store() -> None:
     """Two synthetic sets: one complete, and the same with blanks."""
     rng = np.random.default_rng(11)
     study, theta = simulate(random_curves(rng, 10, (0.5, 0.3, 0.2)), 800, rng)
-    groups = pd.Categorical.from_codes(1 * (theta + rng.normal(0, 3, len(theta)) < 0), ["reference", "focal"])
+    groups = pd.Categorical.from_codes(
+        1 * (theta + rng.normal(0, 3, len(theta)) < 0), ["reference", "focal"]
+    )
     for name, blank in (("synthetic", 0.0), ("synthetic-blanks", 0.05)):
         codes = np.where(rng.random(study.codes.shape) < blank, MISSING, study.codes)
-        run_r(study_from_codes(codes, study.items, groups=groups), REFERENCE / f"{name}.csv", REFERENCE / f"{name}.json")
+        run_r(
+            study_from_codes(codes, study.items, groups=groups),
+            REFERENCE / f"{name}.csv",
+            REFERENCE / f"{name}.json",
+        )
 
 
 def main() -> None:
@@ -115,7 +147,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in ("hci", "sphere-fci"):
             study = real_study(name)
-            table[name] = largest_differences(study, run_r(study, Path(folder, "in.csv"), Path(folder, "out.json")))
+            table[name] = largest_differences(
+                study, run_r(study, Path(folder, "in.csv"), Path(folder, "out.json"))
+            )
     print(pd.DataFrame(table).to_string(float_format="{:.2g}".format))
 
 

@@ -14,7 +14,9 @@ ITEMS = 40  # in a test: half with tied distractors, half with slopes of SD 0.5
 SHARES = {"common": (0.4, 0.3, 0.2, 0.1), "rare": (0.7, 0.2, 0.06, 0.03, 0.009, 0.001)}
 
 
-def one_test(respondents: int, shares: tuple[float, ...], seed: int, replicates: int) -> pd.DataFrame:
+def one_test(
+    respondents: int, shares: tuple[float, ...], seed: int, replicates: int
+) -> pd.DataFrame:
     """For each item with a pair to compare: whether it is tied, got a `better`, and was covered."""
     rng = np.random.default_rng([respondents, len(shares), seed])
     curves = random_curves(rng, ITEMS, shares)
@@ -27,12 +29,16 @@ def one_test(respondents: int, shares: tuple[float, ...], seed: int, replicates:
     gap = truth[zip(pairs["item"], pairs["higher"], strict=True)].to_numpy()
     gap = gap - truth[zip(pairs["item"], pairs["lower"], strict=True)].to_numpy()
     pairs = pairs.assign(
-        tied=gap == 0, better=pairs["verdict"] == "better", covered=(pairs["low"] <= gap) & (gap <= pairs["high"])
+        tied=gap == 0,
+        better=pairs["verdict"] == "better",
+        covered=(pairs["low"] <= gap) & (gap <= pairs["high"]),
     )
     return pairs.groupby("item").agg({"tied": "all", "better": "any", "covered": "all"})
 
 
-def rates(respondents: int, shares: tuple[float, ...], tests: int, replicates: int) -> dict[str, float]:
+def rates(
+    respondents: int, shares: tuple[float, ...], tests: int, replicates: int
+) -> dict[str, float]:
     items = pd.concat(one_test(respondents, shares, seed, replicates) for seed in range(tests))
     tied, differing = items[items["tied"]], items[~items["tied"]]
     return {

@@ -16,4 +16,6 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 
 def real_study(name: str, **overrides: Any) -> Study:
-    return load_study(FOLDER / name / "responses.csv", FOLDER / name / "key.csv", **SETTINGS[name] | overrides)
+    return load_study(
+        FOLDER / name / "responses.csv", FOLDER / name / "key.csv", **SETTINGS[name] | overrides
+    )

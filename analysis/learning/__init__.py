@@ -5,4 +5,11 @@ from analysis.learning.held_out import held_out_comparison
 from analysis.learning.scores import credit_table, score
 from analysis.learning.transitions import transitions
 
-__all__ = ["Calibration", "calibrate", "credit_table", "held_out_comparison", "score", "transitions"]
+__all__ = [
+    "Calibration",
+    "calibrate",
+    "credit_table",
+    "held_out_comparison",
+    "score",
+    "transitions",
+]

@@ -80,7 +80,9 @@ class Calibration(_Part):
         except ValidationError as error:
             faults = {".".join(map(str, fault["loc"])): fault["msg"] for fault in error.errors()}
             if "version" in faults:
-                raise InputError(f"{path}: this calibration is not of version 1. Upgrade distractor-ranking.") from error
+                raise InputError(
+                    f"{path}: this calibration is not of version 1. Upgrade distractor-ranking."
+                ) from error
             place, fault = next(iter(faults.items()))
             raise InputError(
                 f"{path}: not a calibration ({place or 'the file'}: {fault}). Make one with `distractors calibrate`."
@@ -90,10 +92,15 @@ class Calibration(_Part):
         return {item.item: item.keys for item in self.items}
 
     def curves(self, model: Literal["nested", "2pl"] = "nested") -> Curves:
-        values = np.full((2, len(self.items), 1 + max(1, *(len(item.distractors) for item in self.items))), np.nan)
+        values = np.full(
+            (2, len(self.items), 1 + max(1, *(len(item.distractors) for item in self.items))),
+            np.nan,
+        )
         for index, item in enumerate(self.items):
             logits = [item.key, *item.distractors] if model == "nested" else [item.two_pl]
-            values[:, index, : len(logits)] = np.transpose([(logit.slope, logit.intercept) for logit in logits])
+            values[:, index, : len(logits)] = np.transpose(
+                [(logit.slope, logit.intercept) for logit in logits]
+            )
         return Curves(model, tuple(item.as_item() for item in self.items), *values)
 
 
@@ -102,16 +109,25 @@ def calibrate(ranking: Ranking, two_pl: Fit | None = None) -> Calibration:
     return calibration_of(ranking.fit, two_pl, ranking.pairs)
 
 
-def calibration_of(nested: Fit, two_pl: Fit | None = None, pairs: pd.DataFrame | None = None) -> Calibration:
+def calibration_of(
+    nested: Fit, two_pl: Fit | None = None, pairs: pd.DataFrame | None = None
+) -> Calibration:
     """A fit's parameters; without a ranking's `pairs`, no option is known to be better than another."""
     study, two_pl = nested.study, two_pl or fit(nested.study, "2pl", nested.penalty)
 
     ranks, better = {}, {}
     if len(np.unique(study.students)) >= ENOUGH_TO_ORDER:
         options = place_options(nested)
-        ranks = options[options["status"] == "ranked"].set_index(["item", "option"])["rank"].to_dict()
+        ranks = (
+            options[options["status"] == "ranked"].set_index(["item", "option"])["rank"].to_dict()
+        )
         if pairs is not None:
-            better = pairs[pairs["verdict"] == "better"].groupby(["item", "higher"])["lower"].agg(list).to_dict()
+            better = (
+                pairs[pairs["verdict"] == "better"]
+                .groupby(["item", "higher"])["lower"]
+                .agg(list)
+                .to_dict()
+            )
 
     def logit(curves: Curves, index: int, code: int) -> dict:
         return {"slope": curves.slopes[index, code], "intercept": curves.intercepts[index, code]}
@@ -123,7 +139,12 @@ def calibration_of(nested: Fit, two_pl: Fit | None = None, pairs: pd.DataFrame |
             key=Logit(**logit(nested.curves, index, 0)),
             two_pl=Logit(**logit(two_pl.curves, index, 0)),
             distractors=[
-                Distractor(option=label, **logit(nested.curves, index, code), rank=ranks.get((item.name, label)), better_than=better.get((item.name, label), []))
+                Distractor(
+                    option=label,
+                    **logit(nested.curves, index, code),
+                    rank=ranks.get((item.name, label)),
+                    better_than=better.get((item.name, label), []),
+                )
                 for code, label in enumerate(item.distractors, start=1)
                 if nested.problem.counts[index, code]
             ],
@@ -165,17 +186,36 @@ def match(study: Study, calibration: Calibration) -> Matched:
         if other is None:
             problems.append((item.name, "", "not in the calibration; left out"))
         elif set(other.keys) != set(item.keys):
-            problems.append((item.name, item.options[0], f"the calibration's key is {' / '.join(other.keys)}; left out"))
+            problems.append(
+                (
+                    item.name,
+                    item.options[0],
+                    f"the calibration's key is {' / '.join(other.keys)}; left out",
+                )
+            )
         else:
             code_of = {label: code for code, label in enumerate(other.as_item().options)}
             unknown = [label for label in item.distractors if label not in code_of]
-            problems += [(item.name, label, "not in the calibration; counts as wrong") for label in unknown]
-            recode = [0, *(code_of.get(label, BLANK_WRONG) for label in item.distractors), BLANK_WRONG, MISSING]
+            problems += [
+                (item.name, label, "not in the calibration; counts as wrong") for label in unknown
+            ]
+            recode = [
+                0,
+                *(code_of.get(label, BLANK_WRONG) for label in item.distractors),
+                BLANK_WRONG,
+                MISSING,
+            ]
             kept.append(other)
             columns.append(np.array(recode, np.int8)[codes])
     if len(kept) < min(MIN_ITEMS, len(theirs)):
-        named = "; ".join(f"{item}: {problem}" for item, _, problem in [*problems[:2], *problems[-2:]])
-        raise InputError(f"Only {len(kept)} items match the calibration ({named}). Use its item names and its key.")
-    recoded = replace(study, items=tuple(item.as_item() for item in kept), codes=np.column_stack(columns))
+        named = "; ".join(
+            f"{item}: {problem}" for item, _, problem in [*problems[:2], *problems[-2:]]
+        )
+        raise InputError(
+            f"Only {len(kept)} items match the calibration ({named}). Use its item names and its key."
+        )
+    recoded = replace(
+        study, items=tuple(item.as_item() for item in kept), codes=np.column_stack(columns)
+    )
     mismatches = pd.DataFrame(problems, columns=["item", "option", "problem"])
     return Matched(recoded, calibration.model_copy(update={"items": kept}), mismatches)

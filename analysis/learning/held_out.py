@@ -41,7 +41,11 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
 
     waves = pd.Series(study.waves if study.waves is not None else [""] * len(study))
     rows = [
-        {"wave": wave, "respondents": len(sets), **_compare(scores[:, :, sets], targets[:, sets], rng)}
+        {
+            "wave": wave,
+            "respondents": len(sets),
+            **_compare(scores[:, :, sets], targets[:, sets], rng),
+        }
         for wave, sets in waves.groupby(waves, observed=True).indices.items()
         if len(sets) >= MIN_GROUP
     ]
@@ -50,7 +54,9 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
 
 def _compare(scores: NDArray, targets: NDArray, rng: np.random.Generator) -> dict[str, object]:
     sets, known = targets.shape[1], ~np.isnan(targets)
-    weights = np.vstack([np.ones(sets), rng.multinomial(sets, np.full(sets, 1 / sets), BOOTSTRAPS)]).T
+    weights = np.vstack(
+        [np.ones(sets), rng.multinomial(sets, np.full(sets, 1 / sets), BOOTSTRAPS)]
+    ).T
     targets, total = np.nan_to_num(targets), known @ weights
 
     def mean(values: NDArray) -> NDArray:
@@ -64,5 +70,7 @@ def _compare(scores: NDArray, targets: NDArray, rng: np.random.Generator) -> dic
     for name, lead in (("gain", by_nested - by_2pl), ("gain_on_count", by_nested - by_count)):
         row[name] = lead[0]
         row[f"{name}_low"], row[f"{name}_high"] = np.nanquantile(lead[1:], [0.025, 0.975])
-    row["verdict"] = "gain" if row["gain_low"] > 0 else "loss" if row["gain_high"] < 0 else "no gain here"
+    row["verdict"] = (
+        "gain" if row["gain_low"] > 0 else "loss" if row["gain_high"] < 0 else "no gain here"
+    )
     return row

@@ -21,7 +21,9 @@ def score_matched(matched: Matched) -> pd.DataFrame:
     study, calibration = matched.study, matched.calibration
     nested = calibration.curves().abilities(study.codes, calibration.nodes)
     two_pl = calibration.curves("2pl").abilities(study.codes, calibration.nodes)
-    scores = pd.DataFrame({"theta_2pl": two_pl["theta"], "theta": nested["theta"], "se": nested["se"]})
+    scores = pd.DataFrame(
+        {"theta_2pl": two_pl["theta"], "theta": nested["theta"], "se": nested["se"]}
+    )
     return study.roster.reset_index(drop=True).join(scores.set_axis(study.positions))
 
 
@@ -38,7 +40,10 @@ def credit_table(calibration: Calibration) -> pd.DataFrame:
         floor = min(0.0, *slopes.values()) if slopes else 0.0
         full = max(item.key.slope - floor, 0.0)
         rows += [(item.item, key, 1, full, False) for key in item.keys]
-        rows += [(item.item, label, 0, min(slope - floor, full), slope > item.key.slope) for label, slope in slopes.items()]
+        rows += [
+            (item.item, label, 0, min(slope - floor, full), slope > item.key.slope)
+            for label, slope in slopes.items()
+        ]
     table = pd.DataFrame(rows, columns=["item", "option", "correct", "credit", "capped"])
     table["credit"] = (table["credit"] / table.groupby("item")["credit"].max().mean()).round(3)
     return table
@@ -53,4 +58,7 @@ def credit_agreement(matched: Matched) -> dict[str, float]:
         points = [credit[item.name, label] for label in (item.keys[0], *item.distractors)]
         summed += np.array([*points, 0.0, 0.0])[codes]
     theta = calibration.curves().abilities(study.codes, calibration.nodes)["theta"]
-    return {"credit": theta.corr(pd.Series(summed)), "number_correct": theta.corr(pd.Series(study.number_correct))}
+    return {
+        "credit": theta.corr(pd.Series(summed)),
+        "number_correct": theta.corr(pd.Series(study.number_correct)),
+    }

@@ -42,7 +42,9 @@ def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
     if study.waves is None:
         return np.zeros(0, int), np.zeros(0, int), (len(study), 0)
     first, last = (np.flatnonzero(study.waves == study.waves.categories[end]) for end in (0, -1))
-    _, in_first, in_last = np.intersect1d(study.students[first], study.students[last], return_indices=True)
+    _, in_first, in_last = np.intersect1d(
+        study.students[first], study.students[last], return_indices=True
+    )
     return first[in_first], last[in_last], (len(first) - len(in_first), len(last) - len(in_last))
 
 
@@ -54,20 +56,36 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
     study = (matched := match(study, calibration)).study
     first, last, unmatched = matched_sets(study)
     if study.waves is None or len(first) < MIN_GROUP:
-        raise InputError(f"Transitions need {MIN_GROUP} students with the same id in two waves; found {len(first)}.")
+        raise InputError(
+            f"Transitions need {MIN_GROUP} students with the same id in two waves; found {len(first)}."
+        )
     before, after = study.codes[first], study.codes[last]
     counts, moves = {}, np.zeros((len(first), len(MOVES)))
     for index, item in enumerate(matched.calibration.items):
         counts[item.item] = _count(item, before[:, index], after[:, index])
         moves += _moves(item, before[:, index], after[:, index])
 
-    tests = [(name, table.to_numpy().sum(), *bowker(table.to_numpy())) for name, table in counts.items()]
+    tests = [
+        (name, table.to_numpy().sum(), *bowker(table.to_numpy())) for name, table in counts.items()
+    ]
     symmetry = pd.DataFrame(tests, columns=["item", "students", "chi2", "df", "p", "exact"])
     symmetry["p_adjusted"] = adjust(symmetry["p"])
-    options = pd.concat([_options(item, counts[item.item]) for item in matched.calibration.items], ignore_index=True)
+    options = pd.concat(
+        [_options(item, counts[item.item]) for item in matched.calibration.items], ignore_index=True
+    )
     waves = (study.waves.categories[0], study.waves.categories[-1])
     pairs = _pairs(matched.calibration, counts)
-    return Transitions(waves, len(first), unmatched, counts, symmetry, options, pairs, _movement(moves), _gain(before, after))
+    return Transitions(
+        waves,
+        len(first),
+        unmatched,
+        counts,
+        symmetry,
+        options,
+        pairs,
+        _movement(moves),
+        _gain(before, after),
+    )
 
 
 def _count(item: CalibratedItem, before: NDArray, after: NDArray) -> pd.DataFrame:
@@ -94,8 +112,15 @@ def _movement(moves: NDArray) -> pd.Series:
     shares = moves.sum(axis=0) / max(answers, 1)
     net = shares[0] - shares[1]
     residuals = moves[:, 0] - moves[:, 1] - net * moves.sum(axis=1)
-    reach = stats.t.isf(ALPHA / 2, len(moves) - 1) * residuals.std(ddof=1) * np.sqrt(len(moves)) / max(answers, 1)
-    return pd.Series([answers, *shares, net, net - reach, net + reach], ["answers", *MOVES, "net", "low", "high"])
+    reach = (
+        stats.t.isf(ALPHA / 2, len(moves) - 1)
+        * residuals.std(ddof=1)
+        * np.sqrt(len(moves))
+        / max(answers, 1)
+    )
+    return pd.Series(
+        [answers, *shares, net, net - reach, net + reach], ["answers", *MOVES, "net", "low", "high"]
+    )
 
 
 def _gain(before: NDArray, after: NDArray) -> pd.Series:
@@ -146,19 +171,55 @@ def _pairs(calibration: Calibration, counts: dict[str, pd.DataFrame]) -> pd.Data
     """
     rows = []
     for item in calibration.items:
-        table, ranked = counts[item.item], {wrong.option: wrong for wrong in item.distractors if wrong.rank}
+        table, ranked = (
+            counts[item.item],
+            {wrong.option: wrong for wrong in item.distractors if wrong.rank},
+        )
         key, started = table.index[0], table.sum(axis=1)
-        for higher, lower in combinations([key, *(label for label in table.index if label in ranked)], 2):
+        for higher, lower in combinations(
+            [key, *(label for label in table.index if label in ranked)], 2
+        ):
             up, down = table.at[lower, higher], table.at[higher, lower]
-            p_moves = min(1.0, 2 * stats.binom.cdf(min(up, down), up + down, 0.5)) if up + down else np.nan
+            p_moves = (
+                min(1.0, 2 * stats.binom.cdf(min(up, down), up + down, 0.5))
+                if up + down
+                else np.nan
+            )
             p_outcomes = lead = np.nan
             if higher != key and min(started[higher], started[lower]) >= FEWEST_IN_BIN:
-                ended = [(table.at[label, key], started[label] - table.at[label, key]) for label in (higher, lower)]
+                ended = [
+                    (table.at[label, key], started[label] - table.at[label, key])
+                    for label in (higher, lower)
+                ]
                 p_outcomes = stats.fisher_exact(ended).pvalue
                 lead = ended[0][0] / started[higher] - ended[1][0] / started[lower]
             supported = higher != key and lower in ranked[higher].better_than
-            rows.append((item.item, higher, lower, higher == key, up, down, p_moves, lead, p_outcomes, int(supported)))
-    names = ["item", "higher", "lower", "to_key", "up", "down", "p_moves", "lead", "p_outcomes", "slopes"]
+            rows.append(
+                (
+                    item.item,
+                    higher,
+                    lower,
+                    higher == key,
+                    up,
+                    down,
+                    p_moves,
+                    lead,
+                    p_outcomes,
+                    int(supported),
+                )
+            )
+    names = [
+        "item",
+        "higher",
+        "lower",
+        "to_key",
+        "up",
+        "down",
+        "p_moves",
+        "lead",
+        "p_outcomes",
+        "slopes",
+    ]
     pairs = pd.DataFrame(rows, columns=names)
     for way, direction in (("moves", pairs["up"] - pairs["down"]), ("outcomes", pairs["lead"])):
         # Moves to the key are so plain that, in one family, they would carry the others through.
@@ -166,5 +227,7 @@ def _pairs(calibration: Calibration, counts: dict[str, pd.DataFrame]) -> pd.Data
         pairs[way] = np.sign(direction).where(pairs[f"p_{way}_adjusted"] < ALPHA, 0).astype(int)
     votes = pairs[WAYS]
     clash = (votes > 0).any(axis=1) & (votes < 0).any(axis=1)
-    pairs["agreement"] = np.select([clash, (votes != 0).sum(axis=1) >= 2], ["clash", "agree"], "open")
+    pairs["agreement"] = np.select(
+        [clash, (votes != 0).sum(axis=1) >= 2], ["clash", "agree"], "open"
+    )
     return pairs

@@ -26,6 +26,8 @@ def compiled(function: Callable[..., Any]) -> Any:
     root = Path(users_folder) if users_folder else user_cache_path("distractor-ranking")
     numba.config.CACHE_DIR = str(root / "compiled" / ESTIMATOR_DIGEST[:16])
     try:
-        return numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+        return numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(
+            function
+        )
     finally:
         numba.config.CACHE_DIR = users_folder

@@ -74,7 +74,9 @@ class Fit:
         return pd.DataFrame(
             {
                 "item": [self.study.items[item].name for item in items],
-                "option": [self.study.items[i].options[k] for i, k in zip(items, options, strict=True)],
+                "option": [
+                    self.study.items[i].options[k] for i, k in zip(items, options, strict=True)
+                ],
                 "correct": (options == 0).astype(int),
                 "count": counts[items, options],
                 "percent": 100 * counts[items, options] / np.maximum(counts.sum(axis=1), 1)[items],
@@ -94,7 +96,10 @@ class Fit:
 
 
 def fit(
-    study: Study, model: ModelName = "nested", penalty: float | None = None, nodes: int | None = None
+    study: Study,
+    model: ModelName = "nested",
+    penalty: float | None = None,
+    nodes: int | None = None,
 ) -> Fit:
     """Fit the 2PL-NRM nested logit, the "2pl" or Bock's "nominal" model, with ability N(0, 1).
 
@@ -139,7 +144,10 @@ def _choose_grid(problem: Problem, solution: Solution) -> tuple[Problem, Solutio
             return problem, solution
         doubled = problem.with_nodes(2 * nodes - 1)
         finer = _refine(doubled, solution, 10 * TOLERANCE)
-        if _largest_change(doubled.slopes(finer) - problem.slopes(solution), problem) < GRID_TOLERANCE:
+        if (
+            _largest_change(doubled.slopes(finer) - problem.slopes(solution), problem)
+            < GRID_TOLERANCE
+        ):
             return problem, solution
         nodes, solution = min(nodes * 4 // 3, MOST_NODES), finer
 

@@ -7,8 +7,13 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from analysis.models.curves import by_option
 from analysis.models.layout import NONE
-from analysis.models.logits import block_derivatives, fill_table, gather_counts, make_workspace
-from analysis.models.logits import maximise_blocks
+from analysis.models.logits import (
+    block_derivatives,
+    fill_table,
+    gather_counts,
+    make_workspace,
+    maximise_blocks,
+)
 from analysis.models.optimise import Solution
 from analysis.models.posterior import expected_counts
 from analysis.models.problem import Problem
@@ -56,7 +61,9 @@ class Curvature:
         size = 2 * len(members)
         basis = np.zeros((2 * (end - first), max(size - 2, 0)))
         if size > 2:
-            block_derivatives(self.params, members, layout.precision[block], self.problem.grid, work)
+            block_derivatives(
+                self.params, members, layout.precision[block], self.problem.grid, work
+            )
             # The two smallest eigenvalues belong to the block's free common shift.
             values, vectors = linalg.eigh(work.hessian[:size, :size])
             positions = (2 * (members - first)[:, None] + [0, 1]).ravel()
@@ -75,7 +82,9 @@ def slow_directions(problem: Problem, solution: Solution) -> NDArray[np.float64]
     return np.ascontiguousarray((curvature.basis @ vectors * np.sqrt(lost / (1 - lost))).T)
 
 
-def error_roots(problem: Problem, solution: Solution, item: int | None = None) -> NDArray[np.float64]:
+def error_roots(
+    problem: Problem, solution: Solution, item: int | None = None
+) -> NDArray[np.float64]:
     """A square root of the covariance, as [(slope, intercept), source of error, item, option].
 
     Any contrast's standard error is the norm of that contrast over the sources. It comes from the

@@ -96,7 +96,9 @@ def _define(function: Any, combine: Any) -> None:
         (left, right), (first, second) = signature.args, arguments
         if not isinstance(right, Lanes):
             number = context.cast(builder, second, right, left.dtype)
-            second = _shuffle(builder, builder.insert_element(first, number, _INDEX(0)), [0] * LANES)
+            second = _shuffle(
+                builder, builder.insert_element(first, number, _INDEX(0)), [0] * LANES
+            )
         return combine(builder, first, _convert(builder, second, first.type))
 
 
@@ -158,7 +160,9 @@ def exp(_: Any, value: Any) -> Any:
         x = _larger(builder, constant(floor), arguments[0])
         doublings = _product(builder, x, constant(1 / math.log(2)))
         k = builder.fptosi(_difference(builder, doublings, constant(0.5)), whole)
-        r = _difference(builder, x, _product(builder, builder.sitofp(k, real), constant(math.log(2))))
+        r = _difference(
+            builder, x, _product(builder, builder.sitofp(k, real), constant(math.log(2)))
+        )
         series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(terms)])
         exponent = builder.shl(builder.add(k, _constant(whole, bias)), _constant(whole, mantissa))
         return _product(builder, series, builder.bitcast(exponent, real))
@@ -180,6 +184,8 @@ def log(_: Any, value: Any) -> Any:
         z = builder.fdiv(_difference(builder, m, constant(1.0)), _sum(builder, m, constant(1.0)))
         odd_terms = [2 / (2 * power + 1) for power in range(terms - 3)]
         series = _product(builder, z, _polynomial(builder, _product(builder, z, z), odd_terms))
-        return _sum(builder, series, _product(builder, builder.sitofp(k, x.type), constant(math.log(2))))
+        return _sum(
+            builder, series, _product(builder, builder.sitofp(k, x.type), constant(math.log(2)))
+        )
 
     return value(value), generate

@@ -90,7 +90,9 @@ def _block_penalty(params: NDArray, members: NDArray, precision: NDArray) -> flo
 
 
 @compiled
-def fill_table(params: NDArray, layout: Layout, grid: Grid, work: Workspace, table: NDArray) -> float:
+def fill_table(
+    params: NDArray, layout: Layout, grid: Grid, work: Workspace, table: NDArray
+) -> float:
     """Fill `table[row, node]` with log-probabilities, and return the penalty."""
     penalty = 0.0
     for block in range(len(layout.precision)):
@@ -158,7 +160,9 @@ def block_derivatives(
                 hessian[2 * row + 1, 2 * column] += sign * mixed
                 hessian[2 * row, 2 * column + 1] += sign * mixed
             for part in range(2):
-                pull = precision[part] * (params[members[i], part] - params[members[j], part]) / size
+                pull = (
+                    precision[part] * (params[members[i], part] - params[members[j], part]) / size
+                )
                 work.vector[2 * i + part] -= pull
                 work.vector[2 * j + part] += pull
     return total(value) - _block_penalty(params, members, precision)

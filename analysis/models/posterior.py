@@ -87,7 +87,14 @@ def expected_counts(
 
 @compiled
 def _add_up_answers(
-    table: NDArray, grid: Grid, rows: NDArray, people: NDArray, node: int, slab: NDArray, posterior: NDArray, lane: int
+    table: NDArray,
+    grid: Grid,
+    rows: NDArray,
+    people: NDArray,
+    node: int,
+    slab: NDArray,
+    posterior: NDArray,
+    lane: int,
 ) -> None:
     """A log-posterior is the prior plus one row of the table for each answer."""
     for row in range(len(table)):
@@ -106,7 +113,9 @@ def _add_up_answers(
 
 
 @compiled
-def _normalise(posterior: NDArray, width: int, people: NDArray, weights: NDArray, shares: NDArray) -> float:
+def _normalise(
+    posterior: NDArray, width: int, people: NDArray, weights: NDArray, shares: NDArray
+) -> float:
     """Turn logs into heights relative to their peak, and return the batch's log-likelihood.
 
     `shares[0]` becomes the factor that makes each respondent's heights sum to their weight.
@@ -138,7 +147,14 @@ def _beyond(posterior: NDArray, size: int, inner: int, edge: int) -> float:
 
 @compiled
 def _share_out(
-    posterior: NDArray, lane: int, shares: NDArray, rows: NDArray, people: NDArray, slab: NDArray, counts: NDArray, node: int
+    posterior: NDArray,
+    lane: int,
+    shares: NDArray,
+    rows: NDArray,
+    people: NDArray,
+    slab: NDArray,
+    counts: NDArray,
+    node: int,
 ) -> None:
     """Add each respondent's posterior to the row of each of their answers."""
     for position in range(slab.shape[1]):

@@ -81,7 +81,14 @@ class Problem:
         slow = np.empty((0, start.size)) if slow is None else slow
         drawn = np.ones(len(self.rows)) if weights is None else weights[sample.order]
         solution = maximise(
-            start, self.layout, self.grid, sample, drawn.astype(precision), slow, tolerance, max_passes
+            start,
+            self.layout,
+            self.grid,
+            sample,
+            drawn.astype(precision),
+            slow,
+            tolerance,
+            max_passes,
         )
         if solution.spill <= MAX_SPILL:
             return solution

@@ -34,7 +34,9 @@ class Refitter:
         depth = min(9.0 + 60.0 * fit.parameters / len(fit.study), 40.0)
         sample = fit.problem.sample_near(fit.solution, depth)
         rarest = fit.problem.counts[fit.problem.counts > 0].min()
-        ample = rarest >= WELL_CHOSEN and len(fit.study) >= max(AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER * fit.parameters)
+        ample = rarest >= WELL_CHOSEN and len(fit.study) >= max(
+            AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER * fit.parameters
+        )
         tolerance = AMPLE_TOLERANCE if ample else SPARSE_TOLERANCE
         slow = slow_directions(fit.problem, fit.solution)
         return cls(fit.problem, fit.solution.params, sample, slow, tolerance)
@@ -42,4 +44,6 @@ class Refitter:
     def __call__(self, weights: NDArray) -> Solution:
         """The maximum for the respondents counted `weights` times each."""
         slow = self.slow / np.sqrt(weights.mean())  # information grows with the respondents
-        return self.problem.solve(self.start, self.tolerance, self.sample, weights, slow, np.float32)
+        return self.problem.solve(
+            self.start, self.tolerance, self.sample, weights, slow, np.float32
+        )

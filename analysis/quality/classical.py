@@ -61,7 +61,14 @@ def item_correlations(study: Study) -> pd.DataFrame:
     names = np.array(study.item_names, object)
     tetrachoric = tetrachoric_matrix(study.codes)[upper]
     return pd.DataFrame(
-        {"first": names[first], "second": names[second], "phi": phi, "tetrachoric": tetrachoric, "p": p, "p_adjusted": adjust(p)}
+        {
+            "first": names[first],
+            "second": names[second],
+            "phi": phi,
+            "tetrachoric": tetrachoric,
+            "p": p,
+            "p_adjusted": adjust(p),
+        }
     )
 
 
@@ -69,21 +76,29 @@ def _covariance(study: Study) -> pd.DataFrame:
     """Of the items that were answered at all. A pair never answered together gets the mean."""
     n, both, first = pair_tables(study.codes)
     with np.errstate(invalid="ignore", divide="ignore"):
-        matrix = pd.DataFrame((both - first * first.T / n) / (n - 1), study.item_names, study.item_names)
+        matrix = pd.DataFrame(
+            (both - first * first.T / n) / (n - 1), study.item_names, study.item_names
+        )
     matrix = matrix.loc[np.diag(n) > 1, np.diag(n) > 1]
     return matrix.fillna(matrix.mask(np.eye(len(matrix), dtype=bool)).stack().mean())
 
 
 def _alpha(covariance: pd.DataFrame) -> float:
     items, summed = len(covariance), covariance.to_numpy().sum()
-    return items / (items - 1) * (1 - np.trace(covariance) / summed) if items > 1 and summed > 0 else np.nan
+    return (
+        items / (items - 1) * (1 - np.trace(covariance) / summed)
+        if items > 1 and summed > 0
+        else np.nan
+    )
 
 
 def cronbach_alpha(study: Study) -> tuple[float, float, float]:
     """Alpha, with Feldt's 95% interval. In R: `psych::alpha(scored)`."""
     covariance = _covariance(study)
     alpha, freedom = _alpha(covariance), len(study) - 1
-    low, high = 1 - (1 - alpha) * stats.f.ppf([0.975, 0.025], freedom, freedom * (len(covariance) - 1))
+    low, high = 1 - (1 - alpha) * stats.f.ppf(
+        [0.975, 0.025], freedom, freedom * (len(covariance) - 1)
+    )
     return float(alpha), float(low), float(high)
 
 
@@ -96,9 +111,16 @@ def item_statistics(study: Study) -> pd.DataFrame:
     rows = []
     for name, codes in zip(study.item_names, study.codes.T, strict=True):
         if name in covariance:
-            right, score = pd.Series(codes[codes != MISSING] == CORRECT, dtype=float), total[codes != MISSING]
+            right, score = (
+                pd.Series(codes[codes != MISSING] == CORRECT, dtype=float),
+                total[codes != MISSING],
+            )
             with np.errstate(invalid="ignore", divide="ignore"):
                 rest = right.corr(score - right)
             gap = right[score >= top].mean() - right[score <= bottom].mean()
-            rows.append((name, right.mean(), gap, rest, _alpha(covariance.drop(index=name, columns=name))))
-    return pd.DataFrame(rows, columns=["item", "difficulty", "discrimination", "rest_correlation", "alpha_without"])
+            rows.append(
+                (name, right.mean(), gap, rest, _alpha(covariance.drop(index=name, columns=name)))
+            )
+    return pd.DataFrame(
+        rows, columns=["item", "difficulty", "discrimination", "rest_correlation", "alpha_without"]
+    )

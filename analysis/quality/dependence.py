@@ -31,7 +31,9 @@ def q3(two_pl: Fit) -> pd.DataFrame:
     values = pd.DataFrame(residuals).corr(min_periods=10).to_numpy()[first, second]
     names = np.array(study.item_names, object)
     table = pd.DataFrame({"first": names[first], "second": names[second], "q3": values})
-    return table.assign(flagged=table["q3"] - table["q3"].mean() > max(NOTABLE_Q3, 3 / np.sqrt(len(study))))
+    return table.assign(
+        flagged=table["q3"] - table["q3"].mean() > max(NOTABLE_Q3, 3 / np.sqrt(len(study)))
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,10 @@ class Replicas:
         rng = np.random.default_rng(fit.study.settings.resampling.seed)
         sets = rng.permutation(len(fit.study))[:MOST_SETS]
         observed = fit.study.codes[sets]
-        simulated = [np.where(observed == MISSING, observed, replica(fit, rng, sets)) for _ in range(REPLICAS)]
+        simulated = [
+            np.where(observed == MISSING, observed, replica(fit, rng, sets))
+            for _ in range(REPLICAS)
+        ]
         return cls(observed, fit.study.students[sets], simulated)
 
 
@@ -71,5 +76,11 @@ def dimensionality(replicas: Replicas) -> Dimensionality:
         return np.linalg.eigvalsh(np.nan_to_num(phi_matrix(codes)))[::-1][:8]
 
     simulated = np.array([largest(codes) for codes in replicas.simulated])
-    columns = {"observed": largest(replicas.observed), "expected": simulated.mean(axis=0), "highest": simulated.max(axis=0)}
-    return Dimensionality(pd.DataFrame(columns, pd.RangeIndex(1, simulated.shape[1] + 1, name="number")))
+    columns = {
+        "observed": largest(replicas.observed),
+        "expected": simulated.mean(axis=0),
+        "highest": simulated.max(axis=0),
+    }
+    return Dimensionality(
+        pd.DataFrame(columns, pd.RangeIndex(1, simulated.shape[1] + 1, name="number"))
+    )

@@ -34,7 +34,9 @@ class _Likelihood:
         self.sample = make_sample(self.problem.rows, self.problem.grid)
         self.weights = np.ones(len(study))
 
-    def __call__(self, slope: NDArray, intercept: NDArray, guessing: NDArray) -> tuple[float, NDArray]:
+    def __call__(
+        self, slope: NDArray, intercept: NDArray, guessing: NDArray
+    ) -> tuple[float, NDArray]:
         """The log-likelihood, and its gradient as [(slope, intercept, guessing), item]."""
         layout, grid = self.problem.layout, self.problem.grid
         right_rows, wrong_rows = layout.row_of[:, CORRECT], layout.row_of[:, BLANK_WRONG]
@@ -49,13 +51,17 @@ class _Likelihood:
         return value, np.array([by_logit * grid.theta, by_logit, excess / (1 - floor)]).sum(axis=2)
 
 
-def _maximise(objective: Callable, start: NDArray, bounds: list, respondents: int) -> tuple[NDArray, bool]:
+def _maximise(
+    objective: Callable, start: NDArray, bounds: list, respondents: int
+) -> tuple[NDArray, bool]:
     def per_respondent(values: NDArray) -> tuple[float, NDArray]:
         value, gradient = objective(values)
         return -value / respondents, -gradient / respondents
 
     options = {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 2000, "maxcor": 30}
-    result = minimize(per_respondent, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    result = minimize(
+        per_respondent, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
     return result.x, bool(result.success)
 
 
@@ -66,10 +72,15 @@ def fit_rasch(study: Study, nodes: int = 61) -> RightWrongFit:
     """
     scored = pd.DataFrame(study.scored(), columns=study.item_names).mean()
     share = scored[(scored > 0) & (scored < 1)]
-    items = pd.DataFrame(index=pd.Index(study.item_names, name="item"), columns=["slope", "difficulty"], dtype=float)
+    items = pd.DataFrame(
+        index=pd.Index(study.item_names, name="item"), columns=["slope", "difficulty"], dtype=float
+    )
     if len(share) < 2:
         return RightWrongFit(items.reset_index(), np.nan, 0, False)
-    likelihood, zeros = _Likelihood(study.select_items(list(share.index)), nodes), np.zeros(len(share))
+    likelihood, zeros = (
+        _Likelihood(study.select_items(list(share.index)), nodes),
+        np.zeros(len(share)),
+    )
 
     def objective(values: NDArray) -> tuple[float, NDArray]:
         value, gradient = likelihood(zeros + values[0], values[1:], zeros)
@@ -91,14 +102,26 @@ def fit_3pl(two_pl: Fit) -> RightWrongFit:
     def objective(flat: NDArray) -> tuple[float, NDArray]:
         values = flat.reshape(3, count) * scale
         value, gradient = likelihood(*values)
-        return value - (precision * values**2).sum() / 2, ((gradient - precision * values) * scale).ravel()
+        return value - (precision * values**2).sum() / 2, (
+            (gradient - precision * values) * scale
+        ).ravel()
 
     bounds = [(-50.0, 50.0)] * (2 * count) + [(0.0, MOST_GUESSING / 0.1)] * count
-    starts = [np.concatenate([curves.slopes[:, 0], curves.intercepts[:, 0], np.full(count, g)]) for g in (0, 1.5)]
+    starts = [
+        np.concatenate([curves.slopes[:, 0], curves.intercepts[:, 0], np.full(count, g)])
+        for g in (0, 1.5)
+    ]
     tries = [_maximise(objective, start, bounds, len(study)) for start in starts]
     best, converged = max(tries, key=lambda found: objective(found[0])[0])
     slope, intercept, guessing = best.reshape(3, count) * scale
-    items = pd.DataFrame({"item": study.item_names, "slope": slope, "difficulty": -intercept / slope, "guessing": guessing})
+    items = pd.DataFrame(
+        {
+            "item": study.item_names,
+            "slope": slope,
+            "difficulty": -intercept / slope,
+            "guessing": guessing,
+        }
+    )
     return RightWrongFit(items, likelihood(slope, intercept, guessing)[0], 3 * count, converged)
 
 
@@ -108,5 +131,6 @@ def compare_models(rasch: RightWrongFit, two_pl: Fit, three_pl: RightWrongFit) -
     table = pd.DataFrame(rows, columns=["model", "parameters", "log_likelihood", "converged"])
     deviance = -2 * table["log_likelihood"]
     return table.assign(
-        aic=deviance + 2 * table["parameters"], bic=deviance + np.log(len(two_pl.study)) * table["parameters"]
+        aic=deviance + 2 * table["parameters"],
+        bic=deviance + np.log(len(two_pl.study)) * table["parameters"],
     )

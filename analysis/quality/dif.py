@@ -15,7 +15,19 @@ from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
 
 ETS_SCALE = 2.35
 FEWEST_ITEMS = 3
-STATISTICS = ["delta_mh", "delta_se", "chi2", "p", "phi", "share_reference", "share_focal", "matched_reference", "matched_focal", "matched_reference_se", "matched_focal_se"]
+STATISTICS = [
+    "delta_mh",
+    "delta_se",
+    "chi2",
+    "p",
+    "phi",
+    "share_reference",
+    "share_focal",
+    "matched_reference",
+    "matched_focal",
+    "matched_reference_se",
+    "matched_focal_se",
+]
 
 
 def mantel_haenszel(counts: NDArray) -> tuple[float, float, float, float]:
@@ -31,7 +43,12 @@ def mantel_haenszel(counts: NDArray) -> tuple[float, float, float, float]:
     # The continuity correction must not carry a small excess past zero.
     test = table.test_null_odds(correction=abs((counts[:, 0, 0] - expected).sum()) >= 0.5)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return -ETS_SCALE * table.logodds_pooled, ETS_SCALE * table.logodds_pooled_se, test.statistic, test.pvalue
+        return (
+            -ETS_SCALE * table.logodds_pooled,
+            ETS_SCALE * table.logodds_pooled_se,
+            test.statistic,
+            test.pvalue,
+        )
 
 
 def ets_class(delta: float, se: float, p: float) -> str | None:
@@ -55,7 +72,13 @@ def _item_statistics(strata: NDArray, is_focal: NDArray, right: NDArray) -> list
     phi = np.corrcoef(is_focal, right)[0, 1] if right.std() > 0 else np.nan
     if sizes.sum(axis=0).min() < MIN_GROUP:
         matched = [np.nan] * 4
-    return [*mantel_haenszel(counts), phi, right[~is_focal].mean(), right[is_focal].mean(), *matched]
+    return [
+        *mantel_haenszel(counts),
+        phi,
+        right[~is_focal].mean(),
+        right[is_focal].mean(),
+        *matched,
+    ]
 
 
 def _compare(contrast: Contrast) -> pd.DataFrame:
@@ -66,11 +89,17 @@ def _compare(contrast: Contrast) -> pd.DataFrame:
     table = pd.DataFrame({"item": contrast.study.item_names, **contrast.labels()})
     table[STATISTICS] = rows
     table["p_adjusted"] = adjust(table["p"])
-    table["ets_class"] = [ets_class(*row) for row in table[["delta_mh", "delta_se", "p"]].to_numpy()]
+    table["ets_class"] = [
+        ets_class(*row) for row in table[["delta_mh", "delta_se", "p"]].to_numpy()
+    ]
     notable = table["ets_class"].isin(["B", "C"])
     table["flagged"] = notable & (table["p_adjusted"] < ALPHA)
     favoured = np.where(table["delta_mh"] > 0, contrast.focal, contrast.reference)
-    table["favours"] = pd.Series(favoured).where(notable, "neither").where(table["delta_mh"].notna(), "not estimated")
+    table["favours"] = (
+        pd.Series(favoured)
+        .where(notable, "neither")
+        .where(table["delta_mh"].notna(), "not estimated")
+    )
     return table
 
 
@@ -108,7 +137,9 @@ def reduce_instrument(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
         full = [contrast for contrast in contrasts(study) if contrast.wave == wave]
         kept = study.item_names
         while True:
-            reduced = [replace(contrast, study=contrast.study.select_items(kept)) for contrast in full]
+            reduced = [
+                replace(contrast, study=contrast.study.select_items(kept)) for contrast in full
+            ]
             flagged = pd.concat(map(_compare, reduced), ignore_index=True).query("flagged")
             if flagged.empty or len(kept) <= FEWEST_ITEMS:
                 break
@@ -117,8 +148,12 @@ def reduce_instrument(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
             kept.remove(worst["item"])
         for before, after in zip(full, reduced, strict=True):
             sizes = {"items_after": len(kept), "still_flagged": flagged["item"].nunique()}
-            gaps.append({**before.labels(), **sizes, **_gap(before, "before"), **_gap(after, "after")})
-    return pd.DataFrame(removed, columns=["wave", "item", "focal", "delta_mh", "favours"]), pd.DataFrame(gaps)
+            gaps.append(
+                {**before.labels(), **sizes, **_gap(before, "before"), **_gap(after, "after")}
+            )
+    return pd.DataFrame(
+        removed, columns=["wave", "item", "focal", "delta_mh", "favours"]
+    ), pd.DataFrame(gaps)
 
 
 def _gap(contrast: Contrast, when: str) -> dict[str, float]:

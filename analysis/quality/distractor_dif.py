@@ -28,15 +28,21 @@ def general_association(counts: NDArray) -> tuple[float, int]:
 
 def _item_row(item: Item, codes: NDArray, strata: NDArray, is_focal: NDArray) -> tuple:
     wrong = codes > 0
-    counts = stratified_counts(strata[wrong], is_focal[wrong], codes[wrong] - 1, len(item.distractors))
+    counts = stratified_counts(
+        strata[wrong], is_focal[wrong], codes[wrong] - 1, len(item.distractors)
+    )
     common = counts.sum(axis=(0, 1)) >= FEWEST_CHOOSERS
     if counts.sum(axis=(0, 2)).min() < MIN_GROUP or not common.any():
         return item.name, np.nan, np.nan, np.nan, None, np.nan
-    chi2, df = general_association(np.dstack([counts[:, :, common], counts[:, :, ~common].sum(axis=2)]))
+    chi2, df = general_association(
+        np.dstack([counts[:, :, common], counts[:, :, ~common].sum(axis=2)])
+    )
     if df == 0:
         return item.name, np.nan, np.nan, np.nan, None, np.nan
     alone = {
-        item.distractors[k]: mantel_haenszel(np.dstack([counts[:, :, k], counts.sum(axis=2) - counts[:, :, k]]))
+        item.distractors[k]: mantel_haenszel(
+            np.dstack([counts[:, :, k], counts.sum(axis=2) - counts[:, :, k]])
+        )
         for k in np.flatnonzero(common)
     }
     option = max(alone, key=lambda label: np.nan_to_num(alone[label][2]))
@@ -45,7 +51,10 @@ def _item_row(item: Item, codes: NDArray, strata: NDArray, is_focal: NDArray) ->
 
 def _compare(contrast: Contrast) -> pd.DataFrame:
     study, strata = contrast.study, contrast.strata()
-    rows = [_item_row(item, codes, strata, contrast.is_focal) for item, codes in zip(study.items, study.codes.T, strict=True)]
+    rows = [
+        _item_row(item, codes, strata, contrast.is_focal)
+        for item, codes in zip(study.items, study.codes.T, strict=True)
+    ]
     table = pd.DataFrame(rows, columns=COLUMNS).assign(**contrast.labels())
     table["p_adjusted"] = adjust(table["p"])
     table["flagged"] = (table["p_adjusted"] < ALPHA) & (table["delta"].abs() >= 1)

@@ -14,7 +14,11 @@ def large_groups(study: Study) -> dict[str, NDArray[np.bool_]]:
     if study.groups is None:
         return {}
     masks = {name: np.asarray(study.groups == name) for name in study.groups.categories}
-    return {name: mask for name, mask in masks.items() if len(np.unique(study.students[mask])) >= MIN_GROUP}
+    return {
+        name: mask
+        for name, mask in masks.items()
+        if len(np.unique(study.students[mask])) >= MIN_GROUP
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +36,9 @@ class Contrast:
         total, group = self.study.number_correct, self.study.settings.group
         if group is None or group.quantiles is None:
             return total
-        return np.searchsorted(np.quantile(total, np.linspace(0, 1, group.quantiles + 1)[1:-1]), total)
+        return np.searchsorted(
+            np.quantile(total, np.linspace(0, 1, group.quantiles + 1)[1:-1]), total
+        )
 
     def labels(self) -> dict[str, str]:
         return {"wave": self.wave, "reference": self.reference, "focal": self.focal}
@@ -51,7 +57,9 @@ def contrasts(study: Study) -> Iterator[Contrast]:
                 yield Contrast(wave, reference, focal, part.select(both), mask[both])
 
 
-def stratified_counts(strata: NDArray, is_focal: NDArray, answers: NDArray, kinds: int) -> NDArray[np.float64]:
+def stratified_counts(
+    strata: NDArray, is_focal: NDArray, answers: NDArray, kinds: int
+) -> NDArray[np.float64]:
     """[stratum, (reference, focal), answer], for the strata that hold both groups."""
     counts = np.zeros((strata.max(initial=0) + 1, 2, kinds))
     np.add.at(counts, (strata, is_focal.astype(int), answers), 1)

@@ -31,9 +31,15 @@ def grouped_chi_square(two_pl: Fit, sets: NDArray | slice = slice(None)) -> pd.D
         sizes = np.bincount(groups)
         chance = expit(curves.slopes[index, 0] * ability + curves.intercepts[index, 0])
         expected = np.bincount(groups, chance)
-        chi2 = ((np.bincount(groups, right) - expected) ** 2 / (expected * (1 - expected / sizes))).sum()
+        chi2 = (
+            (np.bincount(groups, right) - expected) ** 2 / (expected * (1 - expected / sizes))
+        ).sum()
         df = len(sizes) - 2
-        rows.append((chi2, df, stats.chi2.sf(chi2, df), np.sqrt(chi2 / (df * len(ability)))) if df > 0 else (np.nan,) * 4)
+        rows.append(
+            (chi2, df, stats.chi2.sf(chi2, df), np.sqrt(chi2 / (df * len(ability))))
+            if df > 0
+            else (np.nan,) * 4
+        )
     return pd.DataFrame(rows, columns=["chi2", "df", "p", "v"]).assign(item=two_pl.study.item_names)
 
 
@@ -58,9 +64,16 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     rows = []
     for observed, expected in _tables_by_score(nested):
         common = observed[:, 1:].sum(axis=0) >= COMMON_CHOICE
-        pooled = [common] if observed[:, 1:][:, ~common].sum() < COMMON_CHOICE else [common, ~common]
+        pooled = (
+            [common] if observed[:, 1:][:, ~common].sum() < COMMON_CHOICE else [common, ~common]
+        )
         tables = [
-            np.column_stack([table[:, 1:][:, common], *(table[:, 1:][:, rare].sum(axis=1) for rare in pooled[1:])])
+            np.column_stack(
+                [
+                    table[:, 1:][:, common],
+                    *(table[:, 1:][:, rare].sum(axis=1) for rare in pooled[1:]),
+                ]
+            )
             for table in (observed, expected)
         ]
         rows.append(_pearson(tables[0], tables[1], LEAST_EXPECTED))
@@ -96,7 +109,9 @@ def _rest_scores(right: NDArray, known: NDArray) -> list[NDArray]:
     for inner, outer in (halves, halves[::-1]):
         scores = known
         for chance in outer:
-            scores = np.pad(scores * (1 - chance), ((0, 1), (0, 0))) + np.pad(scores * chance, ((1, 0), (0, 0)))
+            scores = np.pad(scores * (1 - chance), ((0, 1), (0, 0))) + np.pad(
+                scores * chance, ((1, 0), (0, 0))
+            )
         results += _rest_scores(inner, scores)
     return results
 
@@ -106,7 +121,11 @@ def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, f
     columns = observed.shape[1]
     if columns < 2:
         return np.nan, np.nan, np.nan
-    expected = observed.sum(axis=1, keepdims=True) * chance / np.maximum(chance.sum(axis=1, keepdims=True), 1e-300)
+    expected = (
+        observed.sum(axis=1, keepdims=True)
+        * chance
+        / np.maximum(chance.sum(axis=1, keepdims=True), 1e-300)
+    )
     starts = _merge_sparse_rows(expected, least)
     if len(starts) <= 2:
         return np.nan, np.nan, np.nan

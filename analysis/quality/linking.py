@@ -42,8 +42,12 @@ def linked_difficulties(study: Study, dif_table: pd.DataFrame) -> pd.DataFrame:
         groups = [contrast.study.select(mask) for mask in (~contrast.is_focal, contrast.is_focal)]
         if min(map(len, groups)) < FEWEST_STUDENTS:
             continue
-        reference, focal = _key_parameters(groups[0]).align(_key_parameters(groups[1]), "inner", axis=0)
-        own = dif_table[(dif_table["wave"] == contrast.wave) & (dif_table["focal"] == contrast.focal)]
+        reference, focal = _key_parameters(groups[0]).align(
+            _key_parameters(groups[1]), "inner", axis=0
+        )
+        own = dif_table[
+            (dif_table["wave"] == contrast.wave) & (dif_table["focal"] == contrast.focal)
+        ]
         anchors = ~reference.index.isin(own.loc[own["flagged"], "item"])
         if anchors.sum() < FEWEST_ANCHORS:
             continue
@@ -54,5 +58,9 @@ def linked_difficulties(study: Study, dif_table: pd.DataFrame) -> pd.DataFrame:
             "b_focal": sd * focal["difficulty"] + mean,
             "b_focal_se": sd * focal["difficulty_se"],
         }
-        tables.append(pd.DataFrame({**contrast.labels(), **columns, "focal_mean": mean, "focal_sd": sd}).reset_index())
+        tables.append(
+            pd.DataFrame(
+                {**contrast.labels(), **columns, "focal_mean": mean, "focal_sd": sd}
+            ).reset_index()
+        )
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

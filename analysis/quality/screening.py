@@ -34,9 +34,15 @@ def doubtful_keys(study: Study) -> pd.DataFrame:
         r = summed / np.sqrt(np.maximum(counts * (n - counts), 1))
         best = int(np.where(counts >= study.settings.thresholds.min_choosers, r, -1).argmax())
         t = stats.t.isf(level, n - 2)
-        if best != CORRECT and r[CORRECT] < WEAK_KEY and r[best] > max(t / np.sqrt(n - 2 + t**2), WEAK_KEY):
+        if (
+            best != CORRECT
+            and r[CORRECT] < WEAK_KEY
+            and r[best] > max(t / np.sqrt(n - 2 + t**2), WEAK_KEY)
+        ):
             rows.append((item.name, item.options[CORRECT], item.options[best], r[CORRECT], r[best]))
-    return pd.DataFrame(rows, columns=["item", "key", "likelier", "key_correlation", "likelier_correlation"])
+    return pd.DataFrame(
+        rows, columns=["item", "key", "likelier", "key_correlation", "likelier_correlation"]
+    )
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,9 @@ class Twins:
 
 def twins(replicas: Replicas) -> Twins:
     """Count look-alike response sets in the data and in its replicas."""
-    simulated = [_count_twins(codes, replicas.students) for codes in replicas.simulated[:TWIN_REPLICAS]]
+    simulated = [
+        _count_twins(codes, replicas.students) for codes in replicas.simulated[:TWIN_REPLICAS]
+    ]
     observed = _count_twins(replicas.observed, replicas.students)
     return Twins(len(replicas.observed), *observed, *np.mean(simulated, axis=0).tolist())
 
@@ -71,6 +79,8 @@ def _count_twins(codes: NDArray, students: NDArray) -> tuple[int, int]:
     right = (codes == CORRECT).astype(np.float32)
     wrong = np.hstack([codes == code for code in range(1, codes.max() + 2)]).astype(np.float32)
     shared_errors = wrong @ wrong.T
-    alike = (right @ right.T + shared_errors >= ALIKE * items - 1e-3) & (students[:, None] != students)
+    alike = (right @ right.T + shared_errors >= ALIKE * items - 1e-3) & (
+        students[:, None] != students
+    )
     telling = alike & (shared_errors >= min(SHARED_ERRORS, items / 2))
     return int(alike.any(axis=1).sum()), int(telling.any(axis=1).sum())

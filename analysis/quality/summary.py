@@ -42,13 +42,21 @@ def reliability(study: Study) -> Reliability:
     for wave, part in study.by_wave().items():
         if len(part) < MIN_GROUP and study.waves is not None:
             continue
-        groups = {EVERYONE: part} | {name: part.select(mask) for name, mask in large_groups(part).items()}
+        groups = {EVERYONE: part} | {
+            name: part.select(mask) for name, mask in large_groups(part).items()
+        }
         for name, group in groups.items():
-            alphas.append((wave, name, len(group), group.number_correct.mean(), *cronbach_alpha(group)))
+            alphas.append(
+                (wave, name, len(group), group.number_correct.mean(), *cronbach_alpha(group))
+            )
             items.append(item_statistics(group).assign(wave=wave, group=name))
             pairs.append(item_correlations(group).assign(wave=wave, group=name))
-    alpha = pd.DataFrame(alphas, columns=["wave", "group", "respondents", "mean_score", "alpha", "low", "high"])
-    return Reliability(alpha, pd.concat(items, ignore_index=True), pd.concat(pairs, ignore_index=True))
+    alpha = pd.DataFrame(
+        alphas, columns=["wave", "group", "respondents", "mean_score", "alpha", "low", "high"]
+    )
+    return Reliability(
+        alpha, pd.concat(items, ignore_index=True), pd.concat(pairs, ignore_index=True)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +107,15 @@ class Fairness:
 def fairness(study: Study) -> Fairness:
     """Compare each group of ten or more with the reference, in each wave."""
     if study.groups is None:
-        raise InputError("Fairness needs groups. Name their column with --group, or `group` in the study.")
+        raise InputError(
+            "Fairness needs groups. Name their column with --group, or `group` in the study."
+        )
     table = dif(study)
     if table.empty:
         raise InputError(
             f"Fairness needs the reference group and one other with {MIN_GROUP} students or more "
             "in the same wave. Check --group and --reference."
         )
-    return Fairness(table, distractor_dif(study), linked_difficulties(study, table), *reduce_instrument(study))
+    return Fairness(
+        table, distractor_dif(study), linked_difficulties(study, table), *reduce_instrument(study)
+    )

@@ -22,7 +22,9 @@ DUMMY_RESPONDENTS = 20_000  # the experiment uses at most so many
 START_SD = 2.0
 
 
-def clusters(values: NDArray, least_gap: float, smallest: int = SMALLEST_CLUSTER) -> NDArray[np.int64]:
+def clusters(
+    values: NDArray, least_gap: float, smallest: int = SMALLEST_CLUSTER
+) -> NDArray[np.int64]:
     """Number the runs of values that gaps separate, from the lowest, ignoring stray values."""
     ordered = np.sort(values)
     cuts = np.flatnonzero(np.diff(ordered) > least_gap) + 1
@@ -55,7 +57,9 @@ def screen_replicates(ranking: Ranking) -> Screen:
     component *= np.sign(component[np.abs(component).argmax()])
     places = pd.DataFrame({"mean": deviations.mean(axis=1), "component": deviations @ component})
     places = (places - places.median()) / stats.median_abs_deviation(places, scale="normal")
-    apart = max(len(places) - np.bincount(clusters(places[name].to_numpy(), GAP)).max() for name in places)
+    apart = max(
+        len(places) - np.bincount(clusters(places[name].to_numpy(), GAP)).max() for name in places
+    )
     inner = np.sort(places, axis=0)[SMALLEST_CLUSTER - 1 : 1 - SMALLEST_CLUSTER]
     return Screen(places, int(apart), float(np.diff(inner, axis=0).max()))
 
@@ -75,8 +79,13 @@ class DummyExperiment:
     def summary(self) -> pd.DataFrame:
         """A row a cluster. `gap_change` is how far slope gaps are from the largest cluster's."""
         groups = self.fits.groupby("cluster")
-        summary = groups.agg(fits=("level", "size"), level=("level", "median"), ability=("ability", "median"))
-        means = [np.nanmean(self.slopes[rows][:, self.common], axis=0) for rows in groups.indices.values()]
+        summary = groups.agg(
+            fits=("level", "size"), level=("level", "median"), ability=("ability", "median")
+        )
+        means = [
+            np.nanmean(self.slopes[rows][:, self.common], axis=0)
+            for rows in groups.indices.values()
+        ]
         item_of = np.nonzero(self.common)[0]
         centred = [mean - pd.Series(mean).groupby(item_of).transform("mean") for mean in means]
         largest = centred[int(summary["fits"].argmax())]
@@ -98,7 +107,9 @@ def dummy_experiment(fit: Fit, fits: int = DUMMY_FITS) -> DummyExperiment:
     problem = Problem.of(study, "nested", 1.0, fit.nodes)
     at_dummy = np.arange(len(items)), made_up
 
-    slopes, intercepts = (np.pad(part, ((0, 0), (0, 1))) for part in (fit.curves.slopes, fit.curves.intercepts))
+    slopes, intercepts = (
+        np.pad(part, ((0, 0), (0, 1))) for part in (fit.curves.slopes, fit.curves.intercepts)
+    )
     intercepts[at_dummy] = -np.log(len(real))
     spans = problem.posteriors(problem.solve(problem.start_at(slopes, intercepts), 1.0), 16.0)[1]
     spans[-1] = 0, fit.nodes - 1
@@ -108,7 +119,9 @@ def dummy_experiment(fit: Fit, fits: int = DUMMY_FITS) -> DummyExperiment:
     for number, start in enumerate(rng.normal(0, START_SD, fits)):
         slopes[at_dummy] = start
         weights = np.append(draws.weights(number), 1)
-        solution = problem.solve(problem.start_at(slopes, intercepts), 0.01, sample, weights, None, np.float32)
+        solution = problem.solve(
+            problem.start_at(slopes, intercepts), 0.01, sample, weights, None, np.float32
+        )
         if solution.converged:
             curves = problem.curves(solution)
             found.append(curves.slopes - curves.slopes[at_dummy][:, None])

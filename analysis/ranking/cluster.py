@@ -11,11 +11,15 @@ CONNECT_SECONDS = 15
 
 def _run(work: Callable[[int], Any], piece: int, estimator: str) -> tuple[int, Any]:
     if estimator != ESTIMATOR_DIGEST:
-        raise InputError("A Dask worker has another version of distractor-ranking. Install this one.")
+        raise InputError(
+            "A Dask worker has another version of distractor-ranking. Install this one."
+        )
     return piece, work(piece)
 
 
-def on_cluster(address: str, work: Callable[[int], Any], pieces: list[int]) -> Iterator[tuple[int, Any]]:
+def on_cluster(
+    address: str, work: Callable[[int], Any], pieces: list[int]
+) -> Iterator[tuple[int, Any]]:
     """Each piece with its result, as they finish."""
     try:
         from dask import delayed
@@ -29,6 +33,8 @@ def on_cluster(address: str, work: Callable[[int], Any], pieces: list[int]) -> I
     with client:
         # As a task, and not scattered, the data is sent once and outlives any worker.
         shared = client.compute(delayed(work, traverse=False))
-        futures = [client.submit(_run, shared, piece, ESTIMATOR_DIGEST, pure=False) for piece in pieces]
+        futures = [
+            client.submit(_run, shared, piece, ESTIMATOR_DIGEST, pure=False) for piece in pieces
+        ]
         for _, result in as_completed(futures, with_results=True, loop=client.loop):
             yield result

@@ -9,7 +9,19 @@ from numpy.typing import NDArray
 from analysis.study.settings import PAPER_FRACTION, Thresholds
 
 CONFIDENCE = 0.95
-PAIR_COLUMNS = ["higher", "lower", "difference", "se", "low", "high", "g", "g_plain", "paper", "verdict", "slight"]
+PAIR_COLUMNS = [
+    "higher",
+    "lower",
+    "difference",
+    "se",
+    "low",
+    "high",
+    "g",
+    "g_plain",
+    "paper",
+    "verdict",
+    "slight",
+]
 
 
 def paper_symbol(g: float, thresholds: Thresholds) -> str:
@@ -68,7 +80,9 @@ def compare_options(
             "g": g,
             "g_plain": unbiased / np.sqrt(pooled),
             "paper": [paper_symbol(value, thresholds) for value in g],
-            "verdict": [verdict(*interval, thresholds.margin) for interval in zip(low, high, strict=True)],
+            "verdict": [
+                verdict(*interval, thresholds.margin) for interval in zip(low, high, strict=True)
+            ],
             "slight": ((low > 0) & (high <= thresholds.margin)).astype(int),
         }
     )
@@ -77,7 +91,9 @@ def compare_options(
 def rank_range(option: str, pairs: pd.DataFrame, options: int) -> tuple[int, int]:
     """The best and the worst rank that the supported comparisons leave open."""
     better = pairs[pairs["verdict"] == "better"]
-    return 1 + int((better["lower"] == option).sum()), options - int((better["higher"] == option).sum())
+    return 1 + int((better["lower"] == option).sum()), options - int(
+        (better["higher"] == option).sum()
+    )
 
 
 def neighbours(options: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,11 @@ import pandas as pd
 from analysis.ranking.contrasts import neighbours
 from analysis.study.settings import Thresholds
 
-RELATIONS = {("better", 0): "better than", ("better", 1): "slightly better than", ("equivalent", 0): "equivalent to"}
+RELATIONS = {
+    ("better", 0): "better than",
+    ("better", 1): "slightly better than",
+    ("equivalent", 0): "equivalent to",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +42,9 @@ class Order:
         for key in self.options[self.options["correct"] == 1].itertuples():
             labels = list(ranked.loc[ranked["item"] == key.item, "option"])
             symbols = [">", *adjacent.loc[adjacent["item"] == key.item, "paper"]]
-            chain = "".join(f" {symbol} {label}" for symbol, label in zip(symbols, labels, strict=False))
+            chain = "".join(
+                f" {symbol} {label}" for symbol, label in zip(symbols, labels, strict=False)
+            )
             pairs = self.pairs[self.pairs["item"] == key.item]
             pairs = pairs[pairs["higher"].isin(labels) & pairs["lower"].isin(labels)]
             rows.append((key.item, key.option + chain, supported_wording(pairs)))
@@ -50,7 +56,9 @@ def supported_wording(pairs: pd.DataFrame, subjects: bool = True) -> str:
     if pairs.empty:
         return "nothing to compare"
     above: dict[str, dict[str, list[str]]] = {relation: {} for relation in RELATIONS.values()}
-    for higher, lower, verdict, slight in zip(pairs["higher"], pairs["lower"], pairs["verdict"], pairs["slight"], strict=True):
+    for higher, lower, verdict, slight in zip(
+        pairs["higher"], pairs["lower"], pairs["verdict"], pairs["slight"], strict=True
+    ):
         if verdict != "undecided":
             above[RELATIONS[verdict, slight]].setdefault(higher, []).append(lower)
     clauses = []

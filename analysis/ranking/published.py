@@ -10,7 +10,15 @@ from analysis.errors import InputError
 from analysis.ranking.contrasts import paper_symbol
 from analysis.ranking.order import Order
 
-COLUMNS = ["item", "option", "position", "relation_to_previous", "slope", "g_to_previous", "percent"]
+COLUMNS = [
+    "item",
+    "option",
+    "position",
+    "relation_to_previous",
+    "slope",
+    "g_to_previous",
+    "percent",
+]
 PAPER_SPREAD = 0.2  # slope gap over g throughout the published table
 
 
@@ -46,7 +54,10 @@ class Comparison:
             "largest_percent_miss": (options["percent"] - options["published_percent"]).abs().max(),
             "pairs": len(pairs),
             "same_order": (pairs["difference"] > 0).mean(),
-            **{name: (pairs[name] == pairs["published"]).mean() for name in ("ours", "plain", "no_data")},
+            **{
+                name: (pairs[name] == pairs["published"]).mean()
+                for name in ("ours", "plain", "no_data")
+            },
             "g_ratio": (with_g["g"] / with_g["published_g"]).median(),
             "plain_g_ratio": (with_g["g_plain"] / with_g["published_g"]).median(),
         }
@@ -56,8 +67,12 @@ def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool
     """Items are matched by name or else, where both have as many, by position."""
     ours, theirs = order.options["item"].unique(), published["item"].unique()
     if not set(ours) & set(theirs) and len(ours) == len(theirs):
-        published = published.assign(item=published["item"].map(dict(zip(theirs, ours, strict=True))))
-    published = published.rename(columns={"slope": "published_slope", "percent": "published_percent"})
+        published = published.assign(
+            item=published["item"].map(dict(zip(theirs, ours, strict=True)))
+        )
+    published = published.rename(
+        columns={"slope": "published_slope", "percent": "published_percent"}
+    )
     published = published.sort_values("position", kind="stable")
     options = order.options.merge(published, on=["item", "option"])
     wrong = options["position"] > 0
@@ -65,7 +80,9 @@ def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool
     options["filled_percent"] = stand_in & options["published_percent"].isna()
     options["filled"] = options["filled_slope"] | options["filled_percent"]
     slopes = options["slope"].where(options["status"] == "ranked")
-    options["shifted"] = slopes + (options["published_slope"] - slopes).groupby(options["item"]).transform("mean")
+    options["shifted"] = slopes + (options["published_slope"] - slopes).groupby(
+        options["item"]
+    ).transform("mean")
 
     backwards = order.pairs.rename(columns={"higher": "lower", "lower": "higher"})
     backwards[["difference", "g", "g_plain"]] *= -1
@@ -82,13 +99,22 @@ def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool
     ).dropna(subset="published_gap")
     pairs = pairs.merge(pd.concat([order.pairs, backwards]), on=["item", "higher", "lower"])
     if pairs.empty:
-        raise InputError("The published ranking names none of this study's items and options. Remove `published`, or use the same names.")
+        raise InputError(
+            "The published ranking names none of this study's items and options. Remove `published`, or use the same names."
+        )
 
     def symbol(g: float) -> str:
-        return "reversed" if g <= -order.thresholds.equal_below else paper_symbol(abs(g), order.thresholds)
+        return (
+            "reversed"
+            if g <= -order.thresholds.equal_below
+            else paper_symbol(abs(g), order.thresholds)
+        )
 
     filled = options.set_index(["item", "option"])["filled"]
-    either = [filled[list(zip(pairs["item"], pairs[side], strict=True))].to_numpy() for side in ("higher", "lower")]
+    either = [
+        filled[list(zip(pairs["item"], pairs[side], strict=True))].to_numpy()
+        for side in ("higher", "lower")
+    ]
     pairs = pairs.assign(
         ours=pairs["g"].map(symbol),
         plain=pairs["g_plain"].map(symbol),

@@ -73,7 +73,10 @@ def rank_fit(fitted: Fit, running: Running) -> Ranking:
             "ranked. Use the default penalty and grid."
         )
     table = place_options(fitted)
-    parts = [_rank_item(fitted, index, rows, replicates) for index, (_, rows) in enumerate(table.groupby("item", sort=False))]
+    parts = [
+        _rank_item(fitted, index, rows, replicates)
+        for index, (_, rows) in enumerate(table.groupby("item", sort=False))
+    ]
     options = pd.concat([rows for rows, _ in parts], ignore_index=True)
     options = options.astype(dict.fromkeys(["rank", "rank_low", "rank_high"], "Int64"))
     pairs = pd.concat([rows for _, rows in parts if len(rows)] or [parts[0][1]], ignore_index=True)
@@ -116,11 +119,15 @@ def _rank_item(
     )
     pairs.insert(0, "item", item.name)
 
-    ranges = {0: (0, 0)} | {row: rank_range(label, pairs, len(labels)) for row, label in ranked["option"].items()}
+    ranges = {0: (0, 0)} | {
+        row: rank_range(label, pairs, len(labels)) for row, label in ranked["option"].items()
+    }
     options[["rank_low", "rank_high"]] = pd.DataFrame.from_dict(ranges, orient="index")
 
     # Among students at the average wrong answer, the odds of this option against the key rise so.
-    options["gain_on_key"] = options["slope"].where(options["status"] == "ranked") - options["slope"][0]
+    options["gain_on_key"] = (
+        options["slope"].where(options["status"] == "ranked") - options["slope"][0]
+    )
     options["gain_se"] = spread(drawn - drawn[:, :1]) * replicates.to_standard_error
     options["gain_se"] = options["gain_se"].where(options["status"] == "ranked")
 
@@ -135,5 +142,8 @@ def slope_densities(ranking: Ranking) -> dict[str, dict[str, NDArray]]:
     for name, rows in ranking.ranked().groupby("item", sort=False):
         index = study.item_names.index(name)
         columns = {label: study.items[index].options.index(label) for label in rows["option"]}
-        densities[name] = {label: density(ranking.replicates.slopes[:, index, code]) for label, code in columns.items()}
+        densities[name] = {
+            label: density(ranking.replicates.slopes[:, index, code])
+            for label, code in columns.items()
+        }
     return densities

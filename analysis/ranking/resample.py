@@ -90,7 +90,9 @@ def refit_piece(refitter: Refitter, draws: Draws, piece: int) -> NDArray[np.floa
     return by_option(slopes, problem.layout, problem.counts).astype(np.float32)
 
 
-def resample(fit: Fit, settings: Resampling | None = None, running: Running | None = None) -> Replicates:
+def resample(
+    fit: Fit, settings: Resampling | None = None, running: Running | None = None
+) -> Replicates:
     """The slopes of `settings.replicates` true refits. A student's sets are drawn together."""
     settings, running = settings or fit.study.settings.resampling, running or Running()
     draws = Draws.of(fit.study, settings)

@@ -24,7 +24,9 @@ def stability_within(ranking: Ranking, parts: dict[str, Study]) -> pd.DataFrame:
         if len(np.unique(part.students)) >= ENOUGH_TO_ORDER:
             refit = fit(part, nodes=ranking.fit.nodes)
             roots = error_roots(refit.problem, refit.solution)[0]
-            rows += [(name, *_recheck(ranking, refit, index, roots)) for index in range(len(part.items))]
+            rows += [
+                (name, *_recheck(ranking, refit, index, roots)) for index in range(len(part.items))
+            ]
     return _table(rows)
 
 
@@ -34,7 +36,11 @@ def stability_without_cluster(ranking: Ranking) -> pd.DataFrame:
     supported = set(ranking.pairs.loc[ranking.pairs["verdict"] == "better", "item"])
     for item in study.items:
         others = [other.name for other in study.items if other.cluster != item.cluster]
-        if item.cluster is not None and item.name in supported and len(others) >= FEWEST_OTHER_ITEMS:
+        if (
+            item.cluster is not None
+            and item.name in supported
+            and len(others) >= FEWEST_OTHER_ITEMS
+        ):
             refit = fit(study.select_items([item.name, *others]), nodes=ranking.fit.nodes)
             roots = error_roots(refit.problem, refit.solution, item=0)[0]
             rows.append((item.cluster, *_recheck(ranking, refit, 0, roots)))
@@ -44,7 +50,9 @@ def stability_without_cluster(ranking: Ranking) -> pd.DataFrame:
 def _recheck(ranking: Ranking, refit: Fit, index: int, roots: np.ndarray) -> tuple:
     item, pairs = refit.study.items[index], ranking.pairs
     pairs = pairs[(pairs["item"] == item.name) & (pairs["verdict"] == "better")]
-    higher, lower = (pd.Index(item.options).get_indexer(pairs[side]) for side in ("higher", "lower"))
+    higher, lower = (
+        pd.Index(item.options).get_indexer(pairs[side]) for side in ("higher", "lower")
+    )
     chosen = refit.problem.counts[index] >= ranking.thresholds.min_choosers
     higher, lower = (side[chosen[higher] & chosen[lower]] for side in (higher, lower))
     difference = refit.curves.slopes[index, higher] - refit.curves.slopes[index, lower]

@@ -64,23 +64,45 @@ def findings_of(study: Study, running: Running) -> Findings:
     published = read_published(settings.published) if settings.published else None
     versions = {"distractor-ranking": analysis.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in LIBRARIES}
-    labels = [None if part is None else (list(part.categories), part.codes.tobytes()) for part in (study.waves, study.groups)]
+    labels = [
+        None if part is None else (list(part.categories), part.codes.tobytes())
+        for part in (study.waves, study.groups)
+    ]
     code = source_digest(*sorted(Path(analysis.__file__).parent.rglob("*.py")))
     given = (calibration, None if published is None else published.to_csv())
-    inputs = (study.digest(), study.items, study.cleaning, labels, settings.model_dump_json(), given)
+    inputs = (
+        study.digest(),
+        study.items,
+        study.cleaning,
+        labels,
+        settings.model_dump_json(),
+        given,
+    )
     cache = Cache.keyed(inputs, code, versions, enabled=running.cache)
-    return cache.get("findings", lambda: _analyse(_withhold_one_offs(study, calibration), running, calibration, published, versions))
+    return cache.get(
+        "findings",
+        lambda: _analyse(
+            _withhold_one_offs(study, calibration), running, calibration, published, versions
+        ),
+    )
 
 
 def _withhold_one_offs(study: Study, calibration: Calibration | None) -> Study:
     """Undeclared answer text that one student alone gave could be anything, a name included."""
-    known = {(item.item, wrong.option) for item in (calibration.items if calibration else []) for wrong in item.distractors}
+    known = {
+        (item.item, wrong.option)
+        for item in (calibration.items if calibration else [])
+        for wrong in item.distractors
+    }
     declared, items = study.settings.options, []
     for item, counts in zip(study.items, study.counts(), strict=True):
         is_declared = bool(declared) and (isinstance(declared, list) or item.name in declared)
         labels = [
             f"(one student's answer, {code})"
-            if counts[code] == 1 and len(label) > LONGEST_CODE and not is_declared and (item.name, label) not in known
+            if counts[code] == 1
+            and len(label) > LONGEST_CODE
+            and not is_declared
+            and (item.name, label) not in known
             else label
             for code, label in enumerate(item.distractors, start=1)
         ]
@@ -95,13 +117,19 @@ def _plain(result: Part, *properties: str) -> Part:
 
 
 def _analyse(
-    study: Study, running: Running, saved: Calibration | None, published: pd.DataFrame | None, versions: dict[str, str]
+    study: Study,
+    running: Running,
+    saved: Calibration | None,
+    published: pd.DataFrame | None,
+    versions: dict[str, str],
 ) -> Findings:
     if saved:
         match(study, saved)  # refuse an unfit calibration before the long work
     students = len(np.unique(study.students))
     if students < FEWEST_IN_BIN:
-        raise analysis.InputError(f"A report needs at least {FEWEST_IN_BIN} students, or it would show their own answers.")
+        raise analysis.InputError(
+            f"A report needs at least {FEWEST_IN_BIN} students, or it would show their own answers."
+        )
     nested, two_pl = fit(study), fit(study, "2pl")
     replicas = dependence.Replicas.of(nested)
     modelled, calibration = None, saved
@@ -127,7 +155,9 @@ def _analyse(
         versions=versions,
         rules=RULES,
         counts=nested.table()[["item", "option", "correct", "count", "percent"]],
-        by_score=pd.DataFrame() if modelled else observed_shares(study, study.number_correct, len(study) // 5),
+        by_score=pd.DataFrame()
+        if modelled
+        else observed_shares(study, study.number_correct, len(study) // 5),
         doubtful_keys=screening.doubtful_keys(study),
         twins=_plain(screening.twins(replicas), "flagged"),
         reliability=_plain(reliability(study), "negative_pairs"),
@@ -138,10 +168,16 @@ def _analyse(
     )
 
 
-def _modelled(ranking: Ranking, two_pl: Fit, replicas: dependence.Replicas, published: pd.DataFrame | None) -> Modelled:
+def _modelled(
+    ranking: Ranking, two_pl: Fit, replicas: dependence.Replicas, published: pd.DataFrame | None
+) -> Modelled:
     nested, study = ranking.fit, ranking.fit.study
     order = Order(ranking.options, ranking.pairs, ranking.thresholds)
-    comparison = None if published is None else compare_with_published(order, published, study.settings.synthetic)
+    comparison = (
+        None
+        if published is None
+        else compare_with_published(order, published, study.settings.synthetic)
+    )
     key_examples, option_examples, example = choose_examples(order, study.settings.examples)
     theta = plausible_abilities(nested, np.random.default_rng(study.settings.resampling.seed))
     waves = study.by_wave() if study.waves is not None else {}
@@ -160,7 +196,9 @@ def _modelled(ranking: Ranking, two_pl: Fit, replicas: dependence.Replicas, publ
         option_examples=option_examples,
         slopes_example=example,
         anomaly=_anomaly(ranking, example) if example else None,
-        published=None if comparison is None else Published(comparison.options, comparison.figures()),
+        published=None
+        if comparison is None
+        else Published(comparison.options, comparison.figures()),
         stability={
             "cluster": stability_without_cluster(ranking),
             "wave": stability_within(ranking, waves),
@@ -185,8 +223,15 @@ def _anomaly(ranking: Ranking, example: str) -> Anomaly:
 def _scoring(study: Study, calibration: Calibration, borrowed: bool) -> Scoring:
     matched = match(study, calibration)
     curves = matched.calibration.curves()
-    information = {name: curves.information(THETA, used).sum(axis=0) for name, used in (("with", True), ("without", False))}
+    information = {
+        name: curves.information(THETA, used).sum(axis=0)
+        for name, used in (("with", True), ("without", False))
+    }
     source = (calibration.title, calibration.respondents) if borrowed else None
     return Scoring(
-        credit_table(matched.calibration), credit_agreement(matched), pd.DataFrame(information, THETA), source, matched.mismatches
+        credit_table(matched.calibration),
+        credit_agreement(matched),
+        pd.DataFrame(information, THETA),
+        source,
+        matched.mismatches,
     )

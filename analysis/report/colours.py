@@ -3,7 +3,18 @@
 from analysis.report.findings import Findings
 
 # From the palettes of Okabe and Ito and of Paul Tol, which colour-blind readers can tell apart.
-PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#332288", "#56B4E9", "#882255", "#666666", "#999933"]
+PALETTE = [
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#332288",
+    "#56B4E9",
+    "#882255",
+    "#666666",
+    "#999933",
+]
 
 
 def option_colours(found: Findings, item: str) -> dict[str, str]:
@@ -12,4 +23,7 @@ def option_colours(found: Findings, item: str) -> dict[str, str]:
     own = found.item(item)
     mine = [own.keys[0], *own.distractors]
     ordered = sorted(labels if len(labels) <= len(PALETTE) else mine)
-    return {option: PALETTE[ordered.index(label) % len(PALETTE)] for option, label in zip(own.options, mine, strict=True)}
+    return {
+        option: PALETTE[ordered.index(label) % len(PALETTE)]
+        for option, label in zip(own.options, mine, strict=True)
+    }

@@ -13,23 +13,49 @@ from analysis.report.sections.ranking import marked_options
 def _records(table: pd.DataFrame, item: str, columns: list[str], digits: int = 4) -> list[dict]:
     if table.empty:
         return []
-    return json.loads(table.loc[table["item"] == item, columns].to_json(orient="records", double_precision=digits))
+    return json.loads(
+        table.loc[table["item"] == item, columns].to_json(orient="records", double_precision=digits)
+    )
 
 
 def explorer_script(found: Findings) -> str:
     """A script rather than JSON, which a page opened from disk could not fetch."""
     model, options, none = found.model, marked_options(found), pd.DataFrame()
-    dif, drawn = (found.fairness.dif, found.fairness.distractors) if found.fairness else (none, none)
+    dif, drawn = (
+        (found.fairness.dif, found.fairness.distractors) if found.fairness else (none, none)
+    )
     fit_columns, contrast = ["p_adjusted", "rmsd", "flagged"], ["wave", "reference", "focal"]
     items = [
         {
             "name": name,
             "colours": list(option_colours(found, name).items()),
-            "options": _records(options, name, ["option", "status", "count", "percent", "slope", "rank", "rank_low", "rank_high", "filled"], 12),
-            "pairs": _records(model.order.pairs, name, ["higher", "lower", "g", "verdict", "slight"], 12),
+            "options": _records(
+                options,
+                name,
+                [
+                    "option",
+                    "status",
+                    "count",
+                    "percent",
+                    "slope",
+                    "rank",
+                    "rank_low",
+                    "rank_high",
+                    "filled",
+                ],
+                12,
+            ),
+            "pairs": _records(
+                model.order.pairs, name, ["higher", "lower", "g", "verdict", "slight"], 12
+            ),
             "curves": [[option, curve.round(4).tolist()] for option, curve in chances.items()],
-            "observed": _records(model.observed, name, ["option", "level", "respondents", "share", "low", "high"]),
-            "densities": [[option, np.round(points, 3).tolist()] for option, points in model.densities.get(name, {}).items()],
+            "observed": _records(
+                model.observed, name, ["option", "level", "respondents", "share", "low", "high"]
+            ),
+            "densities": [
+                [option, np.round(points, 3).tolist()]
+                for option, points in model.densities.get(name, {}).items()
+            ],
             "keyFit": _records(model.fit.key_fit, name, fit_columns)[0],
             "distractorFit": _records(model.fit.distractor_fit, name, fit_columns)[0],
             "dif": _records(dif, name, [*contrast, "delta_mh", "ets_class", "favours", "flagged"]),
@@ -37,5 +63,10 @@ def explorer_script(found: Findings) -> str:
         }
         for name, chances in model.chances.items()
     ]
-    data = {"theta": THETA.tolist(), "thresholds": found.settings.thresholds.model_dump(), "first": model.slopes_example, "items": items}
+    data = {
+        "theta": THETA.tolist(),
+        "thresholds": found.settings.thresholds.model_dump(),
+        "first": model.slopes_example,
+        "items": items,
+    }
     return f"window.explorerData = {json.dumps(data, separators=(',', ':'))};\n"

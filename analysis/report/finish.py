@@ -27,7 +27,9 @@ def finish(project: Path, site: Path) -> None:
     cover = json.loads((build / "cover.json").read_text())
     values = {"STUDYTITLE": html(cover["title"]), "STUDYAUTHORS": html(", ".join(cover["authors"]))}
     for page in [*site.glob("*.html"), *site.glob("chapters/*.html")]:
-        text = re.sub("|".join(values), lambda found: values[found[0]], page.read_text(encoding="utf-8"))
+        text = re.sub(
+            "|".join(values), lambda found: values[found[0]], page.read_text(encoding="utf-8")
+        )
         page.write_text(_MODULES.sub("", text), encoding="utf-8")
 
 

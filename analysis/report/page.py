@@ -32,7 +32,11 @@ def _raw(format_: str, content: str) -> str:
 @cache
 def _output_format() -> str:
     described = os.environ.get("QUARTO_EXECUTE_INFO")
-    return json.loads(Path(described).read_bytes())["format"]["identifier"]["base-format"] if described else "html"
+    return (
+        json.loads(Path(described).read_bytes())["format"]["identifier"]["base-format"]
+        if described
+        else "html"
+    )
 
 
 class Report:
@@ -43,29 +47,45 @@ class Report:
 
     def table(self, build: Callable[[Findings], Table], caption: str) -> Markdown:
         """Labelled `tbl-` and the function's name. A table with no rows is left out."""
-        name, table, synthetic = build.__name__.replace("_", "-"), build(self.found), self.found.settings.synthetic
+        name, table, synthetic = (
+            build.__name__.replace("_", "-"),
+            build(self.found),
+            self.found.settings.synthetic,
+        )
         if table.frame.empty:
             return Markdown("")
-        (DOWNLOADS / f"{name}.csv").write_text(csv_text(table.download(), synthetic), encoding="utf-8-sig", newline="")
+        (DOWNLOADS / f"{name}.csv").write_text(
+            csv_text(table.download(), synthetic), encoding="utf-8-sig", newline=""
+        )
         links = [f'<a href="/downloads/{name}.csv" download>CSV</a>']
         if table.as_latex:
             plain = " ".join(caption.split()) + " The responses are synthetic." * synthetic
             (DOWNLOADS / f"{name}.tex").write_text(table.to_latex(plain), encoding="utf-8")
             links.append(f'<a href="/downloads/{name}.tex" download>LaTeX</a>')
-        content = _raw("html", table.to_html(name.replace("-", " "))) + _raw("typst", table.to_typst())
+        content = _raw("html", table.to_html(name.replace("-", " "))) + _raw(
+            "typst", table.to_typst()
+        )
         after = _raw("html", f'<p class="files">Download this table: {", ".join(links)}</p>')
         keep = _raw("typst", f"#long-table.update({str(table.is_long).lower()})")
-        return Markdown(f"{keep}\n::: {{#tbl-{name}}}\n{content}\n{' '.join(caption.split())}\n:::\n{after}")
+        return Markdown(
+            f"{keep}\n::: {{#tbl-{name}}}\n{content}\n{' '.join(caption.split())}\n:::\n{after}"
+        )
 
     def figure(self, draw: Callable[[Findings], Iterator["Plot"]], caption: str) -> Markdown:
         """Labelled `fig-` and the function's name; further plots of a series add a number."""
         plots, blocks = self._drawn(draw), []
         for name, alt, part in plots:
-            picture = _raw("html", f'<img src="/figures/{name}.svg" alt="{html(alt)}" class="plot">')
-            picture += _raw("typst", f'#image("/figures/{name}.svg", width: 100%, alt: {typst(alt)})')
+            picture = _raw(
+                "html", f'<img src="/figures/{name}.svg" alt="{html(alt)}" class="plot">'
+            )
+            picture += _raw(
+                "typst", f'#image("/figures/{name}.svg", width: 100%, alt: {typst(alt)})'
+            )
             first = f"As in @fig-{plots[0][0]}." if blocks else " ".join(caption.split())
             after = f'<p class="files">Download this figure: <a href="/figures/{name}.pdf" download>PDF</a></p>'
-            blocks.append(f"\n::: {{#fig-{name}}}\n{picture}\n{sentences(first, escape(part))}\n:::\n{_raw('html', after + _code(draw))}")
+            blocks.append(
+                f"\n::: {{#fig-{name}}}\n{picture}\n{sentences(first, escape(part))}\n:::\n{_raw('html', after + _code(draw))}"
+            )
         return Markdown("".join(blocks))
 
     def _drawn(self, draw: Callable[[Findings], Iterator["Plot"]]) -> list[list[str]]:
@@ -80,7 +100,15 @@ class Report:
                 for plot in draw(self.found):
                     name = f"{stem}-{len(plots) + 1}" if plots else stem
                     if self.found.settings.synthetic:
-                        plot.figure.text(0.998, 0.004, "Synthetic data", ha="right", va="bottom", size=6, color="#666666")
+                        plot.figure.text(
+                            0.998,
+                            0.004,
+                            "Synthetic data",
+                            ha="right",
+                            va="bottom",
+                            size=6,
+                            color="#666666",
+                        )
                     plot.figure.savefig(FIGURES / f"{name}.svg", metadata={"Date": None})
                     plot.figure.savefig(FIGURES / f"{name}.pdf", metadata={"CreationDate": None})
                     plots.append([name, plot.alt, plot.part])
@@ -97,9 +125,15 @@ def drawn_files() -> list[Path]:
 def _code(draw: Callable) -> str:
     """A function's source, and that of the helpers in its file that it names."""
     sources = [inspect.getsource(draw)]
-    helpers = {name: value for name, value in draw.__globals__.items() if name[0] == "_" and inspect.isfunction(value)}
+    helpers = {
+        name: value
+        for name, value in draw.__globals__.items()
+        if name[0] == "_" and inspect.isfunction(value)
+    }
     for source in sources:
-        sources += [inspect.getsource(helpers.pop(name)) for name in list(helpers) if f"{name}(" in source]
+        sources += [
+            inspect.getsource(helpers.pop(name)) for name in list(helpers) if f"{name}(" in source
+        ]
     lines = "&#10;".join(html(line) for line in "\n".join(sources).splitlines())
     path = draw.__module__.replace(".", "/") + ".py"
     return f'<details class="code"><summary>The code behind this figure</summary><p>{path}</p><pre tabindex="0">{lines}</pre></details>'

@@ -44,7 +44,10 @@ def chapter_files(found: Findings) -> tuple[list[str], list[str]]:
         "references": True,
     }
     appendices = {"curves": model, "details": True}
-    main, extra = ([f"chapters/{name}.qmd" for name, applies in part.items() if applies] for part in (chapters, appendices))
+    main, extra = (
+        [f"chapters/{name}.qmd" for name, applies in part.items() if applies]
+        for part in (chapters, appendices)
+    )
     return ["index.qmd", *main], extra
 
 
@@ -59,9 +62,15 @@ def prepare(found: Findings, project: Path = Path()) -> None:
     chapters, appendices = chapter_files(found)
     has = {"model": bool(model), "ranking": bool(found.scoring), "fairness": bool(found.fairness)}
     notice = SYNTHETIC if settings.synthetic else ""
-    cover = {"title": one_line(settings.title), "authors": [*map(one_line, settings.authors)], "notice": notice}
+    cover = {
+        "title": one_line(settings.title),
+        "authors": [*map(one_line, settings.authors)],
+        "notice": notice,
+    }
     files = {
-        "study.yml": json.dumps({"book": {"chapters": chapters, "appendices": appendices}, "has": has}),
+        "study.yml": json.dumps(
+            {"book": {"chapters": chapters, "appendices": appendices}, "has": has}
+        ),
         "cover.json": json.dumps(cover),
         "notice.html": f'<p class="synthetic" role="note">{html(notice)}</p>' if notice else "",
     }

@@ -66,9 +66,18 @@ def write_report(
 
 def _run_quarto(quarto: str, project: Path) -> None:
     paths = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {"QUARTO_PYTHON": sys.executable, "PYTHONPATH": paths, "JUPYTER_PREFER_ENV_PATH": "1"}
+    environment = os.environ | {
+        "QUARTO_PYTHON": sys.executable,
+        "PYTHONPATH": paths,
+        "JUPYTER_PREFER_ENV_PATH": "1",
+    }
     done = subprocess.run(
-        [quarto, "render"], cwd=project, env=environment, capture_output=True, encoding="utf-8", errors="replace"
+        [quarto, "render"],
+        cwd=project,
+        env=environment,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
     )
     if done.returncode or "Unable to resolve" in done.stderr:
         raise InputError(

@@ -38,13 +38,18 @@ class Table:
     @property
     def is_long(self) -> bool:
         """Whether the PDF may break it across pages."""
-        return len(self.frame) > SHORT_ROWS or sum(map(len, self.cells().to_numpy().ravel())) > LONGEST_UNBROKEN
+        return (
+            len(self.frame) > SHORT_ROWS
+            or sum(map(len, self.cells().to_numpy().ravel())) > LONGEST_UNBROKEN
+        )
 
     def download(self) -> pd.DataFrame:
         if self.instead is not None:
             return self.instead
         names = [*(["item"] if self.blocks else []), *self.shown()]
-        return self.frame[names + [name for name in self.frame if name.endswith("_filled")]].round(6)
+        return self.frame[names + [name for name in self.frame if name.endswith("_filled")]].round(
+            6
+        )
 
     def cells(self) -> pd.DataFrame:
         def cell(value: object, spec: str | None) -> str:
@@ -55,7 +60,10 @@ class Table:
         cells = {}
         for name, (header, spec) in self.shown().items():
             filled = self.frame.get(f"{name}_filled", [False] * len(self.frame))
-            cells[header] = [cell(value, spec) + "†" * bool(mark) for value, mark in zip(self.frame[name], filled, strict=True)]
+            cells[header] = [
+                cell(value, spec) + "†" * bool(mark)
+                for value, mark in zip(self.frame[name], filled, strict=True)
+            ]
         return pd.DataFrame(cells)
 
     def _parts(self) -> Iterator[tuple[str | None, list[list[str]]]]:
@@ -70,15 +78,26 @@ class Table:
 
     def to_html(self, label: str) -> str:
         def row(cells: list[str], tag: str) -> str:
-            opening = [f'<{tag} class="number">' if numeric else f"<{tag}>" for numeric in self._numeric()]
-            return "<tr>" + "".join(f"{start}{html(text)}</{tag}>" for start, text in zip(opening, cells, strict=True)) + "</tr>"
+            opening = [
+                f'<{tag} class="number">' if numeric else f"<{tag}>" for numeric in self._numeric()
+            ]
+            return (
+                "<tr>"
+                + "".join(
+                    f"{start}{html(text)}</{tag}>"
+                    for start, text in zip(opening, cells, strict=True)
+                )
+                + "</tr>"
+            )
 
         lines = [f"<thead>{row([header for header, _ in self.shown().values()], 'th')}</thead>"]
         for item, rows in self._parts():
             lines.append("<tbody>")
             if item is not None:
                 link = f'<a href="explorer.html?item={quote(item, safe="")}">Item {html(item)}</a>'
-                lines.append(f'<tr><th scope="rowgroup" colspan="{len(self.shown())}">{link} {html(self.blocks[item])}</th></tr>')
+                lines.append(
+                    f'<tr><th scope="rowgroup" colspan="{len(self.shown())}">{link} {html(self.blocks[item])}</th></tr>'
+                )
             lines += [*(row(cells, "td") for cells in rows), "</tbody>"]
         return "\n".join(
             [
@@ -100,7 +119,9 @@ class Table:
             heading = "none" if item is None else typst(f"Item {item}   {self.blocks[item]}")
             cells = [text for cells in rows for text in cells]
             breakable = str(sum(map(len, cells)) > LONGEST_UNBROKEN).lower()
-            parts.append(f"\n(heading: {heading}, breakable: {breakable}, cells: {array([*map(typst, cells)])})")
+            parts.append(
+                f"\n(heading: {heading}, breakable: {breakable}, cells: {array([*map(typst, cells)])})"
+            )
         headers = array([typst(header) for header, _ in self.shown().values()])
         aligns = array(["right" if numeric else "left" for numeric in self._numeric()])
         return f"#findings-table({headers}, {aligns}, {array([f'{w}fr' for w in self.widths])}, {array(parts)})"
@@ -121,7 +142,9 @@ class Table:
             ending = " \\\\" if item is None else " \\\\*"
             if item is not None:
                 heading = latex(f"Item {item}: {self.blocks[item]}")
-                lines.append(f"\\multicolumn{{{len(headers)}}}{{p{{0.9\\linewidth}}}}{{\\textbf{{{heading}}}}}{ending}")
+                lines.append(
+                    f"\\multicolumn{{{len(headers)}}}{{p{{0.9\\linewidth}}}}{{\\textbf{{{heading}}}}}{ending}"
+                )
             lines += [" & ".join(map(latex, cells)) + ending for cells in rows]
             lines[-1] = lines[-1].removesuffix("*")
         return "\n".join([*lines, "\\bottomrule", "\\end{longtable}", ""])

@@ -1,6 +1,6 @@
 """Simulate the second synthetic study: two matched waves, three groups and known faults.
 
-    python -m data.demo.build
+python -m data.demo.build
 """
 
 from dataclasses import replace
@@ -44,14 +44,22 @@ def main() -> None:
         codes, uniforms = np.zeros((STUDENTS, ITEMS), int), rng.random((STUDENTS, ITEMS))
         for group in GROUPS:
             members = groups == group
-            codes[members] = draw_codes(curves_of(group, curves), ability[members], uniforms[members])
+            codes[members] = draw_codes(
+                curves_of(group, curves), ability[members], uniforms[members]
+            )
         answers = pd.DataFrame(letters[np.arange(ITEMS), codes], columns=names)
-        people = pd.DataFrame({"id": [f"s{n:04}" for n in range(STUDENTS)], "wave": wave, "section": groups})
-        waves.append(people.join(answers.mask(rng.random(codes.shape) < 0.004))[rng.random(STUDENTS) < 0.95])
+        people = pd.DataFrame(
+            {"id": [f"s{n:04}" for n in range(STUDENTS)], "wave": wave, "section": groups}
+        )
+        waves.append(
+            people.join(answers.mask(rng.random(codes.shape) < 0.004))[rng.random(STUDENTS) < 0.95]
+        )
         ability = ability + rng.normal(LEARNT, 0.35, STUDENTS)
 
     pd.concat(waves).to_csv(FOLDER / "synthetic-responses.csv", index=False, lineterminator="\n")
-    pd.DataFrame({"item": names, "key": letters[:, 0]}).to_csv(FOLDER / "key.csv", index=False, lineterminator="\n")
+    pd.DataFrame({"item": names, "key": letters[:, 0]}).to_csv(
+        FOLDER / "key.csv", index=False, lineterminator="\n"
+    )
 
 
 if __name__ == "__main__":

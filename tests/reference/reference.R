@@ -25,8 +25,13 @@ category_slopes <- function(model, i) {
 }
 
 nested <- estimate(codes + 1, ifelse(sapply(codes, max, na.rm = TRUE) > 1, "2PLNRM", "2PL"), key = rep(1, ncol(codes)))
-# mirt converges best with the key as the last category.
-nominal <- estimate(sapply(codes, function(code) ifelse(code == 0, max(code, na.rm = TRUE) + 1, code)), "nominal", optimizer = "nlminb")
+# Bock's own form, with free slopes: mirt's default form converges poorly on weak items.
+bock <- mirt(codes, 1, "nominal", pars = "values")
+bock$est[bock$name == "a1"] <- FALSE
+bock$value[bock$name == "a1"] <- 1
+bock$est[grepl("^ak[1-9]", bock$name)] <- TRUE
+bock$value[grepl("^ak[1-9]", bock$name)] <- -1
+nominal <- estimate(codes, "nominal", pars = bock)
 two_pl <- estimate(scored, "2PL", SE = TRUE)
 three_pl <- estimate(scored, "3PL", optimizer = "nlminb")
 rasch <- estimate(scored, "Rasch")
@@ -74,7 +79,7 @@ write_json(list(
   ability = direction(nested) * ability[, 1],
   ability_se = ability[, 2],
   nominal_log_likelihood = logLik(nominal),
-  nominal_slope_gap = direction(nominal) * unlist(lapply(items, function(i) values(nominal, "a1")[i] * diff(category_slopes(nominal, i)))),
+  nominal_slope_gap = direction(nominal) * unlist(lapply(items, function(i) diff(category_slopes(nominal, i)))),
   two_pl_log_likelihood = logLik(two_pl),
   two_pl_slope = direction(two_pl) * values(two_pl, "a1"),
   two_pl_intercept = values(two_pl, "d"),

@@ -27,7 +27,9 @@ class Plot:
 def shorten(text: str, most: int) -> str:
     """Cut from the middle, since long labels often begin alike."""
     text = one_line(text)
-    return text if len(text) <= most else f"{text[: most * 3 // 5]}…{text[most * 3 // 5 + 1 - most :]}"
+    return (
+        text if len(text) <= most else f"{text[: most * 3 // 5]}…{text[most * 3 // 5 + 1 - most :]}"
+    )
 
 
 def panels(
@@ -41,7 +43,12 @@ def panels(
     step = (WIDTH - 0.25) / columns
     for row, column in (divmod(index, columns) for index in range(count)):
         bottom = full_height - row * row_height - 0.4 - height
-        box = ((0.6 + column * step) / WIDTH, bottom / full_height, (step - 0.42) / WIDTH, height / full_height)
+        box = (
+            (0.6 + column * step) / WIDTH,
+            bottom / full_height,
+            (step - 0.42) / WIDTH,
+            height / full_height,
+        )
         axes.append(figure.add_axes(box))
     figure.supxlabel(x_label, y=0.06 / full_height, fontsize=8)
     figure.supylabel(y_label, x=0.005, fontsize=8)
@@ -52,7 +59,9 @@ def _gap(key_lines: int) -> float:
     return 0.47 + key_lines * LINE
 
 
-def pages(things: Sequence[Thing], columns: int, height: float, key_lines: int = 0) -> Iterator[Sequence[Thing]]:
+def pages(
+    things: Sequence[Thing], columns: int, height: float, key_lines: int = 0
+) -> Iterator[Sequence[Thing]]:
     """As many at a time as fit on a page with a caption."""
     size = columns * max(int(PAGE_HEIGHT // (height + _gap(key_lines))), 1)
     return (things[start : start + size] for start in range(0, len(things), size))
@@ -74,14 +83,19 @@ def tags(options: Sequence[str]) -> dict[str, str]:
 
 
 def key_lines(option_sets: Sequence[Sequence[str]]) -> int:
-    return max((len(options) for options in option_sets if list(tags(options).values()) != list(options)), default=0)
+    return max(
+        (len(options) for options in option_sets if list(tags(options).values()) != list(options)),
+        default=0,
+    )
 
 
 def write_key(axes: Axes, tagged: dict[str, str]) -> None:
     most = int(size_in_points(axes)[0] / 3.9)
     lines = [shorten(f"{tag}  {option}", most) for option, tag in tagged.items() if tag != option]
     if lines:
-        axes.annotate("\n".join(lines), (0, 0), (0, -16), "axes fraction", "offset points", va="top", size=6.5)
+        axes.annotate(
+            "\n".join(lines), (0, 0), (0, -16), "axes fraction", "offset points", va="top", size=6.5
+        )
 
 
 def label_points(axes: Axes, labels: Sequence[tuple[str, float, float, str]]) -> None:
@@ -91,11 +105,15 @@ def label_points(axes: Axes, labels: Sequence[tuple[str, float, float, str]]) ->
     """
     size = size_in_points(axes)
     to_points = axes.transData + axes.transAxes.inverted()
-    places = np.stack(np.meshgrid(np.arange(0, size[0], 1.5), np.arange(5, size[1] - 3, 1.5)), -1).reshape(-1, 2)
+    places = np.stack(
+        np.meshgrid(np.arange(0, size[0], 1.5), np.arange(5, size[1] - 3, 1.5)), -1
+    ).reshape(-1, 2)
     taken: list[tuple[np.ndarray, np.ndarray]] = []
     for text, x, y, colour in labels:
         point, half = to_points.transform((x, y)) * size, np.array([2.6 * len(text) + 2.2, 4.8])
-        cost = np.hypot(*(places - point - [0, 6]).T) + 3 * np.maximum(point[1] + 5 - places[:, 1], 0).clip(max=4)
+        cost = np.hypot(*(places - point - [0, 6]).T) + 3 * np.maximum(
+            point[1] + 5 - places[:, 1], 0
+        ).clip(max=4)
         cost += 1e4 * ((places[:, 0] < half[0] + 1) | (places[:, 0] > size[0] - half[0]))
         for other, other_half in taken:
             cost += 1e3 * (np.abs(places - other) < half + other_half).all(axis=1)
@@ -103,12 +121,35 @@ def label_points(axes: Axes, labels: Sequence[tuple[str, float, float, str]]) ->
         taken.append((place, half))
         if np.hypot(*(place - point)) > 10:
             ends = np.array([point, place]) / size
-            axes.plot(*ends.T, color=colour, linewidth=0.4, transform=axes.transAxes, scalex=False, scaley=False)
-        box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": colour, "linewidth": 0.8}
-        axes.text(*place / size, text, transform=axes.transAxes, ha="center", va="center", size=6.2, bbox=box, zorder=5)
+            axes.plot(
+                *ends.T,
+                color=colour,
+                linewidth=0.4,
+                transform=axes.transAxes,
+                scalex=False,
+                scaley=False,
+            )
+        box = {
+            "boxstyle": "round,pad=0.12",
+            "facecolor": "white",
+            "edgecolor": colour,
+            "linewidth": 0.8,
+        }
+        axes.text(
+            *place / size,
+            text,
+            transform=axes.transAxes,
+            ha="center",
+            va="center",
+            size=6.2,
+            bbox=box,
+            zorder=5,
+        )
 
 
-def points_with_bars(axes: Axes, x: object, y: object, low: object, high: object, colour: str) -> None:
+def points_with_bars(
+    axes: Axes, x: object, y: object, low: object, high: object, colour: str
+) -> None:
     axes.vlines(x, low, high, color=colour, linewidth=0.6, alpha=0.75)  # type: ignore[arg-type]
     axes.plot(x, y, "o", color=colour)  # type: ignore[arg-type]
 
@@ -118,5 +159,13 @@ def legend(figure: Figure, entries: dict[str, str]) -> None:
     x = 0.6 / WIDTH
     for name, colour in entries.items():
         text = "● " + shorten(name, max(90 // len(entries) - 4, 6))
-        figure.text(x, 1 - 0.01 / figure.get_figheight(), text, color=colour, va="top", size=7, weight="bold")
+        figure.text(
+            x,
+            1 - 0.01 / figure.get_figheight(),
+            text,
+            color=colour,
+            va="top",
+            size=7,
+            weight="bold",
+        )
         x += (len(text) + 2) * 4.9 / 72 / WIDTH

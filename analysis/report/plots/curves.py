@@ -21,18 +21,29 @@ def probability_axes(axes: Axes, item: str) -> None:
 def key_curves(found: Findings) -> Iterator[Plot]:
     model = found.model
     keys = model.order.options.query("correct == 1").set_index("item")
-    figure, panels = canvas.panels(len(model.key_examples), 4, 1.3, ABILITY, "Chance of a right answer")
+    figure, panels = canvas.panels(
+        len(model.key_examples), 4, 1.3, ABILITY, "Chance of a right answer"
+    )
     for axes, item in zip(panels, model.key_examples, strict=True):
         key = keys.loc[item]
         colour = option_colours(found, item)[key["option"]]
         probability_axes(axes, item)
         axes.plot(THETA, model.chances[item][key["option"]], color=colour, linewidth=2)
-        seen = model.observed[(model.observed["item"] == item) & (model.observed["option"] == key["option"])]
-        canvas.points_with_bars(axes, seen["level"], seen["share"], seen["low"], seen["high"], "black")
+        seen = model.observed[
+            (model.observed["item"] == item) & (model.observed["option"] == key["option"])
+        ]
+        canvas.points_with_bars(
+            axes, seen["level"], seen["share"], seen["low"], seen["high"], "black"
+        )
         text = f"a = {key['discrimination']:.2f}\nb = {key['difficulty']:.2f}".replace("-", "−")
         low_start = model.chances[item][key["option"]].iloc[len(THETA) // 2] < 0.7
-        axes.text(*((0.04, 0.78) if low_start else (0.45, 0.06)), text, transform=axes.transAxes, size=7)
-    yield Plot(figure, f"The chance of a right answer against ability for items {', '.join(model.key_examples)}.")
+        axes.text(
+            *((0.04, 0.78) if low_start else (0.45, 0.06)), text, transform=axes.transAxes, size=7
+        )
+    yield Plot(
+        figure,
+        f"The chance of a right answer against ability for items {', '.join(model.key_examples)}.",
+    )
 
 
 def option_curves(found: Findings) -> Iterator[Plot]:
@@ -43,12 +54,16 @@ def all_curves(found: Findings) -> Iterator[Plot]:
     yield from _curve_pages(found, [item.name for item in found.items], columns=3, height=1.45)
 
 
-def _curve_pages(found: Findings, items: Sequence[str], columns: int, height: float) -> Iterator[Plot]:
+def _curve_pages(
+    found: Findings, items: Sequence[str], columns: int, height: float
+) -> Iterator[Plot]:
     model = found.model
     lines = canvas.key_lines([found.item(item).options for item in items])
     columns = 2 if lines else columns
     for page in canvas.pages(items, columns, height, lines):
-        figure, panels = canvas.panels(len(page), columns, height, ABILITY, "Chance of choosing the option", lines)
+        figure, panels = canvas.panels(
+            len(page), columns, height, ABILITY, "Chance of choosing the option", lines
+        )
         for axes, item in zip(panels, page, strict=True):
             chances, colours = model.chances[item], option_colours(found, item)
             tags, labels = canvas.tags(list(chances)), []
@@ -58,7 +73,14 @@ def _curve_pages(found: Findings, items: Sequence[str], columns: int, height: fl
                 axes.plot(THETA, curve, color=colours[option], linewidth=1 if code else 2.2)
                 seen = observed[observed["option"] == option]
                 if seen["share"].max() >= VISIBLE_SHARE:
-                    canvas.points_with_bars(axes, seen["level"], seen["share"], seen["low"], seen["high"], colours[option])
+                    canvas.points_with_bars(
+                        axes,
+                        seen["level"],
+                        seen["share"],
+                        seen["low"],
+                        seen["high"],
+                        colours[option],
+                    )
                 labels.append((tags[option], curve.idxmax(), curve.max(), colours[option]))
             canvas.label_points(axes, sorted(labels, key=lambda label: -label[2]))
             canvas.write_key(axes, tags)
@@ -71,18 +93,43 @@ def curves_by_score(found: Findings) -> Iterator[Plot]:
     lines = canvas.key_lines([item.options for item in found.items])
     columns = 2 if lines else 3
     for page in canvas.pages(items, columns, 1.4, lines):
-        figure, panels = canvas.panels(len(page), columns, 1.4, "Total score", "Share who chose the option", lines)
+        figure, panels = canvas.panels(
+            len(page), columns, 1.4, "Total score", "Share who chose the option", lines
+        )
         for axes, item in zip(panels, page, strict=True):
-            colours, tags, labels = option_colours(found, item), canvas.tags(found.item(item).options), []
+            colours, tags, labels = (
+                option_colours(found, item),
+                canvas.tags(found.item(item).options),
+                [],
+            )
             levels = found.by_score["level"]
             margin = 0.08 * (levels.max() - levels.min()) + 0.5
-            axes.set(xlim=(levels.min() - margin, levels.max() + margin), ylim=(-0.03, 1.14), yticks=[0, 0.5, 1])
+            axes.set(
+                xlim=(levels.min() - margin, levels.max() + margin),
+                ylim=(-0.03, 1.14),
+                yticks=[0, 0.5, 1],
+            )
             axes.locator_params("x", integer=True, nbins=5)
             canvas.title(axes, f"Item {item}")
-            for code, (option, seen) in enumerate(found.by_score[found.by_score["item"] == item].groupby("option", sort=False)):
-                axes.plot(seen["level"], seen["share"], "o-", color=colours[option], linewidth=1 if code else 2.2)
+            for code, (option, seen) in enumerate(
+                found.by_score[found.by_score["item"] == item].groupby("option", sort=False)
+            ):
+                axes.plot(
+                    seen["level"],
+                    seen["share"],
+                    "o-",
+                    color=colours[option],
+                    linewidth=1 if code else 2.2,
+                )
                 if code == 0:
-                    axes.fill_between(seen["level"], seen["low"], seen["high"], color=colours[option], alpha=0.12, linewidth=0)
+                    axes.fill_between(
+                        seen["level"],
+                        seen["low"],
+                        seen["high"],
+                        color=colours[option],
+                        alpha=0.12,
+                        linewidth=0,
+                    )
                 peak = seen.loc[seen["share"].idxmax()]
                 labels.append((tags[option], peak["level"], peak["share"], colours[option]))
             canvas.label_points(axes, labels)

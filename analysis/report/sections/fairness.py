@@ -45,8 +45,15 @@ def flagged_items(found: Findings) -> Markdown:
         for row in dif.query("flagged").itertuples()
     ]
     unsure = (dif["ets_class"].isin(["B", "C"]) & ~dif["flagged"]).sum()
-    others = unsure > 0 and say("Class B or C is reached without surviving the adjustment in {:case}; chance gives a few such.", unsure)
-    return Markdown(sentences(not lines and "No item is flagged.", others, "@tbl-dif has every item.") + "\n" + bullets(lines))
+    others = unsure > 0 and say(
+        "Class B or C is reached without surviving the adjustment in {:case}; chance gives a few such.",
+        unsure,
+    )
+    return Markdown(
+        sentences(not lines and "No item is flagged.", others, "@tbl-dif has every item.")
+        + "\n"
+        + bullets(lines)
+    )
 
 
 def dif(found: Findings) -> Table:
@@ -70,11 +77,17 @@ def dif(found: Findings) -> Table:
 def distractor_summary(found: Findings) -> Markdown:
     table = present(found.fairness).distractors
     flagged = table.query("flagged")["item"]
-    outcome = say("The groups differ in {} (@tbl-distractor-dif).", items_named(flagged)) if len(flagged) else "None is flagged."
+    outcome = (
+        say("The groups differ in {} (@tbl-distractor-dif).", items_named(flagged))
+        if len(flagged)
+        else "None is flagged."
+    )
     return sentences(
         say("There were enough wrong answers for {:comparison}.", table["p"].count()),
         outcome,
-        found.modelled is not None and not found.model.stability["group"].empty and "@tbl-stability says whether the ranking holds within each group.",
+        found.modelled is not None
+        and not found.model.stability["group"].empty
+        and "@tbl-stability says whether the ranking holds within each group.",
     )
 
 
@@ -95,10 +108,16 @@ def distractor_dif(found: Findings) -> Table:
 
 def reduction(found: Findings) -> Markdown:
     fairness = present(found.fairness)
-    removed = [say("{}{}", items_named(rows["item"]), _in_wave(wave)) for wave, rows in fairness.removed.groupby("wave", sort=False)]
+    removed = [
+        say("{}{}", items_named(rows["item"]), _in_wave(wave))
+        for wave, rows in fairness.removed.groupby("wave", sort=False)
+    ]
     return sentences(
-        say("That removed {}.", Markdown("; and ".join(removed))) if removed else "Here there was nothing to remove.",
-        bool(fairness.gaps["still_flagged"].any()) and "It stopped with too few items left to go on, and some of them still flagged.",
+        say("That removed {}.", Markdown("; and ".join(removed)))
+        if removed
+        else "Here there was nothing to remove.",
+        bool(fairness.gaps["still_flagged"].any())
+        and "It stopped with too few items left to go on, and some of them still flagged.",
     )
 
 

@@ -12,7 +12,8 @@ Z = 1.96
 
 def model_size(found: Findings) -> Markdown:
     return say(
-        "Here the model has {parameters:parameter}, and its log-likelihood is {log_likelihood:,.1f}.", **found.model.summary
+        "Here the model has {parameters:parameter}, and its log-likelihood is {log_likelihood:,.1f}.",
+        **found.model.summary,
     )
 
 
@@ -67,7 +68,11 @@ def overview(found: Findings) -> Markdown:
             *(verdicts.get(name, 0) for name in ("better", "equivalent", "undecided")),
         ),
         "too rare" in status
-        and say("Too rare to rank, with fewer than {} choosers: {:option}.", order.thresholds.min_choosers, status.get("too rare", 0)),
+        and say(
+            "Too rare to rank, with fewer than {} choosers: {:option}.",
+            order.thresholds.min_choosers,
+            status.get("too rare", 0),
+        ),
     )
 
 
@@ -76,22 +81,38 @@ def worked_example(found: Findings) -> Markdown:
     if item is None:
         return Markdown("No item has two wrong answers that can be ranked.")
     row = order.table().set_index("item").loc[item]
-    return say("Take item {}. The paper's rule gives {}. What the data support is: {}.", item, row["paper"], row["supported"])
+    return say(
+        "Take item {}. The paper's rule gives {}. What the data support is: {}.",
+        item,
+        row["paper"],
+        row["supported"],
+    )
 
 
 def gains_on_key(found: Findings) -> Markdown:
-    options = marked_options(found).query("gain_on_key > 0 and not filled")
+    marked = marked_options(found)
+    options = marked.query("gain_on_key > 0 and not filled")
     if options.empty:
-        return Markdown("The ranking takes the key to be the best answer. No ranked wrong answer gains on its key as ability rises.")
+        aside = ", those with filled-in values aside" * bool(marked["filled"].any())
+        return Markdown(
+            f"The ranking takes the key to be the best answer. No ranked wrong answer gains on its key as ability rises{aside}."
+        )
     clear = options["gain_on_key"] > Z * options["gain_se"]
 
     def named(rows: pd.DataFrame) -> Markdown:
-        return listing((say("{} in item {}", row.option, row.item) for row in rows.itertuples()), most=12)
+        return listing(
+            (say("{} in item {}", row.option, row.item) for row in rows.itertuples()), most=12
+        )
 
     return sentences(
         "The ranking takes the key to be the best answer, but a wrong answer can gain on the key as ability rises.",
-        bool(clear.any()) and say("That is so, by more than two standard errors, for {}.", named(options[clear])),
-        not clear.all() and say("The estimates point that way, though within their uncertainty, for {}.", named(options[~clear])),
+        bool(clear.any())
+        and say("That is so, by more than two standard errors, for {}.", named(options[clear])),
+        not clear.all()
+        and say(
+            "The estimates point that way, though within their uncertainty, for {}.",
+            named(options[~clear]),
+        ),
         "Such an item deserves a second look at its wording and its key.",
     )
 
@@ -104,14 +125,20 @@ def full_ranking(found: Findings) -> Table:
     ranked = frame["status"] == "ranked"
     pairs = dict(list(order.pairs.groupby(["item", "higher"])))
     frame["supported"] = [
-        supported_wording(pairs[row.item, row.option], subjects=False) if (row.item, row.option) in pairs else "" if row.status == "ranked" else row.status
+        supported_wording(pairs[row.item, row.option], subjects=False)
+        if (row.item, row.option) in pairs
+        else ""
+        if row.status == "ranked"
+        else row.status
         for row in frame.itertuples()
     ]
     low, high = frame["rank_low"].astype(str), frame["rank_high"].astype(str)
     frame["ranks"] = low.where(low == high, low + " to " + high).where(ranked)
     frame["slope"] = frame["slope"].where(ranked | (frame["status"] == "not ranked"))
     if frame["filled"].any():
-        frame = frame.rename(columns={"filled_slope": "slope_filled", "filled_percent": "percent_filled"})
+        frame = frame.rename(
+            columns={"filled_slope": "slope_filled", "filled_percent": "percent_filled"}
+        )
     long_labels = frame["option"].str.len().max() > 8
     columns: dict = {
         "option": "Option",
@@ -123,7 +150,9 @@ def full_ranking(found: Findings) -> Table:
         "supported": "What the data support",
     }
     chains = order.table().set_index("item")["paper"].to_dict()
-    return Table(frame, columns, chains, (4 if long_labels else 1, 0.9, 1, 0.8, 0.8, 1.1, 6), as_latex=True)
+    return Table(
+        frame, columns, chains, (4 if long_labels else 1, 0.9, 1, 0.8, 0.8, 1.1, 6), as_latex=True
+    )
 
 
 def filtered_ranking(found: Findings) -> Table:
@@ -131,18 +160,43 @@ def filtered_ranking(found: Findings) -> Table:
     frame = found.model.order.table(filtered=True)
     if options["filled"].any():
         frame["item_filled"] = frame["item"].isin(options.query("filled")["item"])
-    columns: dict = {"item": "Item", "paper": "The paper's rule", "supported": "What the data support"}
-    return Table(frame, columns, widths=(min(frame["item"].str.len().max(), 24) / 6 + 0.4, 4, 6), as_latex=True)
+    columns: dict = {
+        "item": "Item",
+        "paper": "The paper's rule",
+        "supported": "What the data support",
+    }
+    return Table(
+        frame,
+        columns,
+        widths=(min(frame["item"].str.len().max(), 24) / 6 + 0.4, 4, 6),
+        as_latex=True,
+    )
 
 
 def symbol_shares(found: Findings) -> Table:
     order, rows = found.model.order, []
-    for name, filtered in (("All ranked options", False), (f"Options with {order.thresholds.min_percent:g}% or more", True)):
+    for name, filtered in (
+        ("All ranked options", False),
+        (f"Options with {order.thresholds.min_percent:g}% or more", True),
+    ):
         if len(pairs := order.neighbours(filtered)):
-            verdicts = pairs["verdict"].value_counts(normalize=True).reindex(["better", "equivalent", "undecided"], fill_value=0)
+            verdicts = (
+                pairs["verdict"]
+                .value_counts(normalize=True)
+                .reindex(["better", "equivalent", "undecided"], fill_value=0)
+            )
             rows.append((name, len(pairs), *order.symbol_shares(filtered), *verdicts))
-    shares = {"greater": ">", "between": "≥", "equal": "=", "better": "Better", "equivalent": "Equivalent", "undecided": "Undecided"}
-    columns: dict = {"table": "Neighbours among", "pairs": ("Pairs", ",")} | {name: (header, ".0%") for name, header in shares.items()}
+    shares = {
+        "greater": ">",
+        "between": "≥",
+        "equal": "=",
+        "better": "Better",
+        "equivalent": "Equivalent",
+        "undecided": "Undecided",
+    }
+    columns: dict = {"table": "Neighbours among", "pairs": ("Pairs", ",")} | {
+        name: (header, ".0%") for name, header in shares.items()
+    }
     return Table(pd.DataFrame(rows, columns=list(columns)), columns)
 
 
@@ -153,12 +207,21 @@ def stability(found: Findings) -> Table:
             f"{checks[kind]} {part}",
             len(items),
             (items["outcome"] == "holds").sum(),
-            *(", ".join(items.loc[items["outcome"] == outcome, "item"]) or "none" for outcome in ("unclear", "reversed")),
+            *(
+                ", ".join(items.loc[items["outcome"] == outcome, "item"]) or "none"
+                for outcome in ("unclear", "reversed")
+            ),
         )
         for kind, table in found.model.stability.items()
         for part, items in table.groupby("part", sort=False)
     ]
-    columns: dict = {"refit": "Refit", "checked": ("Items checked", "d"), "holds": ("Hold", "d"), "unclear": "Unclear", "reversed": "Reversed"}
+    columns: dict = {
+        "refit": "Refit",
+        "checked": ("Items checked", "d"),
+        "holds": ("Hold", "d"),
+        "unclear": "Unclear",
+        "reversed": "Reversed",
+    }
     return Table(pd.DataFrame(rows, columns=list(columns)), columns)
 
 
@@ -173,6 +236,12 @@ def stability_summary(found: Findings) -> Markdown:
     return sentences(
         "A ranking should not depend on who is asked, or on a few closely related items. So the model was "
         "refitted to parts of the data, and each supported comparison was checked again (@tbl-stability).",
-        say("In {:,} of {:check} an item kept all of them in order.", (checks["outcome"] == "holds").sum(), len(checks)),
-        say("One was clearly reversed in {}.", items_named(reversed_)) if len(reversed_) else "None was clearly reversed.",
+        say(
+            "In {:,} of {:check} an item kept all of them in order.",
+            (checks["outcome"] == "holds").sum(),
+            len(checks),
+        ),
+        say("One was clearly reversed in {}.", items_named(reversed_))
+        if len(reversed_)
+        else "None was clearly reversed.",
     )

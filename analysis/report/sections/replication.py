@@ -35,9 +35,17 @@ def agreement(found: Findings) -> Table:
     rows = [
         ("The spread of the refits alone", figures["plain"], figures["plain_g_ratio"]),
         ("With the reference spread, as in this report", figures["ours"], figures["g_ratio"]),
-        (f"No data: the published slope gap over {found.rules['paper_spread']}", figures["no_data"], None),
+        (
+            f"No data: the published slope gap over {found.rules['paper_spread']}",
+            figures["no_data"],
+            None,
+        ),
     ]
-    columns: dict = {"source": "g computed from", "matched": ("Published symbols matched", ".0%"), "ratio": ("Median g over published g", ".2f")}
+    columns: dict = {
+        "source": "g computed from",
+        "matched": ("Published symbols matched", ".0%"),
+        "ratio": ("Median g over published g", ".2f"),
+    }
     return Table(pd.DataFrame(rows, columns=list(columns)), columns)
 
 
@@ -73,8 +81,17 @@ def experiment_result(found: Findings) -> Markdown:
     anomaly = present(found.model.anomaly)
     failed = anomaly.failed > 0 and say("Another {:fit} did not converge.", anomaly.failed)
     if len(anomaly.clusters) == 1:
-        return sentences(say("All {:,} fits ended in one cluster, so the jump did not appear on these data.", len(anomaly.fits)), failed)
-    main, other = (row for _, row in anomaly.clusters.sort_values("fits", kind="stable").iloc[[-1, -2]].iterrows())
+        return sentences(
+            say(
+                "All {:,} fits ended in one cluster, so the jump did not appear on these data.",
+                len(anomaly.fits),
+            ),
+            failed,
+        )
+    main, other = (
+        row
+        for _, row in anomaly.clusters.sort_values("fits", kind="stable").iloc[[-1, -2]].iterrows()
+    )
     return sentences(
         say(
             "The {:,} fits fell into {} clusters (@tbl-dummy-clusters). In the largest the dummy's ability is "

@@ -13,21 +13,33 @@ def headline(found: Findings) -> Markdown:
     if verdicts == {"gain"}:
         return Markdown(f"{subject} better than one from right and wrong alone.")
     if "gain" in verdicts:
-        return Markdown(f"{subject} better than right and wrong alone in some waves, but not in all.")
+        return Markdown(
+            f"{subject} better than right and wrong alone in some waves, but not in all."
+        )
     if "loss" in verdicts:
-        return Markdown(f"{subject} no better than right and wrong alone, and can do worse: no gain here.")
-    return Markdown(f"{subject} no better, as far as these data show, than right and wrong alone: no gain here.")
+        return Markdown(
+            f"{subject} no better than right and wrong alone, and can do worse: no gain here."
+        )
+    return Markdown(
+        f"{subject} no better, as far as these data show, than right and wrong alone: no gain here."
+    )
 
 
 def source(found: Findings) -> Markdown:
     borrowed = present(found.scoring).borrowed
     if borrowed is None:
         return Markdown("The scores rest on the model fitted to these responses.")
-    return say("The ranking and the scores used here come from a saved calibration, {}, made from {:set}.", *borrowed)
+    return say(
+        "The ranking and the scores used here come from a saved calibration, {}, made from {:set}.",
+        *borrowed,
+    )
 
 
 def mismatches(found: Findings) -> Table:
-    return Table(present(found.scoring).mismatches, {"item": "Item", "option": "Option", "problem": "Problem"})
+    return Table(
+        present(found.scoring).mismatches,
+        {"item": "Item", "option": "Option", "problem": "Problem"},
+    )
 
 
 def information_gain(found: Findings) -> Markdown:
@@ -46,7 +58,10 @@ def held_out(found: Findings) -> Table:
     frame = found.model.held_out
 
     def lead(name: str) -> list[str]:
-        return [say("{:.3f} ({:.3f} to {:.3f})", *row) for row in frame[[name, f"{name}_low", f"{name}_high"]].to_numpy()]
+        return [
+            say("{:.3f} ({:.3f} to {:.3f})", *row)
+            for row in frame[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        ]
 
     columns: dict = {
         "wave": "Wave",
@@ -62,7 +77,9 @@ def held_out(found: Findings) -> Table:
 
 def held_out_verdict(found: Findings) -> Markdown:
     if found.modelled is None:
-        return Markdown("There are too few students here to test whether the score predicts better than the number correct.")
+        return Markdown(
+            "There are too few students here to test whether the score predicts better than the number correct."
+        )
     behind = (found.model.held_out["gain_on_count_low"] <= 0).any()
     return sentences(
         say(
@@ -77,19 +94,33 @@ def held_out_verdict(found: Findings) -> Markdown:
 
 
 def credit(found: Findings) -> Table:
-    table = present(found.scoring).credit.sort_values(["correct", "credit"], ascending=False, kind="stable")
+    table = present(found.scoring).credit.sort_values(
+        ["correct", "credit"], ascending=False, kind="stable"
+    )
     shown = table.assign(points=[f"{row.option}: {row.credit:.2f}" for row in table.itertuples()])
-    sides = shown.pivot_table("points", "item", "correct", "; ".join).reindex(index=present(found.scoring).credit["item"].unique(), columns=[1, 0])
+    sides = shown.pivot_table("points", "item", "correct", "; ".join).reindex(
+        index=present(found.scoring).credit["item"].unique(), columns=[1, 0]
+    )
     frame = sides.set_axis(["key", "wrong"], axis=1).reset_index()
-    return Table(frame, {"item": "Item", "key": "Key", "wrong": "Wrong answers"}, instead=present(found.scoring).credit)
+    return Table(
+        frame,
+        {"item": "Item", "key": "Key", "wrong": "Wrong answers"},
+        instead=present(found.scoring).credit,
+    )
 
 
 def credit_notes(found: Findings) -> Markdown:
     scoring = present(found.scoring)
     capped = scoring.credit.query("capped")["item"]
     return sentences(
-        say("The sum of these credits correlates {credit:.3f} with the model's score, where the number correct reaches {number_correct:.3f}.", **scoring.agreement),
-        say("In {} the model would give a wrong answer more than the key; it gets the key's credit.", items_named(capped))
+        say(
+            "The sum of these credits correlates {credit:.3f} with the model's score, where the number correct reaches {number_correct:.3f}.",
+            **scoring.agreement,
+        ),
+        say(
+            "In {} the model would give a wrong answer more than the key; it gets the key's credit.",
+            items_named(capped),
+        )
         if len(capped)
         else "The model puts no wrong answer above its key.",
     )

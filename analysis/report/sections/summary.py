@@ -31,7 +31,10 @@ def abstract(found: Findings) -> Markdown:
         better = order.pairs[order.pairs["verdict"] == "better"]
         body = sentences(
             "It asks whether stronger students, when they are wrong, are wrong in different ways from weaker ones.",
-            say("In {:item} the data support calling one wrong answer better than another.", better["item"].nunique())
+            say(
+                "In {:item} the data support calling one wrong answer better than another.",
+                better["item"].nunique(),
+            )
             if len(better)
             else "In no item do the data support calling one wrong answer better than another.",
             len(adjacent) > 0
@@ -44,11 +47,18 @@ def abstract(found: Findings) -> Markdown:
             score.headline(found),
         )
     alpha = found.reliability.alpha.query("group == ''")
-    alphas = listing(say("{:.2f}" + " in wave {}" * bool(row.wave), row.alpha, row.wave) for row in alpha.itertuples())
+    alphas = listing(
+        say("{:.2f}" + " in wave {}" * bool(row.wave), row.alpha, row.wave)
+        for row in alpha.itertuples()
+    )
     return sentences(
         opening,
+        found.settings.synthetic
+        and bool(found.modelled and found.model.published)
+        and "They were built to match a published ranking, so what follows shows the method at work and confirms nothing.",
         body,
-        alpha["alpha"].notna().all() and say("The reliability of the total score (Cronbach's alpha) is {}.", alphas),
+        alpha["alpha"].notna().all()
+        and say("The reliability of the total score (Cronbach's alpha) is {}.", alphas),
         found.fairness is not None and fairness.headline(found),
         found.transitions is not None and learning.headline(found),
     )
@@ -56,13 +66,25 @@ def abstract(found: Findings) -> Markdown:
 
 def what_was_read(found: Findings) -> Markdown:
     cleaning = found.cleaning
-    dropped = listing(say("{:,} with {}", count, reason) for reason, count in cleaning.dropped.items())
+    dropped = listing(
+        say("{:,} with {}", count, reason) for reason, count in cleaning.dropped.items()
+    )
     return sentences(
-        say("A *response set* is one student's answers from one sitting. Of {:,} read, ", cleaning.read)
-        + (say("{:,} were kept; dropped were {}.", found.sets, dropped) if dropped else "all were kept."),
+        say(
+            "A *response set* is one student's answers from one sitting. Of {:,} read, ",
+            cleaning.read,
+        )
+        + (
+            say("{:,} were kept; dropped were {}.", found.sets, dropped)
+            if dropped
+            else "all were kept."
+        ),
         found.students < found.sets and say("They come from {:student}.", found.students),
         say("The mean score is {:.1f} out of {}.", found.mean_score, len(found.items)),
-        *(say("Item {} was set aside: {}.", item, reason) for item, reason in cleaning.set_aside.items()),
+        *(
+            say("Item {} was set aside: {}.", item, reason)
+            for item, reason in cleaning.set_aside.items()
+        ),
     )
 
 
@@ -88,13 +110,29 @@ def warnings(found: Findings) -> Markdown:
             )
         )
     if found.modelled is None:
-        notes.append(say("**The class is small.** {:student} cannot fix a model with {:parameter}.", found.students, found.parameters))
+        notes.append(
+            say(
+                "**The class is small.** {:student} cannot fix a model with {:parameter}.",
+                found.students,
+                found.parameters,
+            )
+        )
     else:
         notes += _model_warnings(found)
     if found.fairness and (unfair := found.fairness.dif.query("flagged")["item"]).size:
-        notes.append(say("**Groups of equal total score fare differently** on {} (@sec-fairness).", items_named(unfair)))
+        notes.append(
+            say(
+                "**Groups of equal total score fare differently** on {} (@sec-fairness).",
+                items_named(unfair),
+            )
+        )
     if found.scoring and len(found.scoring.mismatches):
-        notes.append(say("**The calibration does not fully match** {} (@tbl-mismatches).", items_named(found.scoring.mismatches["item"])))
+        notes.append(
+            say(
+                "**The calibration does not fully match** {} (@tbl-mismatches).",
+                items_named(found.scoring.mismatches["item"]),
+            )
+        )
     if not notes:
         return Markdown(
             "Nothing stood out. The checks look for a wrong key, copied rows, too few students, "
@@ -117,10 +155,23 @@ def _model_warnings(found: Findings) -> list[str]:
             )
         )
     if model.dimensionality.flagged:
-        notes.append(Markdown("**The test seems to measure more than one thing** (@sec-dependence), so \"ability\" here is a blend."))
-    for what, table in (("right answer", model.fit.key_fit), ("wrong answers", model.fit.distractor_fit)):
+        notes.append(
+            Markdown(
+                '**The test seems to measure more than one thing** (@sec-dependence), so "ability" here is a blend.'
+            )
+        )
+    for what, table in (
+        ("right answer", model.fit.key_fit),
+        ("wrong answers", model.fit.distractor_fit),
+    ):
         if table["flagged"].any():
-            notes.append(say("**The model misses the pattern of the {}** in {} (@sec-item-fit).", what, items_named(table.query("flagged")["item"])))
+            notes.append(
+                say(
+                    "**The model misses the pattern of the {}** in {} (@sec-item-fit).",
+                    what,
+                    items_named(table.query("flagged")["item"]),
+                )
+            )
     if not model.summary["converged"] or model.summary["failed_replicates"]:
         notes.append(
             say(
@@ -137,13 +188,21 @@ def best_findings(found: Findings) -> Markdown:
         return _common_errors(found)
     options = ranking.marked_options(found)
     sound = options[~options["filled"] & ~options["item"].isin(found.doubtful_keys["item"])]
-    sound = pd.MultiIndex.from_frame(sound.loc[sound["percent"] >= found.settings.thresholds.min_percent, ["item", "option"]])
+    sound = pd.MultiIndex.from_frame(
+        sound.loc[sound["percent"] >= found.settings.thresholds.min_percent, ["item", "option"]]
+    )
     pairs = found.model.order.pairs.query("verdict == 'better'")
     for side in ("higher", "lower"):
         pairs = pairs[pd.MultiIndex.from_frame(pairs[["item", side]]).isin(sound)]
-    best = pairs.sort_values("low", ascending=False, kind="stable").drop_duplicates("item").head(MOST_FINDINGS)
+    best = (
+        pairs.sort_values("low", ascending=False, kind="stable")
+        .drop_duplicates("item")
+        .head(MOST_FINDINGS)
+    )
     if best.empty:
-        return Markdown("No comparison between two commonly chosen wrong answers is settled by these data.")
+        return Markdown(
+            "No comparison between two commonly chosen wrong answers is settled by these data."
+        )
     lines = [
         say(
             "**Item {item}: {higher} is a {slightly}better wrong answer than {lower}.** The odds of "
@@ -156,14 +215,20 @@ def best_findings(found: Findings) -> Markdown:
     ]
     return Markdown(
         '"Better" means chosen by stronger students. Each line compares two students who both get the '
-        "item wrong, one a standard deviation stronger than the other. @sec-ranking has every item.\n" + bullets(lines)
+        "item wrong, one a standard deviation stronger than the other. For every item, see @sec-ranking.\n"
+        + bullets(lines)
     )
 
 
 def _common_errors(found: Findings) -> Markdown:
-    errors = found.counts.query("correct == 0").sort_values("percent", ascending=False, kind="stable")
+    errors = found.counts.query("correct == 0").sort_values(
+        "percent", ascending=False, kind="stable"
+    )
     lines = [
         say("**Item {item}:** {count:student} ({percent:.0f}%) chose {option}.", **row)
         for row in errors.drop_duplicates("item").head(MOST_FINDINGS).to_dict("records")
     ]
-    return Markdown("These wrong answers drew the most students. @sec-class has every item.\n" + bullets(lines))
+    return Markdown(
+        "These wrong answers drew the most students. For every item, see @sec-class.\n"
+        + bullets(lines)
+    )

@@ -1,0 +1,37 @@
+# make report   render the site and the PDF into _site (STUDY=path/study.yml for another study)
+# make test     run the tests
+# make lint     run ruff, mypy and actionlint
+# make snapshots  store the chapters' outputs again, after a change that is meant
+# make lock     write environment.lock.yml from the environment
+
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command -v $(tool)),$(tool))))
+ENVIRONMENT ?= environment.yml
+PREFIX := ./.conda
+READY := $(PREFIX)/built-from-$(notdir $(ENVIRONMENT))
+RUN := $(CONDA) run $(if $(filter conda,$(notdir $(CONDA))),--no-capture-output) -p $(PREFIX)
+
+.PHONY: report test lint snapshots lock
+
+report: $(READY)
+	$(RUN) quarto render
+
+test: $(READY)
+	$(RUN) pytest -n 2 --dist loadfile
+
+lint: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) actionlint
+
+snapshots: $(READY)
+	$(RUN) python -m tests.report.snapshots
+
+lock: $(READY)
+	$(RUN) python .ci/lock.py > environment.lock.yml
+
+$(READY): $(ENVIRONMENT)
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
+	rm -rf $(PREFIX)
+	$(CONDA) env create --yes -p $(PREFIX) -f $(ENVIRONMENT)
+	touch $@

@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis import load_study, rank
+from analysis.ranking.contrasts import compare_options, paper_symbol, rank_range, verdict
+from analysis.ranking.order import supported_wording
+from analysis.study.settings import PAPER_FRACTION, Thresholds
+from benchmarks.coverage import SHARES, rates
+
+
+def test_the_papers_thresholds():
+    assert [paper_symbol(g, Thresholds()) for g in (0.49, 0.5, 1.29, 1.3)] == ["=", "≥", "≥", ">"]
+
+
+def test_verdicts():
+    intervals = [(0.01, 0.2), (-0.25, 0.25), (0.0, 0.26), (-0.3, 0.1)]
+    assert [verdict(*interval, 0.25) for interval in intervals] == [
+        "better",
+        "equivalent",
+        "undecided",
+        "undecided",
+    ]
+
+
+def test_g_and_intervals_by_hand():
+    slopes, factor = np.array([1.0, 0.6, 0.55]), np.sqrt(PAPER_FRACTION / (1 - PAPER_FRACTION))
+    replicates = np.random.default_rng(0).normal(slopes, 0.03, (200_000, 3))
+    pairs = compare_options(list("BCD"), slopes, replicates, factor, Thresholds())
+    first = pairs.iloc[0]
+    assert first["g_plain"] == pytest.approx(0.4 / 0.03, rel=0.01)
+    assert first["g"] == pytest.approx(0.4 / np.hypot(0.03, 0.2), rel=0.001)
+    # Tukey's studentised range for three means, 3.314, is the exact max-t here.
+    assert first["high"] - 0.4 == pytest.approx(3.314 * 0.03 * factor, rel=0.01)
+    assert supported_wording(pairs) == "B better than C, D; C equivalent to D"
+    assert [rank_range(option, pairs, 3) for option in "BCD"] == [(1, 1), (2, 3), (2, 3)]
+
+
+def test_a_better_inside_the_margin_is_slight():
+    replicates = np.random.default_rng(0).normal([0.1, 0.0], 0.01, (1000, 2))
+    pairs = compare_options(["B", "C"], np.array([0.1, 0.0]), replicates, 1.0, Thresholds())
+    assert supported_wording(pairs) == "B slightly better than C"
+
+
+@pytest.mark.parametrize("shares", SHARES.values())
+def test_false_claims_coverage_and_power_in_simulation(shares):
+    found = rates(650, shares, tests=8, replicates=200)
+    assert found["false better"] <= 0.07
+    assert found["covered"] >= 0.92
+    assert found["power"] > 0.55
+
+
+def test_the_filtered_table_compares_new_neighbours(demo_ranking):
+    order = type(demo_ranking)(**vars(demo_ranking) | {"thresholds": Thresholds(min_percent=10)})
+    kept = order.ranked(filtered=True).groupby("item").size()
+    assert len(order.neighbours(filtered=True)) == (kept - 1).sum()
+    assert not order.neighbours(filtered=True).index.isin(order.neighbours().index).all()
+
+
+def test_awkward_options_are_listed_and_not_ranked(small):
+    frame = pd.DataFrame(np.array(list("ABDEJ"))[small.codes], columns=small.item_names)
+    frame.loc[0, "Q1"] = "F"
+    study = load_study(
+        frame,
+        dict.fromkeys(frame, "A"),
+        options=list("ABCDEFJ"),
+        unranked=["J"],
+        resampling={"replicates": 50},
+    )
+    ranking = rank(study, progress=False)
+    status = ranking.options.query("item == 'Q1'").set_index("option")["status"].to_dict()
+    assert status == {
+        "A": "key",
+        **dict.fromkeys("BDE", "ranked"),
+        "F": "too rare",
+        "J": "not ranked",
+        "C": "not chosen",
+    }
+    assert set(ranking.pairs[["higher", "lower"]].stack()) == set("BDE")

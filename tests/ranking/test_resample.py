@@ -1,0 +1,150 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from analysis import fit
+from analysis.models.refit import Refitter
+from analysis.ranking import resample as module
+from analysis.ranking.resample import Draws, Running, resample
+from analysis.study.settings import Resampling
+from tests.shared_data import ROOT
+
+QUIET = Running(progress=False)
+
+
+@pytest.fixture(scope="module")
+def fitted(small):
+    return fit(small)
+
+
+@pytest.fixture
+def computed(monkeypatch, empty_cache):
+    """The pieces that were really refitted."""
+    pieces, original = [], module.refit_piece
+    monkeypatch.setattr(
+        module, "refit_piece", lambda *given: pieces.append(given[-1]) or original(*given)
+    )
+    return pieces
+
+
+def test_a_replicate_is_the_fit_of_its_own_draw(small, fitted):
+    drawn = Draws.of(small, small.settings.resampling).weights(57) > 0
+    alone = fit(small.select(drawn), nodes=fitted.nodes).curves.slopes
+    ours = resample(fitted, running=QUIET).slopes[57]
+    assert drawn.sum() == round(400 * 7300 / 12388)
+    np.testing.assert_allclose(np.diff(ours[:, 1:]), np.diff(alone[:, 1:]), atol=2e-3)
+
+
+def test_workers_do_not_change_a_number(fitted):
+    one, three = (resample(fitted, running=Running(jobs, False, False)).slopes for jobs in (1, 3))
+    np.testing.assert_array_equal(one, three)
+
+
+@pytest.mark.parametrize("scheme", ["subsample", "bootstrap"])
+def test_a_students_sets_are_drawn_together(demo, scheme):
+    weights = Draws.of(demo, Resampling(scheme=scheme)).weights(3)
+    assert len(set(zip(demo.students, weights, strict=True))) == len(set(demo.students))
+    assert (weights.max() > 1) == (scheme == "bootstrap")
+
+
+@pytest.mark.parametrize("settings", [{}, {"scheme": "bootstrap"}, {"fraction": 0.8}])
+def test_every_scheme_gives_the_standard_errors_of_the_information_matrix(demo, settings):
+    fitted = fit(demo.by_wave()["pre"])
+    replicates = resample(fitted, Resampling(replicates=200, **settings), QUIET)
+    ratio = (
+        replicates.slopes.std(axis=0).ravel()
+        * replicates.to_standard_error
+        / fitted.table(se=True)["slope_se"]
+    )
+    assert ratio.median() == pytest.approx(1, abs=0.08)
+
+
+def test_a_longer_run_reuses_a_shorter_one(fitted, computed):
+    short = resample(fitted, Resampling(replicates=70), QUIET)
+    long = resample(fitted, Resampling(replicates=200), QUIET)
+    assert sorted(computed) == [0, 1, 2, 3]
+    np.testing.assert_array_equal(long.slopes[:70], short.slopes)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:500], lambda data: data[:-9] + b"\0" + data[-8:], lambda _: b""]
+)
+def test_a_damaged_piece_is_recomputed(fitted, computed, empty_cache, damage):
+    first = resample(fitted, running=QUIET)
+    (piece,) = empty_cache.glob("*/1")
+    piece.write_bytes(damage(piece.read_bytes()))
+    np.testing.assert_array_equal(resample(fitted, running=QUIET).slopes, first.slopes)
+    assert sorted(computed) == [0, 1, 1, 2]
+
+
+def test_a_change_of_data_settings_or_code_is_never_served_stale(
+    small, fitted, computed, monkeypatch
+):
+    codes = small.codes.copy()
+    codes[0, 0] = (codes[0, 0] + 1) % 5
+    one_piece = Resampling(replicates=20)
+    for each in (
+        fitted,
+        fit(replace(small, codes=codes)),
+        fit(small, penalty=2),
+        fit(small, nodes=91),
+    ):
+        resample(each, one_piece, QUIET)
+    for change in ({"seed": 1}, {"scheme": "bootstrap"}, {"fraction": 0.5}):
+        resample(fitted, one_piece.model_copy(update=change), QUIET)
+    monkeypatch.setattr(module, "_CODE", "edited")
+    resample(fitted, one_piece, QUIET)
+    assert len(computed) == 8
+
+
+def test_two_runs_at_once_share_the_work(fitted, computed):
+    with ThreadPoolExecutor(2) as pool:
+        one, other = pool.map(lambda _: resample(fitted, running=QUIET), range(2))
+    np.testing.assert_array_equal(one.slopes, other.slopes)
+    assert sorted(computed) == [0, 1, 2]
+
+
+def test_a_killed_run_resumes(demo, computed, empty_cache, tmp_path):
+    arguments = [
+        "rank",
+        "data/demo/study.yml",
+        "--out",
+        tmp_path / "out",
+        "--replicates",
+        "100000",
+        "--jobs",
+        "1",
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-m", "analysis", *arguments], cwd=ROOT, stderr=subprocess.DEVNULL
+    ) as run:
+        while run.poll() is None and not list(empty_cache.glob("*/2")):
+            threading.Event().wait(0.01)
+        run.kill()
+    done = len([path for path in empty_cache.glob("*/*") if path.name.isdigit()])
+    settings, fitted = Resampling(replicates=50 * (done + 1)), fit(demo)
+    resumed = resample(fitted, settings, QUIET)
+    assert done >= 3
+    assert computed == [done]
+    np.testing.assert_array_equal(
+        resumed.slopes, resample(fitted, settings, Running(cache=False, progress=False)).slopes
+    )
+
+
+def test_failures_are_counted_and_left_out(fitted, monkeypatch):
+    original = Refitter.__call__
+    monkeypatch.setattr(
+        Refitter,
+        "__call__",
+        lambda self, weights: original(self, weights)._replace(converged=bool(weights[0])),
+    )
+    replicates = resample(fitted, running=Running(cache=False, progress=False))
+    draws = Draws.of(fitted.study, fitted.study.settings.resampling)
+    failed = np.array([not draws.weights(number)[0] for number in range(150)])
+    assert replicates.failed == failed.sum() > 0
+    assert np.isnan(replicates.slopes[failed, :, 1:]).all()
