@@ -13,6 +13,14 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "sphere-fci": {"group": {"column": "gender", "reference": "1"}},
     "sphere-fmce": {"unranked": ["J"]},
 }
+# R mirt 1.46.1's log-likelihood and parameters, with no prior, 61 nodes and TOL = 1e-6.
+MIRT = {
+    "hci": (-11867.591, 110),
+    "sphere-fci": (-18814.964, 240),
+    "sat12": (-18918.982, 256),
+    "spm-ls": (-6354.314, 164),
+    "sphere-fmce": (-30768.147, 620),
+}
 
 
 def real_study(name: str, **overrides: Any) -> Study:

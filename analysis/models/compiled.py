@@ -15,9 +15,6 @@ def source_digest(*files: Path) -> str:
 
 ESTIMATOR_DIGEST = source_digest(*sorted(Path(__file__).parent.glob("*.py")))
 
-# Sums may be reordered, so that they vectorise; infinities and NaN keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-
 
 def compiled(function: Callable[..., Any]) -> Any:
     """`numba.njit`, releasing the interpreter's lock so that threads refit side by side."""
@@ -26,8 +23,7 @@ def compiled(function: Callable[..., Any]) -> Any:
     root = Path(users_folder) if users_folder else user_cache_path("distractor-ranking")
     numba.config.CACHE_DIR = str(root / "compiled" / ESTIMATOR_DIGEST[:16])
     try:
-        return numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(
-            function
-        )
+        # No fastmath: with it, fresh and cached code round differently.
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     finally:
         numba.config.CACHE_DIR = users_folder

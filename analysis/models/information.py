@@ -35,7 +35,9 @@ class Curvature:
         self.gradient = self._gradient(self.params)
         self._expect(self.params)
         blocks = range(len(problem.layout.precision))
-        self.basis = sparse.block_diag([self._block_basis(block) for block in blocks], format="csr")
+        self.basis = sparse.block_diag(
+            [sparse.coo_array(self._block_basis(block)) for block in blocks], format="csr"
+        )
 
     def times(self, vector: NDArray) -> NDArray[np.float64]:
         nudge = (self.basis @ vector.ravel()).reshape(-1, 2) * NUDGE

@@ -45,10 +45,15 @@ def _chosen_categories(layout: Layout, counts: NDArray) -> NDArray:
 
 @compiled
 def _dot(left: NDArray, right: NDArray) -> float:
-    product = 0.0
-    for i in range(len(left)):
-        product += left[i] * right[i]
-    return product
+    first = second = third = fourth = 0.0  # four sums, so that none waits for another
+    for i in range(len(left) // 4):
+        first += left[4 * i] * right[4 * i]
+        second += left[4 * i + 1] * right[4 * i + 1]
+        third += left[4 * i + 2] * right[4 * i + 2]
+        fourth += left[4 * i + 3] * right[4 * i + 3]
+    for i in range(len(left) // 4 * 4, len(left)):
+        first += left[i] * right[i]
+    return first + second + third + fourth
 
 
 @compiled

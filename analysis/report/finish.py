@@ -13,6 +13,7 @@ from analysis.report.text import html
 
 # Browsers refuse modules from a folder on disk, and the pages need nothing that these do.
 _MODULES = re.compile(r'<script src="[^"]*site_libs/[^"]*" type="module"></script>\n?')
+_HOME = re.compile(r'href="(\.\.?/)"')  # on disk, that would list the folder
 
 
 def finish(project: Path, site: Path) -> None:
@@ -30,6 +31,7 @@ def finish(project: Path, site: Path) -> None:
         text = re.sub(
             "|".join(values), lambda found: values[found[0]], page.read_text(encoding="utf-8")
         )
+        text = _HOME.sub(r'href="\1index.html"', text)
         page.write_text(_MODULES.sub("", text), encoding="utf-8")
 
 

@@ -43,7 +43,7 @@ def chapter_files(found: Findings) -> tuple[list[str], list[str]]:
         "limits": True,
         "references": True,
     }
-    appendices = {"curves": model, "details": True}
+    appendices = {"curves": model, "details": model, "provenance": not model}
     main, extra = (
         [f"chapters/{name}.qmd" for name, applies in part.items() if applies]
         for part in (chapters, appendices)

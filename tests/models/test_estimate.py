@@ -6,16 +6,10 @@ from scipy.special import softmax
 from analysis import fit
 from analysis.models.simulate import random_curves, simulate
 from analysis.study.data import Item, study_from_codes
+from benchmarks.real_data import MIRT
 from tests.models import oracle
 from tests.shared_data import REAL_SETS, real_folder, real_study
 
-MIRT = {
-    "hci": (-11867.591, 110),
-    "sphere-fci": (-18814.964, 240),
-    "sat12": (-18918.982, 256),
-    "spm-ls": (-6354.314, 164),
-    "sphere-fmce": (-30768.147, 620),
-}
 
 
 @pytest.mark.parametrize("name", REAL_SETS)

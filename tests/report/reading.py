@@ -1,0 +1,83 @@
+"""Read a rendered report as its readers do."""
+
+import shutil
+from contextlib import contextmanager
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+from pathlib import Path
+
+import pytest
+from pypdf import PdfReader
+
+needs_quarto = pytest.mark.skipif(not shutil.which("quarto"), reason="Quarto is not on the PATH")
+LEAKED_MARKUP = ["{python}", "?@", "np.float", "STUDYTITLE", "{=html}", "{=typst}", ":::", " nan"]
+
+
+def pages_of(site):
+    return [site / "index.html", *sorted(site.glob("chapters/*.html"))]
+
+
+def pdf_pages(site):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(site / "report.pdf").pages]
+
+
+@contextmanager
+def browser(site, width=1280):
+    """A Chromium page that fails the test on any error, or any request that leaves the site."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("Chromium is not on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program).new_page(
+            viewport={"width": width, "height": 800}, offline=True
+        )
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        page.on("requestfailed", lambda request: faults.append(request.url))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith((site.as_uri(), "data:")) or faults.append(request.url)
+            ),
+        )
+        yield page
+    assert faults == []
+
+
+def read_site(site):
+    """Open every page on a phone, check what every report must keep to, and return their text."""
+    texts = {}
+    with browser(site, width=375) as page:
+        for path in pages_of(site):
+            page.goto(path.as_uri())
+            texts[path.stem] = page.inner_text("main")
+            assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
+            assert page.evaluate(
+                "[...document.images].every(image => image.naturalWidth && image.alt.length > 20)"
+            ), path
+            assert page.locator("img.plot").count() == page.locator("details.code").count()
+            assert (
+                page.locator("figure table").count()
+                == page.locator("p.files a[href$='.csv']").count()
+            )
+            for link in page.evaluate("[...document.links].map(link => link.href)"):
+                parts = urlsplit(link)
+                if parts.scheme == "file":
+                    target = Path(url2pathname(parts.path))
+                    assert target.is_file(), link
+                    assert (
+                        not parts.fragment
+                        or f'id="{unquote(parts.fragment)}"' in target.read_text(encoding="utf-8")
+                    ), link
+                else:
+                    assert parts.hostname == "doi.org", link
+    printed = pdf_pages(site)
+    assert min(map(len, printed)) > 150, "a blank page"
+    assert [
+        mark for mark in LEAKED_MARKUP for text in [*texts.values(), *printed] if mark in text
+    ] == []
+    return texts

@@ -1,0 +1,121 @@
+"""A wheel in another environment, on a study whose every label is hostile."""
+
+import os
+import subprocess
+import sys
+import venv
+
+import pandas as pd
+import pytest
+import yaml
+
+from tests.report.reading import browser, needs_quarto, pdf_pages, read_site
+from tests.shared_data import ROOT
+
+pytestmark = needs_quarto
+TITLE = '{{< env HOME >}} <script>alert(1)</script> $x$ #emph[y] @bar "q" \\n é'
+ITEMS = [
+    "{{< env HOME >}}",
+    "<img src=x onerror=alert(1)>",
+    "$x^2$ & 5%",
+    "=SUM(A1)",
+    "@smith2020",
+    '#panic("x")',
+    "`a` | *b* _c_",
+    "]\\ [d](e)",
+]
+OPTIONS = {
+    "A": "The force is constant, and it points down the ramp the whole time",
+    "B": "=1+1",
+    "C": "</td><b>$\\frac{1}{$",
+    "D": "_hidden {{< meta lang >}}",
+    "E": "None",
+}
+GROUPS = {"day": "<i>day</i>", "evening": "_$eve$", "online": "-- #on"}
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed") / "mes données"
+    folder.mkdir()
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+    def run(*command, cwd=folder):
+        done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
+    venv.create(folder / "venv", system_site_packages=True, symlinks=os.name != "nt")
+    python = folder / "venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
+    run(
+        python,
+        "-m",
+        "pip",
+        "install",
+        "--no-index",
+        "--no-deps",
+        "--ignore-installed",
+        *folder.glob("*.whl"),
+    )
+
+    answers = (
+        pd.read_csv(ROOT / "data/demo/synthetic-responses.csv").iloc[:, :11].query("id < 's0500'")
+    )
+    answers = answers.replace(OPTIONS | GROUPS).set_axis(["id", "wave", "section", *ITEMS], axis=1)
+    answers.insert(0, "name", "Private " + answers["id"])
+    answers.iloc[0, 4] = "Private typed in the wrong place"
+    answers.loc[answers["id"] < "s0004", "section"] = "Private little group"
+    answers.to_csv(folder / "réponses.csv", index=False)
+    key = dict(
+        zip(ITEMS, pd.read_csv(ROOT / "data/demo/key.csv")["key"].map(OPTIONS), strict=False)
+    )
+    study = {
+        "title": TITLE,
+        "authors": [ITEMS[1]],
+        "description": TITLE,
+        "responses": "réponses.csv",
+        "key": key,
+        "group": {"column": "section"},
+        "clusters": {ITEMS[5]: ITEMS[:2]},
+    }
+    (folder / "study.yml").write_text(yaml.safe_dump(study, sort_keys=False))
+    run(
+        python.with_name("distractors"),
+        "report",
+        "study.yml",
+        "--out",
+        "mon rapport",
+        "--replicates",
+        "100",
+    )
+    return folder / "mon rapport"
+
+
+def test_users_text_stays_text(site):
+    texts, printed = (
+        read_site(site),
+        "".join(" ".join(pdf_pages(site)).replace("\u200b", "").split()),
+    )
+    assert texts["index"].count(TITLE) == texts["data"].count(TITLE) == 1
+    for label in [*ITEMS, *OPTIONS.values()]:
+        assert label in texts["ranking"]
+    for label in [TITLE, *ITEMS, *OPTIONS.values(), *GROUPS.values()]:
+        assert "".join(label.split()) in printed
+    assert all(label in texts["fairness"] for label in GROUPS.values())
+    options = pd.read_csv(site / "downloads/options.csv")
+    assert {"'=SUM(A1)", "'@smith2020"} <= set(options["item"])
+    assert "'=1+1" in set(options["option"])
+
+
+def test_the_explorer_shows_it_as_text_too(site):
+    with browser(site) as page:
+        page.goto((site / "chapters/ranking.html").as_uri())
+        page.get_by_role("link", name=f"Item {ITEMS[1]}").click()
+        page.wait_for_selector("#rows td")
+        assert page.input_value("#item") == ITEMS[1]
+        assert all(label in page.inner_text("#rows") for label in OPTIONS.values())
+
+
+def test_no_name_id_or_small_group_is_published(site):
+    files = [path.read_bytes().decode("latin-1") for path in site.rglob("*") if path.is_file()]
+    assert not any("Private" in text or "s0007" in text for text in [*files, *pdf_pages(site)])
