@@ -14,7 +14,8 @@ from_pip = {
     if (found.read_text("INSTALLER") or "").strip() == "pip" and found.name != "distractor-ranking"
 }
 print(
-    "# Written by `make lock`, for Linux on x86-64. Use: make report ENVIRONMENT=environment.lock.yml"
+    "# Written by `make lock`, for Linux on x86-64. Use: make report "
+    "ENVIRONMENT=environment.lock.yml"
 )
 print("name: distractor-ranking\nchannels: [conda-forge, nodefaults]\ndependencies:")
 for record in records:

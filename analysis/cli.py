@@ -62,7 +62,9 @@ class Request:
             "model": {"penalty": self.penalty, "nodes": self.nodes},
             "resampling": {"replicates": self.replicates, "seed": self.seed},
         }
-        given = {name: _given(section) for name, section in sections.items() if _given(section)}
+        given: dict[str, Any] = {
+            name: _given(section) for name, section in sections.items() if _given(section)
+        }
         given |= _given({"calibration": self.calibration})
         settings = read_settings(self.source, **given)
         if not (against_calibration and settings.calibration):
@@ -130,7 +132,8 @@ def rank(request: Request) -> None:
     enough = len(set(study.students)) >= ENOUGH_TO_ORDER
     if not enough:
         typer.echo(
-            f"With fewer than {ENOUGH_TO_ORDER} students the order of the slopes is mostly chance, and is not printed.\n"
+            f"With fewer than {ENOUGH_TO_ORDER} students the order of the slopes is mostly "
+            "chance, and is not printed.\n"
         )
     for item, paper, supported in ranking.table().to_numpy():
         typer.echo(
@@ -138,7 +141,8 @@ def rank(request: Request) -> None:
         )
     if not ranking.fit.converged or ranking.replicates.failed:
         typer.echo(
-            f"\nThe fit converged: {ranking.fit.converged}. Refits that did not: {ranking.replicates.failed}."
+            f"\nThe fit converged: {ranking.fit.converged}. Refits that did not: "
+            f"{ranking.replicates.failed}."
         )
 
 

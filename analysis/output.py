@@ -46,7 +46,8 @@ class OutputFolder:
         self.folder, self.command = folder, command
         if self._manifest().get(_APART.get(command, "")):
             raise InputError(
-                f"{folder}: students' scores must not share a folder with a report. Give another --out."
+                f"{folder}: students' scores must not share a folder with a report. Give another "
+                "--out."
             )
         self._check(expected)
 
@@ -57,7 +58,7 @@ class OutputFolder:
             self.copy_from(Path(scratch))
 
     def copy_from(self, source: Path) -> None:
-        """Make this command's files those of `source`. Nothing changes until all are on the disk."""
+        """Make this command's files those of `source`. Nothing changes until all are copied."""
         new = {
             path.relative_to(source).as_posix(): _checksum(path)
             for path in source.rglob("*")
@@ -113,7 +114,8 @@ class OutputFolder:
             return dict(json.loads(path.read_bytes())) if path.is_file() else {}
         except (TypeError, ValueError) as error:
             raise InputError(
-                f"{path} is damaged, so earlier output cannot be told from your files. Give another --out."
+                f"{path} is damaged, so earlier output cannot be told from your files. Give "
+                "another --out."
             ) from error
 
     def _record(self, files: dict[str, list[str]], scratch: Path) -> None:

@@ -50,7 +50,8 @@ TOLERANCES = {
 
 
 def our_answers(study: Study, square: list[list[int]]) -> dict[str, object]:
-    nested, nominal, two_pl = (fit(study, model, 0, 61) for model in ("nested", "nominal", "2pl"))
+    nested, nominal = fit(study, "nested", 0, 61), fit(study, "nominal", 0, 61)
+    two_pl = fit(study, "2pl", 0, 61)
     rasch, three_pl, keys = fit_rasch(study), fit_3pl(two_pl), two_pl.table(se=True)
     items, pairs = classical.item_statistics(study), classical.item_correlations(study)
     by_group, by_score = dif(study), item_fit.s_x2(two_pl)
@@ -109,7 +110,7 @@ def largest_differences(study: Study, theirs: dict) -> pd.Series:
 def run_r(study: Study, coded: Path, answers: Path) -> dict:
     table = pd.DataFrame(study.codes, columns=study.item_names, dtype="Int64").mask(study.codes < 0)
     table.insert(
-        0, "focal", pd.Series(np.asarray(study.groups.codes), dtype="Int64").replace(-1, pd.NA)
+        0, "focal", pd.Series(pd.Categorical(study.groups).codes, dtype="Int64").replace(-1, pd.NA)
     )
     table.to_csv(coded, index=False, lineterminator="\n")
     subprocess.run(["Rscript", REFERENCE / "reference.R", coded, answers], check=True)

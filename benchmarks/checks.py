@@ -113,10 +113,9 @@ def screening(respondents: int, rng: np.random.Generator) -> Rates:
 
 def scoring(respondents: int, rng: np.random.Generator) -> Rates:
     study, theta = simulate(random_curves(rng, ITEMS), respondents, rng)
-    errors = {
-        model: (fit(study, model).abilities["theta"] - theta)[theta < np.median(theta)]
-        for model in ("2pl", "nested")
-    }
+    fits = {"2pl": fit(study, "2pl"), "nested": fit(study)}
+    weaker = theta < np.median(theta)
+    errors = {name: (each.abilities["theta"] - theta)[weaker] for name, each in fits.items()}
     return {
         f"RMS error of the weaker half, {model}": np.sqrt((error**2).mean())
         for model, error in errors.items()

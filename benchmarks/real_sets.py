@@ -1,4 +1,4 @@
-"""The five real data sets: agreement with mirt's stored fits, screening, and held-out prediction."""
+"""The five real data sets: agreement with mirt, screening and held-out prediction."""
 
 import pandas as pd
 
@@ -15,7 +15,8 @@ def main() -> None:
         study = real_study(name)
         alike = twins(Replicas.of(fit(study)))
         rows[name] = {
-            "log-likelihood less mirt's": fit(study, penalty=0, nodes=61).log_likelihood - log_likelihood,
+            "log-likelihood less mirt's": fit(study, penalty=0, nodes=61).log_likelihood
+            - log_likelihood,
             "doubtful keys": len(doubtful_keys(study)),
             "look-alikes sharing errors": alike.telling,
             "expected": alike.expected_telling,

@@ -27,51 +27,125 @@ from benchmarks.speed import STAND_IN, timed
 def one_pass(study: Study) -> dict[str, float]:
     """Milliseconds for the parts of one pass over all respondents, as a refit makes it."""
     fitted = fit(study)
-    layout, grid, params, sample = fitted.problem.layout, fitted.problem.grid, fitted.solution.params, Refitter.of(fitted).sample
-    weights, work = np.ones(len(study), np.float32), make_workspace(layout, grid, fitted.solution.active)
+    layout, grid, params, sample = (
+        fitted.problem.layout,
+        fitted.problem.grid,
+        fitted.solution.params,
+        Refitter.of(fitted).sample,
+    )
+    weights, work = (
+        np.ones(len(study), np.float32),
+        make_workspace(layout, grid, fitted.solution.active),
+    )
     table = aligned(len(layout.row_categories), grid.theta.size, weights)
     counts, (gradient, step) = aligned(*table.shape, params), np.empty((2, *params.shape))
     parts = {
         "table": lambda: fill_table(params, layout, grid, work, table),
         "E-step": lambda: expected_counts(table, grid, sample, weights, counts),
-        "M-step": lambda: (gather_counts(counts, layout, work), maximise_blocks(params, layout, grid, work, gradient, step)),
+        "M-step": lambda: (
+            gather_counts(counts, layout, work),
+            maximise_blocks(params, layout, grid, work, gradient, step),
+        ),
     }
     times = {name: 1000 * timed(part, 25)[0] for name, part in parts.items()}
-    return {"nodes": fitted.nodes, **times, "ns an answer": 1e6 * sum(times.values()) / study.codes.size}
+    return {
+        "nodes": fitted.nodes,
+        **times,
+        "ns an answer": 1e6 * sum(times.values()) / study.codes.size,
+    }
 
 
 def measure(name: str, *command: str | Path, cwd: Path, **variables: str) -> None:
     """Run a command, and print its time and the peak memory of its largest process."""
     began = time.perf_counter()
-    process = subprocess.Popen(command, cwd=cwd, env=os.environ | variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command,
+        cwd=cwd,
+        env=os.environ | variables,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
     _, status, usage = os.wait4(process.pid, 0)
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"{name}: {time.perf_counter() - began:.1f} s, {megabytes:.0f} MB, exit status {status}", flush=True)
+    print(
+        f"{name}: {time.perf_counter() - began:.1f} s, {megabytes:.0f} MB, exit status {status}",
+        flush=True,
+    )
 
 
 def renders(folder: Path) -> None:
     copy_project(folder)
-    caches = {"DISTRACTORS_CACHE": str(folder / "_results"), "NUMBA_CACHE_DIR": str(folder / "_compiled")}
+    caches = {
+        "DISTRACTORS_CACHE": str(folder / "_results"),
+        "NUMBA_CACHE_DIR": str(folder / "_compiled"),
+    }
     tables = []
-    for name, results in (("render, nothing cached or compiled", "_results"), ("second render", "_results"), ("render, only compiled", "_other")):
-        measure(name, "quarto", "render", cwd=folder, STUDY=str(STAND_IN), **caches | {"DISTRACTORS_CACHE": str(folder / results)})
+    for name, results in (
+        ("render, nothing cached or compiled", "_results"),
+        ("second render", "_results"),
+        ("render, only compiled", "_other"),
+    ):
+        measure(
+            name,
+            "quarto",
+            "render",
+            cwd=folder,
+            STUDY=str(STAND_IN),
+            **caches | {"DISTRACTORS_CACHE": str(folder / results)},
+        )
         tables.append({path.name: path.read_bytes() for path in folder.glob("_site/downloads/*")})
-    print(f"{len(tables[0])} downloads, identical in all three: {tables[0] == tables[1] == tables[2]}")
+    print(
+        f"{len(tables[0])} downloads, identical in all three: {tables[0] == tables[1] == tables[2]}"
+    )
 
-    command = [sys.executable, "-m", "analysis", "report", str(STAND_IN), "--out", "_long", "--replicates", "105600"]
-    measure("105,600 refits and the report", *command, cwd=folder, **caches | {"DISTRACTORS_CACHE": str(folder / "_empty")})
+    command = [
+        sys.executable,
+        "-m",
+        "analysis",
+        "report",
+        str(STAND_IN),
+        "--out",
+        "_long",
+        "--replicates",
+        "105600",
+    ]
+    measure(
+        "105,600 refits and the report",
+        *command,
+        cwd=folder,
+        **caches | {"DISTRACTORS_CACHE": str(folder / "_empty")},
+    )
     for name, columns in (("pairs", ["paper", "verdict"]), ("full-ranking", ["paper"])):
-        few, many = (pd.read_csv(folder / site / "downloads" / f"{name}.csv")[columns].dropna() for site in ("_site", "_long"))
-        print(f"{name}.csv, {len(few)} rows; differing from 2,000 refits: {(few != many).sum().to_dict()}")
+        few, many = (
+            pd.read_csv(folder / site / "downloads" / f"{name}.csv")[columns].dropna()
+            for site in ("_site", "_long")
+        )
+        print(
+            f"{name}.csv, {len(few)} rows; differing from 2,000 refits: "
+            f"{(few != many).sum().to_dict()}"
+        )
 
 
 def million_rows(folder: Path, curves: Curves) -> None:
     codes = simulate(curves, 1_000_000, np.random.default_rng(0))[0].codes
-    answers = {item.name: pd.Categorical.from_codes(column, item.options) for item, column in zip(curves.items, codes.T, strict=True)}
+    answers = {
+        item.name: pd.Categorical.from_codes(column, item.options)
+        for item, column in zip(curves.items, codes.T, strict=True)
+    }
     pd.DataFrame(answers).to_csv(folder / "million.csv", index_label="id")
     del codes, answers
-    script = "import analysis, sys; assert analysis.fit(analysis.load_study(*sys.argv[1:])).converged"
-    measure("1,000,000 x 47, read and fitted", sys.executable, "-c", script, "million.csv", STAND_IN.with_name("key.csv"), cwd=folder)
+    script = (
+        "import analysis, sys; assert analysis.fit(analysis.load_study(*sys.argv[1:])).converged"
+    )
+    measure(
+        "1,000,000 x 47, read and fitted",
+        sys.executable,
+        "-c",
+        script,
+        "million.csv",
+        STAND_IN.with_name("key.csv"),
+        cwd=folder,
+    )
 
 
 def main() -> None:
@@ -79,10 +153,17 @@ def main() -> None:
         renders(Path(folder))  # first, since a child's peak memory starts from this process's
         curves = fit(load_study(STAND_IN)).curves
         million_rows(Path(folder), curves)
-    items = tuple(replace(item, name=f"{item.name}.{copy}") for copy in range(10) for item in curves.items)
-    longer = Curves("nested", items, np.tile(curves.slopes, (10, 1)), np.tile(curves.intercepts, (10, 1)))
+    items = tuple(
+        replace(item, name=f"{item.name}.{copy}") for copy in range(10) for item in curves.items
+    )
+    longer = Curves(
+        "nested", items, np.tile(curves.slopes, (10, 1)), np.tile(curves.intercepts, (10, 1))
+    )
     sizes = [(7300, curves), (73_000, curves), (730_000, curves), (7300, longer)]
-    rows = {f"{n:,} x {len(test.items)}": one_pass(simulate(test, n, np.random.default_rng(1))[0]) for n, test in sizes}
+    rows = {
+        f"{n:,} x {len(test.items)}": one_pass(simulate(test, n, np.random.default_rng(1))[0])
+        for n, test in sizes
+    }
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
 
 

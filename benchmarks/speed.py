@@ -42,8 +42,14 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
 
 
 def run_peer(tool: str, *command: str | Path) -> list[dict]:
-    done = subprocess.run(command, env=os.environ | ONE_THREAD, capture_output=True, text=True, check=True)
-    return [{"tool": tool, **json.loads(line)} for line in done.stdout.splitlines() if line.startswith("{")]
+    done = subprocess.run(
+        command, env=os.environ | ONE_THREAD, capture_output=True, text=True, check=True
+    )
+    return [
+        {"tool": tool, **json.loads(line)}
+        for line in done.stdout.splitlines()
+        if line.startswith("{")
+    ]
 
 
 def peers(study: Study, draws: Draws, python: str | None) -> list[dict]:
@@ -66,17 +72,35 @@ def ours(study: Study, draws: Draws) -> list[dict]:
     refitter, rows = Refitter.of(fitted), []
     for tool, options in (("ours", ()), ("ours, no penalty", (0.0, 61))):
         seconds, full = timed(lambda options=options: fit(study, "nested", *options), 5)  # type: ignore[misc]
-        rows.append({"tool": tool, "work": "full fit", "seconds": seconds, "log_likelihood": full.log_likelihood, "converged": full.converged})
+        rows.append(
+            {
+                "tool": tool,
+                "work": "full fit",
+                "seconds": seconds,
+                "log_likelihood": full.log_likelihood,
+                "converged": full.converged,
+            }
+        )
     each = resampling_time(fitted, jobs=1) / OUR_REFITS
     for number in range(PEER_REFITS):
         solution = refitter(weights := draws.weights(number))
         value = fitted.problem.posteriors(solution)[0][weights > 0, 2].sum()
-        rows.append({"tool": "ours", "work": "warm refit", "seconds": each, "log_likelihood": value, "converged": solution.converged})
+        rows.append(
+            {
+                "tool": "ours",
+                "work": "warm refit",
+                "seconds": each,
+                "log_likelihood": value,
+                "converged": solution.converged,
+            }
+        )
     return rows
 
 
 def resampling_time(fitted: Fit, jobs: int, replicates: int = OUR_REFITS) -> float:
-    return timed(lambda: resample(fitted, Resampling(replicates=replicates), Running(jobs, False, False)), 3)[0]
+    return timed(
+        lambda: resample(fitted, Resampling(replicates=replicates), Running(jobs, False, False)), 3
+    )[0]
 
 
 def accuracy(fitted: Fit, draws: Draws) -> str:
@@ -88,11 +112,15 @@ def accuracy(fitted: Fit, draws: Draws) -> str:
         quick.append(problem.slopes(solution))
         tight.append(problem.slopes(problem.solve(refitter.start, 1e-6, weights=weights)))
     first, second = np.triu_indices(problem.counts.shape[1] - 1, 1)
-    ours, exact = (pd.DataFrame((slopes[..., first + 1] - slopes[..., second + 1]).reshape(TIGHT_REFITS, -1)) for slopes in map(np.array, (quick, tight)))
+    ours, exact = (
+        pd.DataFrame((slopes[..., first + 1] - slopes[..., second + 1]).reshape(TIGHT_REFITS, -1))
+        for slopes in map(np.array, (quick, tight))
+    )
     error = ((ours - exact).abs() / exact.std()).max(axis=1)
     return (
-        f"worst error of a refit, in resampling SDs: median {error.median():.2%}, largest {error.max():.2%}, "
-        f"{(error > 0.02).sum()} of {TIGHT_REFITS} over 2%; passes: mean {np.mean(passes):.1f}, most {max(passes)}"
+        f"worst error of a refit, in resampling SDs: median {error.median():.2%}, largest "
+        f"{error.max():.2%}, {(error > 0.02).sum()} of {TIGHT_REFITS} over 2%; passes: mean "
+        f"{np.mean(passes):.1f}, most {max(passes)}"
     )
 
 
@@ -103,13 +131,25 @@ def main(python: str | None = None) -> None:
     for name, study in studies.items():
         draws, fitted = Draws.of(study, Resampling()), fit(study)
         print(f"\n{name}: {study}, refits of {draws.size:,}")
-        print(pd.DataFrame(ours(study, draws) + peers(study, draws, python)).to_string(index=False, float_format="{:.5f}".format))
+        print(
+            pd.DataFrame(ours(study, draws) + peers(study, draws, python)).to_string(
+                index=False, float_format="{:.5f}".format
+            )
+        )
         print(accuracy(fitted, draws))
         one, two = (resampling_time(fitted, jobs, 10_000) for jobs in (1, 2))
-        print(f"10,000 refits: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times as fast", flush=True)
+        print(
+            f"10,000 refits: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times "
+            "as fast",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
     if os.environ.get("OPENBLAS_NUM_THREADS") != "1":  # it is read when NumPy loads
-        sys.exit(subprocess.run([sys.executable, *sys.orig_argv[1:]], env=os.environ | ONE_THREAD).returncode)
+        sys.exit(
+            subprocess.run(
+                [sys.executable, *sys.orig_argv[1:]], env=os.environ | ONE_THREAD
+            ).returncode
+        )
     main(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""A fit saved for scoring other classes: item parameters and their ranking, and no one's answers."""
+"""A fit saved for scoring other classes: parameters and ranks, and no one's answers."""
 
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -85,7 +85,8 @@ class Calibration(_Part):
                 ) from error
             place, fault = next(iter(faults.items()))
             raise InputError(
-                f"{path}: not a calibration ({place or 'the file'}: {fault}). Make one with `distractors calibrate`."
+                f"{path}: not a calibration ({place or 'the file'}: {fault}). Make one with "
+                "`distractors calibrate`."
             ) from error
 
     def key(self) -> dict[str, list[str]]:
@@ -112,7 +113,7 @@ def calibrate(ranking: Ranking, two_pl: Fit | None = None) -> Calibration:
 def calibration_of(
     nested: Fit, two_pl: Fit | None = None, pairs: pd.DataFrame | None = None
 ) -> Calibration:
-    """A fit's parameters; without a ranking's `pairs`, no option is known to be better than another."""
+    """A fit's parameters; without a ranking's `pairs`, no option is known to beat another."""
     study, two_pl = nested.study, two_pl or fit(nested.study, "2pl", nested.penalty)
 
     ranks, better = {}, {}
@@ -176,8 +177,8 @@ def match(study: Study, calibration: Calibration) -> Matched:
     shared = [name for name in study.item_names if name in theirs]
     if calibration.synthetic and study.select_items(shared).digest() != calibration.data_sha256:
         raise InputError(
-            f'The calibration "{calibration.title}" was made from synthetic data, so it cannot score '
-            "other data. Use one made from real responses."
+            f'The calibration "{calibration.title}" was made from synthetic data, so it cannot '
+            "score other data. Use one made from real responses."
         )
     problems = [(name, "", "not in the responses") for name in theirs if name not in shared]
     kept, columns = [], []
@@ -212,7 +213,8 @@ def match(study: Study, calibration: Calibration) -> Matched:
             f"{item}: {problem}" for item, _, problem in [*problems[:2], *problems[-2:]]
         )
         raise InputError(
-            f"Only {len(kept)} items match the calibration ({named}). Use its item names and its key."
+            f"Only {len(kept)} items match the calibration ({named}). Use its item names and its "
+            "key."
         )
     recoded = replace(
         study, items=tuple(item.as_item() for item in kept), codes=np.column_stack(columns)

@@ -19,7 +19,8 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
 
     Each score's column is its correlation with the share correct on the other half, averaged over
     20 random halves. `gain` is the nested logit's lead over the 2PL, and `gain_on_count` over the
-    number correct, with 95% limits from a bootstrap of students. A row a wave, as waves differ in level.
+    number correct, with 95% limits from a bootstrap of students.
+    Waves differ in level, so each has its own row.
     """
     rng = np.random.default_rng(study.settings.resampling.seed)
     student, labels = pd.factorize(study.students)
@@ -31,7 +32,8 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
     scores = np.empty((len(SCORES), SPLITS, len(study)))
     for fold in range(FOLDS):
         held = student % FOLDS == fold
-        fits = [fit(study.select(~held), model) for model in ("2pl", "nested")]
+        others = study.select(~held)
+        fits = [fit(others, "2pl"), fit(others, "nested")]
         for split, half in enumerate(halves):
             seen = np.where(half, study.codes[held], MISSING).astype(np.int8)
             abilities = [fitted.curves.abilities(seen, fitted.nodes)["theta"] for fitted in fits]

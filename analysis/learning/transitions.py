@@ -38,14 +38,20 @@ class Transitions:
 
 
 def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
-    """The positions of each matched student's first and last response set, and the unmatched."""
+    """The positions of each matched student's first and last response set, and the unmatched.
+
+    A match needs the same id, and one item answered both times.
+    """
     if study.waves is None:
         return np.zeros(0, int), np.zeros(0, int), (len(study), 0)
     first, last = (np.flatnonzero(study.waves == study.waves.categories[end]) for end in (0, -1))
     _, in_first, in_last = np.intersect1d(
         study.students[first], study.students[last], return_indices=True
     )
-    return first[in_first], last[in_last], (len(first) - len(in_first), len(last) - len(in_last))
+    before, after = first[in_first], last[in_last]
+    overlap = ((study.codes[before] != MISSING) & (study.codes[after] != MISSING)).any(axis=1)
+    matched = int(overlap.sum())
+    return before[overlap], after[overlap], (len(first) - matched, len(last) - matched)
 
 
 def transitions(study: Study, calibration: Calibration) -> Transitions:
@@ -57,7 +63,8 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
     first, last, unmatched = matched_sets(study)
     if study.waves is None or len(first) < MIN_GROUP:
         raise InputError(
-            f"Transitions need {MIN_GROUP} students with the same id in two waves; found {len(first)}."
+            f"Transitions need {MIN_GROUP} students with the same id in two waves; found "
+            f"{len(first)}."
         )
     before, after = study.codes[first], study.codes[last]
     counts, moves = {}, np.zeros((len(first), len(MOVES)))

@@ -43,7 +43,7 @@ class Curves:
         return np.exp(self.log_probabilities(theta))
 
     def information(self, theta: ArrayLike, distractors: bool = True) -> NDArray[np.float64]:
-        """Fisher information [item, theta], from the option chosen or from right and wrong alone."""
+        """Fisher information [item, theta], from the option chosen or from right and wrong."""
         slopes = np.nan_to_num(self.slopes)[..., None]
         chance = self.probabilities(theta)
         right = chance[:, 0]

@@ -1,4 +1,4 @@
-"""The curvature of the likelihood at a fit: standard errors, and the directions where EM is slow."""
+"""The likelihood's curvature at a fit: standard errors, and the directions where EM is slow."""
 
 import numpy as np
 from numpy.typing import NDArray

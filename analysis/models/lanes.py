@@ -10,11 +10,12 @@ from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which its types deny
 _INDEX = ir.IntType(32)
 
 

@@ -193,7 +193,7 @@ def _exponentiate(values: NDArray, row: int, width: int, peak: float) -> float:
 def summarise_posteriors(
     table: NDArray, grid: Grid, rows: NDArray, depth: float
 ) -> tuple[NDArray, NDArray]:
-    """Each respondent's (mean, SD, log-likelihood), and span of nodes within `depth` of the peak."""
+    """Each one's (mean, SD, log-likelihood), and span of nodes within `depth` of the peak."""
     width = grid.theta.size
     moments = np.empty((len(rows), 3))
     spans = np.empty((len(rows), 2), np.int64)

@@ -160,6 +160,8 @@ def _gap(contrast: Contrast, when: str) -> dict[str, float]:
     """The focal group's lead in percentage points, on the items that both groups saw."""
     codes, is_focal = contrast.study.codes, contrast.is_focal
     shared = (codes[is_focal] != MISSING).any(axis=0) & (codes[~is_focal] != MISSING).any(axis=0)
+    if not shared.any():
+        return {f"gap_{when}": np.nan, f"se_{when}": np.nan}
     percent = 100 * (codes[:, shared] == CORRECT).mean(axis=1)
     focal, reference = percent[is_focal], percent[~is_focal]
     se = np.hypot(stats.sem(focal), stats.sem(reference))

@@ -1,4 +1,4 @@
-"""Differential distractor functioning: at one total score, do groups pick different wrong answers?"""
+"""Differential distractor functioning: do groups of one score pick different wrong answers?"""
 
 import numpy as np
 import pandas as pd

@@ -117,7 +117,7 @@ def _rest_scores(right: NDArray, known: NDArray) -> list[NDArray]:
 
 
 def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, float, float]:
-    """Chi-square, degrees of freedom and RMSD for rows of counts, merged until cells are expected."""
+    """Chi-square, degrees of freedom and RMSD for rows of counts, with sparse rows merged."""
     columns = observed.shape[1]
     if columns < 2:
         return np.nan, np.nan, np.nan
@@ -150,7 +150,7 @@ def _merge_sparse_rows(expected: NDArray, least: float) -> list[int]:
 
     A lone respondent joins the row above in score, and any other sparse row its smaller neighbour.
     """
-    starts = list(np.flatnonzero(expected.sum(axis=1) > 0))
+    starts = np.flatnonzero(expected.sum(axis=1) > 0).tolist()
     while len(starts) > 1:
         merged = np.add.reduceat(expected, starts)
         sizes = np.concatenate([[np.inf], merged.sum(axis=1).round(), [np.inf]])

@@ -36,7 +36,7 @@ def _key_parameters(group: Study) -> pd.DataFrame:
 
 
 def linked_difficulties(study: Study, dif_table: pd.DataFrame) -> pd.DataFrame:
-    """For groups of 100 or more: both difficulties with standard errors, linked on unflagged items."""
+    """For groups of 100 or more: both difficulties and their errors, linked on unflagged items."""
     tables = []
     for contrast in contrasts(study):
         groups = [contrast.study.select(mask) for mask in (~contrast.is_focal, contrast.is_focal)]

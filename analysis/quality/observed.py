@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.inference import wilson_interval
-from analysis.study.data import MISSING, Study
+from analysis.study.data import CORRECT, MISSING, Study
 
 FEWEST_IN_BIN = 5  # students; a smaller bin would come close to showing one student's answers
 MOST_BINS = 10
@@ -18,7 +18,7 @@ def observed_shares(study: Study, level: NDArray, least: int | None = None) -> p
     Equal levels stay together, and bins are merged until each has `least` response sets (a tenth
     of them by default) and five students. `low` and `high` are 95% Wilson limits.
     """
-    sets_each = np.unique(study.students, return_counts=True)[1].max()
+    sets_each = int(np.unique(study.students, return_counts=True)[1].max())
     tables = []
     for item, codes in zip(study.items, study.codes.T, strict=True):
         answered = codes != MISSING
@@ -40,6 +40,23 @@ def observed_shares(study: Study, level: NDArray, least: int | None = None) -> p
         )
         tables.append(pd.DataFrame(dict(zip(COLUMNS, columns, strict=True))))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
+
+
+def option_totals(study: Study) -> pd.DataFrame:
+    """Each option's `count` and `percent`, and, given five choosers, their mean `rest_score`."""
+    total, tables = study.number_correct, []
+    for item, codes, counts in zip(study.items, study.codes.T, study.counts(), strict=True):
+        correct = (np.arange(len(counts)) == CORRECT).astype(int)
+        summed = np.bincount(codes[codes >= 0], total[codes >= 0], len(counts))
+        columns = {
+            "option": item.options,
+            "correct": correct,
+            "count": counts,
+            "percent": 100 * counts / max(int(counts.sum()), 1),
+            "rest_score": summed / np.where(counts >= FEWEST_IN_BIN, counts, np.nan) - correct,
+        }
+        tables.append(pd.DataFrame({"item": item.name, **columns}))
+    return pd.concat(tables, ignore_index=True)
 
 
 def level_bins(levels: NDArray, least: int) -> NDArray[np.int64]:

@@ -39,8 +39,9 @@ class Reliability:
 def reliability(study: Study) -> Reliability:
     """Alpha, item statistics and item correlations in each wave, overall and by group."""
     alphas, items, pairs = [], [], []
-    for wave, part in study.by_wave().items():
-        if len(part) < MIN_GROUP and study.waves is not None:
+    waves = study.by_wave()
+    for wave, part in waves.items():
+        if len(part) < min(MIN_GROUP, max(map(len, waves.values()))):
             continue
         groups = {EVERYONE: part} | {
             name: part.select(mask) for name, mask in large_groups(part).items()
@@ -77,7 +78,8 @@ def model_fit(nested: Fit, two_pl: Fit) -> ModelFit:
     grouped, observed = [], []
     for name, mask in ({EVERYONE: np.ones(len(study), bool)} | large_groups(study)).items():
         grouped.append(grouped_chi_square(two_pl, mask).assign(group=name))
-        least = max(min(GROUP_SIZE, mask.sum() // 3), mask.sum() // 15, MIN_GROUP)
+        size = int(mask.sum())
+        least = max(min(GROUP_SIZE, size // 5), size // 15, MIN_GROUP)
         shares = observed_shares(study.select(mask), theta[mask], least)
         observed.append(shares[shares["option"] == shares["item"].map(keys)].assign(group=name))
     parameters = two_pl.table()[["item", "discrimination", "difficulty"]]

@@ -29,7 +29,7 @@ def clusters(
     ordered = np.sort(values)
     cuts = np.flatnonzero(np.diff(ordered) > least_gap) + 1
     kept: list[int] = []
-    for cut in cuts:
+    for cut in cuts.tolist():
         if cut - max(kept, default=0) >= smallest and len(values) - cut >= smallest:
             kept.append(cut)
     return np.searchsorted(ordered[kept], values, side="right")
@@ -127,7 +127,7 @@ def dummy_experiment(fit: Fit, fits: int = DUMMY_FITS) -> DummyExperiment:
             found.append(curves.slopes - curves.slopes[at_dummy][:, None])
             rows.append((start, curves.abilities(study.codes[-1:], fit.nodes)["theta"][0]))
 
-    common = problem.counts >= WELL_CHOSEN
+    common = problem.counts >= min(WELL_CHOSEN, problem.counts[:, 1:].max())
     common[:, 0] = False
     relative = np.array(found, np.float32)
     table = pd.DataFrame(rows, columns=["start", "ability"])

@@ -48,7 +48,7 @@ def compare_options(
     to_standard_error: float,
     thresholds: Thresholds,
 ) -> pd.DataFrame:
-    """Every pair of options, which come in order of falling slope; `replicates` is [replicate, option].
+    """Every pair of options, given by falling slope; `replicates` is [replicate, option].
 
     `low` and `high` hold for all the pairs at once (max-t over the paired replicates). `g_plain`
     is Hedges' g between two slopes' distributions in subsamples of the paper's fraction, and `g`

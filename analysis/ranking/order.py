@@ -1,5 +1,6 @@
 """The ranking as tables of aggregates, and its wording."""
 
+import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 from analysis.ranking.contrasts import neighbours
 from analysis.study.settings import Thresholds
 
+_CODES = re.compile(r"\w{1,3}( / \w{1,3})*")
 RELATIONS = {
     ("better", 0): "better than",
     ("better", 1): "slightly better than",
@@ -43,12 +45,17 @@ class Order:
             labels = list(ranked.loc[ranked["item"] == key.item, "option"])
             symbols = [">", *adjacent.loc[adjacent["item"] == key.item, "paper"]]
             chain = "".join(
-                f" {symbol} {label}" for symbol, label in zip(symbols, labels, strict=False)
+                f" {symbol} {quoted(label)}" for symbol, label in zip(symbols, labels, strict=False)
             )
             pairs = self.pairs[self.pairs["item"] == key.item]
             pairs = pairs[pairs["higher"].isin(labels) & pairs["lower"].isin(labels)]
-            rows.append((key.item, key.option + chain, supported_wording(pairs)))
+            rows.append((key.item, quoted(key.option) + chain, supported_wording(pairs)))
         return pd.DataFrame(rows, columns=["item", "paper", "supported"])
+
+
+def quoted(option: str) -> str:
+    """An option as it stands in a list or a sentence: a code as it is, and text in quotes."""
+    return option if _CODES.fullmatch(option) else f"“{option}”"
 
 
 def supported_wording(pairs: pd.DataFrame, subjects: bool = True) -> str:
@@ -60,7 +67,7 @@ def supported_wording(pairs: pd.DataFrame, subjects: bool = True) -> str:
         pairs["higher"], pairs["lower"], pairs["verdict"], pairs["slight"], strict=True
     ):
         if verdict != "undecided":
-            above[RELATIONS[verdict, slight]].setdefault(higher, []).append(lower)
+            above[RELATIONS[verdict, slight]].setdefault(quoted(higher), []).append(quoted(lower))
     clauses = []
     for relation, lowers_of in above.items():
         for lowers in dict.fromkeys(map(tuple, lowers_of.values())):

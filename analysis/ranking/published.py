@@ -28,7 +28,8 @@ def read_published(path: Path) -> pd.DataFrame:
         return pd.read_csv(path, usecols=COLUMNS, dtype={"item": str, "option": str, **numbers})
     except (OSError, ValueError) as error:
         raise InputError(
-            f"{path}: a published ranking is a CSV file with the columns {', '.join(COLUMNS)} ({error})."
+            f"{path}: a published ranking is a CSV file with the columns {', '.join(COLUMNS)} "
+            f"({error})."
         ) from error
 
 
@@ -100,7 +101,8 @@ def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool
     pairs = pairs.merge(pd.concat([order.pairs, backwards]), on=["item", "higher", "lower"])
     if pairs.empty:
         raise InputError(
-            "The published ranking names none of this study's items and options. Remove `published`, or use the same names."
+            "The published ranking names none of this study's items and options. Remove "
+            "`published`, or use the same names."
         )
 
     def symbol(g: float) -> str:

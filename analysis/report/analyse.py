@@ -21,7 +21,7 @@ from analysis.models.compiled import source_digest
 from analysis.models.simulate import plausible_abilities
 from analysis.quality import dependence, fairness, item_fit, model_fit, reliability, screening
 from analysis.quality.groups import contrasts, large_groups
-from analysis.quality.observed import FEWEST_IN_BIN, observed_shares
+from analysis.quality.observed import FEWEST_IN_BIN, observed_shares, option_totals
 from analysis.ranking import anomaly
 from analysis.ranking.order import Order
 from analysis.ranking.published import PAPER_SPREAD, compare_with_published, read_published
@@ -126,9 +126,10 @@ def _analyse(
     if saved:
         match(study, saved)  # refuse an unfit calibration before the long work
     students = len(np.unique(study.students))
-    if students < FEWEST_IN_BIN:
+    if max(map(len, study.by_wave().values())) < FEWEST_IN_BIN:
         raise analysis.InputError(
-            f"A report needs at least {FEWEST_IN_BIN} students, or it would show their own answers."
+            f"A report needs at least {FEWEST_IN_BIN} students in one sitting, or it would show "
+            "their own answers."
         )
     nested, two_pl = fit(study), fit(study, "2pl")
     replicas = dependence.Replicas.of(nested)
@@ -141,7 +142,13 @@ def _analyse(
     if len(matched_sets(study)[0]) >= MIN_GROUP:
         changes = _plain(transitions(study, calibration or calibration_of(nested, two_pl)))
     # The roster is left behind, and so are the paths and labels that point at people.
-    private = {"responses": None, "key": None, "select": {}, "published": None, "calibration": None}
+    private: dict = {
+        "responses": None,
+        "key": None,
+        "select": {},
+        "published": None,
+        "calibration": None,
+    }
     return Findings(
         settings=study.settings.model_copy(update=private),
         items=study.items,
@@ -154,7 +161,7 @@ def _analyse(
         digest=study.digest(),
         versions=versions,
         rules=RULES,
-        counts=nested.table()[["item", "option", "correct", "count", "percent"]],
+        counts=option_totals(study),
         by_score=pd.DataFrame()
         if modelled
         else observed_shares(study, study.number_correct, len(study) // 5),

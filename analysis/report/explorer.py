@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
+from analysis.ranking.order import quoted
 from analysis.report.colours import option_colours
 from analysis.report.findings import THETA, Findings
 from analysis.report.sections.ranking import marked_options
@@ -21,6 +22,7 @@ def _records(table: pd.DataFrame, item: str, columns: list[str], digits: int = 4
 def explorer_script(found: Findings) -> str:
     """A script rather than JSON, which a page opened from disk could not fetch."""
     model, options, none = found.model, marked_options(found), pd.DataFrame()
+    options["quoted"] = options["option"].map(quoted)
     dif, drawn = (
         (found.fairness.dif, found.fairness.distractors) if found.fairness else (none, none)
     )
@@ -34,6 +36,7 @@ def explorer_script(found: Findings) -> str:
                 name,
                 [
                     "option",
+                    "quoted",
                     "status",
                     "count",
                     "percent",

@@ -39,6 +39,21 @@ def _output_format() -> str:
     )
 
 
+def _one_paragraph(caption: str) -> str:
+    return " ".join(line.strip() for line in caption.splitlines())
+
+
+def _float(label: str, content: str, caption: str, html_after: str) -> str:
+    return (
+        f"\n::: {{#{label}}}\n{content}\n{_one_paragraph(caption)}\n:::\n{_raw('html', html_after)}"
+    )
+
+
+def _download_links(kind: str, links: dict[str, str]) -> str:
+    anchors = ", ".join(f'<a href="{target}" download>{name}</a>' for name, target in links.items())
+    return f'<p class="files">Download this {kind}: {anchors}</p>'
+
+
 class Report:
     """The findings that were prepared for this render. The project is the working folder."""
 
@@ -57,23 +72,23 @@ class Report:
         (DOWNLOADS / f"{name}.csv").write_text(
             csv_text(table.download(), synthetic), encoding="utf-8-sig", newline=""
         )
-        links = [f'<a href="/downloads/{name}.csv" download>CSV</a>']
+        links = {"CSV": f"/downloads/{name}.csv"}
         if table.as_latex:
-            plain = " ".join(caption.split()) + " The responses are synthetic." * synthetic
+            plain = _one_paragraph(caption) + " The responses are synthetic." * synthetic
             (DOWNLOADS / f"{name}.tex").write_text(table.to_latex(plain), encoding="utf-8")
-            links.append(f'<a href="/downloads/{name}.tex" download>LaTeX</a>')
+            links["LaTeX"] = f"/downloads/{name}.tex"
         content = _raw("html", table.to_html(name.replace("-", " "))) + _raw(
             "typst", table.to_typst()
         )
-        after = _raw("html", f'<p class="files">Download this table: {", ".join(links)}</p>')
-        keep = _raw("typst", f"#long-table.update({str(table.is_long).lower()})")
+        may_break = _raw("typst", f"#long-table.update({str(table.is_long).lower()})")
         return Markdown(
-            f"{keep}\n::: {{#tbl-{name}}}\n{content}\n{' '.join(caption.split())}\n:::\n{after}"
+            may_break + _float(f"tbl-{name}", content, caption, _download_links("table", links))
         )
 
     def figure(self, draw: Callable[[Findings], Iterator["Plot"]], caption: str) -> Markdown:
         """Labelled `fig-` and the function's name; further plots of a series add a number."""
-        plots, blocks = self._drawn(draw), []
+        plots = self._drawn(draw)
+        blocks: list[str] = []
         for name, alt, part in plots:
             picture = _raw(
                 "html", f'<img src="/figures/{name}.svg" alt="{html(alt)}" class="plot">'
@@ -81,11 +96,9 @@ class Report:
             picture += _raw(
                 "typst", f'#image("/figures/{name}.svg", width: 100%, alt: {typst(alt)})'
             )
-            first = f"As in @fig-{plots[0][0]}." if blocks else " ".join(caption.split())
-            after = f'<p class="files">Download this figure: <a href="/figures/{name}.pdf" download>PDF</a></p>'
-            blocks.append(
-                f"\n::: {{#fig-{name}}}\n{picture}\n{sentences(first, escape(part))}\n:::\n{_raw('html', after + _code(draw))}"
-            )
+            words = sentences(f"As in @fig-{plots[0][0]}." if blocks else caption, escape(part))
+            after = _download_links("figure", {"PDF": f"/figures/{name}.pdf"}) + _code(draw)
+            blocks.append(_float(f"fig-{name}", picture, words, after))
         return Markdown("".join(blocks))
 
     def _drawn(self, draw: Callable[[Findings], Iterator["Plot"]]) -> list[list[str]]:
@@ -95,7 +108,7 @@ class Report:
         if not record.exists():
             import matplotlib.style
 
-            plots = []
+            plots: list[list[str]] = []
             with matplotlib.style.context(["default", FIGURES / "style.mplstyle"]):
                 for plot in draw(self.found):
                     name = f"{stem}-{len(plots) + 1}" if plots else stem
@@ -136,4 +149,7 @@ def _code(draw: Callable) -> str:
         ]
     lines = "&#10;".join(html(line) for line in "\n".join(sources).splitlines())
     path = draw.__module__.replace(".", "/") + ".py"
-    return f'<details class="code"><summary>The code behind this figure</summary><p>{path}</p><pre tabindex="0">{lines}</pre></details>'
+    return (
+        '<details class="code"><summary>The code behind this figure</summary>'
+        f'<p>{path}</p><pre tabindex="0">{lines}</pre></details>'
+    )

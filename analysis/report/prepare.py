@@ -60,7 +60,12 @@ def prepare(found: Findings, project: Path = Path()) -> None:
     (project / FINDINGS).write_bytes(pickle.dumps(found))
 
     chapters, appendices = chapter_files(found)
-    has = {"model": bool(model), "ranking": bool(found.scoring), "fairness": bool(found.fairness)}
+    has = {
+        "model": bool(model),
+        "ranking": bool(found.scoring),
+        "fairness": bool(found.fairness),
+        "learning": bool(found.transitions),
+    }
     notice = SYNTHETIC if settings.synthetic else ""
     cover = {
         "title": one_line(settings.title),

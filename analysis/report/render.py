@@ -43,8 +43,9 @@ def write_report(
     quarto = shutil.which("quarto")
     if quarto is None:
         raise InputError(
-            "A report needs Quarto 1.9 or later on the PATH. Get it from https://quarto.org/docs/get-started/ "
-            "or with `conda install -c conda-forge quarto`. `distractors rank` works without it."
+            "A report needs Quarto 1.9 or later on the PATH. Get it from "
+            "https://quarto.org/docs/get-started/ or with `conda install -c conda-forge quarto`. "
+            "`distractors rank` works without it."
         )
     folder = OutputFolder(Path(out), "report", ["index.html", "report.pdf"])
     found = findings_of(study, Running(jobs, cache, progress, scheduler))
@@ -81,6 +82,7 @@ def _run_quarto(quarto: str, project: Path) -> None:
     )
     if done.returncode or "Unable to resolve" in done.stderr:
         raise InputError(
-            "Quarto could not render the report, and earlier output is as it was. It needs version "
-            f"1.9 or later, with its conda environment activated if it has one. It said:\n{done.stderr[-2500:]}"
+            "Quarto could not render the report, and earlier output is as it was. It needs "
+            "version 1.9 or later, with its conda environment activated if it has one. It "
+            f"said:\n{done.stderr[-2500:]}"
         )

@@ -95,9 +95,8 @@ class Table:
             lines.append("<tbody>")
             if item is not None:
                 link = f'<a href="explorer.html?item={quote(item, safe="")}">Item {html(item)}</a>'
-                lines.append(
-                    f'<tr><th scope="rowgroup" colspan="{len(self.shown())}">{link} {html(self.blocks[item])}</th></tr>'
-                )
+                cell = f'<th scope="rowgroup" colspan="{len(self.shown())}">'
+                lines.append(f"<tr>{cell}{link} {html(self.blocks[item])}</th></tr>")
             lines += [*(row(cells, "td") for cells in rows), "</tbody>"]
         return "\n".join(
             [
@@ -120,11 +119,13 @@ class Table:
             cells = [text for cells in rows for text in cells]
             breakable = str(sum(map(len, cells)) > LONGEST_UNBROKEN).lower()
             parts.append(
-                f"\n(heading: {heading}, breakable: {breakable}, cells: {array([*map(typst, cells)])})"
+                f"\n(heading: {heading}, breakable: {breakable}, cells: "
+                f"{array([*map(typst, cells)])})"
             )
         headers = array([typst(header) for header, _ in self.shown().values()])
         aligns = array(["right" if numeric else "left" for numeric in self._numeric()])
-        return f"#findings-table({headers}, {aligns}, {array([f'{w}fr' for w in self.widths])}, {array(parts)})"
+        widths = array([f"{width}fr" for width in self.widths])
+        return f"#findings-table({headers}, {aligns}, {widths}, {array(parts)})"
 
     def to_latex(self, caption: str) -> str:
         """For the `longtable` and `booktabs` packages."""

@@ -4,6 +4,8 @@ import re
 import string
 from collections.abc import Iterable
 
+from analysis.ranking.order import quoted
+
 _PLAIN = re.compile(r"[A-Za-z0-9]+( [A-Za-z0-9]+)*")
 _SPECIAL = re.compile(r"[!-+/:-@\[-`{-~]")  # ASCII punctuation but for , - .
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
@@ -67,14 +69,16 @@ def number(value: object, spec: str = "") -> str:
 class _Sentence(string.Formatter):
     def format_field(self, value: object, spec: str) -> str:
         if isinstance(value, str):
-            return escape(value)
+            return escape(quoted(value) if spec == "option" else value)
         if spec.isalpha() and len(spec) > 1:
             return f"{value:,} {spec.replace('set', 'response set')}{'' if value == 1 else 's'}"
         return number(value, spec)
 
 
 def say(template: str, *values: object, **named: object) -> Markdown:
-    """`str.format` that escapes every string. `{n:item}` gives "1 item" or "2 items"."""
+    """`str.format` that escapes every string. `{n:item}` gives "1 item" or "2 items", and
+    `{label:option}` puts answer text in quotes.
+    """
     return Markdown(_Sentence().format(template, *values, **named))
 
 

@@ -23,12 +23,12 @@ function tagsOf(item) {
   return new Map(labels.map((label, index) => [label, short ? label : String.fromCharCode(97 + index)]));
 }
 
-function supported(option, pairs) {
+function supported(option, pairs, quoted) {
   const relation = (pair) => (pair.verdict === "equivalent" ? "equivalent to" : pair.slight ? "slightly better than" : "better than");
   const own = pairs.filter((pair) => pair.higher === option);
   const clauses = ["better than", "slightly better than", "equivalent to"].flatMap((words) => {
     const lower = own.filter((pair) => pair.verdict !== "undecided" && relation(pair) === words);
-    return lower.length ? [`${words} ${lower.map((pair) => pair.lower).join(", ")}`] : [];
+    return lower.length ? [`${words} ${lower.map((pair) => quoted(pair.lower)).join(", ")}`] : [];
   });
   return clauses.join("; ") || (own.length ? "undecided" : "");
 }
@@ -42,7 +42,8 @@ function showRanking(item) {
   const pairs = item.pairs.filter((pair) => kept.includes(pair.higher) && kept.includes(pair.lower));
   const above = (option) => pairs.find((pair) => pair.lower === option && pair.higher === kept[kept.indexOf(option) - 1]);
   const rule = (option) => (above(option) ? symbol(above(option).g, equalBelow, greaterFrom) : ">");
-  byId("chain").textContent = item.options[0].option + kept.map((option) => ` ${rule(option)} ${option}`).join("");
+  const quoted = (option) => item.options.find((row) => row.option === option).quoted;
+  byId("chain").textContent = item.options[0].quoted + kept.map((option) => ` ${rule(option)} ${quoted(option)}`).join("");
 
   const colours = new Map(item.colours);
   const tags = tagsOf(item);
@@ -60,7 +61,7 @@ function showRanking(item) {
     add(line, "td", {}, shown ? rule(row.option) : "");
     add(line, "td", { class: "number" }, shown && above(row.option) ? fixed(above(row.option).g) : "");
     add(line, "td", {}, row.status === "ranked" ? ranks : "");
-    add(line, "td", {}, shown ? supported(row.option, pairs) : row.status === "ranked" ? "below the filter" : row.status);
+    add(line, "td", {}, shown ? supported(row.option, pairs, quoted) : row.status === "ranked" ? "below the filter" : row.status);
   }
 }
 
@@ -112,9 +113,9 @@ function showPlots(item) {
   item.curves.forEach(([option, chances], code) => curves.curve(theta, chances, colours.get(option), code ? 1.4 : 3, tags.get(option)));
   byId("curves").setAttribute("aria-label", `The chance of choosing each option of item ${item.name}, against ability`);
 
-  const [slopes, heights] = [0, 1].map((part) => item.densities.flatMap(([, points]) => points[part]));
+  const slopes = item.densities.flatMap(([, [at]]) => at);
   const span = slopes.length ? [Math.min(...slopes), Math.max(...slopes)] : [-1, 1];
-  const refits = frame(byId("slopes"), span, 1.12 * Math.max(...heights, 0.1), "Slope, from the average wrong answer", []);
+  const refits = frame(byId("slopes"), span, 1.2, "Slope, from the average wrong answer", []);
   for (const [option, [at, height]] of item.densities) refits.curve(at, height, colours.get(option), 1.6, tags.get(option));
   byId("slopes").setAttribute("aria-label", `The slopes of item ${item.name}'s wrong answers over the refits`);
 }

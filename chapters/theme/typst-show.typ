@@ -49,7 +49,7 @@
   let shape = (columns: if widths == () { headers.len() } else { widths }, align: aligns, inset: (x: 4.5pt, y: 2.4pt), stroke: none)
   let header = table.header(table.hline(stroke: 0.7pt), ..headers.map(strong), table.hline(stroke: 0.4pt))
   let cells(part) = if part.heading == none {
-    part.cells.map(cell => table.cell(breakable: false, cell))
+    part.cells.map(cell => table.cell(breakable: cell.len() > 600, cell))
   } else {
     let title = table.cell(colspan: headers.len(), align: left, fill: luma(238), strong(part.heading))
     let own = table(..shape, title, ..part.cells)

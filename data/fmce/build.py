@@ -35,7 +35,7 @@ PATIENCE = 25  # rounds; a rare option's slope moves in jumps, and can straddle 
 
 
 def filled_slopes(rows: pd.DataFrame) -> NDArray:
-    """The distractors' slopes, a lost one placed between its neighbours as their g divide the gap."""
+    """The distractors' slopes. A lost one divides its neighbours' gap as the two g do."""
     slopes, g = rows["slope"].to_numpy(copy=True)[1:], rows["g_to_previous"].to_numpy()[1:]
     for lost in np.flatnonzero(np.isnan(slopes)):
         share = g[lost] / (g[lost] + g[lost + 1])

@@ -11,7 +11,6 @@ from tests.models import oracle
 from tests.shared_data import REAL_SETS, real_folder, real_study
 
 
-
 @pytest.mark.parametrize("name", REAL_SETS)
 def test_plain_maximum_likelihood_agrees_with_mirt(name):
     fitted = fit(real_study(name), penalty=0, nodes=61)

@@ -2,9 +2,9 @@
 
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
-from pathlib import Path
 
 import pytest
 from pypdf import PdfReader

@@ -21,11 +21,18 @@ from analysis.report.render import copy_project
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 STUDIES = {
-    "fmce": "index data method ranking published anomaly fit score curves details",
-    "demo": "index data method ranking anomaly fit fairness learning score curves details",
+    "fmce": "data method ranking published anomaly fit score curves details",
+    "demo": "data method ranking anomaly fit fairness learning score curves details",
 }
 _CODE = re.compile(r"^```\{python\}\n(.*?)\n```|`\{python\} ([^`]+)`", re.MULTILINE | re.DOTALL)
 _UNREADABLE = re.compile(r"`#\(.*?`\{=typst\}|<details.*?</details>|\{=html\}|`", re.DOTALL)
+_INCLUDE = re.compile(r"\{\{< include (\S+) >\}\}")
+_START = """import sys
+
+sys.path.insert(0, "../..")
+from tests.report.snapshots import show, start
+
+start("{}")"""
 _scratch = []
 
 
@@ -44,23 +51,22 @@ def show(result):
     print("\n".join(line.strip() for line in html.unescape(text).splitlines() if line.strip()))
 
 
-def sources(name):
-    cells = [
-        f'import sys\n\nsys.path.insert(0, "../..")\nfrom tests.report.snapshots import show, start\n\nstart("{name}")'
+def code_of(chapter):
+    """A chapter's cells and inline expressions in order, each showing its result."""
+    text = (ROOT / chapter).read_text(encoding="utf-8")
+    text = _INCLUDE.sub(
+        lambda found: (ROOT / "chapters" / found[1]).read_text(encoding="utf-8"), text
+    )
+    return [
+        cell if "import" in cell.split() else f"show({cell or inline})"
+        for cell, inline in _CODE.findall(text)
     ]
-    for chapter in STUDIES[name].split():
-        text = (
-            ROOT / ("index.qmd" if chapter == "index" else f"chapters/{chapter}.qmd")
-        ).read_text(encoding="utf-8")
-        text = re.sub(
-            r"\{\{< include (\S+) >\}\}",
-            lambda found: (ROOT / "chapters" / found[1]).read_text(encoding="utf-8"),
-            text,
-        )
-        for cell, inline in _CODE.findall(text):
-            if "versions(" not in inline:  # they are not results
-                cells.append(cell if "import" in cell.split() else f"show({cell or inline})")
-    return cells
+
+
+def sources(name):
+    chapters = ["index.qmd", *(f"chapters/{chapter}.qmd" for chapter in STUDIES[name].split())]
+    cells = [code for chapter in chapters for code in code_of(chapter)]
+    return [_START.format(name), *(code for code in cells if "versions(" not in code)]
 
 
 def main():

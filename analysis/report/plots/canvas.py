@@ -36,7 +36,6 @@ def panels(
     count: int, columns: int, height: float, x_label: str, y_label: str, key_lines: int = 0
 ) -> tuple[Figure, list[Axes]]:
     """Panels `height` inches high, each with room below for `key_lines` of text."""
-    columns = min(columns, count)
     rows, row_height = -(-count // columns), height + _gap(key_lines)
     full_height = rows * row_height + 0.4
     figure, axes = Figure((WIDTH, full_height)), []
@@ -72,7 +71,7 @@ def title(axes: Axes, text: str) -> None:
 
 
 def size_in_points(axes: Axes) -> np.ndarray:
-    return axes.bbox.size * 72 / axes.figure.dpi
+    return np.array(axes.bbox.size) * 72 / axes.figure.dpi
 
 
 def tags(options: Sequence[str]) -> dict[str, str]:
@@ -136,7 +135,8 @@ def label_points(axes: Axes, labels: Sequence[tuple[str, float, float, str]]) ->
             "linewidth": 0.8,
         }
         axes.text(
-            *place / size,
+            place[0] / size[0],
+            place[1] / size[1],
             text,
             transform=axes.transAxes,
             ha="center",

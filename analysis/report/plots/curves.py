@@ -8,6 +8,7 @@ from analysis.report.colours import option_colours
 from analysis.report.findings import THETA, Findings
 from analysis.report.plots import canvas
 from analysis.report.plots.canvas import Plot
+from analysis.report.text import number
 
 ABILITY = "Ability (standard deviations from the mean)"
 VISIBLE_SHARE = 0.06  # an option that never reaches this gets no points, which would only clutter
@@ -35,11 +36,9 @@ def key_curves(found: Findings) -> Iterator[Plot]:
         canvas.points_with_bars(
             axes, seen["level"], seen["share"], seen["low"], seen["high"], "black"
         )
-        text = f"a = {key['discrimination']:.2f}\nb = {key['difficulty']:.2f}".replace("-", "−")
-        low_start = model.chances[item][key["option"]].iloc[len(THETA) // 2] < 0.7
-        axes.text(
-            *((0.04, 0.78) if low_start else (0.45, 0.06)), text, transform=axes.transAxes, size=7
-        )
+        axes.set_ylim(top=1.22)
+        text = f"a = {number(key['discrimination'], '.2f')}, b = {number(key['difficulty'], '.2f')}"
+        axes.text(0.04, 0.92, text, transform=axes.transAxes, size=6.5)
     yield Plot(
         figure,
         f"The chance of a right answer against ability for items {', '.join(model.key_examples)}.",
@@ -84,8 +83,12 @@ def _curve_pages(
                 labels.append((tags[option], curve.idxmax(), curve.max(), colours[option]))
             canvas.label_points(axes, sorted(labels, key=lambda label: -label[2]))
             canvas.write_key(axes, tags)
-        alt = f"Curves of the chance of choosing each option against ability, for items {', '.join(page)}."
-        yield Plot(figure, alt, f"Items {page[0]} to {page[-1]}." if len(page) < len(items) else "")
+        alt = f"Each option's chance against ability, for items {', '.join(page)}."
+        yield Plot(
+            figure,
+            alt,
+            f"Items {page[0]} to {page[-1]}." if len(page) < len(items) == len(found.items) else "",
+        )
 
 
 def curves_by_score(found: Findings) -> Iterator[Plot]:

@@ -41,8 +41,8 @@ def transition_grids(found: Findings) -> Iterator[Plot]:
                 cells,
                 rows,
                 side**2 * counts[rows, cells] / max(counts.max(), 1),
-                colours,
-                "s",
+                c=colours,
+                marker="s",
                 alpha=0.4,
                 linewidths=0,
             )
@@ -65,7 +65,7 @@ def transition_grids(found: Findings) -> Iterator[Plot]:
             figure,
             {"to a better answer": BLUE, "to a worse one": ACCENT, "same, or not settled": GREY},
         )
-        alt = f"Grids of how many students went from each option to each option, for items {', '.join(page)}."
+        alt = f"Grids of students' moves between options, for items {', '.join(page)}."
         yield Plot(figure, alt, f"Items {page[0]} to {page[-1]}.")
 
 

@@ -82,7 +82,8 @@ def dependence(found: Findings) -> Iterator[Plot]:
     canvas.title(pairs, "Q3 of each pair")
     yield Plot(
         figure,
-        "Eigenvalues against those expected from one ability, and a map of residual correlations between items.",
+        "Eigenvalues against those expected from one ability, and a map of residual correlations "
+        "between items.",
     )
 
 

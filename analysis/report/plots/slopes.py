@@ -50,7 +50,9 @@ def _density_plot(
 ) -> Plot:
     options = found.item(item).options
     colours, tags = option_colours(found, item), canvas.tags(options)
-    figure, (axes,) = canvas.panels(1, 1, 2.0, x_label, "Density", canvas.key_lines([options]))
+    figure, (axes,) = canvas.panels(
+        1, 1, 2.0, x_label, "Frequency, relative to the peak", canvas.key_lines([options])
+    )
     labels = []
     for part in parts:
         for option, (at, height) in part.items():
@@ -108,7 +110,8 @@ def published_slopes(found: Findings) -> Iterator[Plot]:
     )
     yield Plot(
         figure,
-        "This report's slopes and percentages against the published ones, with the line of equality.",
+        "This report's slopes and percentages against the published ones, with the line of "
+        "equality.",
     )
 
 

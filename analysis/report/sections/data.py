@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from analysis.ranking.order import quoted
 from analysis.report.findings import Findings
 from analysis.report.table import Table
 from analysis.report.text import Markdown, escape, listing, say, sentences
@@ -46,7 +47,8 @@ def blanks(found: Findings) -> Markdown:
             "A blank or unscorable answer counts as wrong, without saying which wrong answer."
         )
     return Markdown(
-        "A blank or unscorable answer adds nothing to a total score. The model treats it as missing, not as wrong."
+        "A blank or unscorable answer adds nothing to a total score. The model treats it as "
+        "missing, not as wrong."
     )
 
 
@@ -80,7 +82,7 @@ def option_counts(found: Findings) -> Table:
     def tally(rows: pd.DataFrame) -> pd.Series:
         key, wrong = rows.iloc[0], rows.iloc[1:]
         chosen = ", ".join(
-            f"{option}: {count}" for option, count in wrong[["option", "count"]].to_numpy()
+            f"{quoted(option)}: {count}" for option, count in wrong[["option", "count"]].to_numpy()
         )
         return pd.Series(
             {
@@ -110,10 +112,11 @@ def option_counts(found: Findings) -> Table:
 
 def look_alikes(found: Findings) -> Markdown:
     return say(
-        "Of {0.examined:,} response sets examined, {0.alike:,} agree with another student's on at least "
-        "{1:.0%} of the items, and answers simulated from the fitted model give {0.expected_alike:,.0f}. "
-        "Strong students agree simply by being right, so the check counts only pairs that also share "
-        "{2:.0f} wrong answers: {0.telling:,} sets, against {0.expected_telling:,.0f} by chance.",
+        "Of {0.examined:,} response sets examined, {0.alike:,} agree with another student's on at "
+        "least {1:.0%} of the items, and answers simulated from the fitted model give "
+        "{0.expected_alike:,.0f}. Strong students agree simply by being right, so the check "
+        "counts only pairs that also share {2:.0f} wrong answers: {0.telling:,} sets, against "
+        "{0.expected_telling:,.0f} by chance.",
         found.twins,
         found.rules["alike"],
         min(found.rules["shared_errors"], -(-len(found.items) // 2)),

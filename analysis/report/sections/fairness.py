@@ -15,9 +15,9 @@ def headline(found: Findings) -> Markdown:
 def groups(found: Findings) -> Markdown:
     dif = present(found.fairness).dif
     return say(
-        "The groups come from the column {}. Group {} is the *reference*, and each other group ({}) is a *focal* "
-        "group, compared with it{}. Nothing is shown for a group of fewer than {} students, and a student whose "
-        "group is unknown is in none.",
+        "The groups come from the column {}. Group {} is the *reference*, and each other group "
+        "({}) is a *focal* group, compared with it{}. Nothing is shown for a group of fewer than "
+        "{} students, and a student whose group is unknown is in none.",
         present(found.settings.group).column,
         dif["reference"].iloc[0],
         listing(dif["focal"]),
@@ -46,7 +46,8 @@ def flagged_items(found: Findings) -> Markdown:
     ]
     unsure = (dif["ets_class"].isin(["B", "C"]) & ~dif["flagged"]).sum()
     others = unsure > 0 and say(
-        "Class B or C is reached without surviving the adjustment in {:case}; chance gives a few such.",
+        "Class B or C is reached without surviving the adjustment in {:case}; chance gives a few "
+        "such.",
         unsure,
     )
     return Markdown(

@@ -111,7 +111,8 @@ def grouped_summary(found: Findings) -> Markdown:
             "There are too few students for three such groups, so it is not computed here."
         )
     return say(
-        "Here it rejects {:,} of {:item} at the 5% level, and the largest V is {:.3f} (@tbl-grouped-fit).",
+        "Here it rejects {:,} of {:item} at the 5% level, and the largest V is {:.3f} "
+        "(@tbl-grouped-fit).",
         (tests["p"] < 0.05).sum(),
         len(tests),
         tests["v"].max(),
@@ -161,12 +162,13 @@ def correlations(found: Findings) -> Markdown:
     )
     return sentences(
         say(
-            "Between two items, the median phi is {:.2f} and the median tetrachoric correlation {:.2f}.",
+            "Between two items, the median phi is {:.2f} and the median tetrachoric correlation "
+            "{:.2f}.",
             pairs["phi"].median(),
             pairs["tetrachoric"].median(),
         ),
         say(
-            "Over all waves and groups, a pair is negative at the 5% level in {:case}, of which {:,} remain so once "
+            "A pair is negative at the 5% level in {:case}, and in {:,} of these still once "
             "the p-values are adjusted. @tbl-negative-pairs has the strongest.",
             len(negative),
             (negative["p_adjusted"] < 0.05).sum(),
@@ -202,7 +204,8 @@ def dimensions(found: Findings) -> Markdown:
     )
     return sentences(
         say(
-            "The second eigenvalue is {observed:.2f}, where the simulations give {expected:.2f} on average and {highest:.2f} at most.",
+            "The second eigenvalue is {observed:.2f}, where the simulations give {expected:.2f} "
+            "on average and {highest:.2f} at most.",
             **second,
         ),
         "**So the test seems to measure more than one thing.**"

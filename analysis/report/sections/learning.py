@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from analysis.ranking.order import quoted
 from analysis.report.findings import Findings, present
 from analysis.report.table import Table
 from analysis.report.text import Markdown, items_named, say, sentences
@@ -11,7 +12,8 @@ def headline(found: Findings) -> Markdown:
     changes = present(found.transitions)
     return sentences(
         say(
-            "Between waves, the mean score of matched students went from {before:.0f}% to {after:.0f}%.",
+            "Between waves, the mean score of matched students went from {before:.0f}% to "
+            "{after:.0f}%.",
             **changes.gain,
         ),
         changes.movement["low"] > 0
@@ -24,8 +26,8 @@ def headline(found: Findings) -> Markdown:
 def matching(found: Findings) -> Markdown:
     changes = present(found.transitions)
     return say(
-        "This chapter follows the {:student} whose id appears in both wave {} and wave {}. Left out are {:,} "
-        "found only in the first, and {:,} found only in the second.",
+        "This chapter follows the {:student} whose id appears in both wave {} and wave {}. Left "
+        "out are {:,} of the first wave and {:,} of the second, who have no match.",
         changes.matched,
         *changes.waves,
         *changes.unmatched,
@@ -34,9 +36,10 @@ def matching(found: Findings) -> Markdown:
 
 def gain(found: Findings) -> Markdown:
     return say(
-        "Their mean score went from {before:.1f}% to {after:.1f}%, a change of {change:.1f} points (95% interval "
-        "{low:.1f} to {high:.1f}). As a share of what was left to gain, the *normalised gain* [@hake1998], that is "
-        "{normalised_gain:.2f}. In standard deviations, the *effect size*, it is {effect_size:.2f}.",
+        "Their mean score went from {before:.1f}% to {after:.1f}%, a change of {change:.1f} "
+        "points (95% interval {low:.1f} to {high:.1f}). As a share of what was left to gain, the "
+        "*normalised gain* [@hake1998], that is {normalised_gain:.2f}. In standard deviations, "
+        "the *effect size*, it is {effect_size:.2f}.",
         **present(found.transitions).gain,
     )
 
@@ -53,10 +56,11 @@ def movement(found: Findings) -> Markdown:
         else "no net movement is shown"
     )
     return say(
-        "Those figures see nothing of the {answers:,.0f} cases in which a student got an item wrong both times. "
-        "Of these, {better:.1%} moved to a wrong answer that the ranking shows to be better, and {worse:.1%} to one "
-        "that it shows to be worse. Another {same:.1%} kept their answer, and {unresolved:.1%} moved between "
-        "answers that it cannot order. Better less worse is {net:.1%} (95% interval {low:.1%} to {high:.1%}), so **{0}**.",
+        "Those figures see nothing of the {answers:,.0f} cases in which a student got an item "
+        "wrong both times. Of these, {better:.1%} moved to a wrong answer that the ranking shows "
+        "to be better, and {worse:.1%} to one that it shows to be worse. Another {same:.1%} kept "
+        "their answer, and {unresolved:.1%} moved between answers that it cannot order. Better "
+        "less worse is {net:.1%} (95% interval {low:.1%} to {high:.1%}), so **{0}**.",
         verdict,
         **moved,
     )
@@ -75,9 +79,9 @@ def symmetry(found: Findings) -> Table:
     changes = present(found.transitions)
     pairs = changes.pairs.query("moves != 0")
     flows = [
-        f"{row.lower} → {row.higher} ({row.up}:{row.down})"
+        f"{quoted(row.lower)} → {quoted(row.higher)} ({row.up}:{row.down})"
         if row.moves > 0
-        else f"{row.higher} → {row.lower} ({row.down}:{row.up})"
+        else f"{quoted(row.higher)} → {quoted(row.lower)} ({row.down}:{row.up})"
         for row in pairs.itertuples()
     ]
     joined = pd.Series(flows, pairs["item"], object).groupby(level=0).agg(", ".join)
@@ -97,7 +101,7 @@ def symmetry(found: Findings) -> Table:
 def outcomes(found: Findings) -> Table:
     options = present(found.transitions).options.dropna(subset="correct_after")
     shown = [
-        f"{row.option}: {row.correct_after:.0%} ({row.low:.0%} to {row.high:.0%})"
+        f"{quoted(row.option)}: {row.correct_after:.0%} ({row.low:.0%} to {row.high:.0%})"
         for row in options.itertuples()
     ]
     frame = (
@@ -121,11 +125,13 @@ def three_rankings(found: Findings) -> Table:
         ]
         pairs = changes.pairs[changes.pairs["item"] == item]
         clashes = pairs.query("agreement == 'clash'")
-        named = ", ".join(f"{row.higher} and {row.lower}" for row in clashes.itertuples())
+        named = ", ".join(
+            f"{quoted(row.higher)} and {quoted(row.lower)}" for row in clashes.itertuples()
+        )
         rows.append(
             (
                 item,
-                *(", ".join(order) or None for order in orders),
+                *(", ".join(map(quoted, order)) or None for order in orders),
                 (pairs["agreement"] == "agree").sum(),
                 named or "none",
             )
@@ -146,7 +152,8 @@ def agreement(found: Findings) -> Markdown:
     clashes = pairs.query("agreement == 'clash'")["item"]
     return sentences(
         say(
-            "Of {:pair} of wrong answers, {:,} are put in the same order by at least two of the three.",
+            "Of {:pair} of wrong answers, {:,} are put in the same order by at least two of the "
+            "three.",
             len(pairs),
             (pairs["agreement"] == "agree").sum(),
         ),

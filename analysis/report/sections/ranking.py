@@ -12,7 +12,8 @@ Z = 1.96
 
 def model_size(found: Findings) -> Markdown:
     return say(
-        "Here the model has {parameters:parameter}, and its log-likelihood is {log_likelihood:,.1f}.",
+        "Here the model has {parameters:parameter}, and its log-likelihood is "
+        "{log_likelihood:,.1f}.",
         **found.model.summary,
     )
 
@@ -21,7 +22,8 @@ def resampling(found: Findings) -> Markdown:
     summary, again = found.model.summary, found.settings.resampling.scheme == "bootstrap"
     return sentences(
         say(
-            "The model was refitted {:,} times, each time to {:,} of the {:,} {}, drawn at random {} replacement.",
+            "The model was refitted {:,} times, each time to {:,} of the {:,} {}, drawn at random "
+            "{} replacement.",
             summary["replicates"],
             found.model.drawn,
             found.students,
@@ -49,8 +51,9 @@ def marked_options(found: Findings) -> pd.DataFrame:
 def filled_note(found: Findings) -> Markdown:
     filled = marked_options(found)["filled"].sum()
     note = say(
-        "A dagger (†) marks a value that the copy of the published table lacks, and that the synthetic "
-        "responses fill in by rule. The {:option} concerned are kept out of the findings on the first page.",
+        "A dagger (†) marks a value that the copy of the published table lacks, and that the "
+        "synthetic responses fill in by rule. The {:option} concerned are kept out of the "
+        "findings on the first page.",
         filled,
     )
     return note if filled else Markdown("")
@@ -61,8 +64,8 @@ def overview(found: Findings) -> Markdown:
     verdicts, status = order.pairs["verdict"].value_counts(), order.options["status"].value_counts()
     return sentences(
         say(
-            "Within their items, the {:,} ranked wrong answers make {:pair}. The data show one to be "
-            "better in {:,} pairs and the two to be equivalent in {:,}; {:,} stay undecided.",
+            "Within their items, the {:,} ranked wrong answers make {:pair}. The data show one to "
+            "be better in {:,} pairs and the two to be equivalent in {:,}; {:,} stay undecided.",
             status.get("ranked", 0),
             len(order.pairs),
             *(verdicts.get(name, 0) for name in ("better", "equivalent", "undecided")),
@@ -95,17 +98,20 @@ def gains_on_key(found: Findings) -> Markdown:
     if options.empty:
         aside = ", those with filled-in values aside" * bool(marked["filled"].any())
         return Markdown(
-            f"The ranking takes the key to be the best answer. No ranked wrong answer gains on its key as ability rises{aside}."
+            "The ranking takes the key to be the best answer. No ranked wrong answer gains on "
+            f"its key as ability rises{aside}."
         )
     clear = options["gain_on_key"] > Z * options["gain_se"]
 
     def named(rows: pd.DataFrame) -> Markdown:
         return listing(
-            (say("{} in item {}", row.option, row.item) for row in rows.itertuples()), most=12
+            (say("{:option} in item {}", row.option, row.item) for row in rows.itertuples()),
+            most=12,
         )
 
     return sentences(
-        "The ranking takes the key to be the best answer, but a wrong answer can gain on the key as ability rises.",
+        "The ranking takes the key to be the best answer, but a wrong answer can gain on the key "
+        "as ability rises.",
         bool(clear.any())
         and say("That is so, by more than two standard errors, for {}.", named(options[clear])),
         not clear.all()
@@ -229,13 +235,14 @@ def stability_summary(found: Findings) -> Markdown:
     checks = pd.concat(found.model.stability.values())
     if checks.empty:
         return Markdown(
-            "This study has no supported comparison that could be rechecked within a wave or a group, "
-            "or without the rest of an item's cluster."
+            "This study has no supported comparison that could be rechecked within a wave or a "
+            "group, or without the rest of an item's cluster."
         )
     reversed_ = checks.query("outcome == 'reversed'")["item"]
     return sentences(
-        "A ranking should not depend on who is asked, or on a few closely related items. So the model was "
-        "refitted to parts of the data, and each supported comparison was checked again (@tbl-stability).",
+        "A ranking should not depend on who is asked, or on a few closely related items. So the "
+        "model was refitted to parts of the data, and each supported comparison was checked again "
+        "(@tbl-stability).",
         say(
             "In {:,} of {:check} an item kept all of them in order.",
             (checks["outcome"] == "holds").sum(),

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from analysis.ranking.order import quoted
 from analysis.report.findings import Findings, present
 from analysis.report.table import Table
 from analysis.report.text import Markdown, items_named, say, sentences
@@ -46,7 +47,8 @@ def information_gain(found: Findings) -> Markdown:
     curves = present(found.scoring).information
     extra = curves["with"] / curves["without"] - 1
     return say(
-        "By the model, the wrong answers add {:.0%} to the information one standard deviation below the mean, and {:.0%} one above it.",
+        "By the model, the wrong answers add {:.0%} to the information one standard deviation "
+        "below the mean, and {:.0%} one above it.",
         extra.loc[-1.0],
         extra.loc[1.0],
     )
@@ -78,14 +80,16 @@ def held_out(found: Findings) -> Table:
 def held_out_verdict(found: Findings) -> Markdown:
     if found.modelled is None:
         return Markdown(
-            "There are too few students here to test whether the score predicts better than the number correct."
+            "There are too few students here to test whether the score predicts better than the "
+            "number correct."
         )
     behind = (found.model.held_out["gain_on_count_low"] <= 0).any()
     return sentences(
         say(
-            "More information on paper need not mean a better score. So the model was fitted to all but one of {} "
-            "parts of the students. Those left out were scored on a random half of the items, and each score was "
-            "set against their share correct on the other half (@tbl-held-out).",
+            "More information on paper need not mean a better score. So the model was fitted to "
+            "all but one of {} parts of the students. Those left out were scored on a random half "
+            "of the items, and each score was set against their share correct on the other half "
+            "(@tbl-held-out).",
             found.rules["folds"],
         ),
         f"**{headline(found)}**",
@@ -97,7 +101,9 @@ def credit(found: Findings) -> Table:
     table = present(found.scoring).credit.sort_values(
         ["correct", "credit"], ascending=False, kind="stable"
     )
-    shown = table.assign(points=[f"{row.option}: {row.credit:.2f}" for row in table.itertuples()])
+    shown = table.assign(
+        points=[f"{quoted(row.option)}: {row.credit:.2f}" for row in table.itertuples()]
+    )
     sides = shown.pivot_table("points", "item", "correct", "; ".join).reindex(
         index=present(found.scoring).credit["item"].unique(), columns=[1, 0]
     )
@@ -114,11 +120,13 @@ def credit_notes(found: Findings) -> Markdown:
     capped = scoring.credit.query("capped")["item"]
     return sentences(
         say(
-            "The sum of these credits correlates {credit:.3f} with the model's score, where the number correct reaches {number_correct:.3f}.",
+            "The sum of these credits correlates {credit:.3f} with the model's score, where the "
+            "number correct reaches {number_correct:.3f}.",
             **scoring.agreement,
         ),
         say(
-            "In {} the model would give a wrong answer more than the key; it gets the key's credit.",
+            "In {} the model would give a wrong answer more than the key; it gets the key's "
+            "credit.",
             items_named(capped),
         )
         if len(capped)

@@ -22,7 +22,8 @@ def abstract(found: Findings) -> Markdown:
     if found.modelled is None:
         body = say(
             "With {:student} it can show which answers were chosen, and by whom in terms of total "
-            "score. It puts no wrong answers in order from these responses: that takes at least {}.",
+            "score. It puts no wrong answers in order from these responses: that takes at least "
+            "{}.",
             found.students,
             found.rules["enough"],
         )
@@ -30,7 +31,8 @@ def abstract(found: Findings) -> Markdown:
         order, adjacent = found.model.order, found.model.order.neighbours()
         better = order.pairs[order.pairs["verdict"] == "better"]
         body = sentences(
-            "It asks whether stronger students, when they are wrong, are wrong in different ways from weaker ones.",
+            "It asks whether stronger students, when they are wrong, are wrong in different ways "
+            "from weaker ones.",
             say(
                 "In {:item} the data support calling one wrong answer better than another.",
                 better["item"].nunique(),
@@ -55,7 +57,7 @@ def abstract(found: Findings) -> Markdown:
         opening,
         found.settings.synthetic
         and bool(found.modelled and found.model.published)
-        and "They were built to match a published ranking, so what follows shows the method at work and confirms nothing.",
+        and "They were built to match a published ranking, so they cannot confirm it.",
         body,
         alpha["alpha"].notna().all()
         and say("The reliability of the total score (Cronbach's alpha) is {}.", alphas),
@@ -91,9 +93,10 @@ def what_was_read(found: Findings) -> Markdown:
 def warnings(found: Findings) -> Markdown:
     notes: list[str] = [
         say(
-            "**Check the key of item {item}.** It is given as {key}, but {likelier} looks likelier: "
-            "choosing {likelier} goes with a high score on the other items (correlation "
-            "{likelier_correlation:.2f}), and choosing {key} does not ({key_correlation:.2f}).",
+            "**Check the key of item {item}.** It is given as {key:option}, but {likelier:option} "
+            "looks likelier: choosing {likelier:option} goes with a high score on the other items "
+            "(correlation {likelier_correlation:.2f}), and choosing {key:option} does not "
+            "({key_correlation:.2f}).",
             **row,
         )
         for row in found.doubtful_keys.to_dict("records")
@@ -101,10 +104,11 @@ def warnings(found: Findings) -> Markdown:
     if found.twins.flagged:
         notes.append(
             say(
-                "**Some rows look copied.** Of {0.examined:,} response sets examined, {0.telling:,} share "
-                "at least {1:.0%} of their answers with another student's, several wrong answers included. "
-                "Chance would give about {0.expected_telling:,.0f}. Look for rows entered twice, or "
-                "students who worked together. Until then, read every interval here as too narrow.",
+                "**Some rows look copied.** Of {0.examined:,} response sets examined, "
+                "{0.telling:,} share at least {1:.0%} of their answers with another student's, "
+                "several wrong answers included. Chance would give about "
+                "{0.expected_telling:,.0f}. Look for rows entered twice, or students who worked "
+                "together. Until then, read every interval here as too narrow.",
                 found.twins,
                 found.rules["alike"],
             )
@@ -142,13 +146,14 @@ def warnings(found: Findings) -> Markdown:
 
 
 def _model_warnings(found: Findings) -> list[str]:
-    model, notes = found.model, []
+    model = found.model
+    notes: list[str] = []
     if found.sets < PER_PARAMETER * found.parameters:
         notes.append(
             say(
-                "**There are few respondents for the model's size:** {:.1f} for each of its {:parameter}, "
-                "where {} is the usual advice [@deayala2008]. Expect comparisons to stay undecided; "
-                "the intervals allow for this.",
+                "**There are few respondents for the model's size:** {:.1f} for each of its "
+                "{:parameter}, where {} is the usual advice [@deayala2008]. Expect comparisons to "
+                "stay undecided; the intervals allow for this.",
                 np.floor(10 * found.sets / found.parameters) / 10,
                 found.parameters,
                 PER_PARAMETER,
@@ -157,7 +162,8 @@ def _model_warnings(found: Findings) -> list[str]:
     if model.dimensionality.flagged:
         notes.append(
             Markdown(
-                '**The test seems to measure more than one thing** (@sec-dependence), so "ability" here is a blend.'
+                "**The test seems to measure more than one thing** (@sec-dependence), so "
+                '"ability" here is a blend.'
             )
         )
     for what, table in (
@@ -175,7 +181,8 @@ def _model_warnings(found: Findings) -> list[str]:
     if not model.summary["converged"] or model.summary["failed_replicates"]:
         notes.append(
             say(
-                "**Not every fit converged.** The main fit {}, and {:refit} did not and are left out.",
+                "**Not every fit converged.** The main fit {}, and {:refit} did not and are left "
+                "out.",
                 "did" if model.summary["converged"] else "did not",
                 model.summary["failed_replicates"],
             )
@@ -187,7 +194,11 @@ def best_findings(found: Findings) -> Markdown:
     if found.modelled is None:
         return _common_errors(found)
     options = ranking.marked_options(found)
-    sound = options[~options["filled"] & ~options["item"].isin(found.doubtful_keys["item"])]
+    sound = options[
+        (options["count"] >= found.rules["bin"])
+        & ~options["filled"]
+        & ~options["item"].isin(found.doubtful_keys["item"])
+    ]
     sound = pd.MultiIndex.from_frame(
         sound.loc[sound["percent"] >= found.settings.thresholds.min_percent, ["item", "option"]]
     )
@@ -203,21 +214,23 @@ def best_findings(found: Findings) -> Markdown:
         return Markdown(
             "No comparison between two commonly chosen wrong answers is settled by these data."
         )
+    scores = found.counts.set_index(["item", "option"])["rest_score"]
     lines = [
         say(
-            "**Item {item}: {higher} is a {slightly}better wrong answer than {lower}.** The odds of "
-            "{higher} against {lower} are {0:,.1f} times as high (between {1:,.1f} and {2:,.1f}).",
-            *np.exp([row["difference"], row["low"], row["high"]]),
+            "**Item {item}: {higher:option} is a {slightly}better wrong answer than "
+            "{lower:option}.** Those who chose the first got {0:.1f} of the other items right on "
+            "average, and those who chose the second {1:.1f}.",
+            *(scores[row["item"], row[side]] for side in ("higher", "lower")),
             slightly=Markdown("slightly " * row["slight"]),
             **row,
         )
         for row in best.to_dict("records")
     ]
-    return Markdown(
-        '"Better" means chosen by stronger students. Each line compares two students who both get the '
-        "item wrong, one a standard deviation stronger than the other. For every item, see @sec-ranking.\n"
-        + bullets(lines)
+    lead = (
+        '"Better" means chosen by stronger students. These are the best-supported comparisons; '
+        "for every item, see @sec-ranking.\n"
     )
+    return Markdown(lead + bullets(lines))
 
 
 def _common_errors(found: Findings) -> Markdown:
@@ -225,7 +238,7 @@ def _common_errors(found: Findings) -> Markdown:
         "percent", ascending=False, kind="stable"
     )
     lines = [
-        say("**Item {item}:** {count:student} ({percent:.0f}%) chose {option}.", **row)
+        say("**Item {item}:** {count:student} ({percent:.0f}%) chose {option:option}.", **row)
         for row in errors.drop_duplicates("item").head(MOST_FINDINGS).to_dict("records")
     ]
     return Markdown(
