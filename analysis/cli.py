@@ -155,17 +155,29 @@ def report(request: Request) -> None:
 
 @analysing
 def fairness(request: Request) -> None:
-    """Compare groups item by item, and write dif.csv and three more tables."""
-    names = ["dif.csv", "distractor-dif.csv", "removed.csv", "gaps.csv"]
-    folder = OutputFolder(request.out, "fairness", names)
+    """Compare groups item by item in dif.csv, and write tables of fit and reliability."""
+    folder = OutputFolder(request.out, "fairness", ["dif.csv"])
     _describe(study := request.study())
-    found = analysis.fairness(study)
-    tables = [found.dif, found.distractors, found.removed, found.gaps]
+    found, consistency = analysis.fairness(study), analysis.reliability(study)
+    checks = analysis.model_fit(analysis.fit(study), analysis.fit(study, "2pl"))
+    tables = {
+        "dif": found.dif,
+        "distractor-dif": found.distractors,
+        "difficulties": found.difficulties,
+        "removed": found.removed,
+        "gaps": found.gaps,
+        "alpha": consistency.alpha,
+        "classical": consistency.items,
+        "correlations": consistency.correlations,
+        "models": checks.models,
+        "item-fit": checks.parameters.merge(checks.key_fit),
+        "distractor-fit": checks.distractor_fit,
+        "grouped-fit": checks.grouped,
+        "q3": checks.q3,
+    }
+    synthetic = study.settings.synthetic
     folder.write(
-        {
-            name: csv_text(table, study.settings.synthetic)
-            for name, table in zip(names, tables, strict=True)
-        }
+        {f"{name}.csv": csv_text(table, synthetic) for name, table in tables.items() if len(table)}
     )
     flagged = found.dif.loc[
         found.dif["flagged"], ["item", "wave", "focal", "delta_mh", "ets_class", "favours"]

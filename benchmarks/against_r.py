@@ -14,6 +14,7 @@ import pandas as pd
 
 from analysis.learning.symmetry import bowker
 from analysis.models import fit
+from analysis.models.estimate import WELL_CHOSEN
 from analysis.models.simulate import random_curves, simulate
 from analysis.quality import classical, item_fit
 from analysis.quality.dependence import q3
@@ -24,7 +25,6 @@ from analysis.study.data import MISSING, Item, Study, study_from_codes
 from benchmarks.real_data import real_study
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
-WELL_CHOSEN = 20
 TOLERANCES = {
     **dict.fromkeys(
         ["nested_log_likelihood", "nominal_log_likelihood", "two_pl_log_likelihood"], 0.02

@@ -53,7 +53,7 @@ def rates(
 def main(tests: int = 55, replicates: int = 500) -> None:
     rows = {
         (respondents, name): rates(respondents, shares, tests, replicates)
-        for respondents in (200, 650, 12_000)
+        for respondents in (30, 200, 650, 12_000)
         for name, shares in SHARES.items()
     }
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())

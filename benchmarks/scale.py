@@ -11,17 +11,20 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import numba
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from analysis.models import Curves, fit
+from analysis.models import Curves, Fit, fit
+from analysis.models.lanes import LANES, load, store
 from analysis.models.logits import fill_table, gather_counts, make_workspace, maximise_blocks
 from analysis.models.posterior import aligned, expected_counts
 from analysis.models.refit import Refitter
 from analysis.models.simulate import simulate
 from analysis.report.render import copy_project
 from analysis.study import Study, load_study
-from benchmarks.speed import STAND_IN, timed
+from benchmarks.speed import STAND_IN, resampling_time, timed
 
 
 def one_pass(study: Study) -> dict[str, float]:
@@ -53,6 +56,33 @@ def one_pass(study: Study) -> dict[str, float]:
         **times,
         "ns an answer": 1e6 * sum(times.values()) / study.codes.size,
     }
+
+
+def floor() -> float:
+    """Nanoseconds an answer for the E-step's arithmetic alone: two vector additions and one
+    store, in the L1 cache, with no answer to look up.
+    """
+
+    @numba.njit
+    def bare(table: NDArray, counts: NDArray, respondents: int) -> None:
+        for _ in range(respondents):
+            one = other = load(table, 0, 0)
+            for row in range(0, 48, 2):
+                one, other = one + load(table, row, 0), other + load(table, row + 1, 0)
+            for row in range(48):
+                store(counts, row, 0, load(counts, row, 0) + (one + other))
+
+    table, counts = (aligned(48, LANES, np.ones(1, np.float32)) for _ in range(2))
+    table[:] = counts[:] = 0
+    return 1e9 * timed(lambda: bare(table, counts, 100_000), 25)[0] / (48 * 100_000)
+
+
+def two_cores(fitted: Fit) -> None:
+    """In turns, since a shared machine's speed drifts."""
+    ratios = [resampling_time(fitted, 1, 1) / resampling_time(fitted, 2, 1) for _ in range(11)]
+    print(
+        f"two cores against one: median {np.median(ratios):.2f}, {min(ratios):.2f} to {max(ratios):.2f}"
+    )
 
 
 def measure(name: str, *command: str | Path, cwd: Path, **variables: str) -> None:
@@ -151,7 +181,9 @@ def million_rows(folder: Path, curves: Curves) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         renders(Path(folder))  # first, since a child's peak memory starts from this process's
-        curves = fit(load_study(STAND_IN)).curves
+        fitted = fit(load_study(STAND_IN))
+        two_cores(fitted)
+        curves = fitted.curves
         million_rows(Path(folder), curves)
     items = tuple(
         replace(item, name=f"{item.name}.{copy}") for copy in range(10) for item in curves.items
@@ -165,6 +197,7 @@ def main() -> None:
         for n, test in sizes
     }
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
+    print(f"the bare arithmetic: {floor():.2f} ns an answer")
 
 
 if __name__ == "__main__":

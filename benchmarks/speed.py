@@ -97,10 +97,9 @@ def ours(study: Study, draws: Draws) -> list[dict]:
     return rows
 
 
-def resampling_time(fitted: Fit, jobs: int, replicates: int = OUR_REFITS) -> float:
-    return timed(
-        lambda: resample(fitted, Resampling(replicates=replicates), Running(jobs, False, False)), 3
-    )[0]
+def resampling_time(fitted: Fit, jobs: int, repeats: int = 3) -> float:
+    settings, running = Resampling(replicates=OUR_REFITS), Running(jobs, False, False)
+    return timed(lambda: resample(fitted, settings, running), repeats)[0]
 
 
 def accuracy(fitted: Fit, draws: Draws) -> str:
@@ -136,13 +135,7 @@ def main(python: str | None = None) -> None:
                 index=False, float_format="{:.5f}".format
             )
         )
-        print(accuracy(fitted, draws))
-        one, two = (resampling_time(fitted, jobs, 10_000) for jobs in (1, 2))
-        print(
-            f"10,000 refits: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times "
-            "as fast",
-            flush=True,
-        )
+        print(accuracy(fitted, draws), flush=True)
 
 
 if __name__ == "__main__":

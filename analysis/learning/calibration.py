@@ -13,6 +13,7 @@ from analysis.errors import InputError
 from analysis.models import Curves, Fit, fit
 from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, place_options
 from analysis.study.data import BLANK_WRONG, MISSING, Item, Study
+from analysis.study.privacy import withhold_one_offs
 from analysis.study.settings import MAX_ITEMS, MAX_OPTIONS, MIN_ITEMS
 
 
@@ -107,7 +108,11 @@ class Calibration(_Part):
 
 def calibrate(ranking: Ranking, two_pl: Fit | None = None) -> Calibration:
     """A ranking's fit in the form that can be saved and shared."""
-    return calibration_of(ranking.fit, two_pl, ranking.pairs)
+    study = ranking.fit.study
+    shared = calibration_of(
+        replace(ranking.fit, study=withhold_one_offs(study)), two_pl, ranking.pairs
+    )
+    return shared.model_copy(update={"data_sha256": study.digest()})
 
 
 def calibration_of(

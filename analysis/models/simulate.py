@@ -31,7 +31,7 @@ def draw_codes(curves: Curves, theta: NDArray, uniforms: NDArray) -> NDArray[np.
     """The answers that the curves give to these abilities and random numbers [respondent, item]."""
     codes = np.empty(uniforms.shape, np.int8)
     for index, item in enumerate(curves.items):
-        part = np.s_[index : index + 1, : len(item.options)]
+        part = np.s_[index : index + 1, : max(len(item.options), 2)]
         alone = Curves(curves.model, (item,), curves.slopes[part], curves.intercepts[part])
         below = alone.probabilities(theta)[0].cumsum(axis=0)[:-1]
         codes[:, index] = (below < uniforms[:, index]).sum(axis=0)

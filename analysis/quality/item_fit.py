@@ -8,13 +8,13 @@ from scipy.special import expit
 
 from analysis.inference import ALPHA, adjust
 from analysis.models import Fit
+from analysis.models.estimate import WELL_CHOSEN
 from analysis.models.simulate import replica
 from analysis.quality.observed import level_bins
 from analysis.study.data import CORRECT, MISSING
 
 GROUP_SIZE = 100
 NOTABLE_RMSD = 0.04
-COMMON_CHOICE = 20  # choosers; rarer distractors are pooled
 LEAST_EXPECTED = 5
 
 
@@ -60,13 +60,14 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
 
 
 def distractor_fit(nested: Fit) -> pd.DataFrame:
-    """The same test among wrong answers: at each total score, are they shared out as fitted?"""
+    """The same test among wrong answers: at each total score, are they shared out as fitted?
+
+    Distractors with fewer than 20 choosers are pooled.
+    """
     rows = []
     for observed, expected in _tables_by_score(nested):
-        common = observed[:, 1:].sum(axis=0) >= COMMON_CHOICE
-        pooled = (
-            [common] if observed[:, 1:][:, ~common].sum() < COMMON_CHOICE else [common, ~common]
-        )
+        common = observed[:, 1:].sum(axis=0) >= WELL_CHOSEN
+        pooled = [common] if observed[:, 1:][:, ~common].sum() < WELL_CHOSEN else [common, ~common]
         tables = [
             np.column_stack(
                 [

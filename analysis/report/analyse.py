@@ -1,7 +1,7 @@
 """Do all of a report's heavy work, once, before any chapter runs."""
 
 import platform
-from dataclasses import fields, replace
+from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
@@ -31,9 +31,9 @@ from analysis.ranking.stability import stability_within, stability_without_clust
 from analysis.report.examples import choose_examples
 from analysis.report.findings import THETA, Anomaly, Findings, Modelled, Part, Published, Scoring
 from analysis.study.data import MIN_GROUP, Study
+from analysis.study.privacy import withhold_one_offs
 
 LIBRARIES = ["numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib"]
-LONGEST_CODE = 3  # characters; a longer option is answer text
 RULES = {
     "enough": ENOUGH_TO_ORDER,
     "bin": FEWEST_IN_BIN,
@@ -78,36 +78,15 @@ def findings_of(study: Study, running: Running) -> Findings:
         settings.model_dump_json(),
         given,
     )
+    items = calibration.items if calibration else []
+    known = {(item.item, wrong.option) for item in items for wrong in item.distractors}
     cache = Cache.keyed(inputs, code, versions, enabled=running.cache)
     return cache.get(
         "findings",
         lambda: _analyse(
-            _withhold_one_offs(study, calibration), running, calibration, published, versions
+            withhold_one_offs(study, known), running, calibration, published, versions
         ),
     )
-
-
-def _withhold_one_offs(study: Study, calibration: Calibration | None) -> Study:
-    """Undeclared answer text that one student alone gave could be anything, a name included."""
-    known = {
-        (item.item, wrong.option)
-        for item in (calibration.items if calibration else [])
-        for wrong in item.distractors
-    }
-    declared, items = study.settings.options, []
-    for item, counts in zip(study.items, study.counts(), strict=True):
-        is_declared = bool(declared) and (isinstance(declared, list) or item.name in declared)
-        labels = [
-            f"(one student's answer, {code})"
-            if counts[code] == 1
-            and len(label) > LONGEST_CODE
-            and not is_declared
-            and (item.name, label) not in known
-            else label
-            for code, label in enumerate(item.distractors, start=1)
-        ]
-        items.append(replace(item, distractors=tuple(labels)))
-    return replace(study, items=tuple(items))
 
 
 def _plain(result: Part, *properties: str) -> Part:

@@ -112,3 +112,13 @@ def test_the_held_out_comparison_can_say_no(slope_sd, helps):
     study, _ = simulate(random_curves(rng, 16, slope_sd=slope_sd), 700, rng)
     (verdict,) = held_out_comparison(study)["verdict"]
     assert (verdict == "gain") == helps
+
+
+def test_a_name_typed_as_an_answer_stays_out_of_a_calibration(small):
+    texts = np.array(["goes up", "goes down", "stays put", "spins round", "falls over"], object)
+    frame = pd.DataFrame(texts[small.codes], columns=small.item_names)
+    frame.iloc[0, 0] = "a private name"
+    study = load_study(frame, dict.fromkeys(frame, "goes up"), resampling={"replicates": 20})
+    saved = calibrate(rank(study, progress=False)).text()
+    assert "spins round" in saved
+    assert "private" not in saved

@@ -62,6 +62,14 @@ CASES = {
     "one group": (PRE.assign(section="day"), {}),
     "twelve students twice": (ANSWERS.query("id < 's0013'"), {}),
     "eight students twice": (ANSWERS.query("id < 's0008'"), {}),
+    "a class with a perfect item, against a calibration": (
+        ANSWERS.query("id < 's0030'").assign(Q2=KEY["Q2"]),
+        {
+            "calibration": ROOT / "tests/learning/calibration-1.json",
+            "key": KEY | {"Q1": "A", "Q2": "A", "Q3": "A"},
+            "keep_constant_items": True,
+        },
+    ),
     "six students": (PRE.head(6), {}),
 }
 
