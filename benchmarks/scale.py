@@ -79,10 +79,12 @@ def floor() -> float:
 
 def two_cores(fitted: Fit) -> None:
     """In turns, since a shared machine's speed drifts."""
-    ratios = [resampling_time(fitted, 1, 1) / resampling_time(fitted, 2, 1) for _ in range(11)]
-    print(
-        f"two cores against one: median {np.median(ratios):.2f}, {min(ratios):.2f} to {max(ratios):.2f}"
-    )
+    for replicates, turns in ((2000, 11), (10_000, 5)):
+        seconds = [
+            [resampling_time(fitted, jobs, replicates, 1) for jobs in (1, 2)] for _ in range(turns)
+        ]
+        low, median, high = np.quantile([one / two for one, two in seconds], [0, 0.5, 1])
+        print(f"{replicates:,} refits, two cores against one: {median:.2f} ({low:.2f}, {high:.2f})")
 
 
 def measure(name: str, *command: str | Path, cwd: Path, **variables: str) -> None:

@@ -97,8 +97,10 @@ def ours(study: Study, draws: Draws) -> list[dict]:
     return rows
 
 
-def resampling_time(fitted: Fit, jobs: int, repeats: int = 3) -> float:
-    settings, running = Resampling(replicates=OUR_REFITS), Running(jobs, False, False)
+def resampling_time(
+    fitted: Fit, jobs: int, replicates: int = OUR_REFITS, repeats: int = 3
+) -> float:
+    settings, running = Resampling(replicates=replicates), Running(jobs, False, False)
     return timed(lambda: resample(fitted, settings, running), repeats)[0]
 
 

@@ -128,7 +128,7 @@ def dummy_experiment(fit: Fit, fits: int = DUMMY_FITS) -> DummyExperiment:
             found.append(curves.slopes - curves.slopes[at_dummy][:, None])
             rows.append((start, curves.abilities(study.codes[-1:], fit.nodes)["theta"][0]))
 
-    common = problem.counts >= min(WELL_CHOSEN, problem.counts[:, 1:].max())
+    common = problem.counts >= min(WELL_CHOSEN, int(problem.counts[:, 1:].max()))
     common[:, 0] = False
     relative = np.array(found, np.float32)
     table = pd.DataFrame(rows, columns=["start", "ability"])
