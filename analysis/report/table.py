@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from analysis.report.text import html, latex, number, typst
+from analysis.report.text import html, latex, number, titled, typst
 
 SHORT_ROWS = 12
 LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
@@ -94,7 +94,8 @@ class Table:
         for item, rows in self._parts():
             lines.append("<tbody>")
             if item is not None:
-                link = f'<a href="explorer.html?item={quote(item, safe="")}">Item {html(item)}</a>'
+                target = f"explorer.html?item={quote(item, safe='')}"
+                link = f'<a href="{target}">{html(titled(item))}</a>'
                 cell = f'<th scope="rowgroup" colspan="{len(self.shown())}">'
                 lines.append(f"<tr>{cell}{link} {html(self.blocks[item])}</th></tr>")
             lines += [*(row(cells, "td") for cells in rows), "</tbody>"]
@@ -115,7 +116,7 @@ class Table:
 
         parts = []
         for item, rows in self._parts():
-            heading = "none" if item is None else typst(f"Item {item}   {self.blocks[item]}")
+            heading = "none" if item is None else typst(f"{titled(item)}   {self.blocks[item]}")
             cells = [text for cells in rows for text in cells]
             breakable = str(sum(map(len, cells)) > LONGEST_UNBROKEN).lower()
             parts.append(
@@ -142,7 +143,7 @@ class Table:
         for item, rows in self._parts():
             ending = " \\\\" if item is None else " \\\\*"
             if item is not None:
-                heading = latex(f"Item {item}: {self.blocks[item]}")
+                heading = latex(f"{titled(item)}: {self.blocks[item]}")
                 lines.append(
                     f"\\multicolumn{{{len(headers)}}}{{p{{0.9\\linewidth}}}}{{\\textbf{{{heading}}}}}{ending}"
                 )

@@ -68,6 +68,8 @@ def number(value: object, spec: str = "") -> str:
 
 class _Sentence(string.Formatter):
     def format_field(self, value: object, spec: str) -> str:
+        if isinstance(value, str) and spec.casefold() == "item":
+            return escape(titled(value, spec))
         if isinstance(value, str):
             return escape(quoted(value) if spec == "option" else value)
         if spec.isalpha() and len(spec) > 1:
@@ -76,8 +78,8 @@ class _Sentence(string.Formatter):
 
 
 def say(template: str, *values: object, **named: object) -> Markdown:
-    """`str.format` that escapes every string. `{n:item}` gives "1 item" or "2 items", and
-    `{label:option}` puts answer text in quotes.
+    """`str.format` that escapes every string. `{n:item}` gives "1 item" or "2 items",
+    `{name:Item}` gives "Item 3", and `{label:option}` puts answer text in quotes.
     """
     return Markdown(_Sentence().format(template, *values, **named))
 
@@ -90,10 +92,15 @@ def listing(names: Iterable[str], most: int = 8) -> Markdown:
     return Markdown(" and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])))
 
 
+def titled(item: str, word: str = "Item") -> str:
+    """As "Item 3", but a name such as "item_3" or "Question 3" says what it is already."""
+    return item if item.casefold().startswith(("item", "question")) else f"{word} {item}"
+
+
 def items_named(names: Iterable[str]) -> Markdown:
     """As "item 3" or "items 3 and 4"."""
     names = list(dict.fromkeys(names))
-    return say("item {}" if len(names) == 1 else "items {}", listing(names))
+    return escape(titled(names[0], "item")) if len(names) == 1 else say("items {}", listing(names))
 
 
 def sentences(*parts: str | bool | None) -> Markdown:

@@ -12,7 +12,7 @@ from analysis.report.explorer import explorer_script
 from analysis.report.prepare import chapter_files
 from analysis.report.sections import ranking, summary
 from analysis.report.table import Table
-from analysis.report.text import latex, listing, number, say
+from analysis.report.text import items_named, latex, listing, number, say
 
 QUIET = Running(progress=False)
 
@@ -78,3 +78,10 @@ def test_latex_keeps_text_as_text(demo_ranking):
     written = Table(demo_ranking.table(), {"item": "Item", "paper": "Rule"}).to_latex("R&D")
     assert written.count(" & ") == 17
     assert r"\caption{R\&D}" in written
+
+
+def test_a_name_that_says_item_is_not_given_the_word_again():
+    assert say("{:Item}, {:Item}, {:item}", "Q3", "Item3", "Question 3") == (
+        "Item Q3, Item3, Question 3"
+    )
+    assert (items_named(["3"]), items_named(["item3"])) == ("item 3", "item3")

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis.report.text import one_line
+from analysis.report.text import one_line, titled
 
 WIDTH, PAGE_HEIGHT = 6.5, 7.8  # inches
 LINE = 0.125  # of a key below a panel
@@ -66,8 +66,8 @@ def pages(
     return (things[start : start + size] for start in range(0, len(things), size))
 
 
-def title(axes: Axes, text: str) -> None:
-    axes.set_title(shorten(text, int(size_in_points(axes)[0] / 5.6)))
+def title(axes: Axes, item: str) -> None:
+    axes.set_title(shorten(titled(item), int(size_in_points(axes)[0] / 5.6)))
 
 
 def size_in_points(axes: Axes) -> np.ndarray:

@@ -34,7 +34,7 @@ def flagged_items(found: Findings) -> Markdown:
     dif = present(found.fairness).dif
     lines = [
         say(
-            "**Item {} favours group {}** over group {}{} (class {}, delta {:.2f}).",
+            "**{:Item} favours group {}** over group {}{} (class {}, delta {:.2f}).",
             row.item,
             row.favours,
             row.reference if row.favours == row.focal else row.focal,

@@ -85,7 +85,7 @@ def worked_example(found: Findings) -> Markdown:
         return Markdown("No item has two wrong answers that can be ranked.")
     row = order.table().set_index("item").loc[item]
     return say(
-        "Take item {}. The paper's rule gives {}. What the data support is: {}.",
+        "Take {:item}. The paper's rule gives {}. What the data support is: {}.",
         item,
         row["paper"],
         row["supported"],
@@ -105,7 +105,7 @@ def gains_on_key(found: Findings) -> Markdown:
 
     def named(rows: pd.DataFrame) -> Markdown:
         return listing(
-            (say("{:option} in item {}", row.option, row.item) for row in rows.itertuples()),
+            (say("{:option} in {:item}", row.option, row.item) for row in rows.itertuples()),
             most=12,
         )
 

@@ -84,7 +84,7 @@ def what_was_read(found: Findings) -> Markdown:
         found.students < found.sets and say("They come from {:student}.", found.students),
         say("The mean score is {:.1f} out of {}.", found.mean_score, len(found.items)),
         *(
-            say("Item {} was set aside: {}.", item, reason)
+            say("{:Item} was set aside: {}.", item, reason)
             for item, reason in cleaning.set_aside.items()
         ),
     )
@@ -93,7 +93,7 @@ def what_was_read(found: Findings) -> Markdown:
 def warnings(found: Findings) -> Markdown:
     notes: list[str] = [
         say(
-            "**Check the key of item {item}.** It is given as {key:option}, but {likelier:option} "
+            "**Check the key of {item:item}.** It is given as {key:option}, but {likelier:option} "
             "looks likelier: choosing {likelier:option} goes with a high score on the other items "
             "(correlation {likelier_correlation:.2f}), and choosing {key:option} does not "
             "({key_correlation:.2f}).",
@@ -217,7 +217,7 @@ def best_findings(found: Findings) -> Markdown:
     scores = found.counts.set_index(["item", "option"])["rest_score"]
     lines = [
         say(
-            "**Item {item}: {higher:option} is a {slightly}better wrong answer than "
+            "**{item:Item}: {higher:option} is a {slightly}better wrong answer than "
             "{lower:option}.** Those who chose the first got {0:.1f} of the other items right on "
             "average, and those who chose the second {1:.1f}.",
             *(scores[row["item"], row[side]] for side in ("higher", "lower")),
@@ -238,7 +238,7 @@ def _common_errors(found: Findings) -> Markdown:
         "percent", ascending=False, kind="stable"
     )
     lines = [
-        say("**Item {item}:** {count:student} ({percent:.0f}%) chose {option:option}.", **row)
+        say("**{item:Item}:** {count:student} ({percent:.0f}%) chose {option:option}.", **row)
         for row in errors.drop_duplicates("item").head(MOST_FINDINGS).to_dict("records")
     ]
     return Markdown(
