@@ -51,12 +51,12 @@ def rates(
 
 
 def main(tests: int = 55, replicates: int = 500) -> None:
-    rows = {
-        (respondents, name): rates(respondents, shares, tests, replicates)
-        for respondents in (30, 200, 650, 12_000)
-        for name, shares in SHARES.items()
-    }
-    print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
+    for respondents in (30, 200, 650, 12_000):
+        columns = {
+            name: rates(respondents, shares, tests, replicates) for name, shares in SHARES.items()
+        }
+        table = pd.DataFrame(columns).round(3).rename_axis(columns=f"{respondents:,} respondents")
+        print(table.to_string(), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
