@@ -6,6 +6,7 @@ import subprocess
 
 import pandas as pd
 import pytest
+from pypdf import PdfReader
 
 from analysis import load_study, rank
 from analysis.report.render import copy_project
@@ -49,6 +50,15 @@ def test_every_page_works_and_says_that_it_is_synthetic(site):
     assert "agree by construction" in texts["published"]
     assert {path.suffix for path in site.glob("downloads/f*-ranking.*")} == {".csv", ".tex"}
     assert (site.parent / "figures/option-curves.pdf").is_file()
+
+
+def test_only_panels_of_items_are_titled_as_items(site):
+    drawn = {
+        path.stem: PdfReader(path).pages[0].extract_text() for path in site.glob("figures/*.pdf")
+    }
+    assert "Item 19" in drawn["option-curves"]
+    assert "Eigenvalues of the correlations" in drawn["dependence"]
+    assert not [name for name, text in drawn.items() if re.search("Item [A-Za-z]", text)]
 
 
 def test_no_item_of_the_full_ranking_is_split_across_pages(site):

@@ -66,8 +66,12 @@ def pages(
     return (things[start : start + size] for start in range(0, len(things), size))
 
 
-def title(axes: Axes, item: str) -> None:
-    axes.set_title(shorten(titled(item), int(size_in_points(axes)[0] / 5.6)))
+def title(axes: Axes, text: str) -> None:
+    axes.set_title(shorten(text, int(size_in_points(axes)[0] / 5.6)))
+
+
+def item_title(axes: Axes, item: str) -> None:
+    title(axes, titled(item))
 
 
 def size_in_points(axes: Axes) -> np.ndarray:

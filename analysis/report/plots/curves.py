@@ -16,7 +16,7 @@ VISIBLE_SHARE = 0.06  # an option that never reaches this gets no points, which 
 
 def probability_axes(axes: Axes, item: str) -> None:
     axes.set(xlim=(THETA[0], THETA[-1]), ylim=(-0.02, 1.12), xticks=[-2, 0, 2], yticks=[0, 0.5, 1])
-    canvas.title(axes, item)
+    canvas.item_title(axes, item)
 
 
 def key_curves(found: Findings) -> Iterator[Plot]:
@@ -113,7 +113,7 @@ def curves_by_score(found: Findings) -> Iterator[Plot]:
                 yticks=[0, 0.5, 1],
             )
             axes.locator_params("x", integer=True, nbins=5)
-            canvas.title(axes, item)
+            canvas.item_title(axes, item)
             for code, (option, seen) in enumerate(
                 found.by_score[found.by_score["item"] == item].groupby("option", sort=False)
             ):

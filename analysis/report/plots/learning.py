@@ -59,7 +59,7 @@ def transition_grids(found: Findings) -> Iterator[Plot]:
             axes.set_xticks(*ticks)
             axes.set_yticks(*ticks)
             axes.set(xlim=(-0.5, len(options) - 0.5), ylim=(len(options) - 0.5, -0.5))
-            canvas.title(axes, item)
+            canvas.item_title(axes, item)
             canvas.write_key(axes, {option: tags[option] for option in options})
         canvas.legend(
             figure,

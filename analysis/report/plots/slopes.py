@@ -60,7 +60,7 @@ def _density_plot(
             axes.fill_between(at, height, color=colours[option], alpha=0.12, linewidth=0)
             labels.append((tags[option], at[height.argmax()], height.max(), colours[option]))
     axes.set(xlim=axes.get_xlim(), ylim=(0, 1.15 * max(label[2] for label in labels)), yticks=[])
-    canvas.title(axes, item)
+    canvas.item_title(axes, item)
     canvas.label_points(axes, labels)
     canvas.write_key(axes, tags)
     return Plot(figure, f"Distributions of the slopes of item {item}'s wrong answers {where}.")
