@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.report.text import html, latex, number, titled, typst
 
-SHORT_ROWS = 12
+SHORT_ROWS = 18
 LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
 
 

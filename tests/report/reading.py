@@ -9,6 +9,8 @@ from urllib.request import url2pathname
 import pytest
 from pypdf import PdfReader
 
+from analysis.report.prepare import SYNTHETIC
+
 needs_quarto = pytest.mark.skipif(not shutil.which("quarto"), reason="Quarto is not on the PATH")
 LEAKED_MARKUP = ["{python}", "?@", "np.float", "STUDYTITLE", "{=html}", "{=typst}", ":::", " nan"]
 
@@ -76,7 +78,8 @@ def read_site(site):
                 else:
                     assert parts.hostname == "doi.org", link
     printed = pdf_pages(site)
-    assert min(map(len, printed)) > 150, "a blank page"
+    # A page of one figure has little text but its caption.
+    assert min(len(text.removeprefix(SYNTHETIC)) for text in printed) > 30, "a blank page"
     assert [
         mark for mark in LEAKED_MARKUP for text in [*texts.values(), *printed] if mark in text
     ] == []
