@@ -51,6 +51,12 @@ def test_a_class_of_thirty_gets_counts_and_curves_and_no_order(demo):
         findings_of(demo.select(np.arange(4)), QUIET)
 
 
+def test_the_first_page_names_both_kinds_of_planted_unfairness(demo):
+    keys, distractors = summary.warnings(findings_of(demo, QUIET)).strip().splitlines()
+    assert "fare differently** on items Q4 and Q11" in keys
+    assert "different wrong answers** in item Q7" in distractors
+
+
 def test_a_wrong_key_opens_the_warnings(small):
     codes = small.codes.copy()
     codes[:, 2] = np.array([1, 0, 2, 3, 4])[codes[:, 2]]

@@ -99,9 +99,8 @@ def group_difficulties(found: Findings) -> Iterator[Plot]:
         views = {"Share correct at equal score": "matched"}
         if "b_focal" in items and items["b_focal"].notna().any():
             views["Difficulty b on one scale"] = "b"
-        figure, panels = canvas.panels(
-            len(views), 2, 2.4, canvas.shorten(reference, 60), canvas.shorten(focal, 40)
-        )
+        across, up = canvas.shorten(f"Group {reference}", 60), canvas.shorten(f"Group {focal}", 40)
+        figure, panels = canvas.panels(len(views), 2, 2.4, across, up)
         for axes, (heading, name) in zip(panels, views.items(), strict=True):
             _group_against_group(axes, items, name)
             canvas.title(axes, heading)

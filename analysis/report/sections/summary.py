@@ -130,6 +130,14 @@ def warnings(found: Findings) -> Markdown:
                 items_named(unfair),
             )
         )
+    if found.fairness and (drawing := found.fairness.distractors.query("flagged")["item"]).size:
+        notes.append(
+            say(
+                "**Groups of equal total score choose different wrong answers** in {} "
+                "(@tbl-distractor-dif).",
+                items_named(drawing),
+            )
+        )
     if found.scoring and len(found.scoring.mismatches):
         notes.append(
             say(
