@@ -1,7 +1,9 @@
 import pickle
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from analysis import InputError
@@ -10,7 +12,7 @@ from analysis.report import analyse
 from analysis.report.analyse import findings_of
 from analysis.report.explorer import explorer_script
 from analysis.report.prepare import chapter_files
-from analysis.report.sections import ranking, summary
+from analysis.report.sections import ranking, score, summary
 from analysis.report.table import Table
 from analysis.report.text import items_named, latex, listing, number, say
 
@@ -55,6 +57,21 @@ def test_the_first_page_names_both_kinds_of_planted_unfairness(demo):
     keys, distractors = summary.warnings(findings_of(demo, QUIET)).strip().splitlines()
     assert "fare differently** on items Q4 and Q11" in keys
     assert "different wrong answers** in item Q7" in distractors
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "leads_on_count", "ending"),
+    [
+        (["gain"], [0.01], "better than one from right and wrong alone."),
+        (["gain"], [-0.01], "alone, but is not shown to beat the plain number correct."),
+        (["gain", "gain"], [0.01, -0.01], "in some waves, but not in all."),
+        (["no gain here"], [0.01], "no gain here."),
+        (["loss"], [-0.01], "can do worse: no gain here."),
+    ],
+)
+def test_the_score_is_called_better_only_if_it_beats_both_others(verdicts, leads_on_count, ending):
+    waves = pd.DataFrame({"verdict": verdicts, "gain_on_count_low": leads_on_count})
+    assert score.headline(SimpleNamespace(model=SimpleNamespace(held_out=waves))).endswith(ending)
 
 
 def test_a_wrong_key_opens_the_warnings(small):

@@ -57,6 +57,7 @@ def item_fit(found: Findings) -> Table:
     ]
     columns: dict = {
         "item": "Item",
+        "misfit": "Misfit",
         "discrimination": ("a", ".2f"),
         "difficulty": ("b", ".2f"),
         "guessing": ("3PL guess", ".2f"),
@@ -66,7 +67,6 @@ def item_fit(found: Findings) -> Table:
         "rmsd": ("Key RMSD", ".3f"),
         "p_adjusted_wrong": ("Wrong p", "p"),
         "rmsd_wrong": ("Wrong RMSD", ".3f"),
-        "misfit": "Misfit",
     }
     return Table(frame, columns)
 

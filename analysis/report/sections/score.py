@@ -9,13 +9,21 @@ from analysis.report.text import Markdown, items_named, say, sentences
 
 
 def headline(found: Findings) -> Markdown:
-    verdicts = set(found.model.held_out["verdict"])
+    waves = found.model.held_out
+    verdicts = set(waves["verdict"])
+    beats_both = (waves["verdict"] == "gain") & (waves["gain_on_count_low"] > 0)
     subject = "A score that credits the better wrong answers predicts performance on other items"
-    if verdicts == {"gain"}:
+    if beats_both.all():
         return Markdown(f"{subject} better than one from right and wrong alone.")
-    if "gain" in verdicts:
+    if beats_both.any():
         return Markdown(
             f"{subject} better than right and wrong alone in some waves, but not in all."
+        )
+    if "gain" in verdicts:
+        where = "" if verdicts == {"gain"} else " in some waves"
+        return Markdown(
+            f"{subject} better than the same model does from right and wrong alone{where}, but is "
+            "not shown to beat the plain number correct."
         )
     if "loss" in verdicts:
         return Markdown(
@@ -83,7 +91,6 @@ def held_out_verdict(found: Findings) -> Markdown:
             "There are too few students here to test whether the score predicts better than the "
             "number correct."
         )
-    behind = (found.model.held_out["gain_on_count_low"] <= 0).any()
     return sentences(
         say(
             "More information on paper need not mean a better score. So the model was fitted to "
@@ -93,7 +100,6 @@ def held_out_verdict(found: Findings) -> Markdown:
             found.rules["folds"],
         ),
         f"**{headline(found)}**",
-        bool(behind) and "It is not shown to beat the plain number correct throughout.",
     )
 
 
