@@ -58,7 +58,8 @@ def _maximise(
         value, gradient = objective(values)
         return -value / respondents, -gradient / respondents
 
-    options = {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 2000, "maxcor": 30}
+    # An easy item's guessing barely moves the likelihood; a looser stop varies by processor.
+    options = {"ftol": 1e-14, "gtol": 1e-7, "maxiter": 2000, "maxcor": 100}
     result = minimize(
         per_respondent, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
     )
