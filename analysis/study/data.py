@@ -27,6 +27,9 @@ class Item:
     unranked: tuple[str, ...] = ()  # those of them that are fitted and not ranked
     unchosen: tuple[str, ...] = ()  # declared valid, chosen by nobody
     cluster: str | None = None
+    text: str = ""  # the question's wording
+    option_texts: tuple[tuple[str, str], ...] = ()  # (option, its wording)
+    misconceptions: tuple[tuple[str, str], ...] = ()  # (option, the user's label for it)
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -63,6 +66,7 @@ class Study:
     cleaning: Cleaning
     waves: pd.Categorical | None = None  # categories in time order
     groups: pd.Categorical | None = None  # the reference first; NaN where unknown
+    classes: pd.Categorical | None = None  # NaN where unknown
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -98,6 +102,7 @@ class Study:
             positions=self.positions[sets],
             waves=None if self.waves is None else self.waves[sets],
             groups=None if self.groups is None else self.groups[sets],
+            classes=None if self.classes is None else self.classes[sets],
         )
 
     def select_items(self, names: Sequence[str]) -> "Study":
@@ -127,6 +132,7 @@ def study_from_codes(
     students: NDArray | None = None,
     waves: pd.Categorical | None = None,
     groups: pd.Categorical | None = None,
+    classes: pd.Categorical | None = None,
 ) -> Study:
     """Wrap answers that are already coded, as a simulation makes them."""
     positions = np.arange(len(codes))
@@ -149,4 +155,5 @@ def study_from_codes(
         cleaning=Cleaning(read=len(codes)),
         waves=waves,
         groups=groups,
+        classes=classes,
     )

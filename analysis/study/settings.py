@@ -83,6 +83,7 @@ class Group(Section):
 
 
 class Model(Section):
+    estimation: Literal["two-stage", "joint"] = "two-stage"
     penalty: float = Field(default=1.0, ge=0, allow_inf_nan=False)
     nodes: int | None = Field(default=None, ge=11, le=1001)
 
@@ -133,6 +134,11 @@ class Settings(Section):
     id: str | None = None
     wave: str | None = None
     wave_order: Labels = []
+    classroom: str | None = None
+    name_classes: bool = False  # a class's name identifies its teacher
+    keep_one_letter_rows: bool = False
+    text: Path | None = None
+    show_text: bool = True
     unranked: Labels = []
     clusters: dict[str, Labels] = {}
     blanks: Blanks = Blanks()
@@ -143,3 +149,6 @@ class Settings(Section):
     examples: Examples = Examples()
     published: Path | None = None
     calibration: Path | None = None
+    compare: list[Path] = []  # other studies or calibrations
+    chapters: Labels = []  # ours by name and the author's by path; empty for all that apply
+    bibliography: Path | None = None

@@ -13,6 +13,9 @@ description: >-
   assumption too, except in the items for which the paper's text settles it. The FMCE's questions
   are restricted, and none is reproduced here.
 
+model:
+  estimation: joint  # as mirt, which made the paper's numbers
+
 responses: synthetic-responses.csv
 key: key.csv
 

@@ -1,0 +1,20 @@
+"""The `distractors` command. Each module here adds its own commands."""
+
+import io
+import sys
+from importlib import import_module
+
+from analysis.cli.request import app
+from analysis.errors import InputError
+
+for _module in ["init", "rank", "report", "fairness", "score"]:  # as --help lists them
+    import_module(f"{__name__}.{_module}")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console has "≥"
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
