@@ -1,30 +1,64 @@
 """Compile kernel functions with Numba, and keep the machine code until any source changes."""
 
 import hashlib
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import caching
 from platformdirs import user_cache_path
 
 
 def source_digest(*files: Path) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    """Read as text, so that a clone with Windows line ends has the same digest."""
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
+    return hashlib.sha256(source.encode()).hexdigest()
 
 
 ESTIMATOR_DIGEST = source_digest(*sorted(Path(__file__).parent.glob("*.py")))
 
 
+@dataclass
+class _DigestFolder(caching._CacheLocator):
+    """Numba's own places check only a function's file, and keep a caller whose callee changed."""
+
+    function: Callable[..., Any]
+    _py_file: str
+
+    @classmethod
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "_DigestFolder":
+        return cls(py_func, py_file)
+
+    def get_cache_path(self) -> str:
+        config: Any = numba.config
+        root = Path(config.CACHE_DIR or user_cache_path("distractor-ranking"))
+        package = self.get_suitable_cache_subpath(self._py_file)
+        return str(root / "compiled" / ESTIMATOR_DIGEST[:16] / package)
+
+    def get_source_stamp(self) -> str:
+        return source_digest(Path(self._py_file))
+
+    def get_disambiguator(self) -> str:
+        return str(self.function.__code__.co_firstlineno)
+
+
+class _OptionalCache(caching.FunctionCache):
+    """Where the folder is full, read-only or damaged, the function is compiled and not kept."""
+
+    class _impl_class(caching.CompileResultCacheImpl):
+        _locator_classes = (_DigestFolder,)  # type: ignore[assignment]
+
+    def _guard_against_spurious_io_errors(self) -> Any:
+        return suppress(OSError, EOFError, pickle.UnpicklingError)
+
+
 def compiled(function: Callable[..., Any]) -> Any:
     """`numba.njit`, releasing the interpreter's lock so that threads refit side by side."""
-    # Numba checks only a function's own file, and would keep a caller whose callee was edited.
-    config: Any = numba.config
-    users_folder = config.CACHE_DIR
-    root = Path(users_folder) if users_folder else user_cache_path("distractor-ranking")
-    config.CACHE_DIR = str(root / "compiled" / ESTIMATOR_DIGEST[:16])
-    try:
-        # No fastmath: with it, fresh and cached code round differently.
-        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    finally:
-        config.CACHE_DIR = users_folder
+    # No fastmath: with it, fresh and cached code round differently.
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher._cache = _OptionalCache(function)
+    return dispatcher
