@@ -12,7 +12,7 @@ from analysis.study.key import Key
 from analysis.study.labels import counted, fold, listing, natural
 from analysis.study.layout import Slot, key_without_waves, locate_items
 from analysis.study.long_format import widen
-from analysis.study.roles import find_roles
+from analysis.study.roles import find_classes, find_roles
 from analysis.study.rows import FILE_WAVE, select_remedy, version_column
 from analysis.study.settings import Settings
 from analysis.study.table import Table
@@ -29,6 +29,7 @@ class ResponseSets:
     ids: Column | None
     waves: Column | None
     groups: Column | None
+    classes: Column | None
 
     def __len__(self) -> int:
         return len(self.origins)
@@ -62,7 +63,9 @@ def arrange(table: Table, key: Key | None, settings: Settings, notes: list[str])
     by_wave = any(slot.wave for slot in slots)
     ids, waves = find_roles(table, others, settings, notes, waves_in_headers=by_wave)
     groups = table.column(settings.group.column, "group.column") if settings.group else None
-    for setting, column in {"id": ids, "wave": waves, "group.column": groups}.items():
+    classes = find_classes(table, [c for c in others if c not in (ids, waves)], settings)
+    roles = {"id": ids, "wave": waves, "group.column": groups, "classroom": classes}
+    for setting, column in roles.items():
         if column in answer_columns:
             raise InputError(
                 f"{table.source}: `{setting}` names '{column.header}', which the key has as an "
@@ -72,11 +75,12 @@ def arrange(table: Table, key: Key | None, settings: Settings, notes: list[str])
     if by_wave:
         origins, waves, answers = _unfold_waves(slots, len(table))
         ids, groups = ids and ids.take(origins), groups and groups.take(origins)
+        classes = classes and classes.take(origins)
         notes.append("The headers name the waves, so each row gave one response set a wave.")
     else:
         answers = {slot.item: slot.column for slot in slots}
     answers = {item: answers[item] for item in key.answers}
-    return ResponseSets(table, origins, key, answers, ids, waves, groups)
+    return ResponseSets(table, origins, key, answers, ids, waves, groups, classes)
 
 
 def _spacers(table: Table, slots: list[Slot]) -> NDArray[np.bool_]:

@@ -13,9 +13,11 @@ from analysis.study.column import Column
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING, Cleaning, Item, Study
 from analysis.study.labels import counted, listing, natural, tidy
 from analysis.study.marks import spelling
+from analysis.study.one_letter import one_letter_rows
 from analysis.study.options import BLANK, NOT_AN_OPTION, SEVERAL, Reading
-from analysis.study.people import identify_students, order_groups, order_waves
+from analysis.study.people import identify_students, order_classes, order_groups, order_waves
 from analysis.study.settings import MIN_ITEMS, Examples, Settings
+from analysis.study.wording import with_wording
 
 KEPT = "kept"
 
@@ -72,9 +74,13 @@ def clean(
         groups = order_groups(sets.groups.take(kept), settings.group, source, notes)
     kept_waves = _kept_waves(waves, kept, students, notes)
     unscored = _unscored(sets, readings, notes)
+    classes = sets.classes and order_classes(
+        sets.classes.take(kept), bool(settings.classroom), notes
+    )
+    used = sets.classes.header if sets.classes and classes is not None else None
     return Study(
-        settings=_with_usable_examples(settings, items),
-        items=tuple(items),
+        settings=_with_usable_examples(settings, items).model_copy(update={"classroom": used}),
+        items=tuple(with_wording(items, {*sets.key.answers, *sets.key.left_out}, settings)),
         codes=np.ascontiguousarray(np.array(columns).T),
         students=students[kept],
         roster=roster,
@@ -82,6 +88,7 @@ def clean(
         cleaning=Cleaning(len(sets), dropped, unscored, set_aside, tuple(dict.fromkeys(notes))),
         waves=kept_waves,
         groups=groups,
+        classes=classes,
     )
 
 
@@ -131,6 +138,11 @@ def _status(
         lost = (offered & ~scorable).sum(axis=0)
         rules[f"{limit} or more blank or unscorable answers"] = lost >= limit
     rules["no scorable answers"] = ~scorable.any(axis=0)
+    if not settings.keep_one_letter_rows:
+        items, codes = zip(
+            *(_code(r, sets.answers[r.item], settings) for r in readings), strict=True
+        )
+        rules["nearly one letter throughout"] = one_letter_rows(items, np.array(codes))
     first_broken = np.select(list(rules.values()), range(len(rules)), len(rules))
     return Column.of("status", first_broken, [*rules, KEPT])
 

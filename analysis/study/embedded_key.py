@@ -53,6 +53,7 @@ def could_be_item(slot: Slot, settings: Settings) -> bool:
     if settings.items:
         return slot.item in settings.items
     roles = [settings.id, settings.wave, settings.group and settings.group.column, *settings.select]
+    roles.append(settings.classroom)
     return not (
         fold(slot.column.header) in {fold(role) for role in [*roles, FILE_WAVE] if role}
         or describes_the_student(slot.item)

@@ -1,5 +1,6 @@
 """From files or a DataFrame to a Study."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ def load_study(
     key: KeySource | None = None,
     *,
     keep_constant_items: bool = False,
+    missing: Sequence[str] = (),
     **overrides: Any,
 ) -> Study:
     """Read, check and clean a set of responses. Bad input raises `InputError`.
@@ -53,6 +55,8 @@ def load_study(
             "of a responses file, or a pandas DataFrame."
         )
 
+    blanks = settings.blanks.model_copy(update={"codes": [*settings.blanks.codes, *missing]})
+    settings = settings.model_copy(update={"blanks": blanks})
     notes: list[str] = []
     given, called = (settings.key, f"{origin}, `key`") if key is None else (key, "The key")
     answer_key = None if given is None else read_key(given, called, settings, notes)

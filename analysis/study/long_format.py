@@ -8,7 +8,7 @@ from analysis.errors import InputError
 from analysis.study.column import Column
 from analysis.study.key import Key
 from analysis.study.labels import counted, fold, plain_number, squash
-from analysis.study.roles import find_roles
+from analysis.study.roles import find_classes, find_roles
 from analysis.study.rows import version_column
 from analysis.study.settings import MAX_ITEMS, Settings
 from analysis.study.table import Table
@@ -70,7 +70,8 @@ def widen(
         )
     first = np.unique(sets, return_index=True)[1]
     group = table.column(settings.group.column, "group.column") if settings.group else None
-    described = dict.fromkeys(filter(None, [ids, waves, group, version_column(table)]))
+    classes = find_classes(table, others, settings)
+    described = dict.fromkeys(filter(None, [ids, waves, group, classes, version_column(table)]))
     columns = [_spread(c, c.header, c.where(bool), sets, len(first)) for c in described]
     for name in names:
         rows = items.codes == items.labels.index(name)

@@ -24,6 +24,11 @@ def kind_of(label: str) -> Kind:
     return "numbers" if NUMBER.fullmatch(plain_number(label)) else "text"
 
 
+def is_code(label: str) -> bool:
+    """A letter, or a number too short to be an id or a telephone number."""
+    return bool(re.fullmatch(r"[^\W\d_]|-?\d{1,4}(\.\d+)?|True|False", label))
+
+
 def spelling(label: str, kind: Kind = "letters") -> str:
     """The one spelling of an answer. Case is ignored in letter codes, never in answer text."""
     if kind == "letters" and (letter := LETTER.fullmatch(label)):

@@ -100,6 +100,15 @@ def identify_students(sets: ResponseSets) -> tuple[Column | None, NDArray[np.int
     return ids, pd.factorize(numbers)[0].astype(np.int64)
 
 
+def order_classes(column: Column, stated: bool, notes: list[str]) -> pd.Categorical | None:
+    classes = unify(column, UNKNOWN_GROUPS)
+    if len(classes.counts) < 2:
+        return None
+    if not stated:
+        notes.append(f"The column '{column.header}' was taken as the class.")
+    return categorical(classes, sorted(classes.counts, key=natural))
+
+
 def order_groups(column: Column, group: Group, source: str, notes: list[str]) -> pd.Categorical:
     """The reference first: the stated group, or else the largest."""
     stated = None if group.reference is None else fold(group.reference)

@@ -49,6 +49,21 @@ def find_roles(
     return ids, waves
 
 
+def find_classes(table: Table, others: Sequence[Column], settings: Settings) -> Column | None:
+    """The stated column, or else the finest obvious one."""
+    if settings.classroom:
+        off = fold(settings.classroom) in ("none", "false", "no")
+        return None if off else table.column(settings.classroom, "classroom")
+    found = [
+        column
+        for column in others
+        if settings.columns.detect
+        and words.CLASS_HEADER.fullmatch(squash(column.header))
+        and 1 < len(column.counts) <= sum(column.counts.values()) / 2
+    ]
+    return max(found, key=lambda column: len(column.counts), default=None)
+
+
 def has_value(label: str) -> bool:
     return label.casefold() not in words.NO_VALUE
 

@@ -18,7 +18,7 @@ MIN_ITEMS = 3
 def _as_list(value: Any) -> Any:
     if value is None:
         return []
-    if isinstance(value, str | int | float):
+    if isinstance(value, str | int | float | Path):
         return [value]
     # An empty entry is the label "", as in `codes: [8, ~]`.
     return ["" if v is None else v for v in value] if isinstance(value, list) else value
@@ -134,7 +134,7 @@ class Settings(Section):
     id: str | None = None
     wave: str | None = None
     wave_order: Labels = []
-    classroom: str | None = None
+    classroom: Annotated[str | None, BeforeValidator(lambda v: "none" if v is False else v)] = None
     name_classes: bool = False  # a class's name identifies its teacher
     keep_one_letter_rows: bool = False
     text: Path | None = None
@@ -149,6 +149,6 @@ class Settings(Section):
     examples: Examples = Examples()
     published: Path | None = None
     calibration: Path | None = None
-    compare: list[Path] = []  # other studies or calibrations
+    compare: Annotated[list[Path], BeforeValidator(_as_list)] = []  # other studies or calibrations
     chapters: Labels = []  # ours by name and the author's by path; empty for all that apply
     bibliography: Path | None = None

@@ -14,7 +14,7 @@ from analysis.study.settings import FORMAT_VERSION, Settings
 from analysis.study.text import read_text
 
 STUDY_SUFFIXES = (".yml", ".yaml")
-PATH_SETTINGS = ("responses", "key", "published", "calibration")
+PATH_SETTINGS = ("responses", "key", "published", "calibration", "text", "compare", "bibliography")
 REPLACED_WHOLE = ("responses", "key")  # half of one key and half of another is no key
 
 
@@ -59,6 +59,11 @@ def read_settings(path: str | PathLike, **overrides: Any) -> Settings:
             given[name] = {wave: _beside(path, file) for wave, file in value.items()}
         else:
             given[name] = _beside(path, value)
+    chapters = given.get("chapters")
+    given["chapters"] = [
+        str(_beside(path, name)) if str(name).endswith(".qmd") else name
+        for name in (chapters if isinstance(chapters, list) else filter(None, [chapters]))
+    ]
     for name in REPLACED_WHOLE:
         if overrides.get(name) is not None:
             del given[name]
@@ -96,6 +101,8 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _beside(study_file: Path, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_beside(study_file, file) for file in value]
     if not isinstance(value, str):
         return value
     return study_file.absolute().parent / Path(value).expanduser()

@@ -12,6 +12,10 @@ GROUP_HEADERS = {"group", "gender", "sex", "class", "section", "school", "major"
 WAVE_HEADERS = {"wave", "timepoint", "occasion", "prepost", "administration"}
 POSSIBLE_WAVE_HEADERS = {"time", "test", "phase", "session", "round", "stage", "when"}
 
+CLASS_HEADER = re.compile(
+    r"(class|classroom|(class|course|lab)?section|school|(test)?cent(er|re)|teacher|instructor)"
+    r"(id|no|number|code|name)?"
+)
 ID_HEADER = re.compile(
     r"(student|respondent|participant|person|examinee|candidate|pupil|learner)(id|no|number|code)?"
     r"|(subject|user|anon|anonymous|external|zipgrade|sis|s|p)?id|idnumber"
@@ -55,6 +59,6 @@ def time_of(wave: str) -> int | None:
 
 def describes_the_student(header: str) -> bool:
     word = squash(header)
-    patterns = (ID_HEADER, POSSIBLE_ID_HEADER, NOT_AN_ITEM_HEADER)
+    patterns = (CLASS_HEADER, ID_HEADER, POSSIBLE_ID_HEADER, NOT_AN_ITEM_HEADER)
     known = GROUP_HEADERS | WAVE_HEADERS | POSSIBLE_WAVE_HEADERS | VERSION_HEADERS
     return word in known or any(pattern.fullmatch(word) for pattern in patterns)

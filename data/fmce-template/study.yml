@@ -42,6 +42,11 @@ clusters:
   Velocity Graphs: [40, 41, 42, 43]
   Energy: [44, 45, 46, 47]
 
+# The paper's numbers come from the joint fit, so a comparison with them uses it too. For findings
+# about your own students, delete these two lines: the default holds up better in real classes.
+model:
+  estimation: joint
+
 published: ../fmce/published.csv
 
 examples:

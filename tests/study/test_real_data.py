@@ -23,7 +23,7 @@ def files(name):
     ],
 )
 def test_real_sets_have_the_options_that_mirt_found(name, shape, parameters):
-    study = load_study(*files(name), blanks={"codes": [8] if name == "sat12" else []})
+    study = load_study(*files(name), missing=["8"] * (name == "sat12"), keep_one_letter_rows=True)
     assert study.codes.shape == shape
     assert sum(2 * len(item.distractors) for item in study.items) == parameters
     assert study.cleaning.unscored == ({"blank": 69} if name == "sat12" else {})

@@ -1,0 +1,73 @@
+"""The text file: the wording of questions and options, and names for misconceptions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from analysis.errors import InputError
+from analysis.study.data import Item
+from analysis.study.labels import fold, listing
+from analysis.study.marks import kind_of, spelling
+from analysis.study.reading import read_table
+from analysis.study.settings import Settings, TablePlace
+
+HEADERS = ("item", "option", "text", "label")
+
+
+def with_wording(items: Sequence[Item], known: set[str], settings: Settings) -> list[Item]:
+    """`known` names every item of the key, whether or not it is analysed."""
+    if settings.text is None:
+        return list(items)
+    table = read_table(settings.text, TablePlace(), [], holds="text")
+    columns = {name: found[0] for name in HEADERS if (found := table.named(name))}
+    if "item" not in columns or not {"text", "label"} & set(columns):
+        raise InputError(
+            f"{table.source}: a text file needs the columns `item`, `option`, and `text` or "
+            f"`label`, and this one has {listing(table.headers)}. Make its first row "
+            "`item,option,text,label`."
+        )
+    names = {fold(name): name for name in known} | {name: name for name in known}
+    by_name = {item.name: item for item in items}
+    rows: dict[str, dict[str, tuple[str, str]]] = {name: {} for name in known}
+    for row in table.filled_rows().nonzero()[0].tolist():
+        name, option, text, label = (columns[h][row] if h in columns else "" for h in HEADERS)
+        place = table.place(row)
+        if not (found := names.get(name) or names.get(fold(name))):
+            if name and settings.items:
+                continue
+            raise InputError(
+                f"{place}: the key has no item '{name}'. Give every row one of its names: "
+                f"{listing(by_name)}."
+            )
+        if label and not option:
+            raise InputError(f"{place}: a label names a wrong answer. Fill in `option`.")
+        if option and found in by_name:
+            option = _option(option, by_name[found], place)
+        if rows[found].setdefault(option, (text, label)) != (text, label):
+            what = f"option '{option}'" if option else "the question"
+            raise InputError(f"{place}: {what} of item '{found}' is given twice. Keep one row.")
+    return [_worded(item, rows[item.name], settings.show_text) for item in items]
+
+
+def _option(written: str, item: Item, place: str) -> str:
+    """An option that nobody chose is in no list, so it need only be written like the others."""
+    options = (*item.keys, *item.distractors, *item.unchosen)
+    for option in (written, spelling(written, "text"), spelling(written)):
+        if option in options:
+            return option
+    if kind_of(written) not in map(kind_of, options):
+        raise InputError(
+            f"{place}: item '{item.name}' has no option '{written}'. Write it as the key is "
+            f"written ({listing(item.keys)}), and put its wording under `text`."
+        )
+    return spelling(written)
+
+
+def _worded(item: Item, rows: dict[str, tuple[str, str]], show_text: bool) -> Item:
+    texts = {option: text for option, (text, _) in rows.items() if text and show_text}
+    labels = {o: label for o, (_, label) in rows.items() if label and o not in item.keys}
+    return replace(
+        item,
+        text=texts.pop("", ""),
+        option_texts=tuple(texts.items()),
+        misconceptions=tuple(labels.items()),
+    )
