@@ -1,5 +1,6 @@
 """A fit saved for scoring other classes: parameters and ranks, and no one's answers."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -7,14 +8,43 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+from numpy.typing import NDArray
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    ValidationError,
+    model_validator,
+)
 
 from analysis.errors import InputError
 from analysis.models import Curves, Fit, fit
+from analysis.quality.precision import key_covariances
 from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, place_options
 from analysis.study.data import BLANK_WRONG, MISSING, Item, Study
 from analysis.study.privacy import withhold_one_offs
 from analysis.study.settings import MAX_ITEMS, MAX_OPTIONS, MIN_ITEMS
+
+Matrix = list[list[FiniteFloat | None]]  # None where the data could not tell
+
+
+def as_matrix(values: NDArray) -> Matrix:
+    return [[float(cell) if np.isfinite(cell) else None for cell in row] for row in values]
+
+
+def _require_square(matrix: Matrix | None, size: int) -> None:
+    if matrix is not None and {len(matrix), *map(len, matrix)} != {size}:
+        raise ValueError(f"the covariance must have {size} rows of {size}")
+
+
+def require_enough_students(students: int) -> None:
+    if students < ENOUGH_TO_ORDER:
+        raise InputError(
+            f"A calibration needs at least {ENOUGH_TO_ORDER} students, and this study has "
+            f"{students}. Pool several classes first."
+        )
 
 
 class _Part(BaseModel):
@@ -26,33 +56,75 @@ class Logit(_Part):
     intercept: FiniteFloat
 
 
+class KeyLogit(Logit):
+    """Right against wrong. The covariance is of (slope, intercept), with the scale held fixed."""
+
+    covariance: Matrix | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _require_square(self.covariance, 2)
+        return self
+
+
 class Distractor(Logit):
     option: str
     rank: int | None = None  # none where it was not ranked
     better_than: list[str] = []  # as far as the data support
+    count: NonNegativeInt | None = None
+    scored: bool = True  # false where it is too rare or too uncertain to move a score
 
 
 class CalibratedItem(_Part):
     item: str
     keys: list[str] = Field(min_length=1)
     key: Logit  # in the nested logit
-    two_pl: Logit
+    two_pl: KeyLogit
     distractors: list[Distractor] = Field(max_length=MAX_OPTIONS)
+    key_count: NonNegativeInt | None = None
+    covariance: Matrix | None = None  # of the slopes: the key's, then the distractors' in order
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        wrong = [option.option for option in self.distractors]
+        for label, times in Counter([*self.keys, *wrong]).items():
+            if times > 1:
+                both = label in self.keys and label in wrong
+                how = "as a key and as a distractor" if both else "twice"
+                raise ValueError(f"item {self.item} lists the option {label} {how}")
+        _require_square(self.covariance, 1 + len(wrong))
+        return self
 
     def as_item(self) -> Item:
         return Item(self.item, tuple(self.keys), tuple(wrong.option for wrong in self.distractors))
 
 
-class Calibration(_Part):
-    """Its fields are the file's format; a change to them needs a new version and a migration."""
+class Source(_Part):
+    """One of the data sets that a pooled calibration was made from."""
 
-    format: Literal["distractor-ranking calibration"] = "distractor-ranking calibration"
-    version: Literal[1] = 1
     title: str
-    synthetic: bool
     respondents: int
     data_sha256: str
+
+
+class Calibration(_Part):
+    """Item parameters that score other classes. Its fields are the format of calibration.json.
+
+    A field that format 1 lacks defaults to what format 1 meant: a joint fit whose wrong answers
+    all count in full, with no counts or covariances. Such a file keeps `version` 1.
+    """
+
+    format: Literal["distractor-ranking calibration"] = "distractor-ranking calibration"
+    version: Literal[1, 2] = 2
+    title: str
+    synthetic: bool
+    respondents: int  # response sets
+    students: int | None = None
+    data_sha256: str
     nodes: int = Field(ge=11, le=1001)
+    estimation: Literal["two-stage", "joint"] = "joint"
+    weight: float = Field(default=1.0, ge=0, le=1)  # on the wrong answers' log-likelihood
+    sources: list[Source] = []  # empty unless pooled
     items: list[CalibratedItem] = Field(min_length=1, max_length=MAX_ITEMS)
 
     @model_validator(mode="after")
@@ -65,12 +137,8 @@ class Calibration(_Part):
         Path(path).write_text(self.text(), encoding="utf-8")
 
     def text(self) -> str:
-        if self.respondents < ENOUGH_TO_ORDER:
-            raise InputError(
-                f"A calibration needs at least {ENOUGH_TO_ORDER} response sets, and this study has "
-                f"{self.respondents}. Pool several classes first."
-            )
-        return self.model_dump_json(indent=1) + "\n"
+        require_enough_students(self.respondents if self.students is None else self.students)
+        return self.model_dump_json(indent=1, exclude_unset=self.version == 1) + "\n"
 
     @classmethod
     def load(cls, path: str | PathLike) -> "Calibration":
@@ -82,9 +150,10 @@ class Calibration(_Part):
             faults = {".".join(map(str, fault["loc"])): fault["msg"] for fault in error.errors()}
             if "version" in faults:
                 raise InputError(
-                    f"{path}: this calibration is not of version 1. Upgrade distractor-ranking."
+                    f"{path}: this calibration is of a later version. Upgrade distractor-ranking."
                 ) from error
             place, fault = next(iter(faults.items()))
+            fault = fault.removeprefix("Value error, ")
             raise InputError(
                 f"{path}: not a calibration ({place or 'the file'}: {fault}). Make one with "
                 "`distractors calibrate`."
@@ -138,18 +207,21 @@ def calibration_of(
     def logit(curves: Curves, index: int, code: int) -> dict:
         return {"slope": curves.slopes[index, code], "intercept": curves.intercepts[index, code]}
 
+    of_keys = key_covariances(two_pl)
     items = [
         CalibratedItem(
             item=item.name,
             keys=list(item.keys),
             key=Logit(**logit(nested.curves, index, 0)),
-            two_pl=Logit(**logit(two_pl.curves, index, 0)),
+            two_pl=KeyLogit(**logit(two_pl.curves, index, 0), covariance=as_matrix(of_keys[index])),
+            key_count=nested.problem.counts[index, 0],
             distractors=[
                 Distractor(
                     option=label,
                     **logit(nested.curves, index, code),
                     rank=ranks.get((item.name, label)),
                     better_than=better.get((item.name, label), []),
+                    count=nested.problem.counts[index, code],
                 )
                 for code, label in enumerate(item.distractors, start=1)
                 if nested.problem.counts[index, code]
@@ -161,6 +233,8 @@ def calibration_of(
         title=study.settings.title,
         synthetic=study.settings.synthetic,
         respondents=len(study),
+        students=len(np.unique(study.students)),
+        estimation=study.settings.model.estimation,
         data_sha256=study.digest(),
         nodes=nested.nodes,
         items=items,

@@ -14,9 +14,12 @@ from analysis import (
     rank,
     score,
 )
-from analysis.learning.calibration import match
+from analysis.learning.calibration import calibration_of, match
 from analysis.learning.scores import credit_agreement
+from analysis.models import fit
+from analysis.models.information import error_roots
 from analysis.models.simulate import random_curves, simulate
+from analysis.quality.precision import key_covariances
 from benchmarks import checks
 from tests.shared_data import ROOT
 
@@ -80,12 +83,34 @@ def test_a_class_is_too_small_to_be_saved(small):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("{", "not a calibration"), ('{"version": 2}', "Upgrade"), ("[]", "not a calibration")],
+    [("{", "not a calibration"), ('{"version": 3}', "Upgrade"), ("[]", "not a calibration")],
 )
 def test_a_bad_calibration_is_refused(tmp_path, text, message):
     (tmp_path / "bad.json").write_text(text)
     with pytest.raises(InputError, match=message):
         Calibration.load(tmp_path / "bad.json")
+
+
+def test_an_option_cannot_be_key_and_distractor(tmp_path):
+    stored = json.loads(STORED.read_text())
+    stored["items"][1]["distractors"][0]["option"] = "A"
+    (tmp_path / "edited.json").write_text(json.dumps(stored))
+    with pytest.raises(InputError, match="Q2 lists the option A as a key and as a distractor"):
+        Calibration.load(tmp_path / "edited.json")
+
+
+def test_two_waves_do_not_make_65_students_enough(demo):
+    few = demo.select(demo.students < 65)
+    assert len(few) > 100
+    with pytest.raises(InputError, match="100 students, and this study has 65"):
+        calibration_of(fit(few)).text()
+
+
+def test_a_keys_covariance_is_that_of_the_full_information(small):
+    two_pl = fit(small, "2pl")
+    for index in (0, 5):
+        roots = error_roots(two_pl.problem, two_pl.solution, index)[:, :, index, 0]
+        np.testing.assert_allclose(key_covariances(two_pl)[index], roots @ roots.T, atol=2e-5)
 
 
 def test_credit_by_hand_and_never_above_the_key():
