@@ -1,10 +1,13 @@
 """Slow results on disk, under a key made of everything that they depend on."""
 
 import hashlib
+import logging
 import os
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +25,7 @@ def cache_folder() -> Path:
 
 @dataclass(frozen=True)
 class Cache:
-    """The results for one key. With no folder, nothing is kept."""
+    """The results for one key. With no folder, or one that takes no writes, nothing is kept."""
 
     folder: Path | None
 
@@ -32,37 +35,59 @@ class Cache:
         return cls(cache_folder() / key if enabled else None)
 
     def read(self, name: str) -> Any:
-        """The stored result, or None where it is absent or damaged."""
-        if self.folder is None or not (self.folder / name).is_file():
+        """The stored result, or None where it is absent, unreadable or damaged."""
+        try:
+            stored = (self.folder / name).read_bytes() if self.folder else b""
+        except OSError:
             return None
-        stored = (self.folder / name).read_bytes()
         checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         return pickle.loads(content) if hashlib.sha256(content).digest() == checksum else None
 
     def write(self, name: str, result: object) -> None:
         if self.folder is not None:
-            with self._lock(self.folder, name):
-                self._store(self.folder / name, result)
+            with _locked(self.folder / name):
+                _store(self.folder / name, result)
 
     def get(self, name: str, compute: Callable[[], Result]) -> Result:
         """Read a result or compute it. Another run that wants the same one waits for this one."""
         if self.folder is None:
             return compute()
-        with self._lock(self.folder, name):
+        with _locked(self.folder / name):
             result = self.read(name)
             if result is None:
                 result = compute()
-                self._store(self.folder / name, result)
+                _store(self.folder / name, result)
         return result
 
-    @staticmethod
-    def _lock(folder: Path, name: str) -> FileLock:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        return FileLock(folder / f"{name}.lock")
 
-    @staticmethod
-    def _store(path: Path, result: object) -> None:
-        content = pickle.dumps(result)
-        partial = path.with_suffix(".partial")
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """The lock only saves doing the work twice, so where there can be none, the work goes on."""
+    lock = path.with_name(f"{path.name}.lock")
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            lock.touch()  # on Windows, FileLock can take a refusal for a lock that is held
+            held.enter_context(FileLock(lock))
+        yield
+
+
+def _store(path: Path, result: object) -> None:
+    content = pickle.dumps(result)
+    partial = path.with_suffix(".partial")
+    try:
         partial.write_bytes(hashlib.sha256(content).digest() + content)
         partial.replace(path)
+    except OSError:
+        _say_not_kept(path.parent.parent)
+        with suppress(OSError):
+            partial.unlink()
+
+
+@cache  # once, and not for each piece
+def _say_not_kept(folder: Path) -> None:
+    logging.getLogger(__name__).warning(
+        "The cache in %s is full or read-only, so results are not kept for the next run. "
+        "Set DISTRACTORS_CACHE to use another folder.",
+        folder,
+    )
