@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import signal
-import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,11 +18,16 @@ from analysis.errors import InputError
 
 MANIFEST = ".distractors.json"  # command -> file -> the checksums that it may have
 _FORMULA = re.compile(r"^(?![+-]?[\d.]+$)(?=\s*[=+\-@].|[\t\r])", re.DOTALL)
-_APART = {"report": "score", "score": "report"}  # a report gets published, and scores name students
+_PUBLIC = {"report", "publish"}  # the commands whose folders go on the web
+_QUARTO_SITE = "_site"  # the same for `quarto render`, which leaves no manifest
 
 
 def csv_text(table: pd.DataFrame, synthetic: bool = False) -> str:
-    """CSV in which text that a spreadsheet would run as a formula begins with an apostrophe."""
+    """CSV for spreadsheets, to be saved as UTF-8.
+
+    It opens with the byte-order mark that Excel needs to read `≥`. Text that would run as a
+    formula begins with an apostrophe.
+    """
 
     def as_text(value: object) -> object:
         return _FORMULA.sub("'", value) if isinstance(value, str) else value
@@ -29,13 +35,77 @@ def csv_text(table: pd.DataFrame, synthetic: bool = False) -> str:
     table = table.assign(responses="synthetic") if synthetic else table.copy()
     words = table.select_dtypes(exclude=["number", "bool"]).columns
     table[words] = table[words].astype(object).map(as_text)
-    return table.rename(columns=as_text).to_csv(
+    return "\ufeff" + table.rename(columns=as_text).to_csv(
         index=False, lineterminator="\n", float_format="%.8g"
+    )
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    """Each file at any depth, by its relative name. A link to a folder is listed, not entered."""
+    paths = (
+        Path(parent, name)
+        for parent, folders, files in os.walk(folder)
+        for name in [*files, *(name for name in folders if Path(parent, name).is_symlink())]
+    )
+    return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def read_manifest(folder: Path) -> dict[str, dict[str, list[str]]]:
+    path = folder / MANIFEST
+    try:
+        stored = dict(json.loads(path.read_bytes())) if os.path.isfile(path) else {}
+        return {
+            command: {name: list(checksums) for name, checksums in dict(files).items()}
+            for command, files in stored.items()
+        }
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is damaged, so earlier output cannot be told from your files. Move that "
+            "output away, or use another folder."
+        ) from error
+
+
+def is_as_written(folder: Path, name: str, written: dict[str, list[str]]) -> bool:
+    """Whether a file is inside the folder, and has a checksum that the manifest gives it."""
+    path = folder / name
+    return (
+        name in written
+        and path.resolve().is_relative_to(folder.resolve())
+        and path.is_file()
+        and not path.is_symlink()
+        and _checksum(path) in written[name]
     )
 
 
 def _checksum(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _public_folder_around(folder: Path) -> Path | None:
+    for path in (Path(os.path.abspath(folder)), folder.resolve()):
+        for place in (path, *path.parents):
+            manifest = read_manifest(place)
+            if place.name.lower() == _QUARTO_SITE or any(_kept(place, manifest, *_PUBLIC)):
+                return place
+    return None
+
+
+def scores_under(folder: Path) -> list[Path]:
+    """What `distractors score` wrote at any depth, and copies that kept the name scores.csv."""
+    files = files_under(folder).values()
+    manifests = {path.parent: read_manifest(path.parent) for path in files if path.name == MANIFEST}
+    scores = {path for path in files if path.name.lower() == "scores.csv"}
+    for place, manifest in manifests.items():
+        scores -= {*_kept(place, manifest, *_PUBLIC)}
+    for place, manifest in manifests.items():
+        scores |= {*_kept(place, manifest, "score")}
+    return sorted(scores)
+
+
+def _kept(folder: Path, manifest: dict[str, dict], *commands: str) -> list[Path]:
+    """The files of these commands that are still there, edited or not."""
+    paths = (folder / name for command in commands for name in manifest.get(command, {}))
+    return [path for path in paths if path.exists()]
 
 
 class OutputFolder:
@@ -44,85 +114,91 @@ class OutputFolder:
     def __init__(self, folder: Path, command: str, expected: Iterable[str]) -> None:
         """Refuses at once, before any long work, if the expected files could not be written."""
         self.folder, self.command = folder, command
-        if self._manifest().get(_APART.get(command, "")):
-            raise InputError(
-                f"{folder}: students' scores must not share a folder with a report. Give another "
-                "--out."
-            )
         self._check(expected)
 
-    def write(self, texts: dict[str, str]) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            for name, text in texts.items():
-                Path(scratch, name).write_text(text, encoding="utf-8", newline="")
-            self.copy_from(Path(scratch))
-
     def copy_from(self, source: Path) -> None:
-        """Make this command's files those of `source`. Nothing changes until all are copied."""
-        new = {
-            path.relative_to(source).as_posix(): _checksum(path)
-            for path in source.rglob("*")
-            if path.is_file()
-        }
-        self._check(new)
+        self.write(files_under(source))
+
+    def write(self, files: Mapping[str, str | Path]) -> None:
+        """Make these texts, and copies of these paths, this command's files: all or none."""
+        self._check(files)
         self.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".distractors-", dir=self.folder) as scratch:
-            for number, name in enumerate(new):
-                shutil.copyfile(source / name, Path(scratch, str(number)))
-            old = self._manifest().get(self.command, {})
+        with _scratch_in(self.folder) as scratch:
+            staged = {name: scratch / str(number) for number, name in enumerate(files)}
+            for name, content in files.items():
+                if isinstance(content, str):
+                    staged[name].write_text(content, encoding="utf-8", newline="")
+                else:
+                    shutil.copyfile(content, staged[name])
+            old, new = self._written(), {name: _checksum(path) for name, path in staged.items()}
             with _uninterrupted():
                 # Both versions count as ours until the end, so a killed run can be repeated.
-                self._record(
-                    old | {name: [*old.get(name, []), new[name]] for name in new}, Path(scratch)
-                )
-                for number, name in enumerate(new):
+                self._record(old | {name: [*old.get(name, []), new[name]] for name in new}, scratch)
+                for name, path in staged.items():
                     (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    Path(scratch, str(number)).replace(self.folder / name)
+                    path.replace(self.folder / name)
                 for name in old.keys() - new.keys():
-                    if self._is_ours(name, old):
+                    if is_as_written(self.folder, name, old):
                         (self.folder / name).unlink()
-                self._record({name: [checksum] for name, checksum in new.items()}, Path(scratch))
+                self._record({name: [checksum] for name, checksum in new.items()}, scratch)
 
     def _check(self, names: Iterable[str]) -> None:
-        written = self._manifest().get(self.command, {})
+        names, written = list(names), self._written()
+        self._keep_scores_private()
+        for parent in {(self.folder / name).parent for name in [MANIFEST, *names, *written]}:
+            _check_writable(parent)
         for name in names:
             path = self.folder / name
-            for parent in path.parents:
-                if parent.exists() and not parent.is_dir():
-                    raise InputError(
-                        f"{parent} is a file, where a folder is needed. Give another --out."
-                    )
-            if (path.exists() or path.is_symlink()) and not self._is_ours(name, written):
+            if os.path.lexists(path) and not is_as_written(self.folder, name, written):
                 raise InputError(
                     f"{path} was not written by `distractors {self.command}`, or has been edited "
                     "since. Move it, or give another --out."
                 )
 
-    def _is_ours(self, name: str, written: dict[str, list[str]]) -> bool:
-        path = self.folder / name
-        inside = path.resolve().is_relative_to(self.folder.resolve())
-        return (
-            inside
-            and path.is_file()
-            and not path.is_symlink()
-            and _checksum(path) in written.get(name, [])
-        )
-
-    def _manifest(self) -> dict[str, dict[str, list[str]]]:
-        path = self.folder / MANIFEST
-        try:
-            return dict(json.loads(path.read_bytes())) if path.is_file() else {}
-        except (TypeError, ValueError) as error:
+    def _keep_scores_private(self) -> None:
+        if self.command == "score" and (public := _public_folder_around(self.folder)):
             raise InputError(
-                f"{path} is damaged, so earlier output cannot be told from your files. Give "
-                "another --out."
-            ) from error
+                f"{public} is a report's folder, which gets published, and scores name students. "
+                "Give an --out that is not inside it."
+            )
+        if self.command in _PUBLIC and (scores := scores_under(self.folder)):
+            raise InputError(
+                f"{self.folder} holds students' scores, which would be published with a report: "
+                f"{', '.join(map(str, scores))}. Move them, or give another --out."
+            )
+
+    def _written(self) -> dict[str, list[str]]:
+        return read_manifest(self.folder).get(self.command, {})
 
     def _record(self, files: dict[str, list[str]], scratch: Path) -> None:
-        (scratch / MANIFEST).write_text(
-            json.dumps(self._manifest() | {self.command: files}, indent=1, sort_keys=True)
-        )
+        manifest = read_manifest(self.folder) | {self.command: files}
+        (scratch / MANIFEST).write_text(json.dumps(manifest, indent=1, sort_keys=True), newline="")
         (scratch / MANIFEST).replace(self.folder / MANIFEST)
+
+
+def _check_writable(folder: Path) -> None:
+    """Try it: permission bits say nothing of access lists, read-only mounts or a full disk."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, where a folder is needed. Give another --out.")
+    try:
+        with _scratch_in(nearest) as scratch:
+            (scratch / "trial").write_text("trial")
+    except OSError as error:
+        raise InputError(
+            f"Nothing can be written in {nearest}: {error.strerror}. Give another --out."
+        ) from error
+
+
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """Not `mkdtemp`: on Windows, files moved out of one keep its owner-only rights."""
+    scratch = folder / f".distractors-{uuid.uuid4().hex[:8]}"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager

@@ -1,6 +1,10 @@
+import codecs
+import errno
 import io
 import json
+import os
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -51,7 +55,7 @@ def test_a_failure_while_copying_leaves_the_last_output_whole(tmp_path, monkeypa
 
     monkeypatch.setattr(shutil, "copyfile", full_disk)
     with pytest.raises(OSError, match="No space"):
-        write(tmp_path, {"a": "2", "b": "2"})
+        write(tmp_path, {"a": Path(__file__), "b": Path(__file__)})
     assert contents(tmp_path) == {"a": "1", "b": "1"}
 
 
@@ -65,11 +69,93 @@ def test_a_manifest_cannot_point_outside_its_folder(tmp_path):
     assert (tmp_path / "outside").read_text() == "same"
 
 
-@pytest.mark.parametrize("commands", [("report", "score"), ("score", "report")])
-def test_scores_never_share_a_folder_with_a_report(tmp_path, commands):
-    write(tmp_path, {"a": "1"}, commands[0])
+@pytest.mark.parametrize("public", ["report", "publish"])
+@pytest.mark.parametrize("inside", [".", "downloads", "a/b/c"])
+def test_scores_are_never_inside_a_report_whichever_comes_first(tmp_path, public, inside):
+    write(tmp_path / "first", {"a": "1"}, public)
     with pytest.raises(InputError, match="scores"):
-        write(tmp_path, {"b": "1"}, commands[1])
+        OutputFolder(tmp_path / "first" / inside, "score", [])
+    write(tmp_path / "second" / inside, {"b": "1"}, "score")
+    with pytest.raises(InputError, match="scores"):
+        OutputFolder(tmp_path / "second", public, [])
+
+
+@pytest.mark.parametrize("out", ["_site", "_site/private", "../work/_Site/a", "link/private"])
+def test_scores_are_refused_in_quartos_site_even_before_a_render(tmp_path, monkeypatch, out):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    Path("link").symlink_to("_site")
+    with pytest.raises(InputError, match="scores"):
+        OutputFolder(Path(out), "score", [])
+
+
+def test_scores_may_lie_beside_or_above_a_report(tmp_path, monkeypatch):
+    write(tmp_path / "report", {"downloads/scores.csv": "a histogram"}, "report")
+    monkeypatch.chdir(tmp_path / "report")
+    write(Path("../scores"), {"scores.csv": "1"}, "score")
+    write(tmp_path, {"scores.csv": "1"}, "score")
+    write(tmp_path / "report", {"index.html": "again"}, "report")
+    assert contents(tmp_path / "report") == {"index.html": "again"}
+
+
+def test_a_report_goes_ahead_once_the_scores_are_moved(tmp_path):
+    write(tmp_path / "out/private", {"scores.csv": "1"}, "score")
+    (tmp_path / "out/private/scores.csv").rename(tmp_path / "out/Scores.CSV")
+    with pytest.raises(InputError, match=r"Scores\.CSV"):
+        write(tmp_path / "out", {"a": "1"}, "report")
+    (tmp_path / "out/Scores.CSV").rename(tmp_path / "scores.csv")
+    write(tmp_path / "out", {"a": "1"}, "report")
+
+
+def test_scores_written_during_a_render_are_noticed(tmp_path):
+    report = OutputFolder(tmp_path, "report", [])
+    write(tmp_path / "private", {"scores.csv": "1"}, "score")
+    with pytest.raises(InputError, match="scores"):
+        report.write({"a": "1"})
+
+
+@pytest.mark.parametrize(
+    ("closed", "out"), [("out", "out"), ("out", "out/new/newer"), ("out/tables", "out")]
+)
+def test_an_unwritable_folder_is_refused_before_the_work(tmp_path, monkeypatch, closed, out):
+    write(tmp_path / "out", {"tables/a": "1"})
+    mkdir = os.mkdir
+
+    def refusing(path, *rest):  # chmod would not stop root
+        if Path(path).parent == tmp_path / closed:
+            raise OSError(errno.EROFS, "Read-only file system")
+        mkdir(path, *rest)
+
+    monkeypatch.setattr(os, "mkdir", refusing)
+    with pytest.raises(InputError, match=r"Read-only file system\. Give another --out"):
+        OutputFolder(tmp_path / out, "rank", ["b"])
+
+
+def test_the_check_leaves_nothing_behind(tmp_path):
+    OutputFolder(tmp_path / "new", "rank", ["a"])
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("damage", ["{", "[1]", '{"rank": 1}', '{"rank": {"a": 1}}'])
+def test_a_damaged_manifest_gets_a_message(tmp_path, damage):
+    (tmp_path / MANIFEST).write_text(damage)
+    with pytest.raises(InputError, match="damaged"):
+        write(tmp_path, {"a": "1"})
+
+
+def test_files_are_not_made_in_an_owner_only_folder(tmp_path, monkeypatch):
+    """On Windows they would keep its rights after the move."""
+    modes, mkdir = [], os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode: modes.append(mode) or mkdir(path, mode))
+    write(tmp_path / "out", {"a": "1"})
+    assert set(modes) == {0o777}
+
+
+def test_a_csv_file_has_one_byte_order_mark(tmp_path):
+    table = pd.DataFrame({"paper": ["≥"]})
+    write(tmp_path, {"pairs.csv": csv_text(table)})
+    assert (tmp_path / "pairs.csv").read_bytes() == codecs.BOM_UTF8 + "paper\n≥\n".encode()
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "pairs.csv"), table)
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers():
