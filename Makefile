@@ -8,6 +8,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command 
 ENVIRONMENT ?= environment.yml
 PREFIX := ./.conda
 READY := $(PREFIX)/built-from-$(notdir $(ENVIRONMENT))
+AXE := $(PREFIX)/node_modules/axe-core/axe.min.js
 RUN := $(CONDA) run $(if $(filter conda,$(notdir $(CONDA))),--no-capture-output) -p $(PREFIX)
 
 .PHONY: report test lint snapshots lock
@@ -15,7 +16,7 @@ RUN := $(CONDA) run $(if $(filter conda,$(notdir $(CONDA))),--no-capture-output)
 report: $(READY)
 	$(RUN) quarto render
 
-test: $(READY)
+test: $(READY) $(AXE)
 	$(RUN) pytest -n 2 --dist loadfile
 
 lint: $(READY)
@@ -29,6 +30,10 @@ snapshots: $(READY)
 
 lock: $(READY)
 	$(RUN) python .ci/lock.py > environment.lock.yml
+
+# Without npm, or offline, the accessibility tests skip and say why.
+$(AXE): | $(READY)
+	-npm install --prefix $(PREFIX) --no-save --ignore-scripts --no-audit --no-fund axe-core@4.14.1
 
 $(READY): $(ENVIRONMENT)
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))

@@ -1,4 +1,4 @@
-# Tests every change, and publishes the main branch to GitHub Pages.
+# Tests every change, and publishes the main branch's reports to GitHub Pages: see docs/publishing.md.
 # In a fork, enable Actions, and set Settings > Pages > Source to "GitHub Actions".
 name: Test and publish
 
@@ -19,18 +19,23 @@ jobs:
     env:
       ENVIRONMENT: environment.lock.yml
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
       - run: bash .ci/run
-      - name: Render the FMCE stand-in, and the second synthetic study beside it
+      - name: Render the synthetic studies, unless a committed report has the same name
         run: |
-          make report
-          micromamba run -p ./.conda distractors report data/demo/study.yml --out _site/demo
-      - uses: actions/upload-pages-artifact@v3
+          for study in fmce demo; do
+            if [ ! -e "published/$study" ]; then
+              micromamba run -p ./.conda distractors report "data/$study/study.yml" --out "published/$study"
+            fi
+          done
+      - name: Refuse anything but reports, and write their index
+        run: micromamba run -p ./.conda distractors publish
+      - uses: actions/upload-pages-artifact@v5
         with:
-          path: _site
+          path: published
 
   deploy:
     if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
@@ -45,4 +50,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
