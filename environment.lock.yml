@@ -14,6 +14,7 @@ dependencies:
   - bzip2=1.0.8=hda65f42_10
   - ca-certificates=2026.10.18=hbd8a1cb_0
   - cairo=1.18.6=h3c89d7e_0
+  - chardet=7.4.3=pyhcf101f3_0
   - charset-normalizer=3.5.2=h1114479_0
   - click=8.5.0=pyh5ded981_0
   - cloudpickle=3.1.2=pyhcf101f3_1
@@ -154,6 +155,7 @@ dependencies:
   - pygments=2.21.0=pyhcf101f3_0
   - pyparsing=3.3.3=pyh5ded981_0
   - pypdf=6.14.2=pyhcf101f3_0
+  - pyreadstat=1.3.3=py313h2ed12c8_0
   - pytest=9.1.1=pyhc364b38_2
   - pytest-xdist=3.8.0=pyhd8ed1ab_0
   - python=3.13.16=hf47f18c_102_cp313
@@ -207,6 +209,7 @@ dependencies:
   - zeromq=4.3.5=h901266b_12
   - zict=3.0.0=pyhd8ed1ab_1
   - zipp=4.1.1=pyh5ded981_0
+  - zlib=1.3.2=h25fd6f3_3
   - zlib-ng=2.3.3=hce19668_1
   - zstd=1.5.7=hb78ec9c_7
   - pip:

@@ -4,6 +4,7 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.13.16
   - quarto=1.9.38
+  - chardet=7.4.3
   - charset-normalizer=3.5.2
   - filelock=4.2.0
   - ipykernel=7.4.0
@@ -16,6 +17,7 @@ dependencies:
   - pandas=3.0.6
   - platformdirs=4.13.0
   - pydantic=2.13.4
+  - pyreadstat=1.3.3
   - python-calamine=0.6.1
   - pyyaml=6.0.3
   - scipy=1.18.1
