@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import pickle
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -21,6 +22,17 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 def cache_folder() -> Path:
     chosen = os.environ.get("DISTRACTORS_CACHE")
     return Path(chosen) if chosen else user_cache_path("distractor-ranking") / "results"
+
+
+def spare_cache_for(program: str, spare: Path) -> dict[str, str]:
+    """Environment variables that move a program's cache on Linux, if its own takes no writes."""
+    try:
+        folder = user_cache_path(program, appauthor=False, ensure_exists=True)
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(2**20))
+    except OSError:
+        return {"XDG_CACHE_HOME": str(spare)}
+    return {}
 
 
 @dataclass(frozen=True)
@@ -87,7 +99,7 @@ def _store(path: Path, result: object) -> None:
 @cache  # once, and not for each piece
 def _say_not_kept(folder: Path) -> None:
     logging.getLogger(__name__).warning(
-        "The cache in %s is full or read-only, so results are not kept for the next run. "
+        "\nThe cache in %s is full or read-only, so results are not kept for the next run. "
         "Set DISTRACTORS_CACHE to use another folder.",
         folder,
     )

@@ -1,10 +1,11 @@
 import errno
+import sys
 from pathlib import Path
 
 import pytest
 
 from analysis import cache
-from analysis.cache import Cache
+from analysis.cache import Cache, spare_cache_for
 
 
 def refuse(error):
@@ -50,3 +51,11 @@ def test_a_file_system_without_locks_still_keeps_results(empty_cache, monkeypatc
 def test_an_error_in_the_work_itself_is_not_swallowed(empty_cache):
     with pytest.raises(OSError, match="The work's own"):
         Cache.keyed("key").get("a", refuse(OSError("The work's own")))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems have no XDG_CACHE_HOME")
+def test_another_programs_cache_moves_only_if_it_takes_no_writes(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "blocked").write_text("A file is in the way.")
+    assert spare_cache_for("free", Path("spare")) == {}
+    assert spare_cache_for("blocked", Path("spare")) == {"XDG_CACHE_HOME": "spare"}
