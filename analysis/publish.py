@@ -122,10 +122,14 @@ def _named(reports: Iterable[str | os.PathLike], out: Path) -> dict[str, Path]:
 def _report_files(folder: Path) -> dict[str, Path]:
     """A report's files, if its folder holds exactly those, as they were written."""
     written = read_manifest(folder).get("report", {})
-    if INDEX not in written:
+    if not written:
         raise InputError(
             f"{folder} is not a folder written by `distractors report`, or lacks its hidden file "
             f"{MANIFEST}. Write the report again, to a new folder. Nothing was published."
+        )
+    if INDEX not in written:
+        raise InputError(
+            f"{folder} has no web pages. Write the report again, with html as a format."
         )
     needed, present = written.keys() - {GITIGNORE}, _unchanged_files(folder)
     _refuse(folder, needed - present, "lacks files of its report. Write and publish it again")

@@ -113,6 +113,12 @@ def test_publishing_again_mends_a_copy_that_lacks_a_file_but_not_one_with_a_fore
     assert (copy / "report.pdf").is_file()
 
 
+def test_a_report_that_is_only_a_pdf_is_no_site():
+    OutputFolder(Path("mine"), "report", []).write({"report.pdf": "%PDF"})
+    with pytest.raises(InputError, match="html as a format"):
+        publish(["mine"])
+
+
 def test_opening_a_report_in_a_file_manager_does_no_harm():
     (report("mine") / "downloads/.DS_Store").write_text("view")
     publish(["mine"])
