@@ -1,5 +1,5 @@
 """Screening, item fit, reliability and fairness."""
 
-from analysis.quality.summary import fairness, model_fit, reliability
+from analysis.quality.summary import blank_table, fairness, model_fit, reliability
 
-__all__ = ["fairness", "model_fit", "reliability"]
+__all__ = ["blank_table", "fairness", "model_fit", "reliability"]

@@ -5,10 +5,12 @@ Every figure uses the respondents who answered the item, or both items of a pair
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy import stats
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
 from analysis.inference import adjust
+from analysis.quality.observed import FEWEST_IN_BIN
+from analysis.study.blanks import rest_scores, total_scores
 from analysis.study.data import CORRECT, MISSING, Study
 
 EXTREME_SHARE = 0.27
@@ -18,8 +20,15 @@ def pair_tables(codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """For items [i, j]: how many answered both, got both right, and got i right."""
     tables = np.zeros((3, codes.shape[1], codes.shape[1]))
     for part in np.array_split(codes, len(codes) // 50_000 + 1):
-        seen, right = (part != MISSING).astype(np.float32), (part == CORRECT).astype(np.float32)
-        tables += seen.T @ seen, right.T @ right, right.T @ seen
+        seen, right = part != MISSING, (part == CORRECT).astype(np.float32)
+        tables[1] += right.T @ right
+        if seen.all():
+            tables[0] += len(part)
+            tables[2] += right.sum(axis=0)[:, None]
+        else:
+            answered = seen.astype(np.float32)
+            tables[0] += answered.T @ answered
+            tables[2] += right.T @ answered
     return tables[0], tables[1], tables[2]
 
 
@@ -31,96 +40,110 @@ def phi_matrix(codes: NDArray) -> NDArray[np.float64]:
         return (n * both - first * first.T) / np.sqrt(spread * spread.T)
 
 
-def tetrachoric_matrix(codes: NDArray) -> NDArray[np.float64]:
-    """The normal correlation that gives each pair's 2 x 2 table; an empty cell counts as 0.5.
+def tetrachoric(cells: NDArray) -> NDArray[np.float64]:
+    """The normal correlation that gives each 2 x 2 table [(both, first, second, neither), pair].
 
-    In R: `psych::tetrachoric(scored, global = FALSE, smooth = FALSE)`.
+    An empty cell counts as 0.5. In R: `psych::tetrachoric(scored, global = FALSE, smooth = FALSE)`.
     """
-    n, both, first = pair_tables(codes)
-    cells = np.maximum([both, first - both, first.T - both, n - first - first.T + both], 0.5)
+    cells = np.maximum(cells, 0.5)
     cells /= cells.sum(axis=0)
     p, q = cells[0] + cells[1], cells[0] + cells[2]
-    h, k = stats.norm.ppf(p)[..., None], stats.norm.ppf(q)[..., None]
-    nodes, weights = np.polynomial.legendre.leggauss(24)
-    low, high = np.full(n.shape, -np.pi / 2), np.full(n.shape, np.pi / 2)
-    for _ in range(30):  # bisect Sheppard's integral for the bivariate normal, in arcsin(r)
-        middle = (low + high) / 2
-        angle = middle[..., None] * (nodes + 1) / 2
-        density = np.exp((2 * h * k * np.sin(angle) - h**2 - k**2) / (2 * np.cos(angle) ** 2))
-        too_low = density @ weights * middle / (4 * np.pi) < cells[0] - p * q
-        low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
-    return np.where(np.isnan(phi_matrix(codes)), np.nan, np.sin(middle))
+    h, k = special.ndtri([p, q])
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    odds = (cells[0] * cells[3] / (cells[1] * cells[2])) ** 0.75
+    angle = np.arcsin((odds - 1) / (odds + 1))
+    low, high, left = np.full_like(p, -np.pi / 2), np.full_like(p, np.pi / 2), np.arange(len(p))
+    for _ in range(40):  # Newton on Sheppard's integral in arcsin(r), bisecting where it strays
+        now = angle[left]
+        sine = np.sin(np.append((nodes + 1) / 2, 1)[:, None] * now)
+        exponent = (2 * (h * k)[left] * sine - (h**2 + k**2)[left]) / (2 - 2 * sine**2)
+        density = np.exp(np.maximum(exponent, -500)) / (2 * np.pi)
+        excess = weights @ density[:-1] * now / 2 - (cells[0] - p * q)[left]
+        low[left[excess < 0]], high[left[excess > 0]] = now[excess < 0], now[excess > 0]
+        step = now - excess / density[-1]
+        inside = (low[left] <= step) & (step <= high[left])
+        angle[left] = np.where(inside, step, (low + high)[left] / 2)
+        left = left[np.abs(angle[left] - now) > 1e-5]
+        if not len(left):
+            break
+    return np.sin(angle)
 
 
 def item_correlations(study: Study) -> pd.DataFrame:
     """A row for each pair: `phi`, `tetrachoric`, and the two-sided `p` of phi, also adjusted."""
     first, second = upper = np.triu_indices(len(study.items), 1)
-    phi, n = phi_matrix(study.codes)[upper], pair_tables(study.codes)[0][upper]
+    n, both, one = pair_tables(study.codes)
+    cells = np.array([both, one - both, one.T - both, n - one - one.T + both])[:, first, second]
+    phi, n = phi_matrix(study.codes)[upper], n[upper]
     with np.errstate(invalid="ignore", divide="ignore"):
-        p = 2 * stats.t.sf(np.abs(phi) * np.sqrt((n - 2) / (1 - phi**2)), n - 2)
+        p = 2 * special.stdtr(n - 2, -np.abs(phi) * np.sqrt((n - 2) / (1 - phi**2)))
     names = np.array(study.item_names, object)
-    tetrachoric = tetrachoric_matrix(study.codes)[upper]
     return pd.DataFrame(
         {
             "first": names[first],
             "second": names[second],
             "phi": phi,
-            "tetrachoric": tetrachoric,
+            "tetrachoric": np.where(np.isnan(phi), np.nan, tetrachoric(cells)),
             "p": p,
             "p_adjusted": adjust(p),
         }
     )
 
 
-def _covariance(study: Study) -> pd.DataFrame:
-    """Of the items that were answered at all. A pair never answered together gets the mean."""
+def _covariance(study: Study) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Of the items that were answered, and which those are. A pair never answered together gets
+    the mean.
+    """
     n, both, first = pair_tables(study.codes)
+    used = np.diag(n) > 1
     with np.errstate(invalid="ignore", divide="ignore"):
-        matrix = pd.DataFrame(
-            (both - first * first.T / n) / (n - 1), study.item_names, study.item_names
-        )
-    matrix = matrix.loc[np.diag(n) > 1, np.diag(n) > 1]
-    return matrix.fillna(matrix.mask(np.eye(len(matrix), dtype=bool)).stack().mean())
+        matrix = ((both - first * first.T / n) / (n - 1))[np.ix_(used, used)]
+    known = np.isfinite(matrix)
+    between = matrix[known & ~np.eye(len(matrix), dtype=bool)]
+    return np.where(known, matrix, between.mean() if len(between) else np.nan), used
 
 
-def _alpha(covariance: pd.DataFrame) -> float:
-    items, summed = len(covariance), covariance.to_numpy().sum()
-    return (
-        items / (items - 1) * (1 - np.trace(covariance) / summed)
-        if items > 1 and summed > 0
-        else np.nan
-    )
+@np.errstate(invalid="ignore", divide="ignore")
+def _alpha(items: int, variances: ArrayLike, summed: ArrayLike) -> NDArray[np.float64]:
+    alpha = np.divide(items, items - 1) * (1 - np.divide(variances, summed))
+    return np.where((items > 1) & np.greater(summed, 1e-12), alpha, np.nan)
 
 
 def cronbach_alpha(study: Study) -> tuple[float, float, float]:
     """Alpha, with Feldt's 95% interval. In R: `psych::alpha(scored)`."""
-    covariance = _covariance(study)
-    alpha, freedom = _alpha(covariance), len(study) - 1
-    low, high = 1 - (1 - alpha) * stats.f.ppf(
-        [0.975, 0.025], freedom, freedom * (len(covariance) - 1)
-    )
+    covariance, freedom = _covariance(study)[0], len(study) - 1
+    alpha = _alpha(len(covariance), np.trace(covariance), covariance.sum())
+    ratios = special.fdtri(freedom, freedom * (len(covariance) - 1), [0.975, 0.025])
+    low, high = 1 - (1 - alpha) * ratios
     return float(alpha), float(low), float(high)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def item_statistics(study: Study) -> pd.DataFrame:
     """Each item's `difficulty` (share correct), `discrimination` (that share in the top 27% by
     total score less the bottom 27%), correlation with the rest score, and `alpha_without` it.
+
+    An item that fewer than five answered has no row, unless the study is as small as that.
     """
-    total, covariance = study.number_correct, _covariance(study)
+    total, (covariance, used) = total_scores(study), _covariance(study)
     bottom, top = np.quantile(total, [EXTREME_SHARE, 1 - EXTREME_SHARE])
-    rows = []
-    for name, codes in zip(study.item_names, study.codes.T, strict=True):
-        if name in covariance:
-            right, score = (
-                pd.Series(codes[codes != MISSING] == CORRECT, dtype=float),
-                total[codes != MISSING],
-            )
-            with np.errstate(invalid="ignore", divide="ignore"):
-                rest = right.corr(score - right)
-            gap = right[score >= top].mean() - right[score <= bottom].mean()
-            rows.append(
-                (name, right.mean(), gap, rest, _alpha(covariance.drop(index=name, columns=name)))
-            )
-    return pd.DataFrame(
-        rows, columns=["item", "difficulty", "discrimination", "rest_correlation", "alpha_without"]
-    )
+    right, seen = study.codes == CORRECT, study.codes != MISSING
+
+    def share(sets: NDArray | slice) -> NDArray[np.float64]:
+        return right[sets].sum(axis=0) / seen[sets].sum(axis=0)
+
+    own, without = np.diag(covariance), np.full(len(used), np.nan)
+    summed = covariance.sum() - 2 * covariance.sum(axis=0) + own
+    without[used] = _alpha(len(own) - 1, own.sum() - own, summed)
+    columns = {
+        "item": study.item_names,
+        "difficulty": share(slice(None)),
+        "discrimination": share(total >= top) - share(total <= bottom),
+        "rest_correlation": [
+            np.corrcoef(marks[sets], rest[sets])[0, 1] if sets.sum() > 1 else np.nan
+            for marks, sets, rest in zip(right.T, seen.T, rest_scores(study), strict=True)
+        ],
+        "alpha_without": without,
+    }
+    enough = used & (seen.sum(axis=0) >= min(FEWEST_IN_BIN, len(study)))
+    return pd.DataFrame(columns)[enough].reset_index(drop=True)

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from analysis.models import Fit
-from analysis.models.simulate import replica
+from analysis.models.simulate import plausible_abilities, replica
 from analysis.quality.classical import phi_matrix
-from analysis.study.data import MISSING
+from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING
 
 NOTABLE_Q3 = 0.2
 REPLICAS = 39
+FULL_REPLICAS = 4
 MOST_SETS = 3000
 NOTABLE_RATIO = 1.25
 
@@ -26,19 +27,27 @@ def q3(two_pl: Fit) -> pd.DataFrame:
     """
     study, curves = two_pl.study, two_pl.curves
     theta = two_pl.abilities["theta"].to_numpy()[:, None]
-    residuals = study.scored() - expit(theta * curves.slopes[:, 0] + curves.intercepts[:, 0])
+    seen = (study.codes != MISSING).astype(float)
+    chance = expit(theta * curves.slopes[:, 0] + curves.intercepts[:, 0])
+    residuals = ((study.codes == CORRECT) - np.nan_to_num(chance)) * seen
     first, second = np.triu_indices(len(study.items), 1)
-    values = pd.DataFrame(residuals).corr(min_periods=10).to_numpy()[first, second]
+    n, sums = seen.T @ seen, residuals.T @ seen
+    spread = n * (residuals.T**2 @ seen) - sums**2
+    with np.errstate(invalid="ignore", divide="ignore"):
+        matrix = (n * (residuals.T @ residuals) - sums * sums.T) / np.sqrt(spread * spread.T)
+    values, n = np.where(n >= MIN_GROUP, matrix, np.nan)[first, second], n[first, second]
     names = np.array(study.item_names, object)
     table = pd.DataFrame({"first": names[first], "second": names[second], "q3": values})
-    return table.assign(
-        flagged=table["q3"] - table["q3"].mean() > max(NOTABLE_Q3, 3 / np.sqrt(len(study)))
-    )
+    notable = np.maximum(NOTABLE_Q3, 3 / np.sqrt(np.maximum(n, 1)))
+    return table.assign(flagged=table["q3"] - table["q3"].mean() > notable)
 
 
 @dataclass(frozen=True, eq=False)
 class Replicas:
-    """A sample of the real answers, and synthetic ones from the fit with the same blanks."""
+    """A sample of the real answers, and synthetic ones from the fit with the same blanks.
+
+    The first four of `simulated` say which wrong answer was chosen, and the rest only that one was.
+    """
 
     observed: NDArray[np.int8]
     students: NDArray[np.int64]
@@ -49,10 +58,14 @@ class Replicas:
         rng = np.random.default_rng(fit.study.settings.resampling.seed)
         sets = rng.permutation(len(fit.study))[:MOST_SETS]
         observed = fit.study.codes[sets]
-        simulated = [
-            np.where(observed == MISSING, observed, replica(fit, rng, sets))
-            for _ in range(REPLICAS)
-        ]
+        keys = np.float32([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]])
+        simulated = [replica(fit, rng, sets) for _ in range(FULL_REPLICAS)]
+        for _ in range(REPLICAS - FULL_REPLICAS):
+            theta = plausible_abilities(fit, rng)[sets, None].astype(np.float32)
+            chance = (1 + np.tanh((theta * keys[0] + keys[1]) / 2)) / 2
+            simulated.append((rng.random(chance.shape, np.float32) > chance) * np.int8(BLANK_WRONG))
+        for codes in simulated:
+            codes[observed == MISSING] = MISSING
         return cls(observed, fit.study.students[sets], simulated)
 
 
@@ -65,10 +78,22 @@ class Dimensionality:
     eigenvalues: pd.DataFrame
 
     @property
+    def second(self) -> pd.Series:
+        """The second eigenvalue's row, with the `needed` value that decides the flag: the highest
+        simulated one, or a quarter above their mean if that is more.
+        """
+        row = self.eigenvalues.iloc[1].copy()
+        row["needed"] = max(row["highest"], NOTABLE_RATIO * row["expected"])
+        return row
+
+    @property
+    def above_chance(self) -> bool:
+        """True, though not `flagged`, for a second dimension that is real and slight."""
+        return bool(self.second["observed"] > self.second["highest"])
+
+    @property
     def flagged(self) -> bool:
-        """The second is above every simulated one, and a quarter above their mean."""
-        second = self.eigenvalues.iloc[1]
-        return bool(second["observed"] > max(second["highest"], NOTABLE_RATIO * second["expected"]))
+        return bool(self.second["observed"] > self.second["needed"])
 
 
 def dimensionality(replicas: Replicas) -> Dimensionality:

@@ -1,21 +1,26 @@
 """The Rasch model and the 3PL, and their comparison with the 2PL."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.optimize import minimize
+from scipy import sparse
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit, log_expit, logit
 
 from analysis.models import Fit
 from analysis.models.layout import KEY_INTERCEPT_SD, SLOPE_SD
-from analysis.models.posterior import expected_counts, make_sample
-from analysis.models.problem import Problem
-from analysis.study.data import BLANK_WRONG, CORRECT, Study
+from analysis.models.posterior import expected_counts, make_sample, summarise_posteriors
+from analysis.models.problem import MAX_SPILL, Problem
+from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING, Study
 
 MOST_GUESSING = 0.99
+STARTS = [(0.0, 1.0, 0.0), (0.15, 1.5, -0.7)]  # guessing; the 2PL logit's stretch and shift
+TOLERANCE = 1e-3  # in standard errors
+ROUNDS, STEPS_A_ROUND = 25, (8, 50)
+WINDOW_DEPTH = 18.0
+RIDGE = np.array([1.0, 0.01, 0.01])  # keeps a flat direction's unit finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,41 +34,107 @@ class RightWrongFit:
 
 
 class _Likelihood:
-    def __init__(self, study: Study, nodes: int) -> None:
+    """Of `values` [item, (guessing, slope, intercept)], less a normal penalty."""
+
+    def __init__(self, study: Study, nodes: int, penalty: float) -> None:
         self.problem = Problem.of(study, "2pl", 0.0, nodes)
-        self.sample = make_sample(self.problem.rows, self.problem.grid)
-        self.weights = np.ones(len(study))
+        self.theta = self.problem.grid.theta[0]
+        self.rows = self.problem.layout.row_of[:, [CORRECT, BLANK_WRONG]].T
+        self.precision = penalty * np.array([0.0, SLOPE_SD**-2, KEY_INTERCEPT_SD**-2])
+        self.table, self.counts = np.zeros(
+            (2, len(self.problem.layout.row_categories), len(self.theta))
+        )
+        self.weights, self.spill = np.ones(len(study)), 0.0
 
-    def __call__(
-        self, slope: NDArray, intercept: NDArray, guessing: NDArray
-    ) -> tuple[float, NDArray]:
-        """The log-likelihood, and its gradient as [(slope, intercept, guessing), item]."""
-        layout, grid = self.problem.layout, self.problem.grid
-        right_rows, wrong_rows = layout.row_of[:, CORRECT], layout.row_of[:, BLANK_WRONG]
-        logits, floor = slope[:, None] * grid.theta + intercept[:, None], guessing[:, None]
-        knows = np.maximum(expit(logits), 1e-200)
+    def _curves(self, values: NDArray) -> tuple[NDArray, NDArray]:
+        """Fill the table, and return the chances of knowing and of being right."""
+        floor, logits = values[:, :1], values[:, 1:2] * self.theta + values[:, 2:]
+        knows = np.clip(expit(logits), 1e-200, 1 - 1e-16)
         right = floor + (1 - floor) * knows
-        table, counts = np.zeros((2, len(layout.row_categories), grid.theta.size))
-        table[right_rows], table[wrong_rows] = np.log(right), np.log1p(-floor) + log_expit(-logits)
-        value, _ = expected_counts(table, grid, self.sample, self.weights, counts)
-        excess = counts[right_rows] * (1 - right) / right - counts[wrong_rows]
+        self.table[self.rows] = np.log(right), np.log1p(-floor) + log_expit(-logits)
+        return knows, right
+
+    def focus(self, values: NDArray) -> NDArray[np.float64]:
+        """Integrate only where the posteriors now lie, and return the information
+        [item, value, value] that known abilities would give.
+        """
+        self._curves(values)
+        rows, grid = self.problem.rows, self.problem.grid
+        spans = summarise_posteriors(self.table, grid, rows, WINDOW_DEPTH)[1]
+        self.sample = make_sample(rows, grid, spans)
+        self(values)
+        knows, right = self._curves(values)
+        floor = values[:, :1]
+        by = np.array([np.ones_like(knows) / (1 - floor), knows * self.theta, knows])
+        weight = self.counts[self.rows].sum(axis=0) * (1 - right) / np.maximum(right, 1e-3)
+        return np.einsum("ajq,bjq->jab", by * weight, by) + np.diag(self.precision + RIDGE)
+
+    def __call__(self, values: NDArray) -> tuple[float, NDArray]:
+        """The value and its gradient. `plain` is then the value without the penalty."""
+        knows, right = self._curves(values)
+        self.plain, self.spill = expected_counts(
+            self.table, self.problem.grid, self.sample, self.weights, self.counts
+        )
+        rights, wrongs = self.counts[self.rows]
+        excess = rights * (1 - right) / right - wrongs
         by_logit = excess * knows
-        return value, np.array([by_logit * grid.theta, by_logit, excess / (1 - floor)]).sum(axis=2)
+        gradient = np.column_stack(
+            [excess.sum(axis=1) / (1 - values[:, 0]), by_logit @ self.theta, by_logit.sum(axis=1)]
+        )
+        pull = self.precision * values
+        return self.plain - (pull * values).sum() / 2, gradient - pull
 
 
-def _maximise(
-    objective: Callable, start: NDArray, bounds: list, respondents: int
-) -> tuple[NDArray, bool]:
-    def per_respondent(values: NDArray) -> tuple[float, NDArray]:
-        value, gradient = objective(values)
-        return -value / respondents, -gradient / respondents
+def _maximise(likelihood: _Likelihood, values: NDArray, rasch: bool) -> tuple[NDArray, bool]:
+    """L-BFGS in units of standard errors, where it takes as few steps for 400 items as for 40."""
+    for number in range(ROUNDS):
+        information, items = likelihood.focus(values), np.arange(len(values))
+        low, high = np.full((2, len(values) + 1 if rasch else values.size), [[-np.inf], [np.inf]])
+        if rasch:  # one slope for all, and then each item's intercept
+            errors = np.append(information[:, 1, 1].sum(), information[:, 2, 2]) ** -0.5
+            columns = np.append(0 * items, items + 1)
+            cells = (np.append(3 * items + 1, 3 * items + 2), columns)
+            basis = sparse.csr_array((errors[columns], cells))
+            low[0], high[0] = (np.array([0.01, 20.0]) - values[0, 1]) / errors[0]
+        else:  # lower triangles, so that guessing moves with one coordinate and keeps its bounds
+            roots = np.linalg.cholesky(np.linalg.inv(information))
+            basis = sparse.bsr_array((roots, items, np.append(items, len(items))))
+            low[::3], high[::3] = (np.array([[0.0], [MOST_GUESSING]]) - values[:, 0]) / roots[
+                :, 0, 0
+            ]
+        steps = STEPS_A_ROUND[number > 0]  # the first units, from a rough start, are poor
+        values, left = _climb(likelihood, values, basis, Bounds(low, high), steps)
+        if left < TOLERANCE and likelihood.spill <= MAX_SPILL:
+            return values, True
+    return values, False
 
-    # An easy item's guessing barely moves the likelihood; a looser stop varies by processor.
-    options = {"ftol": 1e-14, "gtol": 1e-7, "maxiter": 2000, "maxcor": 100}
-    result = minimize(
-        per_respondent, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+
+def _climb(
+    likelihood: _Likelihood, start: NDArray, basis: sparse.sparray, bounds: Bounds, steps: int
+) -> tuple[NDArray, float]:
+    """Move along the basis's columns. Returns the values reached, and the steepest slope left."""
+    transposed = basis.T
+
+    def moved(step: NDArray) -> NDArray:
+        values = start + (basis @ step).reshape(start.shape)
+        values[:, 0] = np.maximum(values[:, 0], 0)  # rounding may cross the bound
+        return values
+
+    def objective(step: NDArray) -> tuple[float, NDArray]:
+        value, gradient = likelihood(moved(step))
+        return -value, -(transposed @ gradient.ravel())
+
+    options = {"ftol": 0.0, "gtol": TOLERANCE / 5, "maxiter": steps, "maxcor": 25}
+    found = minimize(
+        objective,
+        np.zeros(len(bounds.lb)),
+        method="L-BFGS-B",
+        jac=True,
+        bounds=bounds,
+        options=options,
     )
-    return result.x, bool(result.success)
+    left = np.clip(found.x - found.jac, bounds.lb, bounds.ub) - found.x
+    return moved(found.x), float(np.abs(left).max())
 
 
 def fit_rasch(study: Study, nodes: int = 61) -> RightWrongFit:
@@ -71,59 +142,40 @@ def fit_rasch(study: Study, nodes: int = 61) -> RightWrongFit:
 
     `difficulty` is NaN for an item that all or none got right. In R: `mirt(scored, 1, "Rasch")`.
     """
-    scored = pd.DataFrame(study.scored(), columns=study.item_names).mean()
-    share = scored[(scored > 0) & (scored < 1)]
-    items = pd.DataFrame(
-        index=pd.Index(study.item_names, name="item"), columns=["slope", "difficulty"], dtype=float
-    )
-    if len(share) < 2:
-        return RightWrongFit(items.reset_index(), np.nan, 0, False)
-    likelihood, zeros = (
-        _Likelihood(study.select_items(list(share.index)), nodes),
-        np.zeros(len(share)),
-    )
+    right, seen = (study.codes == CORRECT).sum(axis=0), (study.codes != MISSING).sum(axis=0)
+    varied = (right > 0) & (right < seen)
+    items = pd.DataFrame({"item": study.item_names, "slope": np.nan, "difficulty": np.nan})
+    if varied.sum() < 2:
+        return RightWrongFit(items, np.nan, 0, False)
+    likelihood = _Likelihood(study.select_items(list(items["item"][varied])), nodes, 0.0)
+    start = np.outer(1.2 * logit(right[varied] / seen[varied]), [0, 0, 1]) + np.array([0, 1, 0])
+    values, converged = _maximise(likelihood, start, rasch=True)
+    items["slope"], items.loc[varied, "difficulty"] = values[0, 1], -values[:, 2]
+    likelihood(values)
+    return RightWrongFit(items, likelihood.plain, len(values) + 1, converged)
 
-    def objective(values: NDArray) -> tuple[float, NDArray]:
-        value, gradient = likelihood(zeros + values[0], values[1:], zeros)
-        return value, np.append(gradient[0].sum(), gradient[1])
 
-    bounds = [(0.01, 20.0)] + [(-50.0, 50.0)] * len(share)
-    values, converged = _maximise(objective, np.append(1.0, logit(share)), bounds, len(study))
-    items["slope"], items.loc[share.index, "difficulty"] = values[0], -values[1:]
-    return RightWrongFit(items.reset_index(), objective(values)[0], len(values), converged)
+def rasch_difficulties(group: Study) -> pd.Series:
+    """NaN for an item that fewer than ten answered."""
+    enough = (group.codes != MISSING).sum(axis=0) >= MIN_GROUP
+    return fit_rasch(group).items["difficulty"].where(enough)
 
 
 def fit_3pl(two_pl: Fit) -> RightWrongFit:
     """The better of two starts, with the 2PL's penalty. In R: `mirt(scored, 1, "3PL")`."""
     study, curves = two_pl.study, two_pl.curves
-    likelihood, count = _Likelihood(study, two_pl.nodes), len(study.items)
-    precision = two_pl.penalty * np.array([[SLOPE_SD**-2], [KEY_INTERCEPT_SD**-2], [0.0]])
-    scale = np.array([[1.0], [1.0], [0.1]])  # so that a unit step means as much for each part
-
-    def objective(flat: NDArray) -> tuple[float, NDArray]:
-        values = flat.reshape(3, count) * scale
-        value, gradient = likelihood(*values)
-        return value - (precision * values**2).sum() / 2, (
-            (gradient - precision * values) * scale
-        ).ravel()
-
-    bounds = [(-50.0, 50.0)] * (2 * count) + [(0.0, MOST_GUESSING / 0.1)] * count
-    starts = [
-        np.concatenate([curves.slopes[:, 0], curves.intercepts[:, 0], np.full(count, g)])
-        for g in (0, 1.5)
-    ]
-    tries = [_maximise(objective, start, bounds, len(study)) for start in starts]
-    best, converged = max(tries, key=lambda found: objective(found[0])[0])
-    slope, intercept, guessing = best.reshape(3, count) * scale
-    items = pd.DataFrame(
-        {
-            "item": study.item_names,
-            "slope": slope,
-            "difficulty": -intercept / slope,
-            "guessing": guessing,
-        }
-    )
-    return RightWrongFit(items, likelihood(slope, intercept, guessing)[0], 3 * count, converged)
+    likelihood = _Likelihood(study, two_pl.nodes, two_pl.penalty)
+    keys = np.nan_to_num(np.column_stack([curves.slopes[:, 0], curves.intercepts[:, 0]]))
+    tries = []
+    for guessing, stretch, shift in STARTS:
+        start = np.insert(keys * stretch + np.array([0, shift]), 0, guessing, axis=1)
+        values, converged = _maximise(likelihood, start, rasch=False)
+        tries.append((likelihood(values)[0], likelihood.plain, values, converged))
+    _, log_likelihood, values, converged = max(tries, key=lambda found: found[0])
+    floor, slope, intercept = values.T
+    columns = {"slope": slope, "difficulty": -intercept / slope, "guessing": floor}
+    items = pd.DataFrame({"item": study.item_names, **columns})
+    return RightWrongFit(items, log_likelihood, values.size, converged)
 
 
 def compare_models(rasch: RightWrongFit, two_pl: Fit, three_pl: RightWrongFit) -> pd.DataFrame:

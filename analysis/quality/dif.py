@@ -1,25 +1,20 @@
 """Differential item functioning: is an item harder for one group at the same total score?"""
 
-from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
-from statsmodels.stats.contingency_tables import StratifiedTable
 
-from analysis.inference import ALPHA, adjust
-from analysis.quality.dichotomous import fit_rasch
-from analysis.quality.groups import Contrast, contrasts, stratified_counts
+from analysis.inference import ALPHA, adjust, chi2_tail, normal_above
+from analysis.quality.dichotomous import rasch_difficulties
+from analysis.quality.groups import GroupPair, group_pairs
+from analysis.quality.withheld import shown
 from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
 
 ETS_SCALE = 2.35
 FEWEST_ITEMS = 3
-STATISTICS = [
-    "delta_mh",
-    "delta_se",
-    "chi2",
-    "p",
+SHARES = [
     "phi",
     "share_reference",
     "share_focal",
@@ -30,100 +25,118 @@ STATISTICS = [
 ]
 
 
-def mantel_haenszel(counts: NDArray) -> tuple[float, float, float, float]:
-    """Delta, its standard error, chi-square and p for [stratum, (reference, focal), (yes, no)].
+@np.errstate(divide="ignore", invalid="ignore")
+def mantel_haenszel(counts: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+    """Delta, its error, chi-square and p for [..., stratum, (reference, focal), (yes, no)].
 
-    Delta is negative where the focal group says yes less. In R: `mantelhaen.test`.
+    Delta is negative where the focal group says yes less. Its error is Robins, Breslow and
+    Greenland's. In R: `mantelhaen.test`.
     """
-    counts = counts[(counts.sum(axis=1) > 0).all(axis=1)]
-    if not len(counts):
-        return np.nan, np.nan, np.nan, np.nan
-    table = StratifiedTable(counts.transpose(1, 2, 0))
-    expected = counts[:, 0].sum(axis=1) * counts[:, :, 0].sum(axis=1) / counts.sum(axis=(1, 2))
+    (a, b), (c, d) = np.moveaxis(counts, (-2, -1), (0, 1))
+    n = np.maximum(a + b + c + d, 2)
+    along, across, agreeing = a * d / n, b * c / n, (a + d) / n
+    r, s = along.sum(axis=-1), across.sum(axis=-1)
+    variance = (
+        (agreeing * along).sum(axis=-1) / r**2
+        + (agreeing * across + (1 - agreeing) * along).sum(axis=-1) / (r * s)
+        + ((1 - agreeing) * across).sum(axis=-1) / s**2
+    ) / 2
     # The continuity correction must not carry a small excess past zero.
-    test = table.test_null_odds(correction=abs((counts[:, 0, 0] - expected).sum()) >= 0.5)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return (
-            -ETS_SCALE * table.logodds_pooled,
-            ETS_SCALE * table.logodds_pooled_se,
-            test.statistic,
-            test.pvalue,
-        )
+    excess = np.abs(r - s) - 0.5 * (np.abs(r - s) >= 0.5)
+    chi2 = excess**2 / ((a + b) * (c + d) * (a + c) * (b + d) / (n**2 * (n - 1))).sum(axis=-1)
+    return -ETS_SCALE * np.log(r / s), ETS_SCALE * np.sqrt(variance), chi2, chi2_tail(chi2, 1)
 
 
 def ets_class(delta: float, se: float, p: float) -> str | None:
-    """A: under 1 or not significant. C: 1.5 or more and significantly above 1. B: the rest."""
+    """A: under 1 or not significant. C: 1.5 or more and significantly above 1. B: the rest.
+
+    Where nobody in a group is right, or nobody wrong, delta is infinite and has no error: C.
+    """
     if np.isnan(delta):
         return None
     if abs(delta) < 1 or p >= ALPHA:
         return "A"
-    return "C" if abs(delta) >= 1.5 and abs(delta) - 1 > stats.norm.isf(ALPHA) * se else "B"
+    beyond_one = np.isinf(delta) or abs(delta) - 1 > normal_above(ALPHA) * se
+    return "C" if abs(delta) >= 1.5 and beyond_one else "B"
 
 
-def _item_statistics(strata: NDArray, is_focal: NDArray, right: NDArray) -> list[float]:
-    if min(is_focal.sum(), (~is_focal).sum()) < MIN_GROUP:
-        return [np.nan] * len(STATISTICS)
-    counts = stratified_counts(strata, is_focal, (~right).astype(int), 2)
-    sizes = counts.sum(axis=2)
-    shares, weights = counts[:, :, 0] / sizes, sizes.prod(axis=1) / sizes.sum(axis=1)
-    weights /= weights.sum()
-    pooled = counts[:, :, 0].sum(axis=1) / sizes.sum(axis=1)
-    matched = [*weights @ shares, *np.sqrt((weights**2 * pooled * (1 - pooled)) @ (1 / sizes))]
-    phi = np.corrcoef(is_focal, right)[0, 1] if right.std() > 0 else np.nan
-    if sizes.sum(axis=0).min() < MIN_GROUP:
-        matched = [np.nan] * 4
-    return [
-        *mantel_haenszel(counts),
-        phi,
-        right[~is_focal].mean(),
-        right[is_focal].mean(),
-        *matched,
-    ]
+def _counts(pair: GroupPair, items: NDArray | slice = slice(None)) -> NDArray[np.float64]:
+    """[item, stratum, (reference, focal), (right, wrong)]; empty unless ten of each answered."""
+    strata, codes = pair.strata(items), pair.study.codes[:, items]
+    right, seen = pair.tally(strata, codes == CORRECT), pair.tally(strata, codes != MISSING)
+    enough = seen.sum(axis=1).min(axis=1) >= MIN_GROUP
+    return np.stack([right, seen - right], axis=-1) * enough[:, None, None, None]
 
 
-def _compare(contrast: Contrast) -> pd.DataFrame:
-    strata, rows = contrast.strata(), []
-    for codes in contrast.study.codes.T:
-        seen = codes != MISSING
-        rows.append(_item_statistics(strata[seen], contrast.is_focal[seen], codes[seen] == CORRECT))
-    table = pd.DataFrame({"item": contrast.study.item_names, **contrast.labels()})
-    table[STATISTICS] = rows
-    table["p_adjusted"] = adjust(table["p"])
-    table["ets_class"] = [
-        ets_class(*row) for row in table[["delta_mh", "delta_se", "p"]].to_numpy()
-    ]
-    notable = table["ets_class"].isin(["B", "C"])
-    table["flagged"] = notable & (table["p_adjusted"] < ALPHA)
-    favoured = np.where(table["delta_mh"] > 0, contrast.focal, contrast.reference)
-    table["favours"] = (
-        pd.Series(favoured)
-        .where(notable, "neither")
-        .where(table["delta_mh"].notna(), "not estimated")
+def _test(pair: GroupPair, items: NDArray | slice = slice(None)) -> pd.DataFrame:
+    delta, se, chi2, p = mantel_haenszel(_counts(pair, items))
+    classes, adjusted = list(map(ets_class, delta, se, p)), adjust(p)
+    notable = np.array([name in ("B", "C") for name in classes])
+    return pd.DataFrame(
+        {
+            "item": np.array(pair.study.item_names, object)[items],
+            **pair.labels(),
+            "delta_mh": delta,
+            "delta_se": se,
+            "chi2": chi2,
+            "p": p,
+            "p_adjusted": adjusted,
+            "ets_class": classes,
+            "tested": ~np.isnan(delta),
+            "flagged": notable & (adjusted < ALPHA),
+            "favours": np.select(
+                [np.isnan(delta), ~notable, delta > 0],
+                ["not estimated", "neither", pair.focal],
+                pair.reference,
+            ),
+        }
     )
-    return table
 
 
-def lord_l(contrast: Contrast) -> NDArray[np.float64]:
-    """2.35 (b_focal - b_reference - their mean difference), from a Rasch fit to each group."""
-    difficulties = []
-    for members in (contrast.is_focal, ~contrast.is_focal):
-        group = contrast.study.select(members)
-        enough = (group.codes != MISSING).sum(axis=0) >= MIN_GROUP
-        difficulties.append(fit_rasch(group).items["difficulty"].where(enough))
-    gap = difficulties[0] - difficulties[1]
-    return ETS_SCALE * (gap - gap.mean()).to_numpy()
+@np.errstate(divide="ignore", invalid="ignore")
+def _shares(pair: GroupPair) -> NDArray[np.float64]:
+    """[item, SHARES]."""
+    counts = _counts(pair)
+    whole = counts.sum(axis=1)
+    margins = whole.sum(axis=1).prod(axis=1) * whole.sum(axis=2).prod(axis=1)
+    phi = (whole[:, 1, 0] * whole[:, 0, 1] - whole[:, 0, 0] * whole[:, 1, 1]) / np.sqrt(margins)
+
+    sizes = counts.sum(axis=3)
+    weights = sizes.prod(axis=2, keepdims=True) / sizes.sum(axis=2, keepdims=True)
+    weights /= np.nansum(weights, axis=1, keepdims=True)
+    pooled = counts[..., 0].sum(axis=2, keepdims=True) / sizes.sum(axis=2, keepdims=True)
+    means = np.nansum(weights * counts[..., 0] / sizes, axis=1)
+    errors = np.sqrt(np.nansum(weights**2 * pooled * (1 - pooled) / sizes, axis=1))
+    enough = (sizes * (weights > 0)).sum(axis=1).min(axis=1, keepdims=True) >= MIN_GROUP
+    matched = np.where(enough, np.hstack([means, errors]), np.nan)
+    return np.column_stack([phi, whole[..., 0] / whole.sum(axis=2), matched])
 
 
 def dif(study: Study) -> pd.DataFrame:
     """A row for each item, focal group and wave.
 
     `delta_mh` is negative, and `lord_l` positive, where the item is harder for the focal group.
-    `ets_class` uses the plain p; `flagged` is B or C with the p adjusted across items too. `phi`
+    `ets_class` uses the plain p; `flagged` is B or C with the p adjusted across items too. `lord_l`
+    is 2.35 (b_focal - b_reference - their mean difference), from a Rasch fit to each group. `phi`
     is the correlation of being in the focal group with being right. The `matched` shares correct
-    weight both groups to one spread of total scores. A blank leaves a student out of its item.
+    weight both groups to one spread of total scores. A blank leaves a student out of its item, and
+    an item is `tested` only if ten of each group answered it, some of them at equal scores.
     """
-    tables = [_compare(contrast).assign(lord_l=lord_l(contrast)) for contrast in contrasts(study)]
+    described, tables = _described(study), []
+    for _, same_wave in groupby(group_pairs(study), lambda pair: pair.wave):
+        pairs = list(same_wave)
+        reference = rasch_difficulties(pairs[0].study.select(~pairs[0].is_focal))
+        for pair in pairs:
+            table, part = _test(pair), described.get((pair.wave, pair.focal))
+            table[SHARES] = _shares(part) if part else np.nan
+            gap = rasch_difficulties(pair.study.select(pair.is_focal)) - reference
+            tables.append(table.assign(lord_l=ETS_SCALE * (gap - gap.mean())))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _described(study: Study) -> dict[tuple[str, str], GroupPair]:
+    """The tests use every student. Shares and means, which could be subtracted, use these."""
+    return {(pair.wave, pair.focal): pair for pair in group_pairs(shown(study))}
 
 
 def reduce_instrument(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -132,37 +145,35 @@ def reduce_instrument(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
     Returns the items removed, in order, and each group's gap before and after. A round removes
     one item and three always remain, so it ends; `still_flagged` counts what is then left.
     """
-    removed, gaps = [], []
-    for wave in dict.fromkeys(contrast.wave for contrast in contrasts(study)):
-        full = [contrast for contrast in contrasts(study) if contrast.wave == wave]
-        kept = study.item_names
+    columns = ["wave", "item", "focal", "delta_mh", "favours"]
+    described, removed, gaps = _described(study), [], []
+    for _, same_wave in groupby(group_pairs(study), lambda pair: pair.wave):
+        pairs, kept = list(same_wave), np.ones(len(study.items), bool)
         while True:
-            reduced = [
-                replace(contrast, study=contrast.study.select_items(kept)) for contrast in full
-            ]
-            flagged = pd.concat(map(_compare, reduced), ignore_index=True).query("flagged")
-            if flagged.empty or len(kept) <= FEWEST_ITEMS:
+            tests = pd.concat([_test(pair, kept) for pair in pairs], ignore_index=True)
+            flagged = tests[tests["flagged"]]
+            if flagged.empty or kept.sum() <= FEWEST_ITEMS:
                 break
             worst = flagged.loc[flagged["delta_mh"].abs().idxmax()]
-            removed.append(worst[["wave", "item", "focal", "delta_mh", "favours"]].to_dict())
-            kept.remove(worst["item"])
-        for before, after in zip(full, reduced, strict=True):
-            sizes = {"items_after": len(kept), "still_flagged": flagged["item"].nunique()}
-            gaps.append(
-                {**before.labels(), **sizes, **_gap(before, "before"), **_gap(after, "after")}
-            )
-    return pd.DataFrame(
-        removed, columns=["wave", "item", "focal", "delta_mh", "favours"]
-    ), pd.DataFrame(gaps)
+            removed.append(worst[columns].to_dict())
+            kept[study.item_names.index(worst["item"])] = False
+        for pair in pairs:
+            row = {"items_after": int(kept.sum()), "still_flagged": flagged["item"].nunique()}
+            for when, items in (("before", np.ones_like(kept)), ("after", kept)):
+                part = described.get((pair.wave, pair.focal))
+                row[f"gap_{when}"], row[f"se_{when}"] = _gap(part, items)
+            gaps.append(pair.labels() | row)
+    return pd.DataFrame(removed, columns=columns), pd.DataFrame(gaps)
 
 
-def _gap(contrast: Contrast, when: str) -> dict[str, float]:
-    """The focal group's lead in percentage points, on the items that both groups saw."""
-    codes, is_focal = contrast.study.codes, contrast.is_focal
-    shared = (codes[is_focal] != MISSING).any(axis=0) & (codes[~is_focal] != MISSING).any(axis=0)
+def _gap(pair: GroupPair | None, items: NDArray[np.bool_]) -> tuple[float, float]:
+    """The focal group's lead in percentage points and its error, on items that both groups saw."""
+    if pair is None:
+        return np.nan, np.nan
+    seen, sides = pair.study.codes != MISSING, (pair.is_focal, ~pair.is_focal)
+    shared = items & np.all([seen[side].sum(axis=0) >= MIN_GROUP for side in sides], axis=0)
     if not shared.any():
-        return {f"gap_{when}": np.nan, f"se_{when}": np.nan}
-    percent = 100 * (codes[:, shared] == CORRECT).mean(axis=1)
-    focal, reference = percent[is_focal], percent[~is_focal]
-    se = np.hypot(stats.sem(focal), stats.sem(reference))
-    return {f"gap_{when}": focal.mean() - reference.mean(), f"se_{when}": se}
+        return np.nan, np.nan
+    percent = pd.Series(100 * pair.marks[:, shared].mean(axis=1, dtype=float))
+    focal, reference = (percent[side] for side in sides)
+    return focal.mean() - reference.mean(), np.hypot(focal.sem(), reference.sem())

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
 
-from analysis.inference import ALPHA, adjust
+from analysis.inference import ALPHA, adjust, chi2_tail
 from analysis.quality.dif import mantel_haenszel
-from analysis.quality.groups import Contrast, contrasts, stratified_counts
+from analysis.quality.groups import GroupPair, group_pairs
 from analysis.study.data import MIN_GROUP, Item, Study
 
 FEWEST_CHOOSERS = 10  # rarer distractors are pooled
@@ -27,10 +26,10 @@ def general_association(counts: NDArray) -> tuple[float, int]:
 
 
 def _item_row(item: Item, codes: NDArray, strata: NDArray, is_focal: NDArray) -> tuple:
-    wrong = codes > 0
-    counts = stratified_counts(
-        strata[wrong], is_focal[wrong], codes[wrong] - 1, len(item.distractors)
-    )
+    wrong, shape = codes > 0, (strata.max() + 1, 2, max(len(item.distractors), 1))
+    cells = np.ravel_multi_index((strata[wrong], is_focal[wrong], codes[wrong] - 1), shape)
+    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(float)
+    counts = counts[(counts.sum(axis=2) > 0).all(axis=1)]
     common = counts.sum(axis=(0, 1)) >= FEWEST_CHOOSERS
     if counts.sum(axis=(0, 2)).min() < MIN_GROUP or not common.any():
         return item.name, np.nan, np.nan, np.nan, None, np.nan
@@ -39,26 +38,25 @@ def _item_row(item: Item, codes: NDArray, strata: NDArray, is_focal: NDArray) ->
     )
     if df == 0:
         return item.name, np.nan, np.nan, np.nan, None, np.nan
-    alone = {
-        item.distractors[k]: mantel_haenszel(
-            np.dstack([counts[:, :, k], counts.sum(axis=2) - counts[:, :, k]])
-        )
-        for k in np.flatnonzero(common)
-    }
-    option = max(alone, key=lambda label: np.nan_to_num(alone[label][2]))
-    return item.name, chi2, df, stats.chi2.sf(chi2, df), option, alone[option][0]
+    options = np.flatnonzero(common)
+    chosen = counts.transpose(2, 0, 1)[options]
+    delta, _, alone, _ = mantel_haenszel(np.stack([chosen, counts.sum(axis=2) - chosen], axis=-1))
+    clearest = np.nan_to_num(alone).argmax()
+    option = item.distractors[options[clearest]]
+    return item.name, chi2, df, chi2_tail(chi2, df), option, delta[clearest]
 
 
-def _compare(contrast: Contrast) -> pd.DataFrame:
-    study, strata = contrast.study, contrast.strata()
+def _compare(pair: GroupPair) -> pd.DataFrame:
+    study, strata = pair.study, pair.strata()
     rows = [
-        _item_row(item, codes, strata, contrast.is_focal)
+        _item_row(item, codes, strata, pair.is_focal)
         for item, codes in zip(study.items, study.codes.T, strict=True)
     ]
-    table = pd.DataFrame(rows, columns=COLUMNS).assign(**contrast.labels())
+    table = pd.DataFrame(rows, columns=COLUMNS).assign(**pair.labels())
+    table["tested"] = table["p"].notna()
     table["p_adjusted"] = adjust(table["p"])
     table["flagged"] = (table["p_adjusted"] < ALPHA) & (table["delta"].abs() >= 1)
-    drawn = np.where(table["delta"] > 0, contrast.focal, contrast.reference)
+    drawn = np.where(table["delta"] > 0, pair.focal, pair.reference)
     return table.assign(draws=pd.Series(drawn).where(table["flagged"], "neither"))
 
 
@@ -70,5 +68,5 @@ def distractor_dif(study: Study) -> pd.DataFrame:
     `flagged` needs an adjusted p below 0.05 and a delta of 1 or more in size.
     In R: `mantelhaen.test(table(group, answer, total))`.
     """
-    tables = [_compare(contrast) for contrast in contrasts(study)]
+    tables = [_compare(pair) for pair in group_pairs(study)]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

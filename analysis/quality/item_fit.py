@@ -1,12 +1,13 @@
 """Do the fitted curves match the answers? For the key, and for the distractors."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
 from scipy.special import expit
 
-from analysis.inference import ALPHA, adjust
+from analysis.inference import ALPHA, adjust, chi2_tail
 from analysis.models import Fit
 from analysis.models.estimate import WELL_CHOSEN
 from analysis.models.simulate import replica
@@ -25,9 +26,10 @@ def grouped_chi_square(two_pl: Fit, sets: NDArray | slice = slice(None)) -> pd.D
     it rejects sound items; `s_x2` does not.
     """
     theta, curves, rows = two_pl.abilities["theta"].to_numpy()[sets], two_pl.curves, []
+    everyone = level_bins(theta, GROUP_SIZE)
     for index, codes in enumerate(two_pl.study.codes[sets].T):
         ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
-        groups = level_bins(ability, GROUP_SIZE) if len(ability) else np.zeros(0, int)
+        groups = everyone if len(ability) == len(theta) else level_bins(ability, GROUP_SIZE)
         sizes = np.bincount(groups)
         chance = expit(curves.slopes[index, 0] * ability + curves.intercepts[index, 0])
         expected = np.bincount(groups, chance)
@@ -36,7 +38,7 @@ def grouped_chi_square(two_pl: Fit, sets: NDArray | slice = slice(None)) -> pd.D
         ).sum()
         df = len(sizes) - 2
         rows.append(
-            (chi2, df, stats.chi2.sf(chi2, df), np.sqrt(chi2 / (df * len(ability))))
+            (chi2, df, chi2_tail(chi2, df), np.sqrt(chi2 / (df * len(ability))))
             if df > 0
             else (np.nan,) * 4
         )
@@ -92,29 +94,31 @@ def _tables_by_score(fit: Fit) -> list[tuple[NDArray, NDArray]]:
     total, chance = right.sum(axis=1), fit.curves.probabilities(grid.theta[0])
 
     tables = []
-    for index, rest in enumerate(_rest_scores(chance[:, 0], np.exp(grid.log_prior))):
+    for index, joint in enumerate(_by_rest_score(chance, np.exp(grid.log_prior[0]))):
         column, width = codes[:, index], chance.shape[1]
         if fit.curves.model == "2pl":
             column = np.where(column == MISSING, MISSING, column != CORRECT)
         cells = ((total - right[:, index]) * width + column)[column >= 0]
-        observed = np.bincount(cells, minlength=len(rest) * width).reshape(-1, width)
-        tables.append((observed, rest @ chance[index].T))
+        observed = np.bincount(cells, minlength=joint.size).reshape(-1, width)
+        tables.append((observed, joint))
     return tables
 
 
-def _rest_scores(right: NDArray, known: NDArray) -> list[NDArray]:
-    """For each item, P(score on the others, node): Lord and Wingersky's recursion, by halves."""
-    if len(right) == 1:
-        return [known]
-    halves, results = np.array_split(right, 2), []
-    for inner, outer in (halves, halves[::-1]):
-        scores = known
-        for chance in outer:
-            scores = np.pad(scores * (1 - chance), ((0, 1), (0, 0))) + np.pad(
-                scores * chance, ((1, 0), (0, 0))
-            )
-        results += _rest_scores(inner, scores)
-    return results
+def _by_rest_score(chance: NDArray, prior: NDArray) -> Iterator[NDArray[np.float64]]:
+    """For each item of chance [item, option, node], P(score on the other items, option).
+
+    A sum's Fourier transform is the product of its terms', so one item can be divided out. The
+    length is odd, which keeps every factor from zero.
+    """
+    length, likely = (len(chance) + 1) | 1, prior > 1e-12
+    roots = np.exp(-2j * np.pi * np.arange(length // 2 + 1) / length)[:, None] - 1
+    chance = chance[..., likely]
+    whole = np.tile(prior[likely], (len(roots), 1)).astype(complex)
+    for options in chance:
+        whole *= 1 + roots * options[CORRECT]
+    for options in chance:
+        rest = whole / (1 + roots * options[CORRECT])
+        yield np.maximum(np.fft.irfft(rest @ options.T, length, axis=0)[: len(chance)], 1e-18)
 
 
 def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, float, float]:
@@ -141,8 +145,9 @@ def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, f
 def _flag(rows: list[tuple[float, float, float]], fit: Fit) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["statistic", "df", "rmsd"])
     table.insert(0, "item", fit.study.item_names)
-    table["p"] = stats.chi2.sf(table["statistic"], table["df"])
+    table["p"] = chi2_tail(table["statistic"], table["df"])
     table["p_adjusted"] = adjust(table["p"])
+    table["tested"] = table["p"].notna()
     return table.assign(flagged=(table["p_adjusted"] < ALPHA) & (table["rmsd"] >= NOTABLE_RMSD))
 
 
@@ -151,13 +156,19 @@ def _merge_sparse_rows(expected: NDArray, least: float) -> list[int]:
 
     A lone respondent joins the row above in score, and any other sparse row its smaller neighbour.
     """
-    starts = np.flatnonzero(expected.sum(axis=1) > 0).tolist()
-    while len(starts) > 1:
-        merged = np.add.reduceat(expected, starts)
-        sizes = np.concatenate([[np.inf], merged.sum(axis=1).round(), [np.inf]])
-        lone, sparse = np.flatnonzero(sizes[1:-2] == 1), np.flatnonzero(merged.min(axis=1) < least)
-        if not len(sparse):
-            break
-        row = lone[0] if len(lone) else sparse[0]
-        del starts[row + 1 if len(lone) or sizes[row + 2] < sizes[row] else row]
+    starts: list[int] = []
+    sizes = expected.sum(axis=1)
+    lone = False
+    for row in np.flatnonzero(sizes > 0).tolist():
+        starts += [row] * (not lone)
+        lone = not lone and round(sizes[row]) == 1
+    rows, at = np.add.reduceat(expected, starts).tolist() if starts else [], 0
+    while at < len(rows) and len(rows) > 1:
+        if min(rows[at]) >= least:
+            at += 1
+            continue
+        if at == len(rows) - 1 or (at and round(sum(rows[at + 1])) >= round(sum(rows[at - 1]))):
+            at -= 1
+        rows[at] = [mine + other for mine, other in zip(rows[at], rows.pop(at + 1), strict=True)]
+        del starts[at + 1]
     return starts

@@ -7,8 +7,9 @@ from scipy.optimize import least_squares
 from scipy.special import expit
 
 from analysis.models import fit
-from analysis.quality.groups import contrasts
-from analysis.study.data import MIN_GROUP, MISSING, Study
+from analysis.quality.groups import group_pairs
+from analysis.quality.precision import key_covariances
+from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
 
 FEWEST_STUDENTS = 100
 FEWEST_ANCHORS = 3
@@ -30,24 +31,29 @@ def haebara_link(reference: pd.DataFrame, focal: pd.DataFrame) -> tuple[float, f
 
 
 def _key_parameters(group: Study) -> pd.DataFrame:
-    table = fit(group, "2pl").table(se=True).set_index("item")
-    answered = (group.codes != MISSING).sum(axis=0)
-    return table[(answered >= MIN_GROUP) & (table["count"] > 0) & (table["count"] < answered)]
+    two_pl = fit(group, "2pl")
+    slope, intercept = two_pl.curves.slopes[:, 0], two_pl.curves.intercepts[:, 0]
+    gradient = np.column_stack([intercept / slope**2, -1 / slope])
+    variance = np.einsum("ij,ijk,ik->i", gradient, key_covariances(two_pl), gradient)
+    columns = {"difficulty": -intercept / slope, "difficulty_se": np.sqrt(variance)}
+    table = pd.DataFrame(
+        {"slope": slope, "intercept": intercept, **columns}, pd.Index(group.item_names, name="item")
+    )
+    answered, right = (group.codes != MISSING).sum(axis=0), (group.codes == CORRECT).sum(axis=0)
+    return table[(answered >= MIN_GROUP) & (right > 0) & (right < answered)]
 
 
 def linked_difficulties(study: Study, dif_table: pd.DataFrame) -> pd.DataFrame:
     """For groups of 100 or more: both difficulties and their errors, linked on unflagged items."""
-    tables = []
-    for contrast in contrasts(study):
-        groups = [contrast.study.select(mask) for mask in (~contrast.is_focal, contrast.is_focal)]
+    tables, references = [], {}
+    for pair in group_pairs(study):
+        groups = [pair.study.select(mask) for mask in (~pair.is_focal, pair.is_focal)]
         if min(map(len, groups)) < FEWEST_STUDENTS:
             continue
-        reference, focal = _key_parameters(groups[0]).align(
-            _key_parameters(groups[1]), "inner", axis=0
-        )
-        own = dif_table[
-            (dif_table["wave"] == contrast.wave) & (dif_table["focal"] == contrast.focal)
-        ]
+        if pair.wave not in references:
+            references[pair.wave] = _key_parameters(groups[0])
+        reference, focal = references[pair.wave].align(_key_parameters(groups[1]), "inner", axis=0)
+        own = dif_table[(dif_table["wave"] == pair.wave) & (dif_table["focal"] == pair.focal)]
         anchors = ~reference.index.isin(own.loc[own["flagged"], "item"])
         if anchors.sum() < FEWEST_ANCHORS:
             continue
@@ -60,7 +66,7 @@ def linked_difficulties(study: Study, dif_table: pd.DataFrame) -> pd.DataFrame:
         }
         tables.append(
             pd.DataFrame(
-                {**contrast.labels(), **columns, "focal_mean": mean, "focal_sd": sd}
+                {**pair.labels(), **columns, "focal_mean": mean, "focal_sd": sd}
             ).reset_index()
         )
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

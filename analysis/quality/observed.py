@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.inference import wilson_interval
+from analysis.study.blanks import rest_scores
 from analysis.study.data import CORRECT, MISSING, Study
 
 FEWEST_IN_BIN = 5  # students; a smaller bin would come close to showing one student's answers
@@ -19,9 +20,10 @@ def observed_shares(study: Study, level: NDArray, least: int | None = None) -> p
     of them by default) and five students. `low` and `high` are 95% Wilson limits.
     """
     sets_each = int(np.unique(study.students, return_counts=True)[1].max())
-    tables = []
-    for item, codes in zip(study.items, study.codes.T, strict=True):
-        answered = codes != MISSING
+    parts = []
+    for item, codes, answered in zip(
+        study.items, study.codes.T, study.codes.T != MISSING, strict=True
+    ):
         if answered.sum() < FEWEST_IN_BIN * sets_each:
             continue
         codes, levels = codes[answered], level[answered]
@@ -30,33 +32,36 @@ def observed_shares(study: Study, level: NDArray, least: int | None = None) -> p
         chosen = np.array([np.bincount(bins, codes == code) for code in range(len(item.options))])
         low, high = wilson_interval(chosen, sizes)
         options, which = np.indices(chosen.shape).reshape(2, -1)
-        columns = (
-            item.name,
-            np.array(item.options, object)[options],
-            which,
-            (np.bincount(bins, levels) / sizes)[which],
-            sizes[which],
-            *(part.ravel() for part in (chosen / sizes, low, high)),
+        parts.append(
+            (
+                np.full(chosen.size, item.name, object),
+                np.array(item.options, object)[options],
+                which,
+                (np.bincount(bins, levels) / sizes)[which],
+                sizes[which],
+                *(part.ravel() for part in (chosen / sizes, low, high)),
+            )
         )
-        tables.append(pd.DataFrame(dict(zip(COLUMNS, columns, strict=True))))
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=False)), columns=COLUMNS)
 
 
 def option_totals(study: Study) -> pd.DataFrame:
     """Each option's `count` and `percent`, and, given five choosers, their mean `rest_score`."""
-    total, tables = study.number_correct, []
-    for item, codes, counts in zip(study.items, study.codes.T, study.counts(), strict=True):
-        correct = (np.arange(len(counts)) == CORRECT).astype(int)
-        summed = np.bincount(codes[codes >= 0], total[codes >= 0], len(counts))
-        columns = {
-            "option": item.options,
-            "correct": correct,
-            "count": counts,
-            "percent": 100 * counts / max(int(counts.sum()), 1),
-            "rest_score": summed / np.where(counts >= FEWEST_IN_BIN, counts, np.nan) - correct,
-        }
-        tables.append(pd.DataFrame({"item": item.name, **columns}))
-    return pd.concat(tables, ignore_index=True)
+    rows = []
+    for item, codes, counts, rest in zip(
+        study.items, study.codes.T, study.counts(), rest_scores(study), strict=True
+    ):
+        summed = np.bincount(codes[codes >= 0], rest[codes >= 0], len(counts))
+        means = summed / np.where(counts >= FEWEST_IN_BIN, counts, np.nan)
+        percents = 100 * counts / max(int(counts.sum()), 1)
+        rows += [
+            (item.name, option, int(code == CORRECT), counts[code], percents[code], means[code])
+            for code, option in enumerate(item.options)
+        ]
+    return pd.DataFrame(
+        rows, columns=["item", "option", "correct", "count", "percent", "rest_score"]
+    )
 
 
 def level_bins(levels: NDArray, least: int) -> NDArray[np.int64]:

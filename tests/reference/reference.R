@@ -51,7 +51,17 @@ grouped <- sapply(items, function(i) {
   sum(table(group) * (tapply(scored[[i]][seen], group, mean) - expected)^2 / (expected * (1 - expected)))
 })
 
-total <- rowSums(scored, na.rm = TRUE)[!is.na(focal)]
+# The total score, with a blank counted as its chance under a Rasch model with fixed abilities.
+equated <- function(marks) {
+  cells <- data.frame(right = c(marks), student = factor(row(marks)), item = factor(col(marks)))
+  blank <- is.na(cells$right)
+  if (any(blank)) {
+    model <- suppressWarnings(glm(right ~ student + item, binomial, cells))
+    marks[blank] <- predict(model, cells[blank, ], type = "response")
+  }
+  round(rowSums(marks))
+}
+total <- equated(as.matrix(scored[!is.na(focal), ]))
 group <- focal[!is.na(focal)]
 stratified <- function(answer) {
   counts <- table(group, answer, total)
@@ -97,7 +107,7 @@ write_json(list(
   alpha = reliability$total$raw_alpha,
   alpha_without = reliability$alpha.drop$raw_alpha,
   difficulty = colMeans(scored, na.rm = TRUE),
-  rest_correlation = sapply(items, function(i) cor(scored[[i]], rowSums(scored[-i], na.rm = TRUE), use = "complete")),
+  rest_correlation = sapply(items, function(i) cor(scored[[i]], rowMeans(scale(scored[-i], scale = FALSE), na.rm = TRUE), use = "complete")),
   phi = upper(cor(scored, use = "pairwise")),
   tetrachoric = upper(suppressMessages(tetrachoric(scored, global = FALSE, smooth = FALSE))$rho),
   delta_mh = sapply(mh, function(test) -2.35 * log(test$estimate)),
