@@ -15,6 +15,7 @@ _HOMES = {
     "errors": ["InputError"],
     "study": ["Study", "load_study"],
     "models": ["Fit", "fit"],
+    "simulation": ["simulate"],
     "ranking.rank": ["Ranking", "rank"],
     "report.render": ["write_report"],
     "quality": ["fairness", "model_fit", "reliability"],

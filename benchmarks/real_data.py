@@ -12,6 +12,11 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "spm-ls": {},
     "sphere-fci": {"group": {"column": "gender", "reference": "1"}},
     "sphere-fmce": {"unranked": ["J"]},
+    "sphere-tce": {},
+    "sphere-stpfasl": {},
+    "hci-retest": {"wave_order": ["test", "retest"]},
+    "credential": {},
+    "swesat": {},
 }
 # R mirt 1.46.1's log-likelihood and parameters, with no prior, 61 nodes and TOL = 1e-6.
 MIRT = {
@@ -21,6 +26,7 @@ MIRT = {
     "spm-ls": (-6354.314, 164),
     "sphere-fmce": (-30768.147, 620),
 }
+AS_MIRT: dict[str, Any] = {"keep_one_letter_rows": True, "model": {"estimation": "joint"}}
 
 
 def real_study(name: str, **overrides: Any) -> Study:

@@ -17,10 +17,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from analysis.models import Fit, fit
-from analysis.models.refit import Refitter
-from analysis.ranking.resample import Draws, Running, resample
+from analysis.models.refit import Draws, Refitter
+from analysis.models.second_stage import SecondStage
+from analysis.ranking.resample import Running, resample
 from analysis.study import Study, load_study
 from analysis.study.settings import Resampling
 from benchmarks import real_data
@@ -28,6 +30,7 @@ from benchmarks import real_data
 PEERS = Path(__file__).parent / "peers"
 STAND_IN = Path(__file__).parents[1] / "data" / "fmce" / "study.yml"
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
+ESTIMATIONS = ["two-stage", "joint"]
 PEER_REFITS, OUR_REFITS, TIGHT_REFITS = 3, 2000, 500
 
 
@@ -66,35 +69,19 @@ def peers(study: Study, draws: Draws, python: str | None) -> list[dict]:
     return rows
 
 
-def ours(study: Study, draws: Draws) -> list[dict]:
+def ours(study: Study, draws: Draws, estimation: str) -> list[dict]:
     """The refit's time is that of a whole resampling, set-up and draws included, per replicate."""
-    fitted = fit(study)  # loads the compiled code
-    refitter, rows = Refitter.of(fitted), []
-    for tool, options in (("ours", ()), ("ours, no penalty", (0.0, 61))):
-        seconds, full = timed(lambda options=options: fit(study, "nested", *options), 5)  # type: ignore[misc]
-        rows.append(
-            {
-                "tool": tool,
-                "work": "full fit",
-                "seconds": seconds,
-                "log_likelihood": full.log_likelihood,
-                "converged": full.converged,
-            }
-        )
-    each = resampling_time(fitted, jobs=1) / OUR_REFITS
-    for number in range(PEER_REFITS):
-        solution = refitter(weights := draws.weights(number))
-        value = fitted.problem.posteriors(solution)[0][weights > 0, 2].sum()
-        rows.append(
-            {
-                "tool": "ours",
-                "work": "warm refit",
-                "seconds": each,
-                "log_likelihood": value,
-                "converged": solution.converged,
-            }
-        )
-    return rows
+    fit(study, estimation=estimation)  # loads the compiled code
+    seconds, fitted = timed(lambda: fit(study, estimation=estimation), 5)
+    works = [("full fit", seconds, fitted.log_likelihood)]
+    each, refitter = resampling_time(fitted, jobs=1) / OUR_REFITS, Refitter.of(fitted)
+    for weights in map(draws.weights, range(PEER_REFITS)):
+        drawn = refitter.curves(weights).abilities(study.codes[weights > 0], fitted.nodes)
+        works.append(("warm refit", each, drawn["log_likelihood"].sum()))
+    return [
+        {"tool": f"ours, {estimation}", "work": work, "seconds": seconds, "log_likelihood": value}
+        for work, seconds, value in works
+    ]
 
 
 def resampling_time(
@@ -104,14 +91,25 @@ def resampling_time(
     return timed(lambda: resample(fitted, settings, running), repeats)[0]
 
 
+def tight_refit(fitted: Fit, weights: NDArray) -> NDArray[np.float64]:
+    """The slopes of a float64 refit, converged to 1e-6 on the whole grid."""
+    problem = fitted.problem
+    solution = problem.solve(fitted.solution.params, 1e-6, weights=weights)
+    slopes = problem.slopes(solution)
+    if fitted.second:
+        theta = fitted.abilities["theta"].to_numpy()
+        stage = SecondStage.of(fitted.study, problem, theta, None, fitted.penalty)
+        slopes[:, 1:] = stage.slopes(stage.solve(problem.table(solution), 1e-6, None, weights))
+    return slopes
+
+
 def accuracy(fitted: Fit, draws: Draws) -> str:
-    """Every slope difference against a float64 refit on the whole grid, converged to 1e-6."""
+    """Every slope difference against that of a tight refit."""
     refitter, problem, quick, tight, passes = Refitter.of(fitted), fitted.problem, [], [], []
-    for number in range(TIGHT_REFITS):
-        solution = refitter(weights := draws.weights(number))
-        passes.append(solution.passes)
-        quick.append(problem.slopes(solution))
-        tight.append(problem.slopes(problem.solve(refitter.start, 1e-6, weights=weights)))
+    for weights in map(draws.weights, range(TIGHT_REFITS)):
+        passes.append(refitter.solve(weights).passes)
+        quick.append(refitter(weights))
+        tight.append(tight_refit(fitted, weights))
     first, second = np.triu_indices(problem.counts.shape[1] - 1, 1)
     ours, exact = (
         pd.DataFrame((slopes[..., first + 1] - slopes[..., second + 1]).reshape(TIGHT_REFITS, -1))
@@ -130,14 +128,13 @@ def main(python: str | None = None) -> None:
     if real_data.FOLDER.is_dir():
         studies |= {name: real_data.real_study(name) for name in ("sphere-fmce", "spm-ls")}
     for name, study in studies.items():
-        draws, fitted = Draws.of(study, Resampling()), fit(study)
+        draws = Draws.of(study, Resampling())
         print(f"\n{name}: {study}, refits of {draws.size:,}")
-        print(
-            pd.DataFrame(ours(study, draws) + peers(study, draws, python)).to_string(
-                index=False, float_format="{:.5f}".format
-            )
-        )
-        print(accuracy(fitted, draws), flush=True)
+        rows = [row for way in ESTIMATIONS for row in ours(study, draws, way)]
+        rows += peers(study, draws, python)
+        print(pd.DataFrame(rows).to_string(index=False, float_format="{:.5f}".format))
+        for way in ESTIMATIONS:
+            print(f"{way}: {accuracy(fit(study, estimation=way), draws)}", flush=True)
 
 
 if __name__ == "__main__":

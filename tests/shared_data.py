@@ -7,7 +7,7 @@ import pytest
 from benchmarks import real_data
 
 ROOT = Path(__file__).parents[1]
-REAL_SETS = list(real_data.SETTINGS)
+REAL_SETS = list(real_data.MIRT)
 
 
 def real_folder(name):

@@ -61,7 +61,6 @@ class Request:
 
     def study(self, against_calibration: bool = False) -> Study:
         sections: dict[str, dict[str, Any]] = {
-            "blanks": {"codes": self.missing or None},
             "group": {"column": self.group, "reference": self.reference},
             "model": {"penalty": self.penalty, "nodes": self.nodes, "estimation": self.estimation},
             "resampling": {"replicates": self.replicates, "seed": self.seed},
@@ -72,12 +71,12 @@ class Request:
         given |= _given(
             {"calibration": self.calibration, "classroom": self.classroom, "text": self.text}
         )
-        settings = read_settings(self.source, **given)
+        settings, missing = read_settings(self.source, **given), self.missing or ()
         if not (against_calibration and settings.calibration):
-            return load_study(self.source, self.key, **given)
+            return load_study(self.source, self.key, missing=missing, **given)
         own_key = self.key or settings.key or settings.columns.key
         key = self.key if own_key else analysis.Calibration.load(settings.calibration).key()
-        return load_study(self.source, key, keep_constant_items=True, **given)
+        return load_study(self.source, key, keep_constant_items=True, missing=missing, **given)
 
     def running(self) -> dict[str, Any]:
         return {"jobs": self.jobs, "cache": not self.no_cache, "scheduler": self.scheduler}

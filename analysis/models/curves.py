@@ -42,8 +42,10 @@ class Curves:
     def probabilities(self, theta: ArrayLike) -> NDArray[np.float64]:
         return np.exp(self.log_probabilities(theta))
 
-    def information(self, theta: ArrayLike, distractors: bool = True) -> NDArray[np.float64]:
-        """Fisher information [item, theta], from the option chosen or from right and wrong."""
+    def information(self, theta: ArrayLike, weight: float = 1.0) -> NDArray[np.float64]:
+        """Fisher information [item, theta]: that of right and wrong, plus `weight` times what
+        the choice among wrong answers adds.
+        """
         slopes = np.nan_to_num(self.slopes)[..., None]
         chance = self.probabilities(theta)
         right = chance[:, 0]
@@ -52,14 +54,16 @@ class Curves:
         mean = (shares * slopes[:, first:]).sum(axis=1)
         variance = (shares * slopes[:, first:] ** 2).sum(axis=1) - mean**2
         if self.model == "nominal":
-            return variance if distractors else right * (slopes[:, 0] - mean) ** 2 / (1 - right)
+            from_key = right * (slopes[:, 0] - mean) ** 2 / (1 - right)
+            return from_key + weight * (variance - from_key)
         from_key = slopes[:, 0] ** 2 * right * (1 - right)
-        return from_key + (1 - right) * variance * distractors
+        return from_key + (1 - right) * variance * weight
 
-    def abilities(self, codes: NDArray[np.int8], nodes: int) -> pd.DataFrame:
+    def abilities(self, codes: NDArray[np.int8], nodes: int, weight: float = 1.0) -> pd.DataFrame:
         """Each response set's posterior mean `theta` (EAP), its SD `se`, and `log_likelihood`.
 
         Missing answers add nothing, and of a distractor with no curve only its being wrong counts.
+        In the nested logit, `weight` multiplies the distractors' part of the log-likelihood.
         In R: `mirt::fscores(fit, full.scores.SE = TRUE)`.
         """
         layout = make_layout(self.model, [len(item.options) for item in self.items], 0.0)
@@ -74,6 +78,7 @@ class Curves:
                 table[no_curve] = 0.0
             else:
                 wrong = log_expit(-(self.slopes[index, 0] * grid.theta + self.intercepts[index, 0]))
+                table[rows[1:]] = wrong + weight * (table[rows[1:]] - wrong)
                 table[[*no_curve, layout.row_of[index, BLANK_WRONG]]] = wrong
         moments, _ = summarise_posteriors(table, grid, layout.rows(codes), 1.0)
         return pd.DataFrame(moments, columns=["theta", "se", "log_likelihood"])
@@ -90,10 +95,16 @@ def by_option(values: NDArray, layout: Layout, counts: NDArray) -> NDArray[np.fl
     a logit of its own, it is taken against "wrong".
     """
     arranged = np.where(layout.category_of == NONE, np.nan, values[..., layout.category_of])
-    weights = np.where(np.isnan(arranged[..., 1:]), 0, counts[:, 1:])
-    summed = np.nansum(arranged[..., 1:] * weights, axis=-1)
-    average = summed / np.maximum(weights.sum(axis=-1), 1)
-    key_zero = np.where(layout.baseline_of == NONE, average, values[..., layout.baseline_of])
-    arranged[..., 1:] -= average[..., None]
-    arranged[..., 0] -= key_zero
+    arranged[..., 1:], average = from_average_wrong(arranged[..., 1:], counts)
+    nominal = layout.baseline_of == NONE
+    arranged[..., 0] -= np.where(nominal, average, values[..., layout.baseline_of])
     return arranged
+
+
+def from_average_wrong(distractors: NDArray, counts: NDArray) -> tuple[NDArray, NDArray]:
+    """Values [..., item, distractor] less each item's weighted average, and those averages."""
+    absent = np.isnan(distractors)
+    weights = np.where(absent, 0, counts[:, 1:])
+    summed = (np.where(absent, 0, distractors) * weights).sum(axis=-1)
+    average = summed / np.maximum(weights.sum(axis=-1), 1)
+    return distractors - average[..., None], average

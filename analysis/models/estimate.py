@@ -1,4 +1,4 @@
-"""Fit a model to a study by marginal maximum likelihood, on a grid that suits the test."""
+"""Fit a model to a study, in one stage or two, on a grid that suits the test."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,57 +7,79 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.errors import InputError
 from analysis.models.curves import Curves
 from analysis.models.information import error_roots
-from analysis.models.layout import GRID_LIMIT, NONE, ModelName
+from analysis.models.layout import GRID_LIMIT, ModelName
 from analysis.models.optimise import Solution
-from analysis.models.problem import Problem
+from analysis.models.problem import WELL_CHOSEN, Problem
+from analysis.models.refit import Draws, Refitter
+from analysis.models.second_stage import Distractors, SecondStage
 from analysis.study.data import Study
+from analysis.study.settings import Resampling
 
 TOLERANCE = 1e-4  # in standard errors
 FEWEST_NODES, MOST_NODES = 41, 1001
 GRID_TOLERANCE = 0.002  # what doubling the grid may do to a slope difference
-WELL_CHOSEN = 20
 WINDOW_DEPTH = 16.0
+ERROR_REFITS = 400
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """A fitted model. `log_likelihood` leaves the penalty out."""
+    """A fitted model. In two stages, `problem` and `solution` are those of the first."""
 
     study: Study
     problem: Problem
     solution: Solution
     penalty: float
-    log_likelihood: float
+    second: tuple[SecondStage, Distractors] | None = None
 
     @cached_property
     def curves(self) -> Curves:
-        return self.problem.curves(self.solution)
+        curves = self.problem.curves(self.solution)
+        return self.second[0].curves(curves, self.second[1]) if self.second else curves
+
+    @property
+    def estimation(self) -> str:
+        return "two-stage" if self.second else "joint"
 
     @property
     def converged(self) -> bool:
-        return bool(self.solution.converged)
+        return bool(self.solution.converged and (not self.second or self.second[1].converged))
 
     @property
     def nodes(self) -> int:
         return self.problem.grid.size
 
     @property
+    def counts(self) -> NDArray[np.int64]:
+        """How many chose each [item, option]."""
+        return self.problem.counts
+
+    @property
     def parameters(self) -> int:
-        """How many are free: two for each category but one of every block."""
-        chosen = np.add.reduceat(self.solution.active, self.problem.layout.block_start[:-1])
-        return int(2 * np.maximum(chosen - 1, 0).sum())
+        """How many of the curves' are free."""
+        distractors = np.maximum((self.counts[:, 1:] > 0).sum(axis=1) - 1, 0).sum()
+        return self.problem.free(self.solution) + (2 * int(distractors) if self.second else 0)
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        """Of the curves, without the penalty."""
+        return float(self.curves.abilities(self.study.codes, self.nodes)["log_likelihood"].sum())
 
     @cached_property
     def abilities(self) -> pd.DataFrame:
-        """`theta` (the posterior mean) and `se` for each of the study's response sets."""
-        return self.curves.abilities(self.study.codes, self.nodes)[["theta", "se"]]
+        """`theta` (the posterior mean) and `se` for each of the study's response sets.
+
+        In two stages, they come from right and wrong alone.
+        """
+        return pd.DataFrame(self.problem.posteriors(self.solution)[0][:, :2], None, ["theta", "se"])
 
     def table(self, se: bool = False) -> pd.DataFrame:
         """A row for each option with a logit; the key's also has its `discrimination` and
         `difficulty`. With `se`, standard errors from the observed information, which cost one
-        pass over the data a parameter.
+        pass over the data a parameter. Those of a second stage come from 400 refits.
         """
         slopes, intercepts = self.curves.slopes, self.curves.intercepts
         columns = {"slope": slopes, "intercept": intercepts}
@@ -69,8 +91,13 @@ class Fit:
             columns["slope_se"] = np.linalg.norm(of_slopes, axis=0)
             columns["intercept_se"] = np.linalg.norm(of_intercepts, axis=0)
             columns["difficulty_se"] = np.linalg.norm((of_intercepts + b * of_slopes) / a, axis=0)
-        items, options = np.nonzero(self.problem.layout.category_of != NONE)
-        counts = self.problem.counts
+            if self.second:
+                columns["slope_se"][:, 1:], columns["intercept_se"][:, 1:] = self._refit_errors()
+        sizes = [
+            1 if self.curves.model == "2pl" else len(item.options) for item in self.study.items
+        ]
+        items, options = np.nonzero(np.arange(slopes.shape[1]) < np.array(sizes)[:, None])
+        counts = self.counts
         return pd.DataFrame(
             {
                 "item": [self.study.items[item].name for item in items],
@@ -83,6 +110,14 @@ class Fit:
                 **{name: values[items, options] for name, values in columns.items()},
             }
         )
+
+    def _refit_errors(self) -> NDArray[np.float64]:
+        """[(slope, intercept), item, distractor]"""
+        draws, refitter = Draws.of(self.study, Resampling()), Refitter.of(self)
+        refits = [refitter.curves(draws.weights(number)) for number in range(ERROR_REFITS)]
+        values = np.array([np.ravel([each.slopes, each.intercepts]) for each in refits])
+        spread = pd.DataFrame(values).std().to_numpy().reshape(2, *self.counts.shape)
+        return spread[..., 1:] * draws.to_standard_error
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "not converged"
@@ -100,32 +135,59 @@ def fit(
     model: ModelName = "nested",
     penalty: float | None = None,
     nodes: int | None = None,
+    estimation: str | None = None,
 ) -> Fit:
-    """Fit the 2PL-NRM nested logit, the "2pl" or Bock's "nominal" model, with ability N(0, 1).
+    """Fit an item response model, with ability N(0, 1) and rising with the number correct.
 
-    `penalty` and `nodes` default to the study's settings. Missing answers add nothing to the
-    likelihood; the nominal model, which has no "wrong" as such, treats all blanks as missing.
-    Ability always rises with the number correct.
+    In the nested logit, P(right) = logistic(a theta + c), and distractor k takes the share
+    exp(a_k theta + c_k) / (the sum of such terms) of the wrong answers. Missing answers add
+    nothing; the nominal model, which has no "wrong" as such, treats all blanks as missing.
 
-        fit(study).table(se=True)
+    Args:
+        study: From `load_study` or `simulate`.
+        model: "nested" for the 2PL-NRM nested logit, "2pl", or "nominal" for Bock's model.
+        penalty: The strength of a weak normal penalty on the slopes; 0 for none.
+        nodes: The size of the ability grid; by default it is chosen to suit the test.
+        estimation: For the nested logit. "two-stage" fits the 2PL and then the distractors,
+            within each class and wave. "joint" maximises one likelihood. Like `penalty` and
+            `nodes`, it defaults to the study's setting.
 
-    In R, for penalty 0 and 61 nodes: `mirt(data, 1, itemtype = "2PLNRM", key = key)`.
+    In R, for "joint", penalty 0 and 61 nodes: `mirt(data, 1, itemtype = "2PLNRM", key = key)`.
+
+    >>> from analysis import simulate
+    >>> fitted = fit(simulate(500, 10))
+    >>> fitted.converged, fitted.parameters, len(fitted.table())
+    (True, 80, 50)
     """
+    settings = study.settings.model
+    penalty = settings.penalty if penalty is None else penalty
+    nodes, estimation = nodes or settings.nodes, estimation or settings.estimation
     if model not in ("2pl", "nominal", "nested"):
-        raise ValueError(f'The model must be "2pl", "nominal" or "nested", not {model!r}.')
-    penalty = study.settings.model.penalty if penalty is None else penalty
-    nodes = nodes or study.settings.model.nodes
+        raise InputError(f'The model must be "2pl", "nominal" or "nested", not {model!r}.')
+    if estimation not in ("two-stage", "joint"):
+        raise InputError(f'The estimation must be "two-stage" or "joint", not {estimation!r}.')
+    in_stages = model == "nested" and estimation == "two-stage"
+    problem, solution = _maximise(study, "2pl" if in_stages else model, penalty, nodes)
+    if not in_stages:
+        return Fit(study, problem, solution, penalty)
+    moments, spans = problem.posteriors(solution, problem.refit_depth(solution) + 2)
+    stage = SecondStage.of(study, problem, moments[:, 0], spans, penalty)
+    return Fit(
+        study, problem, solution, penalty, (stage, stage.solve(problem.table(solution), 1e-4))
+    )
 
+
+def _maximise(
+    study: Study, model: ModelName, penalty: float, nodes: int | None
+) -> tuple[Problem, Solution]:
     # A penalised first approach keeps rare options finite while abilities are still far off.
-    approach = Problem.of(study, model, max(penalty, 1.0), nodes or 48)
-    solution = approach.solve(approach.rough_start(), 0.3, precision=np.float32, max_passes=60)
-    problem = approach if penalty >= 1 else Problem.of(study, model, penalty, approach.grid.size)
+    problem = Problem.of(study, model, max(penalty, 1.0), nodes or 48, bundled=model == "2pl")
+    solution = problem.solve(problem.rough_start(), 0.3, precision=np.float32, max_passes=60)
+    if penalty < 1:
+        problem = Problem.of(study, model, penalty, problem.grid.size, bundled=model == "2pl")
     if nodes:
-        solution = _refine(problem, solution, TOLERANCE)
-    else:
-        problem, solution = _choose_grid(problem, solution)
-    log_likelihood = float(problem.posteriors(solution)[0][:, 2].sum())
-    return Fit(study, problem, solution, penalty, log_likelihood)
+        return problem, _refine(problem, solution, TOLERANCE)
+    return _choose_grid(problem, solution)
 
 
 def _refine(problem: Problem, near: Solution, tolerance: float) -> Solution:

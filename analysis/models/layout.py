@@ -2,7 +2,8 @@
 
 The 2PL has one block an item (wrong, right). Bock's model has one, with a category for each
 option. The nested logit has two: (wrong, right), and the distractors. An answer is a *row* of the
-log-probability table, and stands for one category in each of up to two blocks.
+log-probability table, and stands for one category in each of up to two blocks. A row can
+also stand for the answers to a few items at once: see `bundle`.
 """
 
 from typing import Literal, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.lanes import LANES
-from analysis.study.data import BLANK_WRONG, CORRECT
+from analysis.study.data import BLANK_WRONG, CORRECT, MISSING
 
 ModelName = Literal["2pl", "nominal", "nested"]
 
@@ -19,12 +20,13 @@ SLOPE_SD = 3.0
 KEY_INTERCEPT_SD = 6.0
 GRID_LIMIT = 6.0
 NONE = -1
+BUNDLE = 5
 
 
 class Layout(NamedTuple):
     block_start: NDArray[np.int64]  # a block's categories are block_start[b] : block_start[b + 1]
     precision: NDArray[np.float64]  # [block, (slope, intercept)], about the block's plain mean
-    row_categories: NDArray[np.int64]  # [row, 2], NONE where unused; row 0 is a missing answer
+    row_categories: NDArray[np.int64]  # [row, part], NONE where unused; row 0 is a missing answer
     row_of: NDArray[np.uint16]  # [item, code]; the negative codes count from the end
     category_of: NDArray[np.int64]  # [item, option], NONE where the option has no logit
     baseline_of: NDArray[np.int64]  # [item], the category "wrong" that the key's logit is against
@@ -88,3 +90,29 @@ def make_layout(model: ModelName, option_counts: list[int], penalty: float) -> L
     return Layout(
         np.array(block_start), np.array(precision), np.array(rows), row_of, category_of, baseline_of
     )
+
+
+def bundle(layout: Layout, codes: NDArray[np.int8]) -> tuple[Layout, NDArray[np.uint16]]:
+    """For the 2PL: a row for each pattern of right, wrong and missing on a few neighbouring items.
+
+    A pass then makes one addition for each bundle of items, and not one for each item. The new
+    layout's `row_of` is of no use.
+    """
+    most_patterns = np.clip(len(codes) // 200, 16, 64)  # each one costs every batch a little
+    states = np.ascontiguousarray(np.where(codes == MISSING, np.int8(2), codes != CORRECT).T)
+    categories = np.column_stack([layout.category_of[:, 0], layout.baseline_of])
+    categories = np.pad(categories, ((0, 0), (0, 1)), constant_values=NONE)
+    rows, columns, item = [np.full((1, BUNDLE), NONE)], [], 0
+    while item < len(states):
+        first, pattern = item, np.zeros(len(codes), np.int16)
+        while item < min(first + BUNDLE, len(states)):
+            longer = pattern * 3 + states[item]
+            if np.count_nonzero(np.bincount(longer)) > most_patterns:
+                break
+            pattern, item = longer, item + 1
+        occurs = np.bincount(pattern) > 0
+        columns.append((sum(map(len, rows)) + occurs.cumsum() - 1).astype(np.uint16)[pattern])
+        digits = np.transpose(np.unravel_index(np.flatnonzero(occurs), (3,) * (item - first)))
+        parts = categories[np.arange(first, item), digits]
+        rows.append(np.pad(parts, ((0, 0), (0, BUNDLE - item + first)), constant_values=NONE))
+    return layout._replace(row_categories=np.vstack(rows)), np.column_stack(columns)

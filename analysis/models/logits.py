@@ -103,7 +103,7 @@ def fill_table(
     for row in range(len(table)):
         for lane in range(0, grid.theta.size, LANES):
             logs = load(grid.theta, 0, lane) * 0.0
-            for part in range(2):
+            for part in range(layout.row_categories.shape[1]):
                 if layout.row_categories[row, part] != NONE:
                     logs = logs + load(work.log_probability, layout.row_categories[row, part], lane)
             store(table, row, lane, logs)
@@ -194,7 +194,7 @@ def gather_counts(counts: NDArray, layout: Layout, work: Workspace) -> None:
     """Pass the rows' expected counts on to their categories."""
     work.chosen[:] = 0.0
     for row in range(len(counts)):
-        for part in range(2):
+        for part in range(layout.row_categories.shape[1]):
             category = layout.row_categories[row, part]
             if category != NONE:
                 for lane in range(0, counts.shape[1], LANES):

@@ -75,17 +75,17 @@ def _correction(vector: NDArray, slow: NDArray, moves: NDArray, misses: NDArray)
 
 
 @compiled
-def _is_mirrored(counts: NDArray, layout: Layout, grid: Grid) -> bool:
+def _is_mirrored(counts: NDArray, chosen: NDArray, layout: Layout, grid: Grid) -> bool:
     """Whether ability falls as the number correct rises."""
     mass = moment = correct = correct_moment = 0.0
     for row in range(len(counts)):
         for node in range(grid.size):
             mass += counts[row, node]
             moment += counts[row, node] * grid.theta[0, node]
-    for row in layout.row_of[:, 0]:
+    for key in layout.category_of[:, 0]:
         for node in range(grid.size):
-            correct += counts[row, node]
-            correct_moment += counts[row, node] * grid.theta[0, node]
+            correct += chosen[key, node]
+            correct_moment += chosen[key, node] * grid.theta[0, node]
     return correct_moment * mass < correct * moment
 
 
@@ -169,7 +169,7 @@ def maximise(
             last_g[i], last_em[i] = g[i], em[i]
             x[i] += move[i]
 
-    if _is_mirrored(counts, layout, grid):
+    if _is_mirrored(counts, work.chosen, layout, grid):
         for category in range(len(params)):
             params[category, 0] = -params[category, 0]
     return Solution(params, active, converged, passes, spill)

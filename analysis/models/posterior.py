@@ -21,8 +21,17 @@ class Sample(NamedTuple):
     batches: NDArray[np.int64]  # [batch, (first respondent, end, first node, width)]
 
 
-def make_sample(rows: NDArray[np.uint16], grid: Grid, spans: NDArray | None = None) -> Sample:
-    """Batch respondents by their spans (first node, last node); without spans, use every node."""
+class Scratch(NamedTuple):
+    slab: NDArray  # sixteen nodes of the table, which fit the L1 cache
+    posterior: NDArray  # [slot, node of the window], relative to its peak
+    shares: NDArray  # [0, slot] makes a posterior sum to its respondent's weight
+    drawn: NDArray[np.uint64]
+
+
+def make_sample(
+    rows: NDArray[np.uint16], grid: Grid, spans: NDArray | None = None, strata: NDArray | int = 0
+) -> Sample:
+    """Batch respondents by stratum and span (first node, last node), by default every node."""
     padded = grid.theta.size
     if spans is None:
         spans = np.tile([0, padded - 1], (len(rows), 1))
@@ -30,7 +39,7 @@ def make_sample(rows: NDArray[np.uint16], grid: Grid, spans: NDArray | None = No
     width = ((spans[:, 1] - first) // LANES + 1) * LANES
     spare = first + width - 1 - spans[:, 1]
     first = np.clip(first - spare // (2 * WINDOW_STEP) * WINDOW_STEP, 0, padded - width)
-    window = width * padded + first
+    window = (strata * (padded + 1) + width) * padded + first
     order = np.argsort(window, kind="stable")
     _, starts, sizes = np.unique(window[order], return_index=True, return_counts=True)
     batches = [
@@ -50,6 +59,35 @@ def aligned(rows: int, columns: int, like: NDArray) -> NDArray:
 
 
 @compiled
+def make_scratch(table: NDArray, sample: Sample) -> Scratch:
+    return Scratch(
+        aligned(1, len(table) * LANES, table),
+        aligned(BATCH, sample.batches[:, 3].max(), table),
+        aligned(2, BATCH, table),
+        np.empty(BATCH, np.uint64),
+    )
+
+
+@compiled
+def batch_posteriors(
+    table: NDArray, grid: Grid, sample: Sample, batch: int, weights: NDArray, scratch: Scratch
+) -> tuple[NDArray, float]:
+    """Leave a batch's posteriors in the scratch. Returns who has weight, and their likelihood."""
+    slab, posterior, shares, drawn = scratch
+    begin, end, first, width = sample.batches[batch]
+    size = 0
+    for person in range(begin, end):
+        drawn[size] = person
+        size += weights[person] > 0
+    people = drawn[:size]
+    if size == 0:
+        return people, 0.0
+    for lane in range(0, width, LANES):
+        _add_up_answers(table, grid, sample.rows, people, first + lane, slab, posterior, lane)
+    return people, _normalise(posterior, width, people, weights, shares)
+
+
+@compiled
 def expected_counts(
     table: NDArray, grid: Grid, sample: Sample, weights: NDArray, counts: NDArray
 ) -> tuple[float, float]:
@@ -58,24 +96,16 @@ def expected_counts(
     Returns the log-likelihood, and the most weight just outside anyone's window, as a share of
     that posterior's peak.
     """
-    slab = aligned(1, len(table) * LANES, table)  # sixteen nodes of the table fit the L1 cache
-    posterior = aligned(BATCH, sample.batches[:, 3].max(), table)
-    shares = aligned(2, BATCH, table)
-    drawn = np.empty(BATCH, np.uint64)
+    scratch = make_scratch(table, sample)
+    slab, posterior, shares, _ = scratch
     counts[:] = 0.0
     log_likelihood = spill = 0.0
     for batch in range(len(sample.batches)):
-        begin, end, first, width = sample.batches[batch]
-        size = 0
-        for person in range(begin, end):
-            drawn[size] = person
-            size += weights[person] > 0
+        people, value = batch_posteriors(table, grid, sample, batch, weights, scratch)
+        size, (first, width) = len(people), sample.batches[batch, 2:]
         if size == 0:
             continue
-        people = drawn[:size]
-        for lane in range(0, width, LANES):
-            _add_up_answers(table, grid, sample.rows, people, first + lane, slab, posterior, lane)
-        log_likelihood += _normalise(posterior, width, people, weights, shares)
+        log_likelihood += value
         if first > 0:
             spill = max(spill, _beyond(posterior, size, 1, 0))
         if first + width < grid.size:

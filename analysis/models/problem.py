@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from analysis.models.curves import Curves, by_option
-from analysis.models.layout import NONE, Grid, Layout, ModelName, make_grid, make_layout
+from analysis.models.layout import NONE, Grid, Layout, ModelName, bundle, make_grid, make_layout
 from analysis.models.logits import fill_table, make_workspace
 from analysis.models.optimise import Solution, maximise
 from analysis.models.posterior import Sample, make_sample, summarise_posteriors
 from analysis.study.data import Item, Study
 
 MAX_PASSES = 1000
+WELL_CHOSEN = 20
 MAX_SPILL = 1e-3  # of a posterior's peak; beyond it, a window cut off weight that matters
 
 
@@ -26,12 +27,17 @@ class Problem:
     counts: NDArray[np.int64]  # [item, option]
 
     @classmethod
-    def of(cls, study: Study, model: ModelName, penalty: float, nodes: int) -> "Problem":
+    def of(
+        cls, study: Study, model: ModelName, penalty: float, nodes: int, bundled: bool = False
+    ) -> "Problem":
         layout = make_layout(model, [len(item.options) for item in study.items], penalty)
         counts = np.zeros(layout.category_of.shape, np.int64)
         for index, chosen in enumerate(study.counts()):
             counts[index, : len(chosen)] = chosen
-        return cls(model, study.items, layout, make_grid(nodes), layout.rows(study.codes), counts)
+        layout, rows = (
+            bundle(layout, study.codes) if bundled else (layout, layout.rows(study.codes))
+        )
+        return cls(model, study.items, layout, make_grid(nodes), rows, counts)
 
     def with_nodes(self, nodes: int) -> "Problem":
         return replace(self, grid=make_grid(nodes))
@@ -55,12 +61,25 @@ class Problem:
         params[self.layout.category_of[present]] = np.nan_to_num(given)
         return params
 
-    def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
-        """See `summarise_posteriors`."""
+    def free(self, solution: Solution) -> int:
+        """How many parameters: two for each category but one of every block."""
+        chosen = np.add.reduceat(solution.active, self.layout.block_start[:-1])
+        return int(2 * np.maximum(chosen - 1, 0).sum())
+
+    def table(self, solution: Solution) -> NDArray[np.float64]:
+        """Log-probabilities [row, node]."""
         table = np.empty((len(self.layout.row_categories), self.grid.theta.size))
         work = make_workspace(self.layout, self.grid, solution.active)
         fill_table(solution.params, self.layout, self.grid, work, table)
-        return summarise_posteriors(table, self.grid, self.rows, depth)
+        return table
+
+    def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
+        """See `summarise_posteriors`."""
+        return summarise_posteriors(self.table(solution), self.grid, self.rows, depth)
+
+    def refit_depth(self, solution: Solution) -> float:
+        """The fewer respondents a parameter has, the further posteriors move in a refit."""
+        return min(9.0 + 60.0 * self.free(solution) / len(self.rows), 40.0)
 
     def sample_near(self, solution: Solution, depth: float) -> Sample:
         """Windows that hold each log-posterior to `depth` below its peak."""
@@ -85,7 +104,7 @@ class Problem:
             self.layout,
             self.grid,
             sample,
-            drawn.astype(precision),
+            drawn.astype(precision, copy=False),
             slow,
             tolerance,
             max_passes,

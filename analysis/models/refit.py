@@ -1,21 +1,66 @@
 """Refit a model to many reweightings of its respondents, starting from the full-data fit."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.models.estimate import WELL_CHOSEN, Fit
+from analysis.models.copies import independent_units
+from analysis.models.curves import Curves
 from analysis.models.information import slow_directions
 from analysis.models.optimise import Solution
 from analysis.models.posterior import Sample
-from analysis.models.problem import Problem
+from analysis.models.problem import WELL_CHOSEN, Problem
+from analysis.models.second_stage import Distractors, SecondStage
+from analysis.study.data import Study
+from analysis.study.settings import Resampling
+
+if TYPE_CHECKING:
+    from analysis.models.estimate import Fit
 
 # In standard errors, before the last step. With ample data that step leaves a twentieth of the
 # distance or less. With sparse data it can leave half, and a rare option's slope varies far less
-# between refits than its standard error.
-AMPLE_TOLERANCE, SPARSE_TOLERANCE = 0.08, 0.002
+# between refits than its standard error. Right and wrong alone have no rare options.
+AMPLE_TOLERANCE, SPARSE_TOLERANCE, FIRST_STAGE_TOLERANCE = 0.08, 0.002, 0.03
 AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER = 8000, 15
+SECOND_STAGE_TOLERANCE = 0.02  # in logits, before a step that squares the error
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Which response sets each replicate holds. It depends on the seed and its number alone.
+
+    A unit is a student, with all their response sets and anyone's copies of them.
+    """
+
+    settings: Resampling
+    unit_of: NDArray[np.int64]
+    units: int
+
+    @classmethod
+    def of(cls, study: Study, settings: Resampling) -> "Draws":
+        unit_of = independent_units(study)
+        return cls(settings, unit_of, int(unit_of.max()) + 1)
+
+    @property
+    def size(self) -> int:
+        if self.settings.scheme == "bootstrap":
+            return self.units
+        return max(1, min(round(self.settings.fraction * self.units), self.units - 1))
+
+    @property
+    def to_standard_error(self) -> float:
+        """The factor from the replicates' spread to the full data's standard error."""
+        if self.settings.scheme == "bootstrap":
+            return 1.0
+        return float(np.sqrt(self.size / max(self.units - self.size, 1)))
+
+    def weights(self, replicate: int) -> NDArray[np.int64]:
+        rng = np.random.default_rng([self.settings.seed, replicate])
+        again = self.settings.scheme == "bootstrap"
+        drawn = rng.choice(self.units, self.size, replace=again, shuffle=False)
+        return np.bincount(drawn, minlength=self.units)[self.unit_of]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,23 +72,47 @@ class Refitter:
     sample: Sample
     slow: NDArray[np.float64]
     tolerance: float
+    second: tuple[SecondStage, Distractors] | None
 
     @classmethod
-    def of(cls, fit: Fit) -> "Refitter":
-        # The fewer respondents a parameter has, the further posteriors move in a refit.
-        depth = min(9.0 + 60.0 * fit.parameters / len(fit.study), 40.0)
-        sample = fit.problem.sample_near(fit.solution, depth)
-        rarest = fit.problem.counts[fit.problem.counts > 0].min()
-        ample = rarest >= WELL_CHOSEN and len(fit.study) >= max(
-            AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER * fit.parameters
-        )
-        tolerance = AMPLE_TOLERANCE if ample else SPARSE_TOLERANCE
-        slow = slow_directions(fit.problem, fit.solution)
-        return cls(fit.problem, fit.solution.params, sample, slow, tolerance)
+    def of(cls, fit: "Fit") -> "Refitter":
+        problem, size, parameters = fit.problem, len(fit.study), fit.problem.free(fit.solution)
+        sample = problem.sample_near(fit.solution, problem.refit_depth(fit.solution))
+        ample = size >= max(AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER * parameters)
+        if fit.second:
+            tolerance = AMPLE_TOLERANCE if ample else FIRST_STAGE_TOLERANCE
+        else:
+            ample &= problem.counts[problem.counts > 0].min() >= WELL_CHOSEN
+            tolerance = AMPLE_TOLERANCE if ample else SPARSE_TOLERANCE
+        slow = slow_directions(problem, fit.solution)
+        return cls(problem, fit.solution.params, sample, slow, tolerance, fit.second)
 
-    def __call__(self, weights: NDArray) -> Solution:
-        """The maximum for the respondents counted `weights` times each."""
+    def solve(self, weights: NDArray) -> Solution:
+        """The likelihood's maximum for the respondents counted `weights` times each."""
         slow = self.slow / np.sqrt(weights.mean())  # information grows with the respondents
         return self.problem.solve(
             self.start, self.tolerance, self.sample, weights, slow, np.float32
         )
+
+    def __call__(self, weights: NDArray) -> NDArray[np.float64]:
+        """The refit's slopes [item, option]: NaN for an option that nobody drawn chose, and all
+        NaN if it does not converge.
+        """
+        solution, found = self._stages(weights)
+        slopes = self.problem.slopes(solution)
+        if self.second and found:
+            slopes[:, 1:] = self.second[0].slopes(found)
+        return slopes if solution.converged and (not found or found.converged) else slopes * np.nan
+
+    def curves(self, weights: NDArray) -> Curves:
+        solution, found = self._stages(weights)
+        curves = self.problem.curves(solution)
+        return self.second[0].curves(curves, found) if self.second and found else curves
+
+    def _stages(self, weights: NDArray) -> tuple[Solution, Distractors | None]:
+        weights = weights.astype(np.float32)
+        solution = self.solve(weights)
+        if self.second is None:
+            return solution, None
+        (stage, start), table = self.second, self.problem.table(solution)
+        return solution, stage.solve(table, SECOND_STAGE_TOLERANCE, start, weights, np.float32)

@@ -11,8 +11,8 @@ from analysis.models import Fit
 from analysis.models.estimate import WELL_CHOSEN
 from analysis.models.posterior import make_sample
 from analysis.models.problem import Problem
+from analysis.models.refit import Draws
 from analysis.ranking.rank import Ranking
-from analysis.ranking.resample import Draws
 from analysis.study.data import study_from_codes
 
 GAP = 4.0  # an empty stretch this many robust SDs wide separates two clusters

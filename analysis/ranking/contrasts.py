@@ -1,6 +1,7 @@
 """Compare one item's distractors in two ways: by the paper's g, and by what the data support."""
 
 from itertools import combinations, pairwise
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,8 @@ def compare_options(
     sd = np.maximum(spread(drawn), 1e-12)
     largest_t = np.nan_to_num(np.abs(drawn - difference) / sd).max(axis=1)
     critical = np.quantile(largest_t[~np.isnan(replicates).all(axis=1)], CONFIDENCE)
+    # A few large units, such as a much-copied row, give short tails that would promise too much.
+    critical = max(critical, NormalDist().inv_cdf((1 + CONFIDENCE) / 2))
     se = sd * to_standard_error
 
     variance = (spread(replicates) * to_standard_error) ** 2 * (1 - PAPER_FRACTION) / PAPER_FRACTION

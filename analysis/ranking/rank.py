@@ -1,6 +1,7 @@
 """From a study to the ranking of its wrong answers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.models import Fit, fit
+from analysis.models.copies import copy_sets
 from analysis.ranking.contrasts import compare_options, rank_range, spread
 from analysis.ranking.density import density
 from analysis.ranking.order import Order
@@ -24,6 +26,22 @@ class Ranking(Order):
     fit: Fit
     replicates: Replicates
 
+    @cached_property
+    def covariances(self) -> list[NDArray[np.float64]]:
+        """For each item, the covariance of its slopes, in the order of its `options`.
+
+        An option that a replicate lacks is put at its full-data slope there, which keeps the
+        matrix a covariance. One that nobody chose has zeros.
+        """
+        slopes, matrices = self.replicates.slopes, []
+        converged = ~np.isnan(slopes[:, 0, 0])
+        for index, item in enumerate(self.fit.study.items):
+            drawn = slopes[converged, index, : len(item.options)].astype(float)
+            present = np.maximum((~np.isnan(drawn)).sum(axis=0), 2)
+            off = np.nan_to_num(drawn - np.nansum(drawn, axis=0) / present) / np.sqrt(present - 1)
+            matrices.append(off.T @ off * self.replicates.to_standard_error**2)
+        return matrices
+
     def summary(self) -> dict[str, object]:
         study = self.fit.study
         return {
@@ -34,6 +52,9 @@ class Ranking(Order):
             "converged": self.fit.converged,
             "replicates": len(self.replicates),
             "failed_replicates": self.replicates.failed,
+            "estimation": self.fit.estimation,
+            "classes": 0 if study.classes is None else len(study.classes.unique().dropna()),
+            "copied_rows": len(study) - 1 - int(copy_sets(study).max()),
             "nodes": self.fit.nodes,
             "penalty": self.fit.penalty,
             "seed": study.settings.resampling.seed,

@@ -1,23 +1,23 @@
 """Refit the model to many draws of its students, in cached pieces, on all cores."""
 
+import hashlib
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed
+from joblib import cpu_count
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from analysis.cache import Cache
 from analysis.models import Fit
 from analysis.models.compiled import ESTIMATOR_DIGEST, source_digest
-from analysis.models.curves import by_option
-from analysis.models.refit import Refitter
-from analysis.study.data import Study
+from analysis.models.refit import Draws, Refitter
+from analysis.models.second_stage import sittings_of
 from analysis.study.settings import Resampling
 
 PIECE = 50  # replicates to a cache file
@@ -35,45 +35,13 @@ class Running:
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
-    """Which response sets each replicate holds. It depends on the seed and its number alone."""
-
-    settings: Resampling
-    student_of: NDArray[np.int64]
-    students: int
-
-    @classmethod
-    def of(cls, study: Study, settings: Resampling) -> "Draws":
-        student_of, students = pd.factorize(study.students)
-        return cls(settings, student_of, len(students))
-
-    @property
-    def size(self) -> int:
-        if self.settings.scheme == "bootstrap":
-            return self.students
-        return max(1, min(round(self.settings.fraction * self.students), self.students - 1))
-
-    @property
-    def to_standard_error(self) -> float:
-        """The factor from the replicates' spread to the full data's standard error."""
-        if self.settings.scheme == "bootstrap":
-            return 1.0
-        return float(np.sqrt(self.size / max(self.students - self.size, 1)))
-
-    def weights(self, replicate: int) -> NDArray[np.int64]:
-        rng = np.random.default_rng([self.settings.seed, replicate])
-        again = self.settings.scheme == "bootstrap"
-        drawn = rng.choice(self.students, self.size, replace=again, shuffle=False)
-        return np.bincount(drawn, minlength=self.students)[self.student_of]
-
-
-@dataclass(frozen=True, eq=False)
 class Replicates:
     """`slopes[replicate, item, option]`: NaN where nobody drawn chose it, or the refit failed."""
 
     slopes: NDArray[np.float32]
     failed: int
-    drawn: int  # students in each
+    units: int  # students, with those who copied counted as one
+    drawn: int  # units in each
     to_standard_error: float
 
     def __len__(self) -> int:
@@ -81,22 +49,18 @@ class Replicates:
 
 
 def refit_piece(refitter: Refitter, draws: Draws, piece: int) -> NDArray[np.float32]:
-    problem = refitter.problem
-    slopes = np.full((PIECE, len(refitter.start)), np.nan)
-    for offset in range(PIECE):
-        solution = refitter(draws.weights(piece * PIECE + offset))
-        if solution.converged:
-            slopes[offset, solution.active] = solution.params[solution.active, 0]
-    return by_option(slopes, problem.layout, problem.counts).astype(np.float32)
+    numbers = range(piece * PIECE, (piece + 1) * PIECE)
+    return np.array([refitter(draws.weights(number)) for number in numbers], np.float32)
 
 
 def resample(
     fit: Fit, settings: Resampling | None = None, running: Running | None = None
 ) -> Replicates:
-    """The slopes of `settings.replicates` true refits. A student's sets are drawn together."""
+    """The slopes of `settings.replicates` true refits. See `Draws` for what is drawn."""
     settings, running = settings or fit.study.settings.resampling, running or Running()
     draws = Draws.of(fit.study, settings)
-    model = (fit.curves.model, fit.penalty, fit.nodes)
+    sittings = hashlib.sha256(sittings_of(fit.study).data).hexdigest()
+    model = (fit.curves.model, fit.estimation, fit.penalty, fit.nodes, sittings)
     scheme = (settings.seed, settings.scheme, draws.size)
     cache = Cache.keyed(fit.study.digest(), model, scheme, _CODE, enabled=running.cache)
 
@@ -123,7 +87,7 @@ def resample(
                 places[piece][:] = result[: len(places[piece])]
                 bar.update(len(places[piece]))
     failed = int(np.isnan(slopes[:, :, 0]).all(axis=1).sum())
-    return Replicates(slopes, failed, draws.size, draws.to_standard_error)
+    return Replicates(slopes, failed, draws.units, draws.size, draws.to_standard_error)
 
 
 def _compute(
@@ -141,5 +105,11 @@ def _compute(
     def fetch(piece: int) -> tuple[int, NDArray]:
         return piece, cache.get(str(piece), partial(work, piece))
 
-    threads = Parallel(running.jobs or -1, backend="threading", return_as="generator_unordered")
-    yield from threads(delayed(fetch)(piece) for piece in pieces)
+    threads = ThreadPoolExecutor(running.jobs or cpu_count())
+    try:
+        for done in as_completed([threads.submit(fetch, piece) for piece in pieces]):
+            yield done.result()
+    finally:
+        # Compiled code runs only off the main thread, which alone hears Ctrl-C: an exception
+        # raised inside Numba's wrappers crashes the process. Pieces under way finish and are kept.
+        threads.shutdown(cancel_futures=True)

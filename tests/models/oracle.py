@@ -1,8 +1,8 @@
 """The nested logit's penalised likelihood in plain NumPy, sharing no code with the kernel."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_expit, log_softmax, logsumexp
+from scipy.optimize import minimize, root
+from scipy.special import log_expit, log_softmax, logsumexp, softmax
 
 
 def log_joint(codes, slopes, intercepts, nodes):
@@ -45,3 +45,47 @@ def maximise(codes, shape, nodes, weights=1):
     start = np.zeros((2, *shape))
     start[0, :, 0] = 1
     return minimize(cost, start.ravel(), jac="3-point", method="BFGS").x.reshape(2, *shape)
+
+
+def right_wrong_posteriors(codes, nodes, weights=1):
+    """The 2PL's slopes, and each respondent's posterior [respondent, node] under it."""
+    scored = np.where(codes == -1, -1, codes != 0)
+    slopes, intercepts = maximise(scored, (codes.shape[1], 2), nodes, weights)
+    joint, theta = log_joint(scored, slopes, intercepts, nodes)
+    return slopes[:, 0], softmax(joint, axis=1), theta
+
+
+def second_stage(answers, posterior, theta, standing, strata, weights):
+    """One item's distractor slopes: the root of its equations, by a general solver."""
+    wrong = answers > 0
+    chose, stratum = (
+        np.eye(answers.max())[answers[wrong] - 1],
+        np.eye(strata.max() + 1)[strata[wrong]],
+    )
+
+    def unpack(free):
+        return np.pad(free.reshape(-1, chose.shape[1] - 1), ((0, 0), (1, 0)))
+
+    def equations(free):
+        slopes, intercepts = unpack(free)[0], stratum @ unpack(free)[1:]
+        shares = softmax(intercepts[..., None] + slopes[:, None] * theta, axis=1)
+        missed = (chose - np.einsum("ikq,iq->ik", shares, posterior[wrong])) * weights[wrong, None]
+        tilt = standing[wrong] @ missed - (slopes - slopes.mean()) / 9
+        return np.vstack([tilt, stratum.T @ missed])[:, 1:].ravel()
+
+    found = root(equations, np.zeros((stratum.shape[1] + 1) * (chose.shape[1] - 1)))
+    assert found.success
+    return unpack(found.x)[0]
+
+
+def second_stage_by_likelihood(answers, posterior, theta):
+    """One item's distractor slopes that maximise the likelihood given the posteriors."""
+    wrong = answers > 0
+
+    def cost(flat):
+        slopes, intercepts = flat.reshape(2, -1)
+        shares = softmax(slopes[:, None] * theta + intercepts[:, None], axis=0)
+        chances = (shares[answers[wrong] - 1] * posterior[wrong]).sum(axis=1)
+        return ((slopes - slopes.mean()) ** 2).sum() / 18 - np.log(chances).sum()
+
+    return minimize(cost, np.zeros(2 * answers.max())).x[: answers.max()]

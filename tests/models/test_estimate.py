@@ -6,14 +6,14 @@ from scipy.special import softmax
 from analysis import fit
 from analysis.models.simulate import random_curves, simulate
 from analysis.study.data import Item, study_from_codes
-from benchmarks.real_data import MIRT
+from benchmarks.real_data import AS_MIRT, MIRT
 from tests.models import oracle
 from tests.shared_data import REAL_SETS, real_folder, real_study
 
 
 @pytest.mark.parametrize("name", REAL_SETS)
 def test_plain_maximum_likelihood_agrees_with_mirt(name):
-    fitted = fit(real_study(name), penalty=0, nodes=61)
+    fitted = fit(real_study(name, **AS_MIRT), penalty=0, nodes=61)
     assert fitted.parameters == MIRT[name][1]
     assert fitted.log_likelihood > MIRT[name][0] - 0.05
     if name in ("hci", "sphere-fci"):
@@ -46,16 +46,17 @@ def test_defaults_converge_on_a_grid_that_is_fine_enough(name):
 
 @pytest.mark.parametrize("model", ["2pl", "nominal", "nested"])
 def test_a_mirrored_start_ends_the_right_way_round(small, model):
-    fitted = fit(small, model)
+    fitted = fit(small, model, estimation="joint")
     again = fitted.problem.solve(fitted.solution.params * [-1, 1], 1e-5)
     np.testing.assert_allclose(fitted.problem.slopes(again), fitted.curves.slopes, atol=1e-3)
     assert np.corrcoef(fitted.abilities["theta"], small.number_correct)[0, 1] > 0.9
 
 
-def test_errors_from_the_truth_are_as_large_as_the_standard_errors_say():
+@pytest.mark.parametrize("estimation", ["joint", "two-stage"])
+def test_errors_from_the_truth_are_as_large_as_the_standard_errors_say(estimation):
     rng = np.random.default_rng(5)
     curves = random_curves(rng, 40)
-    fitted = fit(simulate(curves, 4000, rng)[0])
+    fitted = fit(simulate(curves, 4000, rng)[0], estimation=estimation)
     table, counts = fitted.table(se=True), fitted.problem.counts
     truth = curves.slopes.copy()
     truth[:, 1:] -= np.average(truth[:, 1:], axis=1, weights=counts[:, 1:], keepdims=True)
@@ -69,7 +70,7 @@ def test_errors_from_the_truth_are_as_large_as_the_standard_errors_say():
 
 
 def test_abilities_are_posterior_means(small):
-    fitted = fit(small)
+    fitted = fit(small, estimation="joint")
     joint, theta = oracle.log_joint(
         small.codes, fitted.curves.slopes, fitted.curves.intercepts, fitted.nodes
     )
@@ -84,7 +85,7 @@ def test_information_is_that_of_the_curves(small, model):
     np.testing.assert_allclose(chance.sum(axis=1), 1)
     np.testing.assert_allclose(curves.information(theta), (rise**2 / chance).sum(axis=1), rtol=1e-5)
     from_key = rise[:, 0] ** 2 / (chance[:, 0] * (1 - chance[:, 0]))
-    np.testing.assert_allclose(curves.information(theta, distractors=False), from_key, rtol=1e-5)
+    np.testing.assert_allclose(curves.information(theta, weight=0), from_key, rtol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(4))

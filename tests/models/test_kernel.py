@@ -8,10 +8,10 @@ from analysis.models.lanes import exp, load, log, store
 from analysis.models.logits import fill_table, make_workspace
 from analysis.models.posterior import expected_counts, make_sample
 from analysis.models.problem import Problem
-from analysis.models.refit import Refitter
+from analysis.models.refit import Draws, Refitter
 from analysis.models.simulate import random_curves, simulate
-from analysis.ranking.resample import Draws
 from analysis.study.data import BLANK_WRONG, MISSING, study_from_codes
+from benchmarks.speed import tight_refit
 from tests.models import oracle
 
 
@@ -69,8 +69,8 @@ def test_a_pass_matches_the_oracle(seed, precision, tolerance):
 
 def test_a_fit_and_a_refit_reach_the_oracles_maximum():
     curves, study, rng = with_blanks(3, 4, 250)
-    fitted, weights = fit(study, nodes=21), rng.poisson(1.0, len(study))
-    refitted = fitted.problem.slopes(Refitter.of(fitted)(weights))
+    fitted, weights = fit(study, nodes=21, estimation="joint"), rng.poisson(1.0, len(study))
+    refitted = Refitter.of(fitted)(weights)
     for ours, weight in ((fitted.curves.slopes, 1), (refitted, weights)):
         theirs = oracle.maximise(study.codes, curves.slopes.shape, 21, weight)[0]
         np.testing.assert_allclose(ours[:, 0], theirs[:, 0], atol=2e-3)
@@ -78,25 +78,20 @@ def test_a_fit_and_a_refit_reach_the_oracles_maximum():
 
 
 @pytest.mark.parametrize("respondents", [300, 9000])
-def test_refits_are_within_two_percent_of_their_spread_of_tight_ones(respondents):
+@pytest.mark.parametrize("estimation", ["joint", "two-stage"])
+def test_refits_are_within_two_percent_of_their_spread_of_tight_ones(respondents, estimation):
     _, study, _ = with_blanks(4, 20, respondents, (0.7, 0.25, 0.04, 0.01))
-    fitted, draws = fit(study), Draws.of(study, study.settings.resampling)
-    refitter, problem = Refitter.of(fitted), fitted.problem
-    weights = [draws.weights(number) for number in range(25)]
-    quick = np.diff([problem.slopes(refitter(drawn))[:, 1:] for drawn in weights])
-    tight = np.diff(
-        [
-            problem.slopes(problem.solve(refitter.start, 1e-6, weights=drawn))[:, 1:]
-            for drawn in weights
-        ]
-    )
+    fitted, draws = fit(study, estimation=estimation), Draws.of(study, study.settings.resampling)
+    refitter, weights = Refitter.of(fitted), [draws.weights(number) for number in range(25)]
+    quick = np.diff([refitter(drawn)[:, 1:] for drawn in weights])
+    tight = np.diff([tight_refit(fitted, drawn)[:, 1:] for drawn in weights])
     known = (~np.isnan(tight)).sum(axis=0) > 5
     assert (np.isnan(quick) == np.isnan(tight)).all()
     assert np.nanmax(np.abs(quick - tight)[:, known] / np.nanstd(tight[:, known], axis=0)) < 0.02
 
 
 def test_windows_that_are_too_narrow_do_not_change_the_answer(small):
-    fitted = fit(small, nodes=201)
+    fitted = fit(small, nodes=201, estimation="joint")
     narrow = fitted.problem.sample_near(fitted.solution, depth=0.01)
     again = fitted.problem.solve(fitted.solution.params, 1e-5, narrow)
     np.testing.assert_allclose(fitted.problem.slopes(again), fitted.curves.slopes, atol=1e-4)

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import threading
@@ -5,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from analysis import fit
-from analysis.models.refit import Refitter
+from analysis.models.refit import Draws, Refitter
 from analysis.ranking import resample as module
-from analysis.ranking.resample import Draws, Running, resample
+from analysis.ranking.resample import Running, resample
 from analysis.study.settings import Resampling
 from tests.shared_data import ROOT
 
@@ -32,12 +34,15 @@ def computed(monkeypatch, empty_cache):
     return pieces
 
 
-def test_a_replicate_is_the_fit_of_its_own_draw(small, fitted):
+@pytest.mark.parametrize(("estimation", "tolerance"), [("joint", 2e-3), ("two-stage", 0.1)])
+def test_a_replicate_is_the_fit_of_its_own_draw(small, estimation, tolerance):
+    # In two stages a refit keeps each student's standing from the full data. The SEs are over 0.4.
+    fitted = fit(small, estimation=estimation)
     drawn = Draws.of(small, small.settings.resampling).weights(57) > 0
-    alone = fit(small.select(drawn), nodes=fitted.nodes).curves.slopes
+    alone = fit(small.select(drawn), nodes=fitted.nodes, estimation=estimation).curves.slopes
     ours = resample(fitted, running=QUIET).slopes[57]
     assert drawn.sum() == round(400 * 7300 / 12388)
-    np.testing.assert_allclose(np.diff(ours[:, 1:]), np.diff(alone[:, 1:]), atol=2e-3)
+    np.testing.assert_allclose(np.diff(ours[:, 1:]), np.diff(alone[:, 1:]), atol=tolerance)
 
 
 def test_workers_do_not_change_a_number(fitted):
@@ -54,7 +59,7 @@ def test_a_students_sets_are_drawn_together(demo, scheme):
 
 @pytest.mark.parametrize("settings", [{}, {"scheme": "bootstrap"}, {"fraction": 0.8}])
 def test_every_scheme_gives_the_standard_errors_of_the_information_matrix(demo, settings):
-    fitted = fit(demo.by_wave()["pre"])
+    fitted = fit(demo.by_wave()["pre"], estimation="joint")
     replicates = resample(fitted, Resampling(replicates=200, **settings), QUIET)
     ratio = (
         replicates.slopes.std(axis=0).ravel()
@@ -93,13 +98,15 @@ def test_a_change_of_data_settings_or_code_is_never_served_stale(
         fit(replace(small, codes=codes)),
         fit(small, penalty=2),
         fit(small, nodes=91),
+        fit(small, estimation="joint"),
+        fit(replace(small, classes=pd.Categorical(np.arange(400) % 3))),
     ):
         resample(each, one_piece, QUIET)
     for change in ({"seed": 1}, {"scheme": "bootstrap"}, {"fraction": 0.5}):
         resample(fitted, one_piece.model_copy(update=change), QUIET)
     monkeypatch.setattr(module, "_CODE", "edited")
     resample(fitted, one_piece, QUIET)
-    assert len(computed) == 8
+    assert len(computed) == 10
 
 
 def test_two_runs_at_once_share_the_work(fitted, computed):
@@ -109,7 +116,9 @@ def test_two_runs_at_once_share_the_work(fitted, computed):
     assert sorted(computed) == [0, 1, 2]
 
 
-def test_a_killed_run_resumes(demo, computed, empty_cache, tmp_path):
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
+@pytest.mark.parametrize(("stop", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+def test_a_stopped_run_resumes(demo, computed, empty_cache, tmp_path, stop, status):
     arguments = [
         "rank",
         "data/demo/study.yml",
@@ -121,11 +130,17 @@ def test_a_killed_run_resumes(demo, computed, empty_cache, tmp_path):
         "1",
     ]
     with subprocess.Popen(
-        [sys.executable, "-m", "analysis", *arguments], cwd=ROOT, stderr=subprocess.DEVNULL
+        [sys.executable, "-m", "analysis", *arguments],
+        cwd=ROOT,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # background jobs ignore it
     ) as run:
         while run.poll() is None and not list(empty_cache.glob("*/2")):
             threading.Event().wait(0.01)
-        run.kill()
+        run.send_signal(getattr(signal, stop))
+    assert run.returncode == status
     done = len([path for path in empty_cache.glob("*/*") if path.name.isdigit()])
     settings, fitted = Resampling(replicates=50 * (done + 1)), fit(demo)
     resumed = resample(fitted, settings, QUIET)
@@ -137,10 +152,10 @@ def test_a_killed_run_resumes(demo, computed, empty_cache, tmp_path):
 
 
 def test_failures_are_counted_and_left_out(fitted, monkeypatch):
-    original = Refitter.__call__
+    original = Refitter.solve
     monkeypatch.setattr(
         Refitter,
-        "__call__",
+        "solve",
         lambda self, weights: original(self, weights)._replace(converged=bool(weights[0])),
     )
     replicates = resample(fitted, running=Running(cache=False, progress=False))

@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis import fit, simulate
+from analysis.models.refit import Refitter
+from analysis.models.simulate import random_curves
+from analysis.study.data import BLANK_WRONG, MISSING
+from tests.models import oracle
+from tests.shared_data import real_study
+
+
+@pytest.mark.parametrize("design", [{}, {"waves": 2, "classes": 2}])
+def test_a_fit_and_a_refit_solve_the_oracles_equations(design):
+    rng = np.random.default_rng(0)
+    study = simulate(500, random_curves(rng, 4, (0.5, 0.3, 0.2)), **design)
+    blanks = rng.choice([0, MISSING, BLANK_WRONG], study.codes.shape, p=[0.9, 0.05, 0.05])
+    study = replace(study, codes=np.where(blanks, blanks, study.codes).astype(np.int8))
+    sittings = study.classes.codes * 2 + study.waves.codes if design else np.zeros(500, int)
+    fitted, drawn = fit(study, nodes=21), rng.poisson(1.0, len(study))
+
+    _, posterior, theta = oracle.right_wrong_posteriors(study.codes, 21)
+    wrong = pd.DataFrame(np.where(study.codes > 0, (posterior @ theta)[:, None], np.nan))
+    standings = (wrong - wrong.groupby(sittings).transform("mean")).to_numpy()
+    for ours, weights, tolerance in (
+        (fitted.curves.slopes, np.ones(len(study)), 5e-4),
+        (Refitter.of(fitted)(drawn), drawn, 5e-3),
+    ):
+        keys, posterior, _ = oracle.right_wrong_posteriors(study.codes, 21, weights)
+        np.testing.assert_allclose(ours[:, 0], keys, atol=tolerance)
+        for item, answers in enumerate(study.codes.T):
+            theirs = oracle.second_stage(
+                answers, posterior, theta, standings[:, item], sittings, weights
+            )
+            np.testing.assert_allclose(np.diff(ours[item, 1:]), np.diff(theirs), atol=tolerance)
+
+
+def test_it_is_close_to_maximising_the_second_stages_likelihood():
+    study = simulate(1500, 12, seed=1)
+    fitted = fit(study)
+    keys = np.nan_to_num([fitted.curves.slopes[:, :2], fitted.curves.intercepts[:, :2]])
+    joint, theta = oracle.log_joint(np.minimum(study.codes, 1), *keys, fitted.nodes)
+    posterior = oracle.softmax(joint, axis=1)
+    theirs = [oracle.second_stage_by_likelihood(each, posterior, theta) for each in study.codes.T]
+    gaps = np.diff(fitted.curves.slopes[:, 1:]) - np.diff(theirs)
+    assert np.abs(gaps).max() < 0.06  # their standard errors are about 0.2
+
+
+def test_wrong_answers_never_move_the_scale(small):
+    codes = np.where(small.codes > 0, 1 + (small.number_correct[:, None] % 4), 0).astype(np.int8)
+    one, other = fit(small), fit(replace(small, codes=codes))
+    pd.testing.assert_frame_equal(one.abilities, other.abilities)
+    np.testing.assert_array_equal(one.curves.slopes[:, 0], fit(small, "2pl").curves.slopes[:, 0])
+
+
+@pytest.mark.parametrize("design", [{}, {"classes": 3}, {"classes": 300}, {"waves": 2}])
+def test_true_slopes_are_recovered(design):
+    curves = random_curves(np.random.default_rng(2), 30)
+    ours = fit(simulate(6000, curves, 3, **design)).curves.slopes
+    ours, truth = np.diff(ours[:, 1:]).ravel(), np.diff(curves.slopes[:, 1:]).ravel()
+    assert np.corrcoef(ours, truth)[0, 1] > 0.98
+    assert np.polyfit(truth, ours, 1)[0] == pytest.approx(1, abs=0.12)
+
+
+def test_the_curves_give_each_distractor_its_share_over_all_strata():
+    fitted = fit(simulate(3000, 10, classes=4, waves=2))
+    theta = np.linspace(-5, 5, 101)
+    shares = fitted.curves.probabilities(theta) @ oracle.softmax(-(theta**2) / 2)
+    np.testing.assert_allclose(shares, fitted.counts / 6000, atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["sphere-tce", "credential", "sat12"])
+@pytest.mark.parametrize("penalty", [0, 1])
+def test_hard_real_tests_converge(name, penalty):
+    fitted = fit(real_study(name), penalty=penalty)
+    assert fitted.converged
+    assert np.abs(fitted.curves.slopes[fitted.counts >= 20]).max() < 5
