@@ -22,7 +22,7 @@ from analysis.quality.dichotomous import compare_models, fit_3pl, fit_rasch
 from analysis.quality.dif import dif
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.study.data import MISSING, Item, Study, study_from_codes
-from benchmarks.real_data import real_study
+from benchmarks.real_data import AS_MIRT, real_study
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
 TOLERANCES = {
@@ -50,7 +50,7 @@ TOLERANCES = {
 
 
 def our_answers(study: Study, square: list[list[int]]) -> dict[str, object]:
-    nested, nominal = fit(study, "nested", 0, 61), fit(study, "nominal", 0, 61)
+    nested, nominal = fit(study, "nested", 0, 61, "joint"), fit(study, "nominal", 0, 61)
     two_pl = fit(study, "2pl", 0, 61)
     rasch, three_pl, keys = fit_rasch(study), fit_3pl(two_pl), two_pl.table(se=True)
     items, pairs = classical.item_statistics(study), classical.item_correlations(study)
@@ -147,7 +147,7 @@ def main() -> None:
     table = {"tolerance": pd.Series(TOLERANCES)}
     with tempfile.TemporaryDirectory() as folder:
         for name in ("hci", "sphere-fci"):
-            study = real_study(name)
+            study = real_study(name, **AS_MIRT)
             table[name] = largest_differences(
                 study, run_r(study, Path(folder, "in.csv"), Path(folder, "out.json"))
             )

@@ -7,13 +7,6 @@ from analysis.study.settings import Resampling, Settings
 from tests.shared_data import ROOT
 
 
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DISTRACTORS_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
-
-
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("DISTRACTORS_CACHE", str(tmp_path / "cache"))

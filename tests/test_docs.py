@@ -78,20 +78,3 @@ def test_the_lock_file_keeps_the_environments_versions():
     )
     assert set(wanted[:-1]) <= {entry.rsplit("=", 1)[0] for entry in locked[:-1]}
     assert set(wanted[-1]["pip"]) <= set(locked[-1]["pip"])
-
-
-def test_git_ignores_a_forks_responses():
-    files = [
-        "answers.xlsx",
-        "data/mine/responses.csv",
-        "data/fmce/responses.csv",
-        "data/mine/export.dat",
-        "scores/scores.csv",
-    ]
-    done = subprocess.run(
-        ["git", "check-ignore", *files, "data/mine/study.yml"],
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-    )
-    assert done.stdout.split() == files

@@ -7,6 +7,7 @@ import typer
 import analysis
 from analysis.cli.request import Request, analysing, describe
 from analysis.output import OutputFolder, csv_text
+from analysis.study.privacy import publishable
 
 
 @analysing
@@ -15,7 +16,7 @@ def rank(request: Request) -> None:
     from analysis.ranking.rank import ENOUGH_TO_ORDER
 
     folder = OutputFolder(request.out, "rank", ["options.csv", "pairs.csv", "fit.json"])
-    describe(study := request.study())
+    describe(study := publishable(request.study()))
     ranking, synthetic = analysis.rank(study, **request.running()), study.settings.synthetic
     folder.write(
         {

@@ -56,7 +56,7 @@ class Request:
     jobs: Annotated[int | None, Option(min=1, help="Cores to use; all by default.")] = None
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor keep results.")] = False
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Refit on this Dask cluster.")
+        str | None, Option(metavar="ADDRESS", help="Refit on the workers of this Dask scheduler.")
     ] = None
 
     def study(self, against_calibration: bool = False) -> Study:

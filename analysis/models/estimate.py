@@ -171,7 +171,7 @@ def fit(
     if not in_stages:
         return Fit(study, problem, solution, penalty)
     moments, spans = problem.posteriors(solution, problem.refit_depth(solution) + 2)
-    stage = SecondStage.of(study, problem, moments[:, 0], spans, penalty)
+    stage = SecondStage.of(study, problem, moments, spans, penalty)
     return Fit(
         study, problem, solution, penalty, (stage, stage.solve(problem.table(solution), 1e-4))
     )

@@ -12,6 +12,7 @@ from analysis.models.posterior import Sample, aligned, batch_posteriors, make_sc
 
 LONGEST_STEP = 2.0  # in logits
 NEWTON_STEPS = 200
+ENDLESS_SLOPE = 30.0  # without a penalty, a rare option may have no finite estimate
 
 
 class WrongAnswers(NamedTuple):
@@ -22,6 +23,7 @@ class WrongAnswers(NamedTuple):
     distractor: NDArray[np.uint8]
     standing: NDArray[np.float32]
     stratum: NDArray[np.int64]  # [batch]
+    log_priors: NDArray[np.float64]  # [stratum, node]
 
 
 class Totals(NamedTuple):
@@ -45,12 +47,14 @@ def add_up_wrong_answers(
     mass = np.zeros((strata, items, 2, grid.theta.size))
     scratch, slab = make_scratch(table, sample), aligned(2 * items, LANES, table)
     for batch in range(len(sample.batches)):
-        people, _ = batch_posteriors(table, grid, sample, batch, weights, scratch)
+        stratum = answers.stratum[batch]
+        own_grid = Grid(grid.theta, answers.log_priors[stratum : stratum + 1], grid.size)
+        people, _ = batch_posteriors(table, own_grid, sample, batch, weights, scratch)
         if len(people) == 0:
             continue
         first, width = sample.batches[batch, 2:]
-        _count_choices(people, weights, answers, chosen[answers.stratum[batch]])
-        sums = mass[answers.stratum[batch]].reshape(2 * items, -1)
+        _count_choices(people, weights, answers, chosen[stratum])
+        sums = mass[stratum].reshape(2 * items, -1)
         for lane in range(0, width, LANES):
             _add_posteriors(people, scratch.posterior, scratch.shares, lane, answers, slab)
             for row in range(2 * items):
@@ -62,7 +66,7 @@ def add_up_wrong_answers(
 def _count_choices(
     people: NDArray, weights: NDArray, answers: WrongAnswers, chosen: NDArray
 ) -> None:
-    start, items, distractors, standing, _ = answers
+    start, items, distractors, standing = answers[:4]
     for person in people:
         weight = np.float64(weights[person])
         for at in range(start[person], start[person + np.uint64(1)]):
@@ -79,7 +83,7 @@ def _add_posteriors(
     answers: WrongAnswers,
     slab: NDArray,
 ) -> None:
-    start, items, _, standing, _ = answers
+    start, items, _, standing = answers[:4]
     flat = slab.reshape(1, -1)
     for position in range(flat.shape[1]):
         flat[0, position] = 0.0
@@ -116,7 +120,7 @@ def solve_distractors(
         size = 0
         for distractor in range(widest):
             members[size] = distractor
-            size += totals.chosen[:, item, distractor, 0].sum() > 0
+            size += int(totals.chosen[:, item, distractor, 0].sum() > 0)
         own, length = members[:size], np.inf if size > 1 else 0.0
         for _ in range(NEWTON_STEPS):
             if not length > tolerance:
@@ -147,6 +151,8 @@ def solve_distractors(
                 slopes[item, own[i]] += shrink * steps[0, size + i]
                 for stratum in range(strata):
                     intercepts[stratum, item, own[i]] += shrink * steps[stratum, i]
+            if np.abs(slopes[item]).max() > ENDLESS_SLOPE:
+                length = 0.0
         all_converged &= length <= tolerance and np.isfinite(slopes[item].sum())
     return all_converged
 

@@ -82,7 +82,7 @@ class Refitter:
         if fit.second:
             tolerance = AMPLE_TOLERANCE if ample else FIRST_STAGE_TOLERANCE
         else:
-            ample &= problem.counts[problem.counts > 0].min() >= WELL_CHOSEN
+            ample &= int(problem.counts[problem.counts > 0].min()) >= WELL_CHOSEN
             tolerance = AMPLE_TOLERANCE if ample else SPARSE_TOLERANCE
         slow = slow_directions(problem, fit.solution)
         return cls(problem, fit.solution.params, sample, slow, tolerance, fit.second)

@@ -7,7 +7,7 @@ their class and wave who were also wrong. These are the multinomial logit's like
 with standing as the instrument for ability. So a slope is zero unless, within a class and a
 wave, the abler students choose differently.
 
-Within a wave, each large class is a *stratum* with intercepts of its own. Smaller classes of like
+Within a wave, each large class is a *stratum* with its own intercepts and prior. Smaller classes of like
 mean ability share one: their own intercepts would be mostly noise, and would inflate the slopes.
 """
 
@@ -22,13 +22,14 @@ from scipy.special import softmax
 from analysis.models.curves import Curves, from_average_wrong
 from analysis.models.layout import SLOPE_SD, Grid
 from analysis.models.moments import Totals, WrongAnswers, add_up_wrong_answers, solve_distractors
-from analysis.models.posterior import Sample, make_sample
+from analysis.models.posterior import Sample, make_sample, summarise_posteriors
 from analysis.models.problem import Problem
-from analysis.study.data import CORRECT, Study
+from analysis.study.data import BLANK_WRONG, CORRECT, Study
 
 SMALLEST_CLASS, LARGE_CLASS, MOST_LARGE_CLASSES = 5, 200, 12
+PRIOR_STUDENTS = 10  # of variance 1, who steady a small stratum's
 BAND = 0.5  # of mean ability, in SDs
-LEAST_PRECISION = 10.0**-2  # with no penalty at all, a rare option's equation may have no solution
+LEAST_PRECISION = 0.01  # of the penalty, without which a rare option can have no solution
 
 
 class Distractors(NamedTuple):
@@ -50,13 +51,17 @@ class SecondStage:
 
     @classmethod
     def of(
-        cls, study: Study, first: Problem, theta: NDArray, spans: NDArray | None, penalty: float
+        cls, study: Study, first: Problem, moments: NDArray, spans: NDArray | None, penalty: float
     ) -> "SecondStage":
-        """`theta` and `spans` are those of the first stage's posteriors."""
-        sittings = sittings_of(study)
+        """`moments` and `spans` are those of the first stage's posteriors."""
+        sittings, theta = sittings_of(study), moments[:, 0]
         strata = strata_of(study, sittings, theta)
         sample = make_sample(first.rows, first.grid, spans, strata)
-        codes, sittings, theta = (part[sample.order] for part in (study.codes, sittings, theta))
+        codes, sittings, theta = (
+            study.codes[sample.order],
+            sittings[sample.order],
+            theta[sample.order],
+        )
         wrong = codes > CORRECT
         standing = np.empty(codes.shape[::-1], np.float32)
         for item, chose in enumerate(np.ascontiguousarray(wrong.T)):
@@ -69,6 +74,7 @@ class SecondStage:
             (codes[wrong] - 1).astype(np.uint8),
             standing.T[wrong],
             strata[sample.order[sample.batches[:, 0]]],
+            first.grid.log_prior + _log_tilts(strata, moments, first.grid),
         )
         precision = max(penalty * SLOPE_SD**-2, LEAST_PRECISION)
         return cls(first.grid, sample, answers, first.counts, precision)
@@ -103,25 +109,48 @@ class SecondStage:
         return from_average_wrong(np.where(chosen, found.slopes, np.nan), self.counts)[0]
 
     def curves(self, keys: Curves, found: Distractors) -> Curves:
-        """The nested logit with these 2PL curves for its keys."""
+        """The nested logit with these 2PL curves for its keys, over all strata together."""
         slopes = np.column_stack([keys.slopes[:, 0], self.slopes(found)])
-        intercepts = np.column_stack([keys.intercepts[:, 0], self._intercepts(found)])
+        chosen, wrong = (
+            found.totals.chosen[..., 0].sum(axis=0),
+            found.totals.mass[:, :, 0].sum(axis=0),
+        )
+        shared = intercepts_for(
+            slopes[:, 1:], np.pad(chosen, ((0, 0), (1, 0))), wrong, self.grid.theta
+        )
+        intercepts = np.column_stack([keys.intercepts[:, 0], shared])
         return Curves("nested", keys.items, slopes, intercepts)
 
-    def _intercepts(self, found: Distractors) -> NDArray[np.float64]:
-        """Those that give each distractor its share over all strata, by proportional fitting."""
-        chosen = found.totals.chosen[..., 0].sum(axis=0)
-        mass = found.totals.mass[:, :, 0].sum(axis=0)
-        present, tilt = chosen > 0, found.slopes[..., None] * self.grid.theta
-        intercepts = np.where(present, found.intercepts[0], -1e4)
-        for _ in range(500):
-            shares = softmax(tilt + intercepts[..., None], axis=1)
-            expected = np.einsum("ikn,in->ik", shares, mass)
-            step = np.log(np.where(present, chosen / expected.clip(1e-300), 1.0))
-            intercepts += step
-            if np.abs(step).max(initial=0) < 1e-6:
-                break
-        return from_average_wrong(np.where(present, intercepts, np.nan), self.counts)[0]
+
+def slopes_given(study: Study, right: NDArray, penalty: float) -> NDArray[np.float64]:
+    """Slopes [item, distractor] where the chance of the key is `right[item, node]`, from any model.
+
+    An item whose chances are NaN says nothing of ability.
+    """
+    first = Problem.of(study, "2pl", penalty, right.shape[1])
+    logs = np.nan_to_num(np.log([right.clip(1e-12), (1 - right).clip(1e-12)]))
+    table = np.zeros((len(first.layout.row_categories), first.grid.theta.size))
+    table[first.layout.row_of[:, [CORRECT, BLANK_WRONG]].T, : first.grid.size] = logs
+    moments, spans = summarise_posteriors(table, first.grid, first.rows, 12.0)
+    stage = SecondStage.of(study, first, moments, spans, penalty)
+    return stage.slopes(stage.solve(table, 0.01))
+
+
+def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDArray) -> NDArray:
+    """The intercepts [item, distractor] that give each distractor its share of `counts[item,
+    option]`, where `wrong[item, node]` is the wrong answers' spread over ability.
+    """
+    chosen, tilt = counts[:, 1:], np.nan_to_num(slopes)[..., None] * theta
+    wrong = wrong * (chosen.sum(axis=1) / wrong.sum(axis=1).clip(1e-300))[:, None]
+    intercepts, moving = np.where(chosen > 0, 0.0, -1e4), np.arange(len(chosen))
+    for _ in range(500):  # proportional fitting
+        shares = softmax(tilt[moving] + intercepts[moving, :, None], axis=1)
+        expected = np.einsum("ikn,in->ik", shares, wrong[moving]).clip(1e-300)
+        step = np.log(np.where(chosen[moving] > 0, chosen[moving] / expected, 1.0))
+        intercepts[moving] += step
+        if not len(moving := moving[np.abs(step).max(axis=1) > 1e-6]):
+            break
+    return from_average_wrong(np.where(chosen > 0, intercepts, np.nan), counts)[0]
 
 
 def sittings_of(study: Study) -> NDArray[np.int64]:
@@ -141,6 +170,24 @@ def strata_of(study: Study, sittings: NDArray, theta: NDArray) -> NDArray[np.int
     own = large[sizes[large] >= LARGE_CLASS]
     band[own] = band.max() + 1 + own
     return pd.factorize(_codes(study.waves, len(study)) * (band.max() + 1) + band[sittings])[0]
+
+
+def _log_tilts(strata: NDArray, moments: NDArray, grid: Grid) -> NDArray[np.float64]:
+    """[stratum, node]: from N(0, 1) to each stratum's own normal distribution of ability.
+
+    With the common prior, a stratum's narrower spread would flatten the slopes. The means and
+    variances are fitted by EM, with each student's likelihood taken as normal.
+    """
+    sizes = np.bincount(strata)
+    mean, variance = np.zeros(len(sizes)), np.ones(len(sizes))
+    information, pull = (moments[:, 1] ** -2 - 1).clip(0), moments[:, 0] / moments[:, 1] ** 2
+    for _ in range(10 if len(sizes) > 1 else 0):
+        unsure = 1 / (information + 1 / variance[strata])
+        theta = unsure * (pull + (mean / variance)[strata])
+        mean = np.bincount(strata, theta) / sizes
+        squares = np.bincount(strata, (theta - mean[strata]) ** 2 + unsure)
+        variance = (squares + PRIOR_STUDENTS) / (sizes + PRIOR_STUDENTS)
+    return (grid.theta**2 - (grid.theta - mean[:, None]) ** 2 / variance[:, None]) / 2
 
 
 def _codes(labels: pd.Categorical | None, size: int) -> NDArray[np.int64]:

@@ -95,9 +95,9 @@ def _compute(
 ) -> Iterator[tuple[int, NDArray]]:
     work = partial(refit_piece, refitter, draws)
     if running.scheduler:
-        from analysis.ranking.cluster import on_cluster
+        from analysis.ranking.remote import on_workers
 
-        for piece, result in on_cluster(running.scheduler, work, pieces):
+        for piece, result in on_workers(running.scheduler, work, pieces):
             cache.write(str(piece), result)
             yield piece, result
         return

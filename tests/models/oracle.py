@@ -55,9 +55,25 @@ def right_wrong_posteriors(codes, nodes, weights=1):
     return slopes[:, 0], softmax(joint, axis=1), theta
 
 
+def under_own_priors(posterior, theta, strata):
+    """The factor [respondent, node] that gives each stratum its own normal prior."""
+    centre = posterior @ theta
+    precision = 1 / (posterior @ theta**2 - centre**2)
+    tilt = np.ones_like(posterior)
+    for members in [strata == each for each in set(strata)] if strata.any() else []:
+        mean, variance = 0, 1
+        for _ in range(10):
+            own = precision[members] - 1 + 1 / variance
+            abilities = ((centre * precision)[members] + mean / variance) / own
+            mean = abilities.mean()
+            variance = (((abilities - mean) ** 2 + 1 / own).sum() + 10) / (members.sum() + 10)
+        tilt[members] = np.exp((theta**2 - (theta - mean) ** 2 / variance) / 2)
+    return tilt
+
+
 def second_stage(answers, posterior, theta, standing, strata, weights):
     """One item's distractor slopes: the root of its equations, by a general solver."""
-    wrong = answers > 0
+    wrong, posterior = answers > 0, posterior / posterior.sum(axis=1, keepdims=True)
     chose, stratum = (
         np.eye(answers.max())[answers[wrong] - 1],
         np.eye(strata.max() + 1)[strata[wrong]],

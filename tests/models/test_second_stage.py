@@ -24,6 +24,7 @@ def test_a_fit_and_a_refit_solve_the_oracles_equations(design):
     _, posterior, theta = oracle.right_wrong_posteriors(study.codes, 21)
     wrong = pd.DataFrame(np.where(study.codes > 0, (posterior @ theta)[:, None], np.nan))
     standings = (wrong - wrong.groupby(sittings).transform("mean")).to_numpy()
+    tilt = oracle.under_own_priors(posterior, theta, sittings)
     for ours, weights, tolerance in (
         (fitted.curves.slopes, np.ones(len(study)), 5e-4),
         (Refitter.of(fitted)(drawn), drawn, 5e-3),
@@ -32,7 +33,7 @@ def test_a_fit_and_a_refit_solve_the_oracles_equations(design):
         np.testing.assert_allclose(ours[:, 0], keys, atol=tolerance)
         for item, answers in enumerate(study.codes.T):
             theirs = oracle.second_stage(
-                answers, posterior, theta, standings[:, item], sittings, weights
+                answers, posterior * tilt, theta, standings[:, item], sittings, weights
             )
             np.testing.assert_allclose(np.diff(ours[item, 1:]), np.diff(theirs), atol=tolerance)
 
@@ -59,9 +60,10 @@ def test_wrong_answers_never_move_the_scale(small):
 def test_true_slopes_are_recovered(design):
     curves = random_curves(np.random.default_rng(2), 30)
     ours = fit(simulate(6000, curves, 3, **design)).curves.slopes
+    ours = ours * curves.slopes[:, 0].mean() / ours[:, 0].mean()  # a few classes set their own SD
     ours, truth = np.diff(ours[:, 1:]).ravel(), np.diff(curves.slopes[:, 1:]).ravel()
     assert np.corrcoef(ours, truth)[0, 1] > 0.98
-    assert np.polyfit(truth, ours, 1)[0] == pytest.approx(1, abs=0.12)
+    assert np.polyfit(truth, ours, 1)[0] == pytest.approx(1, abs=0.08)
 
 
 def test_the_curves_give_each_distractor_its_share_over_all_strata():

@@ -133,9 +133,7 @@ def test_a_stopped_run_resumes(demo, computed, empty_cache, tmp_path, stop, stat
         [sys.executable, "-m", "analysis", *arguments],
         cwd=ROOT,
         stderr=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # background jobs ignore it
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         while run.poll() is None and not list(empty_cache.glob("*/2")):
             threading.Event().wait(0.01)
