@@ -86,14 +86,15 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def analysing(command: Callable[[Request], None]) -> None:
-    """Register a command that takes the fields of `Request` as its arguments."""
+def analysing(command: Callable[[Any], None]) -> None:
+    """Register a command that takes the fields of its argument, a `Request`, as its own."""
+    kind = command.__annotations__["request"]
 
     def run(**arguments: Any) -> None:
-        command(Request(**arguments))
+        command(kind(**arguments))
 
-    run.__signature__ = inspect.signature(Request)  # type: ignore[attr-defined]
-    run.__annotations__ = {field.name: field.type for field in fields(Request)}
+    run.__signature__ = inspect.signature(kind)  # type: ignore[attr-defined]
+    run.__annotations__ = {field.name: field.type for field in fields(kind)}
     app.command(command.__name__, help=command.__doc__)(run)
 
 

@@ -115,13 +115,14 @@ def solve_distractors(
     joint = np.empty((widest, widest + 1))
     shares = aligned(widest, grid.theta.size, grid.theta)
     members, steps = np.empty(widest, np.int64), np.empty((strata, 2 * widest))
-    all_converged = True
+    last, all_converged = np.empty(widest), True
     for item in range(items):
         size = 0
         for distractor in range(widest):
             members[size] = distractor
             size += int(totals.chosen[:, item, distractor, 0].sum() > 0)
         own, length = members[:size], np.inf if size > 1 else 0.0
+        longest, last[:] = LONGEST_STEP, 0.0
         for _ in range(NEWTON_STEPS):
             if not length > tolerance:
                 break
@@ -146,7 +147,12 @@ def solve_distractors(
                 _substitute(systems[stratum], size, 2 * size, steps[stratum])
                 for i in range(2 * size):
                     length = max(abs(steps[stratum, i]), length)
-            shrink = LONGEST_STEP / max(length, LONGEST_STEP)
+            onwards = 0.0
+            for i in range(size):
+                onwards, last[i] = onwards + last[i] * steps[0, size + i], steps[0, size + i]
+            if onwards < 0 and length > longest:  # it is jumping back and forth over the root
+                longest /= 2
+            shrink = longest / max(length, longest)
             for i in range(size):
                 slopes[item, own[i]] += shrink * steps[0, size + i]
                 for stratum in range(strata):
@@ -212,6 +218,8 @@ def _linearise(
 def _eliminate(system: NDArray, pivots: int, size: int) -> None:
     """Gaussian elimination of the first unknowns. Column `size` is the right-hand side."""
     for pivot in range(pivots):
+        # With a handful of choosers a pivot can be negative, and the step would lead away.
+        system[pivot, pivot] = abs(system[pivot, pivot])
         for row in range(pivot + 1, size):
             factor = system[row, pivot] / system[pivot, pivot]
             for column in range(np.uint64(pivot + 1), np.uint64(size + 1)):
