@@ -8,6 +8,7 @@ dependencies:
   - charset-normalizer=3.5.2
   - filelock=4.2.0
   - ipykernel=7.4.0
+  - jinja2=3.1.6
   - joblib=1.6.0
   - matplotlib-base=3.11.2
   - nbclient=0.11.0
