@@ -1,13 +1,11 @@
 project:
   type: book
   output-dir: _site
-  execute-dir: project
   # STUDY=path/study.yml replaces the study named here.
   pre-render: python -m analysis.report.prepare data/fmce/study.yml
   post-render: python -m analysis.report.finish
-  resources: [chapters/theme/explorer.js]
 
-# The pre-render step lists the chapters that apply to the study.
+# The pre-render step lists the chapters that apply to the study, and the bibliographies.
 metadata-files: [_build/study.yml]
 
 book:
@@ -18,15 +16,12 @@ book:
   search: false
   chapters: [index.qmd]
 
-# No freeze, cache or daemon: each would show an earlier study's results. `analysis` caches.
-execute:
-  echo: false
-  warning: false
-  output: asis
-  daemon: false
+# The pre-render step runs the chapters. The engine hands Quarto the result, and the filter adds
+# the tables, the figures and users' text.
+engines: [{path: chapters/theme/engine.js}]
+filters: [{at: post-render, path: chapters/theme/parts.lua}]
 
 lang: en-GB
-bibliography: chapters/references.bib
 citeproc: true
 link-citations: true
 number-depth: 2

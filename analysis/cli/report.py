@@ -1,13 +1,60 @@
-"""`distractors report`."""
+"""`distractors report`, and the commands for writing its chapters."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 import analysis
-from analysis.cli.request import Request, analysing, describe
+from analysis.cli.request import Request, analysing, app, describe
+from analysis.study import load_study, read_settings
+
+StudyFile = Annotated[Path, Argument(metavar="STUDY", help="A study.yml.")]
+
+
+@dataclass(frozen=True)
+class ReportRequest(Request):
+    format: Annotated[
+        list[str] | None,
+        Option(metavar="html|pdf|docx", help="May be repeated; html and pdf by default."),
+    ] = None
 
 
 @analysing
-def report(request: Request) -> None:
-    """Write the report as a site (index.html) and a PDF (report.pdf). Needs Quarto."""
+def report(request: ReportRequest) -> None:
+    """Write the report as a site (index.html) and a PDF (report.pdf), or for Word. Needs Quarto."""
     describe(study := request.study(against_calibration=True))
-    typer.echo(f"Open {analysis.write_report(study, request.out, **request.running())}")
+    formats = request.format or ["html", "pdf"]
+    first = analysis.write_report(study, request.out, formats=formats, **request.running())
+    typer.echo(f"Open {first}")
+
+
+@app.command()
+def copy_chapter(study: StudyFile, name: Annotated[str, Argument(help="Such as method.")]) -> None:
+    """Copy one of the report's chapters beside a study, to be edited."""
+    from analysis.report import chapter
+
+    listed = [Path(entry).name for entry in read_settings(study).chapters]
+    copy = chapter.copy_chapter(name, study.parent)
+    entries = [copy.name if entry == name else entry for entry in listed or chapter.usual_names()]
+    entries += [copy.name] * (copy.name not in entries)
+    typer.echo(
+        f"Wrote {copy}. To use it, give {study} this line:\n\nchapters: [{', '.join(entries)}]"
+    )
+
+
+@app.command()
+def show_chapter(
+    study: StudyFile,
+    names: Annotated[list[str], Argument(help="Such as summary, or discussion.qmd.")],
+) -> None:
+    """Print chapters' text and tables. It draws nothing, and needs no Quarto."""
+    from analysis.ranking.resample import Running
+    from analysis.report.book import Book
+    from analysis.report.findings import Findings
+
+    book = Book(Findings(load_study(study), Running()))
+    for name in names:
+        typer.echo(book.text(name))

@@ -1,1 +1,1 @@
-"""The report: its findings, tables, figures and sentences, and the Quarto driver."""
+"""The report. `topics` hand values, tables and plots to the chapters, which hold the sentences."""

@@ -1,106 +1,135 @@
-"""Everything that a report may show. It is all aggregates, so no chapter can reach a student."""
+"""Everything that a report may show. It is all aggregates, so no chapter can reach a student.
 
-from __future__ import annotations
+A function marked `@finding` in `topics` becomes an attribute of `Findings`. It runs when a chapter
+first asks for it, and is cached on the data, the settings and the code of the statistics.
+"""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+import inspect
+import platform
+from collections.abc import Callable
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from analysis.learning.transitions import Transitions
-    from analysis.quality.dependence import Dimensionality
-    from analysis.quality.screening import Twins
-    from analysis.quality.summary import Fairness, ModelFit, Reliability
-    from analysis.ranking.anomaly import Screen
-    from analysis.ranking.order import Order
-    from analysis.study.data import Cleaning, Item
-    from analysis.study.settings import Settings
+import analysis
+from analysis.cache import Cache
+from analysis.learning import Calibration, calibrate
+from analysis.learning.calibration import match
+from analysis.models import Fit, fit
+from analysis.models.compiled import source_digest
+from analysis.plots.canvas import PACKAGE
+from analysis.quality.dependence import Replicas
+from analysis.quality.observed import FEWEST_IN_BIN
+from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank_fit
+from analysis.ranking.resample import Running
+from analysis.report.text import Names
+from analysis.study.data import Study
+from analysis.study.privacy import publishable
 
-Part = TypeVar("Part")
-THETA = np.linspace(-3.5, 3.5, 57)
-
-
-@dataclass(frozen=True, eq=False)
-class Anomaly:
-    screen: Screen
-    fits: pd.DataFrame  # the dummy experiment's
-    clusters: pd.DataFrame
-    failed: int
-    slopes: pd.DataFrame  # of the worked example's options, a row a fit
+LIBRARIES = ["numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib"]
+WORDING = {"title", "authors", "description", "chapters", "bibliography"}  # changes no result
+PRIVATE: dict[str, Any] = {"responses": None, "key": None, "select": {}}
+_FINDINGS: dict[str, Callable[["Work"], Any]] = {}
 
 
-@dataclass(frozen=True, eq=False)
-class Published:
-    options: pd.DataFrame
-    figures: dict[str, float]
+def finding(compute: Callable[["Work"], Any]) -> Callable[["Work"], Any]:
+    """Offer a slow result to the chapters, as `found.` and the function's name."""
+    _FINDINGS[compute.__name__] = compute
+    return compute
 
 
-@dataclass(frozen=True, eq=False)
-class Modelled:
-    """What needs enough students for the model to be believed."""
+class Work:
+    """The responses, and the fits that several findings share. Chapters never see it."""
 
-    order: Order
-    summary: dict
-    drawn: int
-    chances: dict[str, pd.DataFrame]  # for each item, THETA by option
-    observed: pd.DataFrame
-    densities: dict[str, dict[str, NDArray]]  # item -> option -> [(slope, density), point]
-    key_examples: list[str]
-    option_examples: list[str]
-    slopes_example: str | None
-    anomaly: Anomaly | None
-    published: Published | None
-    stability: dict[str, pd.DataFrame]  # "cluster", "wave" and "group"
-    fit: ModelFit
-    dimensionality: Dimensionality
-    held_out: pd.DataFrame
+    def __init__(self, study: Study, running: Running) -> None:
+        path = study.settings.calibration
+        self.saved = Calibration.load(path) if path else None
+        items = self.saved.items if self.saved else []
+        known = {(item.item, wrong.option) for item in items for wrong in item.distractors}
+        self.study, self.running = publishable(study, known), running
+        self.students = len(np.unique(study.students))
+        self.modelled = self.students >= ENOUGH_TO_ORDER
+        if self.saved:
+            match(self.study, self.saved)  # refuse an unfit calibration before the long work
+        if max(map(len, study.by_wave().values())) < FEWEST_IN_BIN:
+            raise analysis.InputError(
+                f"A report needs at least {FEWEST_IN_BIN} students in one sitting, or it would "
+                "show their own answers."
+            )
+
+    @cached_property
+    def nested(self) -> Fit:
+        return fit(self.study)
+
+    @cached_property
+    def two_pl(self) -> Fit:
+        return fit(self.study, "2pl")
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return rank_fit(self.nested, self.running)
+
+    @cached_property
+    def replicas(self) -> Replicas:
+        return Replicas.of(self.nested)
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """The saved one, or else the study's own where it has enough students."""
+        return self.saved or (calibrate(self.ranking, self.two_pl) if self.modelled else None)
+
+    def inputs(self) -> tuple:
+        """All that the results depend on, but for the code."""
+        study, settings = self.study, self.study.settings
+        labels = [
+            None if part is None else (list(part.categories), part.codes.tobytes())
+            for part in (study.waves, study.groups, study.classes)
+        ]
+        named = filter(None, [settings.published, *settings.compare])
+        files = [path.read_bytes() for path in named if path.is_file()]
+        given = settings.model_dump_json(exclude=WORDING)
+        return study.digest(), study.items, study.cleaning, labels, given, self.saved, files
 
 
-@dataclass(frozen=True, eq=False)
-class Scoring:
-    credit: pd.DataFrame
-    agreement: dict[str, float]
-    information: pd.DataFrame  # THETA by (with, without the wrong answers)
-    borrowed: tuple[str, int] | None  # a saved calibration's title and respondents
-    mismatches: pd.DataFrame
-
-
-@dataclass(frozen=True, eq=False)
 class Findings:
-    settings: Settings
-    items: tuple[Item, ...]
-    cleaning: Cleaning
-    sets: int
-    students: int
-    mean_score: float
-    parameters: int
-    wave_sizes: dict[str, int]
-    digest: str
-    versions: dict[str, str]
-    rules: dict[str, float]  # the package's fixed cut-offs, for the prose
-    counts: pd.DataFrame
-    by_score: pd.DataFrame
-    doubtful_keys: pd.DataFrame
-    twins: Twins
-    reliability: Reliability
-    modelled: Modelled | None
-    fairness: Fairness | None
-    transitions: Transitions | None
-    scoring: Scoring | None
+    """What is known of a study at once, and each `@finding` when it is asked for."""
 
-    @property
-    def model(self) -> Modelled:
-        """For the chapters that appear only where there is one."""
-        return present(self.modelled)
+    def __init__(self, study: Study, running: Running) -> None:
+        self._work = work = Work(study, running)
+        self.settings = study.settings.model_copy(update=PRIVATE)
+        self.items, self.cleaning = work.study.items, work.study.cleaning
+        self.names = Names(self.items)
+        self.sets, self.students = len(study), work.students
+        self.modelled = work.modelled  # enough students for the model to be believed
+        self.mean_score = float(study.number_correct.mean())
+        self.wave_sizes = {wave: len(part) for wave, part in study.by_wave().items() if wave}
+        self.digest = work.study.digest()
+        self.versions = {
+            "distractor-ranking": analysis.__version__,
+            "Python": platform.python_version(),
+        } | {name: version(name) for name in LIBRARIES}
+        statistics = [
+            path
+            for path in sorted(PACKAGE.rglob("*.py"))
+            if path.relative_to(PACKAGE).parts[0] not in ("cli", "plots", "report")
+        ]
+        code = source_digest(*statistics, Path(__file__), PACKAGE / "plots/profiles.py")
+        self._cache = Cache.keyed(work.inputs(), code, self.versions, enabled=running.cache)
 
-    def item(self, name: str) -> Item:
-        return next(item for item in self.items if item.name == name)
+    def __getattr__(self, name: str) -> Any:
+        if name not in _FINDINGS:
+            raise AttributeError(name)
+        compute = _FINDINGS[name]
+        code = source_digest(Path(inspect.getfile(compute)))
+        try:
+            result = self._cache.get(f"{name}-{code[:16]}", lambda: compute(self._work))
+        except AttributeError as error:  # a template would take it for a misspelt name
+            raise RuntimeError(f"The finding {name} failed.") from error
+        setattr(self, name, result)
+        return result
 
-
-def present(part: Part | None) -> Part:
-    if part is None:
-        raise LookupError("This study has no results for this chapter.")
-    return part
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_FINDINGS]

@@ -7,27 +7,29 @@ import json
 import os
 import re
 import shutil
+from html import escape
 from pathlib import Path
-
-from analysis.report.text import html
 
 # Browsers refuse modules from a folder on disk, and the pages need nothing that these do.
 _MODULES = re.compile(r'<script src="[^"]*site_libs/[^"]*" type="module"></script>\n?')
-_HOME = re.compile(r'href="(\.\.?/)"')  # on disk, that would list the folder
+_HOME = re.compile(r'href="((?:\.\.?/)+)"')  # on disk, that would list the folder
 
 
 def finish(project: Path, site: Path) -> None:
     build = project / "_build"
-    shutil.copytree(build / "site", site, dirs_exist_ok=True)
-    (site / "figures").mkdir(exist_ok=True)
-    for record in (build / "drawn").glob("*.json"):
-        for name, *_ in json.loads(record.read_text()):
-            for kind in ("svg", "pdf"):
-                shutil.copy(project / "figures" / f"{name}.{kind}", site / "figures")
+    written = json.loads((build / "written.json").read_bytes())
+    shown = [name for name in written if name.startswith(("_build/site/", "figures/"))]
+    for name in [*shown, "chapters/theme/explorer.js"]:
+        target = site / name.removeprefix("_build/site/")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(project / name, target)
 
     cover = json.loads((build / "cover.json").read_text())
-    values = {"STUDYTITLE": html(cover["title"]), "STUDYAUTHORS": html(", ".join(cover["authors"]))}
-    for page in [*site.glob("*.html"), *site.glob("chapters/*.html")]:
+    values = {
+        "STUDYTITLE": escape(cover["title"]),
+        "STUDYAUTHORS": escape(", ".join(cover["authors"])),
+    }
+    for page in [*site.glob("*.html"), *site.glob("chapters/**/*.html")]:
         text = re.sub(
             "|".join(values), lambda found: values[found[0]], page.read_text(encoding="utf-8")
         )

@@ -1,100 +1,105 @@
-"""Before a render: analyse the study, and tell Quarto which chapters apply.
+"""Before a render: fill in the chapters, and write all that Quarto and the templates read.
 
 Quarto runs this as `python -m analysis.report.prepare`, on the study named by `STUDY`.
 """
 
 import json
 import os
-import pickle
-import shutil
+import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from analysis.errors import InputError
-from analysis.output import csv_text
+from analysis.plots.labels import one_line
 from analysis.ranking.resample import Running
-from analysis.report.analyse import findings_of
-from analysis.report.explorer import explorer_script
+from analysis.report.book import Book
+from analysis.report.chapter import SUMMARY
 from analysis.report.findings import Findings
-from analysis.report.page import BUILD, DOWNLOADS, DRAWN, FINDINGS, drawn_files
-from analysis.report.text import html, one_line
 from analysis.study import load_study
 
-SYNTHETIC = "The responses in this report are synthetic. They are no evidence about real students."
+_ITEM_LINK = re.compile(r"<a class=\\\"item\\\" [^>]*>(.*?)</a>")
+_PICTURE = re.compile(r"(!\[[^\]]*\]\()<?([^)>\"]*[^)>\"\s])>?")
 
 
-def chapter_files(found: Findings) -> tuple[list[str], list[str]]:
-    """The chapters, and the appendices, that this study has results for."""
-    model = found.modelled
-    chapters = {
-        "question": True,
-        "data": True,
-        "class": not model,
-        "method": model,
-        "ranking": model,
-        "explorer": model,
-        "published": model and model.published,
-        "anomaly": model and model.anomaly,
-        "fit": model,
-        "reliability": not model,
-        "fairness": found.fairness,
-        "learning": found.transitions,
-        "score": found.scoring,
-        "limits": True,
-        "references": True,
+def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:
+    """All but the figures, by their paths in the project."""
+    settings, inputs = book.found.settings, {}
+    files: dict[str, str | bytes] = {}
+
+    def copied(path: Path, target: str) -> str:
+        try:
+            files[target] = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}.") from error
+        return target
+
+    def picture(found: re.Match) -> str:
+        path = book.chapters[name].path.parent / found[2]
+        return f"{found[1]}/{copied(path, f'chapters/own/picture-{len(files)}{path.suffix}')}"
+
+    for name, page in book.pages(progress).items():
+        inputs[name] = "index.qmd" if name == SUMMARY else f"chapters/{name}.qmd"
+        if name not in book.ours:  # Quarto wants a file in the project for each page
+            inputs[name] = "chapters/own/" + re.sub(r"\W", "-", name) + ".qmd"
+            files[inputs[name]] = ""
+        files[f"_build/pages/{inputs[name]}.txt"] = _PICTURE.sub(picture, page)
+    places = {
+        part: [inputs[name] for name, each in book.chapters.items() if each.appendix == is_appendix]
+        for part, is_appendix in (("chapters", False), ("appendices", True))
     }
-    appendices = {"curves": model, "details": model, "provenance": not model}
-    main, extra = (
-        [f"chapters/{name}.qmd" for name, applies in part.items() if applies]
-        for part in (chapters, appendices)
-    )
-    return ["index.qmd", *main], extra
+    metadata = {
+        "book": places,
+        "bibliography": ["chapters/references.bib"],
+        # `quarto preview` watches any file that the metadata names.
+        "watched": [
+            str(each.path) for each in book.listed.values() if each not in book.ours.values()
+        ],
+    }
+    if path := settings.bibliography:
+        metadata["bibliography"] = [
+            "chapters/references.bib",
+            copied(path, f"_build/own{path.suffix}"),
+        ]
+    notice = book.words.notice()
+    cover = {"title": one_line(settings.title), "authors": [*map(one_line, settings.authors)]}
+    parts = json.dumps(book.language.parts)
+    return files | {
+        "_build/study.yml": json.dumps(metadata),
+        "_build/cover.json": json.dumps(cover | {"notice": notice}),
+        "_build/notice.html": notice and f'<p class="synthetic" role="note">{notice}</p>',
+        "_build/parts.json": parts if book.has("explorer") else _ITEM_LINK.sub(r"\1", parts),
+        **{f"_build/site/{path}": content for path, content in book.files.items()},
+    }
 
 
-def prepare(found: Findings, project: Path = Path()) -> None:
-    """Write into the project's build folder all that the chapters and templates read."""
-    settings, model = found.settings, found.modelled
-    shutil.rmtree(project / BUILD, ignore_errors=True)
-    for folder in (DOWNLOADS, DRAWN):
-        (project / folder).mkdir(parents=True)
-    (project / FINDINGS).write_bytes(pickle.dumps(found))
+def figure_files(book: Book) -> dict[str, bytes]:
+    return {
+        f"figures/{name}.{kind}": content
+        for name, draw in book.plots.items()
+        for kind, content in draw().items()
+    }
 
-    chapters, appendices = chapter_files(found)
-    has = {
-        "model": bool(model),
-        "ranking": bool(found.scoring),
-        "fairness": bool(found.fairness),
-        "learning": bool(found.transitions),
-    }
-    notice = SYNTHETIC if settings.synthetic else ""
-    cover = {
-        "title": one_line(settings.title),
-        "authors": [*map(one_line, settings.authors)],
-        "notice": notice,
-    }
-    files = {
-        "study.yml": json.dumps(
-            {"book": {"chapters": chapters, "appendices": appendices}, "has": has}
-        ),
-        "cover.json": json.dumps(cover),
-        "notice.html": f'<p class="synthetic" role="note">{html(notice)}</p>' if notice else "",
-    }
-    if model:
-        files["site/explorer-data.js"] = explorer_script(found)
-        files["site/downloads/options.csv"] = csv_text(model.order.options, settings.synthetic)
-        files["site/downloads/pairs.csv"] = csv_text(model.order.pairs, settings.synthetic)
-    for name, text in files.items():
-        (project / BUILD / name).write_text(text, encoding="utf-8", newline="")
+
+def write_files(project: Path, files: Mapping[str, str | bytes]) -> None:
+    """Remove what the last render wrote and this does not. Touch nothing that is as it was."""
+    record = project / "_build/written.json"
+    for stale in set(json.loads(record.read_bytes()) if record.exists() else []) - set(files):
+        (project / stale).unlink(missing_ok=True)
+    for name, content in {**files, "_build/written.json": json.dumps(list(files))}.items():
+        path, content = project / name, content.encode() if isinstance(content, str) else content
+        if not path.exists() or path.read_bytes() != content:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
 
 
 def main(default_study: str) -> None:
     try:
-        found = findings_of(load_study(os.environ.get("STUDY") or default_study), Running())
+        book = Book(Findings(load_study(os.environ.get("STUDY") or default_study), Running()))
+        files = project_files(book, progress="QUARTO_PROJECT_RENDER_ALL" in os.environ)
+        write_files(Path(), files | figure_files(book))
     except InputError as error:
         sys.exit(f"Error: {error}")
-    for path in drawn_files():
-        path.unlink(missing_ok=True)
-    prepare(found)
 
 
 if __name__ == "__main__":

@@ -1,88 +1,130 @@
-"""Render a report with Quarto in a scratch copy of the project, then copy the site out."""
+"""Render a report with Quarto in scratch copies of the project, then copy the results out."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
 
+from analysis.cache import spare_cache_for
 from analysis.errors import InputError
 from analysis.output import OutputFolder
+from analysis.plots.canvas import PROJECT
 from analysis.ranking.resample import Running
-from analysis.report.analyse import findings_of
+from analysis.report.book import Book
+from analysis.report.findings import Findings
 from analysis.report.finish import finish
-from analysis.report.prepare import prepare
+from analysis.report.prepare import figure_files, project_files, write_files
 from analysis.study import Study
 
-PACKAGE = Path(__file__).parents[1]
-PROJECT_FILES = ["_quarto.yml", "index.qmd", "figures/style.mplstyle"]
+OUTPUTS = {"html": "index.html", "pdf": "report.pdf", "docx": "report.docx"}
+OLDEST_QUARTO = (1, 9)
 
 
 def copy_project(target: Path) -> None:
     """The chapters and their configuration: those in the wheel, or else those of the checkout."""
-    source = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
-    shutil.copytree(source / "chapters", target / "chapters", copy_function=shutil.copyfile)
-    (target / "figures").mkdir()
-    for name in PROJECT_FILES:
-        shutil.copyfile(source / name, target / name)
+    made = shutil.ignore_patterns("own")
+    shutil.copytree(PROJECT / "chapters", target / "chapters", False, made, shutil.copyfile)
+    for name in ("_quarto.yml", "index.qmd"):
+        shutil.copyfile(PROJECT / name, target / name)
 
 
 def write_report(
     study: Study,
     out: str | os.PathLike,
     *,
+    formats: str | Iterable[str] = ("html", "pdf"),
     jobs: int | None = None,
     cache: bool = True,
     progress: bool = True,
     scheduler: str | None = None,
 ) -> Path:
-    """Write `index.html`, `report.pdf` and the rest of the site to `out`, and return the first."""
-    quarto = shutil.which("quarto")
-    if quarto is None:
-        raise InputError(
-            "A report needs Quarto 1.9 or later on the PATH. Get it from "
-            "https://quarto.org/docs/get-started/ or with `conda install -c conda-forge quarto`. "
-            "`distractors rank` works without it."
-        )
-    folder = OutputFolder(Path(out), "report", ["index.html", "report.pdf"])
-    found = findings_of(study, Running(jobs, cache, progress, scheduler))
-    with tempfile.TemporaryDirectory(prefix="distractors-") as scratch:
-        project = Path(scratch).resolve()
-        copy_project(project)
-        # The two steps around the render run here, since the `python` on the PATH may be another.
-        configuration = yaml.safe_load((project / "_quarto.yml").read_text(encoding="utf-8"))
-        del configuration["project"]["pre-render"], configuration["project"]["post-render"]
-        (project / "_quarto.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
-        prepare(found, project)
-        if progress:
-            print("Rendering the site and the PDF...", file=sys.stderr)
-        _run_quarto(quarto, project)
+    """Write a study's report to the folder `out`, and return the first format's file.
+
+    `formats` are any of "html" (`index.html` and its site), "pdf" (`report.pdf`) and "docx"
+    (`report.docx`). The figures and the tables' downloads come with each. The other arguments are
+    those of `rank`. It needs Quarto, and earlier output stays as it was if Quarto fails.
+
+        write_report(load_study("study.yml"), "my-report", formats=["html", "docx"])
+    """
+    formats = list(dict.fromkeys([formats] if isinstance(formats, str) else formats))
+    if not formats or set(formats) - set(OUTPUTS):
+        raise InputError(f"A report's formats are {', '.join(OUTPUTS)}; got {formats}.")
+    quarto = _find_quarto()
+    folder = OutputFolder(Path(out), "report", [OUTPUTS[name] for name in formats])
+    book = Book(Findings(study, Running(jobs, cache, progress, scheduler)))
+    files = project_files(book, progress)
+    if progress:
+        print(f"Drawing the figures, and rendering {' and '.join(formats)}...", file=sys.stderr)
+    with (
+        tempfile.TemporaryDirectory(prefix="distractors-") as name,
+        ThreadPoolExecutor(jobs) as pool,
+    ):
+        scratch = Path(name).resolve()
+        # The site only refers to the figures, so Quarto can make it while they are drawn.
+        early = {"html"} & set(formats)
+        runs = [
+            pool.submit(_render, quarto, scratch / kind, kind, formats, files) for kind in early
+        ]
+        files = files | figure_files(book)
+        runs += [
+            pool.submit(_render, quarto, scratch / kind, kind, formats, files)
+            for kind in set(formats) - early
+        ]
+        for run in runs:
+            run.result()
+        project = scratch / "html"
+        write_files(project, files)
         finish(project, project / "_site")
+        for kind in set(formats) - early:
+            shutil.copy(scratch / kind / "_site" / OUTPUTS[kind], project / "_site")
         folder.copy_from(project / "_site")
-    return Path(out) / "index.html"
+    return Path(out) / OUTPUTS[formats[0]]
 
 
-def _run_quarto(quarto: str, project: Path) -> None:
-    paths = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {
-        "QUARTO_PYTHON": sys.executable,
-        "PYTHONPATH": paths,
-        "JUPYTER_PREFER_ENV_PATH": "1",
-    }
-    done = subprocess.run(
-        [quarto, "render"],
-        cwd=project,
-        env=environment,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode or "Unable to resolve" in done.stderr:
+def _run(command: list[str], folder: Path | None = None) -> tuple[int, str]:
+    with tempfile.TemporaryDirectory() as spare:
+        variables = os.environ | spare_cache_for("quarto", Path(spare))
+        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True)
+    return done.returncode, (done.stdout + done.stderr).decode(errors="replace")
+
+
+def _find_quarto() -> str:
+    quarto = shutil.which("quarto")
+    said = _run([quarto, "--version"])[1].strip() if quarto else ""
+    found = re.match(r"(\d+)\.(\d+)", said)
+    if not (quarto and found and tuple(map(int, found.groups())) >= OLDEST_QUARTO):
+        has = f", but `{quarto} --version` says {said[-300:]}" if quarto else ""
         raise InputError(
-            "Quarto could not render the report, and earlier output is as it was. It needs "
-            "version 1.9 or later, with its conda environment activated if it has one. It "
-            f"said:\n{done.stderr[-2500:]}"
+            f"A report needs Quarto 1.9 or later on the PATH{has}. Get it from "
+            "https://quarto.org/docs/get-started/ or with `conda install -c conda-forge quarto`, "
+            "and activate its environment. `distractors rank` works without it."
+        )
+    return quarto
+
+
+def _render(
+    quarto: str, project: Path, kind: str, formats: list[str], files: Mapping[str, str | bytes]
+) -> None:
+    copy_project(project)
+    write_files(project, files)
+    # The steps around the render run in this process, since the PATH's `python` may be another.
+    configuration = yaml.safe_load((project / "_quarto.yml").read_text(encoding="utf-8"))
+    del configuration["project"]["pre-render"], configuration["project"]["post-render"]
+    configuration["book"]["downloads"] = [name for name in formats if name != "html"]
+    (project / "_quarto.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
+    failed, said = _run([quarto, "render", "--to", kind.replace("pdf", "typst")], project)
+    if unknown := re.findall(r"resolve crossref (@\S+)|citation (\S+) not found", said):
+        names = sorted({label or f"@{citation}" for label, citation in unknown})
+        raise InputError(f"A chapter refers to {', '.join(names)}, which nothing defines.")
+    if failed or not (project / "_site" / OUTPUTS[kind]).is_file():
+        raise InputError(
+            f"Quarto did not make {OUTPUTS[kind]}, and earlier output is as it was. It said:\n"
+            f"{said[-2500:]}"
         )

@@ -1,12 +1,11 @@
-"""One table, for the site, the PDF and the downloads."""
+"""One table, for the site, the PDF, Word and the downloads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from urllib.parse import quote
 
 import pandas as pd
 
-from analysis.report.text import html, latex, number, titled, typst
+from analysis.report.text import Names, html, latex, number, plain, typst
 
 SHORT_ROWS = 18
 LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
@@ -16,137 +15,166 @@ LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
 class Table:
     """`columns` maps the frame's columns to a header, or to a header and a number format.
 
-    With `blocks`, which maps each item to a heading, an item's rows stay together under it, in
-    columns of the given relative `widths`. A true `<column>_filled` puts a dagger on that cell.
+    Columns called `item` and `option` are shown through `Names`, and an unnamed `wave` or `group`
+    is left out. With `blocks`, which maps each item to a heading, an item's rows stay together
+    under it. A true `<column>_filled` puts a dagger on that cell.
     """
 
     frame: pd.DataFrame
-    columns: dict[str, str | tuple[str, str]]
+    columns: Mapping[str, str | tuple[str, str]]
     blocks: dict[str, str] = field(default_factory=dict)
-    widths: tuple[float, ...] = ()
-    as_latex: bool = False
+    widths: tuple[float, ...] = ()  # relative; by content if none are given
     instead: pd.DataFrame | None = None  # to download, where the page's shape suits no spreadsheet
 
-    def shown(self) -> dict[str, tuple[str, str | None]]:
-        """Header and format of each column, leaving out an unnamed wave or group."""
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Table":
+        """Any DataFrame, under its own column names."""
+        frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+        specs = {"f": ".2f", "i": ",", "u": ","}
+        return cls(frame, {name: (name, specs.get(frame[name].dtype.kind, "")) for name in frame})
+
+    def shown(self) -> dict[str, tuple[str, str]]:
         return {
-            name: (spec, None) if isinstance(spec, str) else spec
+            name: (spec, "") if isinstance(spec, str) else spec
             for name, spec in self.columns.items()
             if name not in ("wave", "group") or (self.frame[name] != "").any()
         }
 
-    @property
-    def is_long(self) -> bool:
-        """Whether the PDF may break it across pages."""
-        return (
-            len(self.frame) > SHORT_ROWS
-            or sum(map(len, self.cells().to_numpy().ravel())) > LONGEST_UNBROKEN
-        )
-
     def download(self) -> pd.DataFrame:
         if self.instead is not None:
             return self.instead
-        names = [*(["item"] if self.blocks else []), *self.shown()]
-        return self.frame[names + [name for name in self.frame if name.endswith("_filled")]].round(
-            6
+        marks = [name for name in self.frame if name.endswith("_filled")]
+        frame = self.frame[[*["item"] * bool(self.blocks), *self.shown(), *marks]].round(6)
+        words = frame.select_dtypes(exclude=["number", "bool"])
+        return frame.assign(
+            **words.map(lambda cell: plain(cell) if isinstance(cell, str) else cell)
         )
 
-    def cells(self) -> pd.DataFrame:
-        def cell(value: object, spec: str | None) -> str:
+    def cells(self, names: Names) -> "Cells":
+        frame, shown = self.frame, self.shown()
+        items = list(frame.get("item", [""] * len(frame)))
+
+        def cell(name: str, item: str, value: object) -> str:
             if pd.isna(value):
                 return "" if self.blocks else "–"
-            return str(value) if spec is None else number(value, spec)
+            if spec := shown[name][1]:
+                return number(value, spec)
+            if name == "option":
+                return names.option(item, str(value))
+            return names.item(item) if name == "item" else str(value)
 
-        cells = {}
-        for name, (header, spec) in self.shown().items():
-            filled = self.frame.get(f"{name}_filled", [False] * len(self.frame))
-            cells[header] = [
-                cell(value, spec) + "†" * bool(mark)
-                for value, mark in zip(self.frame[name], filled, strict=True)
+        columns = [
+            [
+                cell(name, item, value) + "†" * bool(mark)
+                for item, value, mark in zip(
+                    items, frame[name], frame.get(f"{name}_filled", [0] * len(frame)), strict=True
+                )
             ]
-        return pd.DataFrame(cells)
+            for name in shown
+        ]
+        parts: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+        for item, row in zip(items, zip(*columns, strict=True), strict=True):
+            heading: tuple[str, ...] = ()
+            if self.blocks:
+                heading = names.item(item, "Item"), self.blocks[item], names.question(item)
+            parts.setdefault(heading, []).append(row)
+        headers, specs = zip(*shown.values(), strict=True)
+        return Cells(headers, tuple(map(bool, specs)), self.widths, parts)
 
-    def _parts(self) -> Iterator[tuple[str | None, list[list[str]]]]:
-        cells = self.cells()
-        if not self.blocks:
-            yield None, cells.to_numpy().tolist()
-        for item in self.blocks:
-            yield item, cells[(self.frame["item"] == item).to_numpy()].to_numpy().tolist()
 
-    def _numeric(self) -> list[bool]:
-        return [spec is not None for _, spec in self.shown().values()]
+def _length(rows: Iterable[Iterable[str]]) -> int:
+    return sum(len(cell) for row in rows for cell in row)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table as text. `parts` maps () or an item's (name, heading, question) to its rows."""
+
+    headers: tuple[str, ...]
+    numeric: tuple[bool, ...]
+    widths: tuple[float, ...]
+    parts: dict[tuple[str, ...], list[tuple[str, ...]]]
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return [row for rows in self.parts.values() for row in rows]
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the PDF may break it across pages."""
+        return len(self.rows) > SHORT_ROWS or _length(self.rows) > LONGEST_UNBROKEN
+
+    def shares(self) -> list[float]:
+        """Each column's share of the width, for formats that cannot fit it to the content."""
+        widths = self.widths or [
+            min(max(*map(len, header.split() or [""]), *map(len, map(plain, cells))), 40) + 3
+            for header, *cells in zip(self.headers, *self.rows, strict=True)
+        ]
+        return [width / sum(widths) for width in widths]
+
+    def to_text(self) -> str:
+        lines = [self.headers]
+        for heading, rows in self.parts.items():
+            lines += [tuple(filter(None, heading)), *rows]
+        return "\n".join(plain(" | ".join(line)) for line in lines if line)
 
     def to_html(self, label: str) -> str:
-        def row(cells: list[str], tag: str) -> str:
-            opening = [
-                f'<{tag} class="number">' if numeric else f"<{tag}>" for numeric in self._numeric()
-            ]
-            return (
-                "<tr>"
-                + "".join(
-                    f"{start}{html(text)}</{tag}>"
-                    for start, text in zip(opening, cells, strict=True)
-                )
-                + "</tr>"
-            )
+        def row(cells: Iterable[str], tag: str) -> str:
+            kinds = [' class="number"' * numeric for numeric in self.numeric]
+            parts = zip(kinds, map(html, cells), strict=True)
+            return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in parts)}</tr>"
 
-        lines = [f"<thead>{row([header for header, _ in self.shown().values()], 'th')}</thead>"]
-        for item, rows in self._parts():
+        lines = [
+            f'<div class="scrolls" tabindex="0" role="region" aria-label="{html(label)}">',
+            f'<table class="findings"><thead>{row(self.headers, "th")}</thead>',
+        ]
+        for heading, rows in self.parts.items():
             lines.append("<tbody>")
-            if item is not None:
-                target = f"explorer.html?item={quote(item, safe='')}"
-                link = f'<a href="{target}">{html(titled(item))}</a>'
-                cell = f'<th scope="rowgroup" colspan="{len(self.shown())}">'
-                lines.append(f"<tr>{cell}{link} {html(self.blocks[item])}</th></tr>")
+            if heading:
+                name, chain, question = map(html, heading)
+                question = question and f'<br><span class="question">{question}</span>'
+                cell = f'<th scope="rowgroup" colspan="{len(self.headers)}">'
+                lines.append(f"<tr>{cell}{name} {chain}{question}</th></tr>")
             lines += [*(row(cells, "td") for cells in rows), "</tbody>"]
-        return "\n".join(
-            [
-                f'<div class="scrolls" tabindex="0" role="region" aria-label="{html(label)}">',
-                '<table class="findings" data-quarto-disable-processing="true">',
-                *lines,
-                "</table></div>",
-            ]
-        )
+        return "\n".join([*lines, "</table></div>"])
 
     def to_typst(self) -> str:
         """A call of `findings-table`, which the PDF's template defines."""
 
-        def array(values: list[str]) -> str:
+        def array(values: Iterable[str]) -> str:
             return "(" + "".join(f"{value}, " for value in values) + ")"
 
-        parts = []
-        for item, rows in self._parts():
-            heading = "none" if item is None else typst(f"{titled(item)}   {self.blocks[item]}")
-            cells = [text for cells in rows for text in cells]
-            breakable = str(sum(map(len, cells)) > LONGEST_UNBROKEN).lower()
-            parts.append(
-                f"\n(heading: {heading}, breakable: {breakable}, cells: "
-                f"{array([*map(typst, cells)])})"
-            )
-        headers = array([typst(header) for header, _ in self.shown().values()])
-        aligns = array(["right" if numeric else "left" for numeric in self._numeric()])
-        widths = array([f"{width}fr" for width in self.widths])
+        parts = [
+            f"\n(heading: {array(map(typst, heading))}, "
+            f"breakable: {str(_length([heading, *rows]) > LONGEST_UNBROKEN).lower()}, "
+            f"cells: {array(typst(cell) for row in rows for cell in row)})"
+            for heading, rows in self.parts.items()
+        ]
+        aligns = array("right" if numeric else "left" for numeric in self.numeric)
+        widths = array(f"{width}fr" for width in self.widths)
+        headers = array(map(typst, self.headers))
         return f"#findings-table({headers}, {aligns}, {widths}, {array(parts)})"
 
     def to_latex(self, caption: str) -> str:
-        """For the `longtable` and `booktabs` packages."""
-        headers, numeric = [header for header, _ in self.shown().values()], self._numeric()
-        widths = self.widths or (1.0,) * len(headers)
-        kinds = [f"p{{{0.78 * width / sum(widths):.2f}\\linewidth}}" for width in widths]
-        kinds = ["r" if right else kind for right, kind in zip(numeric, kinds, strict=True)]
+        """Columns that share the line's width exactly, so that no table overruns the margin."""
+        sides = [r"\raggedleft" if numeric else r"\raggedright" for numeric in self.numeric]
+        kinds = "".join(
+            f"\n  >{{{side}\\arraybackslash}}p{{\\dimexpr {share - 5e-4:.3f}\\linewidth-2\\tabcolsep}}"
+            for side, share in zip(sides, self.shares(), strict=True)
+        )
         lines = [
-            "% Needs \\usepackage{longtable,booktabs}",
-            f"\\begin{{longtable}}{{{''.join(kinds)}}}",
-            f"\\caption{{{latex(caption)}}}\\\\",
-            f"\\toprule {' & '.join(map(latex, headers))} \\\\ \\midrule \\endhead",
+            r"% Needs \usepackage{array,booktabs,longtable}",
+            r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}",
+            rf"\begin{{longtable}}{{{kinds}}}",
+            rf"\caption{{{latex(caption)}}}\\",
+            rf"\toprule {' & '.join(map(latex, self.headers))} \\ \midrule \endhead",
         ]
-        for item, rows in self._parts():
-            ending = " \\\\" if item is None else " \\\\*"
-            if item is not None:
-                heading = latex(f"{titled(item)}: {self.blocks[item]}")
-                lines.append(
-                    f"\\multicolumn{{{len(headers)}}}{{p{{0.9\\linewidth}}}}{{\\textbf{{{heading}}}}}{ending}"
-                )
+        span = rf"\multicolumn{{{len(self.headers)}}}{{p{{\dimexpr\linewidth-2\tabcolsep}}}}"
+        for heading, rows in self.parts.items():
+            ending = r" \\" + "*" * bool(heading)
+            if heading:
+                name, chain, question = map(latex, heading)
+                lines.append(rf"{span}{{\textbf{{{name}: {chain}}} {question}}}{ending}")
             lines += [" & ".join(map(latex, cells)) + ending for cells in rows]
             lines[-1] = lines[-1].removesuffix("*")
-        return "\n".join([*lines, "\\bottomrule", "\\end{longtable}", ""])
+        return "\n".join([*lines, r"\bottomrule", r"\end{longtable}\endgroup", ""])

@@ -1,61 +1,106 @@
-"""Users' text, made to stay text in Markdown, HTML, Typst and LaTeX."""
+"""How items and options are shown, and how any text stays text in HTML, Typst and LaTeX.
+
+Text is an ordinary string until it meets a format. Unicode's non-characters mark the two things in
+it that are more than text: an item's name, which the site links, and maths in a question's wording.
+"""
 
 import re
-import string
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from html import escape
+from urllib.parse import quote
 
+from analysis.plots.labels import one_line, titled
 from analysis.ranking.order import quoted
+from analysis.study.data import Item
 
-_PLAIN = re.compile(r"[A-Za-z0-9]+( [A-Za-z0-9]+)*")
-_SPECIAL = re.compile(r"[!-+/:-@\[-`{-~]")  # ASCII punctuation but for , - .
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "<": "$<$",
-    ">": "$>$",
-    "≥": r"$\geq$",
-    "−": "$-$",
-    "–": "--",
-    "†": r"$\dagger$",
-}
+_MARKED = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2|\ufdd3(.*?)\ufdd4")
+# Pandoc's rule, by which "$5 or $6" is money. A download must not run TeX that reaches for files.
+_MATHS = re.compile(
+    r"\$(?![^$]*(?:[%#]|\^\^|\\(?:inpu|incl|write|open|cs|cat)))(\S|\S[^$]*?\S)\$(?!\d)"
+)
+_WORDS = re.compile("\ufdd3.*?\ufdd4|[!-~]{1,20}|.")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"|": r"\textbar{}", "[": "{[}", "*": "{*}", "<": "$<$", ">": "$>$", "≥": r"$\geq$"}
+    | {"−": "$-$", "–": "--", "†": r"$\dagger$", "χ": r"$\chi$", "²": "$^2$", "→": r"$\to$"}
+)
 
 
-class Markdown(str):
-    """Text that is already safe, and that a chapter shows as it is."""
+class Names:
+    """Every item and option in a sentence or a table is shown through these."""
 
-    def _repr_markdown_(self) -> str:
-        return str(self) or "<!-- -->"  # for an empty result, Quarto would print the code
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._items = {item.name: item for item in items}
+
+    def item(self, name: str, word: str = "") -> str:
+        """The name, after `word` if it needs one, as a link to the explorer."""
+        shown = titled(name, word)
+        return f"\ufdd0{name}\ufdd1{shown}\ufdd2" if name in self._items else shown
+
+    def items(self, names: Iterable[str]) -> str:
+        return ", ".join(map(self.item, names))
+
+    def question(self, item: str, most: int = 10_000) -> str:
+        """The question's wording, if the study gives it, cut to about `most` characters."""
+        return _wording(self._items[item].text, most) if item in self._items else ""
+
+    def option(self, item: str, option: str, most: int = 10_000) -> str:
+        """As `B “Its speed doubles”`, with at most about `most` characters of wording."""
+        texts = dict(self._items[item].option_texts) if item in self._items else {}
+        words = " / ".join(filter(None, map(texts.get, option.split(" / "))))
+        shown = most and words and words != option
+        return f"{quoted(option)} “{_wording(words, most)}”" if shown else quoted(option)
+
+    def misconception(self, item: str, option: str) -> str:
+        return dict(self._items[item].misconceptions).get(option, "")
 
 
-def one_line(text: str) -> str:
-    return _CONTROL.sub(" ", text)
+def _wording(text: str, most: int) -> str:
+    kept = ""
+    for word in _WORDS.findall(_MATHS.sub("\ufdd3\\1\ufdd4", one_line(text))):
+        if len(kept) >= most:
+            return kept.rstrip() + "…"
+        kept += word
+    return kept
+
+
+def _written(
+    text: str, words: Callable[[str], str], maths: Callable[[str], str], link: str = "{1}"
+) -> str:
+    first, *rest = _MARKED.split(one_line(text))
+    parts = [words(first)]
+    for item, shown, tex, after in zip(*[iter(rest)] * 4, strict=True):
+        parts.append(maths(tex) if item is None else link.format(quote(item, ""), words(shown)))
+        parts.append(words(after))
+    return "".join(parts)
+
+
+def _for_pandoc(tex: str) -> str:
+    """`chapters/theme/parts.lua` turns this into each format's maths."""
+    return f"\ufdd3{quote(tex, '')}\ufdd4"
+
+
+def plain(text: str) -> str:
+    return _written(text, str, "${}$".format)
 
 
 def html(text: str) -> str:
-    # Character references, as Quarto expands {{< shortcodes >}} even in raw HTML.
-    return _SPECIAL.sub(lambda found: f"&#{ord(found[0])};", one_line(text))
+    link = '<a class="item" href="/chapters/explorer.html?item={0}">{1}</a>'
+    return _written(text, escape, _for_pandoc, link)
 
 
 def typst(text: str) -> str:
-    """A string literal."""
-    return '"' + _SPECIAL.sub(lambda found: f"\\u{{{ord(found[0]):x}}}", one_line(text)) + '"'
+    """An expression: a string, or content where there is maths."""
+
+    def literal(words: str) -> str:
+        return re.sub(r'["\\]', r"\\\g<0>", words)
+
+    return '("' + _written(text, literal, lambda tex: f'" + [{_for_pandoc(tex)}] + "') + '")'
 
 
 def latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in one_line(text))
-
-
-def escape(text: str) -> Markdown:
-    """Inline text for both formats. Backslashes and entities would not survive in the PDF."""
-    if isinstance(text, Markdown) or not text or _PLAIN.fullmatch(text):
-        return Markdown(text)
-    return Markdown(f"`{html(text)}`{{=html}}`#({typst(text)});`{{=typst}}")
+    return _written(text, lambda words: words.translate(_LATEX), "${}$".format)
 
 
 def number(value: object, spec: str = "") -> str:
@@ -64,49 +109,3 @@ def number(value: object, spec: str = "") -> str:
         return "<0.001" if float(str(value)) < 0.001 else format(value, ".3f")
     shown = format(value, spec).replace("inf", "∞")
     return re.sub(r"^-(?=[0.%]*$)", "", shown).replace("-", "−")
-
-
-class _Sentence(string.Formatter):
-    def format_field(self, value: object, spec: str) -> str:
-        if isinstance(value, str) and spec.casefold() == "item":
-            return escape(titled(value, spec))
-        if isinstance(value, str):
-            return escape(quoted(value) if spec == "option" else value)
-        if spec.isalpha() and len(spec) > 1:
-            return f"{value:,} {spec.replace('set', 'response set')}{'' if value == 1 else 's'}"
-        return number(value, spec)
-
-
-def say(template: str, *values: object, **named: object) -> Markdown:
-    """`str.format` that escapes every string. `{n:item}` gives "1 item" or "2 items",
-    `{name:Item}` gives "Item 3", and `{label:option}` puts answer text in quotes.
-    """
-    return Markdown(_Sentence().format(template, *values, **named))
-
-
-def listing(names: Iterable[str], most: int = 8) -> Markdown:
-    """As "A, B and C", cut short with a count."""
-    parts: list[str] = [escape(name) for name in dict.fromkeys(names)]
-    if len(parts) > most:
-        parts[most - 1 :] = [f"{len(parts) - most + 1} more"]
-    return Markdown(" and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])))
-
-
-def titled(item: str, word: str = "Item") -> str:
-    """As "Item 3", but a name such as "item_3" or "Question 3" says what it is already."""
-    return item if item.casefold().startswith(("item", "question")) else f"{word} {item}"
-
-
-def items_named(names: Iterable[str]) -> Markdown:
-    """As "item 3" or "items 3 and 4"."""
-    names = list(dict.fromkeys(names))
-    return escape(titled(names[0], "item")) if len(names) == 1 else say("items {}", listing(names))
-
-
-def sentences(*parts: str | bool | None) -> Markdown:
-    """Join those parts that are there. They must be safe already."""
-    return Markdown(" ".join(part for part in parts if isinstance(part, str) and part))
-
-
-def bullets(parts: Iterable[str]) -> Markdown:
-    return Markdown("\n" + "".join(f"- {part}\n" for part in parts) + "\n")

@@ -48,10 +48,12 @@
   show regex("[^\\s]{22}"): it => it.text.clusters().join(sym.zws)
   let shape = (columns: if widths == () { headers.len() } else { widths }, align: aligns, inset: (x: 4.5pt, y: 2.4pt), stroke: none)
   let header = table.header(table.hline(stroke: 0.7pt), ..headers.map(strong), table.hline(stroke: 0.4pt))
-  let cells(part) = if part.heading == none {
-    part.cells.map(cell => table.cell(breakable: cell.len() > 600, cell))
+  let cells(part) = if part.heading == () {
+    part.cells.map(cell => table.cell(breakable: type(cell) == str and cell.len() > 600, cell))
   } else {
-    let title = table.cell(colspan: headers.len(), align: left, fill: luma(238), strong(part.heading))
+    let (name, chain, question) = part.heading
+    let words = [*#name #h(0.8em) #chain*] + if question != "" [\ #question]
+    let title = table.cell(colspan: headers.len(), align: left, fill: luma(238), words)
     let own = table(..shape, title, ..part.cells)
     (table.cell(colspan: headers.len(), inset: (x: 0pt, y: 2pt), breakable: part.breakable, own),)
   }

@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 
+from analysis.plots.profiles import THETA
 from analysis.ranking.order import quoted
-from analysis.report.colours import option_colours
-from analysis.report.findings import THETA, Findings
-from analysis.report.sections.ranking import marked_options
+from analysis.report.findings import Findings
+from analysis.report.topics.ranking import marked_options
 
 
 def _records(table: pd.DataFrame, item: str, columns: list[str], digits: int = 4) -> list[dict]:
@@ -19,9 +19,9 @@ def _records(table: pd.DataFrame, item: str, columns: list[str], digits: int = 4
     )
 
 
-def explorer_script(found: Findings) -> str:
+def script(found: Findings) -> str:
     """A script rather than JSON, which a page opened from disk could not fetch."""
-    model, options, none = found.model, marked_options(found), pd.DataFrame()
+    model, options, none = found.profiles, marked_options(found), pd.DataFrame()
     options["quoted"] = options["option"].map(quoted)
     dif, drawn = (
         (found.fairness.dif, found.fairness.distractors) if found.fairness else (none, none)
@@ -30,7 +30,7 @@ def explorer_script(found: Findings) -> str:
     items = [
         {
             "name": name,
-            "colours": list(option_colours(found, name).items()),
+            "colours": list(model.colours(name).items()),
             "options": _records(
                 options,
                 name,
@@ -49,7 +49,7 @@ def explorer_script(found: Findings) -> str:
                 12,
             ),
             "pairs": _records(
-                model.order.pairs, name, ["higher", "lower", "g", "verdict", "slight"], 12
+                found.order.pairs, name, ["higher", "lower", "g", "verdict", "slight"], 12
             ),
             "curves": [[option, curve.round(4).tolist()] for option, curve in chances.items()],
             "observed": _records(
@@ -59,8 +59,8 @@ def explorer_script(found: Findings) -> str:
                 [option, np.round(points, 3).tolist()]
                 for option, points in model.densities.get(name, {}).items()
             ],
-            "keyFit": _records(model.fit.key_fit, name, fit_columns)[0],
-            "distractorFit": _records(model.fit.distractor_fit, name, fit_columns)[0],
+            "keyFit": _records(found.fit_checks.key_fit, name, fit_columns)[0],
+            "distractorFit": _records(found.fit_checks.distractor_fit, name, fit_columns)[0],
             "dif": _records(dif, name, [*contrast, "delta_mh", "ets_class", "favours", "flagged"]),
             "distractorDif": _records(drawn, name, [*contrast, "option", "draws", "flagged"]),
         }
@@ -69,7 +69,7 @@ def explorer_script(found: Findings) -> str:
     data = {
         "theta": THETA.tolist(),
         "thresholds": found.settings.thresholds.model_dump(),
-        "first": model.slopes_example,
+        "first": found.examples.slopes,
         "items": items,
     }
     return f"window.explorerData = {json.dumps(data, separators=(',', ':'))};\n"

@@ -1,0 +1,22 @@
+"""Figures from results, for notebooks and for the report alike.
+
+Each function returns a matplotlib figure. Given `ax`, an Axes or one for each panel, it draws
+there instead of on a figure of its own.
+"""
+
+from analysis.plots.curves import curves_by_score, key_curves, option_curves
+from analysis.plots.learning import information, transition_grids
+from analysis.plots.quality import dependence, group_difficulties, key_fit
+from analysis.plots.slopes import slope_densities
+
+__all__ = [
+    "curves_by_score",
+    "dependence",
+    "group_difficulties",
+    "information",
+    "key_curves",
+    "key_fit",
+    "option_curves",
+    "slope_densities",
+    "transition_grids",
+]

@@ -1,0 +1,138 @@
+"""Response curves, fitted and observed."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis.plots import canvas, labels
+from analysis.plots.canvas import ABILITY, Ax, styled
+from analysis.plots.profiles import THETA, Profiles
+from analysis.ranking.rank import Ranking
+from analysis.study.data import Item
+
+VISIBLE_SHARE = 0.06  # an option that never reaches this gets no points, which would only clutter
+FEW = 6  # items, which get large panels
+
+
+def probability_axes(axes: Axes, item: str) -> None:
+    axes.set(xlim=(THETA[0], THETA[-1]), ylim=(-0.02, 1.12), xticks=[-2, 0, 2], yticks=[0, 0.5, 1])
+    canvas.item_title(axes, item)
+
+
+def grid(items: Iterable[Item], large: bool = False) -> tuple[int, float, int]:
+    """The columns, the height and the lines of key for panels of these items' options."""
+    lines = max(len(labels.key_lines(item.options, item.option_texts)) for item in items)
+    return 2 if lines or large else 3, 1.75 if large else 1.45, lines
+
+
+@styled
+def key_curves(
+    ranking: Ranking | Profiles, items: str | Iterable[str] | None = None, *, ax: Ax = None
+) -> Figure:
+    """The chance of a right answer against ability, with observed shares and 95% intervals.
+
+    `items` is one name or several; all by default. A blank is in no share.
+
+    >>> from analysis import rank, simulate
+    >>> len(key_curves(rank(simulate(200, 5), progress=False), ["Q1", "Q2"]).axes)
+    2
+    """
+    profiles = Profiles.of(ranking)
+    names = labels.chosen(items, profiles.items)
+    columns = 4 if len(names) > 1 else 2
+    figure, panels = canvas.panels(
+        len(names), columns, 1.3, (ABILITY, "Chance of a right answer"), ax
+    )
+    for axes, item in zip(panels, names, strict=True):
+        option, a, b = profiles.keys.loc[item, ["option", "discrimination", "difficulty"]]
+        probability_axes(axes, item)
+        colour = profiles.colours(item)[option]
+        axes.plot(THETA, profiles.chances[item][option], color=colour, linewidth=2)
+        seen = profiles.observed.query("item == @item and option == @option")
+        canvas.points_with_bars(axes, seen, "black")
+        axes.set_ylim(top=1.22)
+        text = f"a = {a:z.2f}, b = {b:z.2f}".replace("-", "−")
+        axes.text(0.04, 0.92, text, transform=axes.transAxes, size=6.5)
+    return figure
+
+
+@styled
+def option_curves(
+    ranking: Ranking | Profiles,
+    items: str | Iterable[str] | None = None,
+    *,
+    ax: Ax = None,
+    large: bool | None = None,
+) -> Figure:
+    """Each option's chance against ability, labelled at its peak. The thick curve is the key.
+
+    `items` is one name or several; all by default. Points are the observed shares among those who
+    answered, with 95% intervals. Panels are `large` by default where there are few.
+
+    >>> from analysis import rank, simulate
+    >>> option_curves(rank(simulate(200, 5), progress=False), "Q3").axes[0].get_title("left")
+    'Item Q3'
+    """
+    profiles = Profiles.of(ranking)
+    shown = [profiles.items[name] for name in labels.chosen(items, profiles.items)]
+    columns, height, lines = grid(shown, len(shown) <= FEW if large is None else large)
+    columns, height = (1, 3.0) if len(shown) == 1 and large is None else (columns, height)
+    titles = ABILITY, "Chance of choosing the option"
+    figure, panels = canvas.panels(len(shown), columns, height, titles, ax, lines)
+    for axes, item in zip(panels, shown, strict=True):
+        colours, tags, peaks = profiles.colours(item.name), labels.tags(item.options), []
+        observed = profiles.observed[profiles.observed["item"] == item.name]
+        probability_axes(axes, item.name)
+        for code, (option, curve) in enumerate(profiles.chances[item.name].items()):
+            axes.plot(THETA, curve.to_numpy(), color=colours[option], linewidth=1 if code else 2.2)
+            seen = observed[observed["option"] == option]
+            if seen["share"].max() >= VISIBLE_SHARE:
+                canvas.points_with_bars(axes, seen, colours[option])
+            peaks.append((tags[option], curve.idxmax(), curve.max(), colours[option]))
+        canvas.label_points(axes, sorted(peaks, key=lambda peak: -peak[2]))
+        canvas.write_key(axes, labels.key_lines(item.options, item.option_texts))
+    return figure
+
+
+@styled
+def curves_by_score(
+    shares: pd.DataFrame,
+    test: Sequence[Item],
+    items: str | Iterable[str] | None = None,
+    *,
+    ax: Ax = None,
+) -> Figure:
+    """The share who chose each option against total score, which needs no model.
+
+    `shares` comes from `observed_shares`, which leaves blanks out, and `test` is the study's items.
+
+    >>> from analysis import simulate
+    >>> from analysis.quality.observed import observed_shares
+    >>> study = simulate(40, 5)
+    >>> len(curves_by_score(observed_shares(study, study.number_correct), study.items).axes)
+    5
+    """
+    names = labels.chosen(items, shares["item"].unique())
+    columns, height, lines = grid(test)
+    titles = "Total score", "Share who chose the option"
+    figure, panels = canvas.panels(len(names), columns, height, titles, ax, lines)
+    low, high = shares["level"].agg(["min", "max"])
+    margin, known = 0.08 * (high - low) + 0.5, {item.name: item for item in test}
+    for axes, item in zip(panels, (known[name] for name in names), strict=True):
+        colours, tags, peaks = labels.option_colours(test, item), labels.tags(item.options), []
+        axes.set(xlim=(low - margin, high + margin), ylim=(-0.03, 1.14), yticks=[0, 0.5, 1])
+        axes.locator_params("x", integer=True, nbins=5)
+        canvas.item_title(axes, item.name)
+        options = shares[shares["item"] == item.name].groupby("option", sort=False)
+        for code, (option, seen) in enumerate(options):
+            level, colour = seen["level"], colours[option]
+            axes.plot(level, seen["share"], "o-", color=colour, linewidth=1 if code else 2.2)
+            if code == 0:
+                axes.fill_between(level, seen["low"], seen["high"], color=colour, alpha=0.12, lw=0)
+            peak = seen.loc[seen["share"].idxmax()]
+            peaks.append((tags[option], peak["level"], peak["share"], colour))
+        canvas.label_points(axes, peaks)
+        canvas.write_key(axes, labels.key_lines(item.options, item.option_texts))
+    return figure

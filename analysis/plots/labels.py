@@ -1,0 +1,72 @@
+"""What an item and its options are called, and their colours, in every figure."""
+
+import re
+from collections.abc import Iterable, Sequence
+from unicodedata import east_asian_width
+
+from analysis.errors import InputError
+from analysis.study.data import Item
+
+LONGEST_TAG = 3
+# From the palettes of Okabe and Ito and of Paul Tol, which colour-blind readers can tell apart.
+PALETTE = [
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"),
+    *("#332288", "#56B4E9", "#882255", "#666666", "#999933"),
+]
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+def one_line(text: str) -> str:
+    return _CONTROL.sub(" ", text)
+
+
+def titled(item: str, word: str = "Item") -> str:
+    """As "Item 3", but a name such as "item_3" or "Question 3" says what it is already."""
+    return item if item.casefold().startswith(("item", "question")) else f"{word} {item}".lstrip()
+
+
+def shorten(text: str, most: int) -> str:
+    """Cut to the width of `most` Latin letters, from the middle, as labels often begin alike."""
+    text = one_line(text)
+    wide = sum(east_asian_width(character) in "WF" for character in text)
+    most = most * len(text) // max(len(text) + wide, 1)
+    head = most * 3 // 5
+    return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
+
+
+def chosen(items: str | Iterable[str] | None, known: Iterable[str]) -> list[str]:
+    """One item, several, or all that are known."""
+    known = list(known)
+    names = known if items is None else [items] if isinstance(items, str | int) else items
+    names = [str(name) for name in names]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"No item {unknown[0]} to plot. The items are {', '.join(known)}.")
+    return names
+
+
+def tags(options: Sequence[str]) -> dict[str, str]:
+    """Short labels stand for themselves; answer texts get a letter, which the key explains."""
+    if all(len(option) <= LONGEST_TAG for option in options):
+        return {option: option for option in options}
+    return {option: chr(ord("a") + index) for index, option in enumerate(options)}
+
+
+def key_lines(options: Sequence[str], wording: Iterable[tuple[str, str]] = ()) -> list[str]:
+    """What the tags stand for, where they do not say it themselves."""
+    words = dict(wording)
+    return [
+        f"{tag}  {words.get(option) or option}"
+        for option, tag in tags(options).items()
+        if tag != option or words.get(option)
+    ]
+
+
+def option_colours(items: Sequence[Item], item: Item) -> dict[str, str]:
+    """Where the whole test uses few labels, such as A to E, a label has one colour throughout."""
+    labels = {label for each in items for label in (each.keys[0], *each.distractors)}
+    mine = [item.keys[0], *item.distractors]
+    ordered = sorted(labels if len(labels) <= len(PALETTE) else mine)
+    return {
+        option: PALETTE[ordered.index(label) % len(PALETTE)]
+        for option, label in zip(item.options, mine, strict=True)
+    }

@@ -1,0 +1,117 @@
+"""The chapters' language: Jinja, in which every value is written as text, whatever it holds."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from importlib import import_module
+from numbers import Integral, Real
+from typing import Any
+
+from jinja2 import FileSystemLoader, StrictUndefined, Undefined
+from jinja2.ext import Extension
+from jinja2.sandbox import SandboxedEnvironment
+
+from analysis.plots.canvas import PROJECT
+from analysis.report.text import Names, html, number, plain, typst
+
+BREAK = "\ufdd5"  # stands for a blank line, so that lines which tags leave empty can be dropped
+_HARMLESS = re.compile(r"[^\W_]+( [^\W_]+)*|")
+_PART = re.compile(r"`(\w+)`\{=part\}|```\{=part\}\n(\w+)\n```")
+
+
+class Markdown(str):
+    """A chapter's own words, or text that has been made safe."""
+
+
+class _QuartoSyntax(Extension):
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        source = re.sub(r"\{\{<.*?>\}\}", r"{% raw %}\g<0>{% endraw %}", source)
+        return re.sub(r"(?m)^[ \t]*(?=\n)", BREAK, source)
+
+
+class Language(SandboxedEnvironment):
+    """Anything that Markdown could misread goes round it, as a numbered part in each format."""
+
+    def __init__(self, names: Names, folders: Iterable[Any]) -> None:
+        super().__init__(
+            comment_start_string="<!--",  # Quarto's labels begin as Jinja's comments do
+            comment_end_string="-->",
+            extensions=[_QuartoSyntax],
+            finalize=self.written,
+            loader=FileSystemLoader([PROJECT / "chapters", *folders]),
+            undefined=StrictUndefined,
+            optimized=False,
+        )
+        self.names = names
+        self.parts: dict[str, dict[str, Any]] = {}
+        self.globals["constant"] = constant
+        self.filters |= {
+            "number": lambda value, spec="g": Markdown(number(value, spec)),
+            "counted": counted,
+            "listing": self.listing,
+            "rows": lambda frame: frame.to_dict("records"),
+            "item": lambda name, word="item": names.item(name, word),
+            "Item": lambda name: names.item(name, "Item"),
+            "items": self.items,
+            "option": lambda option, item, most=70: names.option(item, option, most),
+        }
+
+    @staticmethod
+    def concat(parts: Iterable[str]) -> Markdown:  # type: ignore[override]
+        """What a macro or a caption writes is the chapter's own."""
+        return Markdown("".join(parts).strip(" \n"))
+
+    def written(self, value: object) -> Markdown:
+        if isinstance(value, Markdown):
+            return value
+        if isinstance(value, Real):
+            return Markdown(number(value, "," if isinstance(value, Integral) else "g"))
+        if callable(value) and not isinstance(value, Undefined):
+            raise TypeError("a function cannot be written: call it, with ()")
+        if _HARMLESS.fullmatch(text := str(value)):
+            return Markdown(text)
+        name = self._part(text=plain(text), html=html(text), typst=f"#{typst(text)};")
+        return Markdown(f"`{name}`{{=part}}")
+
+    def block(self, **formats: Any) -> str:
+        """A block as `text`, `html`, `typst` and `docx`; any may be left out."""
+        return f"\n{BREAK}\n```{{=part}}\n{self._part(**formats)}\n```\n{BREAK}\n"
+
+    def _part(self, **formats: Any) -> str:
+        name = hashlib.sha256(repr(formats).encode()).hexdigest()[:16]
+        self.parts[name] = formats
+        return name
+
+    def as_text(self, markdown: str) -> str:
+        text = _PART.sub(lambda found: self.parts[found[1] or found[2]].get("text", ""), markdown)
+        return re.sub(r"\n{3,}", "\n\n", text)
+
+    def listing(self, values: Iterable[object], most: int = 8) -> Markdown:
+        """As "A, B and C", cut short with a count."""
+        parts: list[str] = list(dict.fromkeys(map(self.written, values)))
+        if len(parts) > most:
+            parts[most - 1 :] = [f"{len(parts) - most + 1} more"]
+        return Markdown(" and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])))
+
+    def items(self, names: Iterable[str], most: int = 8) -> Markdown:
+        """As "item 3" or "items 3 and 4"."""
+        names = list(dict.fromkeys(names))
+        if len(names) == 1:
+            return self.written(self.names.item(names[0], "item"))
+        return Markdown(f"items {self.listing(map(self.names.item, names), most)}")
+
+
+def counted(count: int, noun: str, plural: str = "") -> Markdown:
+    """As "1 item" or "2,000 items"."""
+    return Markdown(f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}")
+
+
+def constant(name: str) -> Any:
+    """A cut-off of the package, such as "quality.item_fit.NOTABLE_RMSD"."""
+    module, _, name = name.rpartition(".")
+    return getattr(import_module(f"analysis.{module}"), name)
+
+
+def tidy(written: str) -> str:
+    """Only a line that the chapter left blank ends a paragraph."""
+    return re.sub(r"\n\s*\n", "\n", written).replace(BREAK, "").strip() + "\n"

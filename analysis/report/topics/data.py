@@ -1,0 +1,110 @@
+"""The data, its cleaning, and what a rerun needs."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from analysis import plots
+from analysis.plots import canvas, curves
+from analysis.quality import observed, screening
+from analysis.report.figure import Plot, paged
+from analysis.report.findings import Findings, Work, finding
+from analysis.report.table import Table
+
+
+@finding
+def counts(work: Work) -> pd.DataFrame:
+    return observed.option_totals(work.study)
+
+
+@finding
+def by_score(work: Work) -> pd.DataFrame:
+    return observed.observed_shares(work.study, work.study.number_correct, len(work.study) // 5)
+
+
+@finding
+def doubtful_keys(work: Work) -> pd.DataFrame:
+    return screening.doubtful_keys(work.study)
+
+
+@finding
+def twins(work: Work) -> screening.Twins:
+    return screening.twins(work.replicas)
+
+
+@finding
+def parameters(work: Work) -> int:
+    return work.nested.parameters
+
+
+def option_range(found: Findings) -> tuple[int, int]:
+    sizes = [len(item.options) + len(item.keys) - 1 for item in found.items]
+    return min(sizes), max(sizes)
+
+
+def unranked(found: Findings) -> list[str]:
+    return [label for item in found.items for label in item.unranked]
+
+
+def shared_errors(found: Findings) -> int:
+    """How many wrong answers two rows must share to look copied."""
+    return min(screening.SHARED_ERRORS, -(-len(found.items) // 2))
+
+
+def cleaning(found: Findings) -> Table:
+    done = found.cleaning
+    rows = [
+        ("Response sets read", done.read),
+        *((f"Dropped: {reason}", count) for reason, count in done.dropped.items()),
+        ("Response sets kept", found.sets),
+        *((f"Single answers, in all sets read: {why}", n) for why, n in done.unscored.items()),
+    ]
+    frame = pd.DataFrame(rows, columns=["step", "count"])
+    return Table(frame, {"step": "Step", "count": ("Count", ",")})
+
+
+def clusters(found: Findings) -> Table:
+    items = pd.DataFrame([(i.cluster, i.name) for i in found.items], columns=["cluster", "items"])
+    frame = items.groupby("cluster", sort=False).agg(found.names.items).reset_index()
+    return Table(frame, {"cluster": "Cluster", "items": "Items"})
+
+
+def option_counts(found: Findings) -> Table:
+    keys, wrong = (found.counts[found.counts["correct"] == side] for side in (1, 0))
+    tallies = [
+        f"{found.names.option(item, option)}: {count}"
+        for item, option, count in wrong[["item", "option", "count"]].to_numpy()
+    ]
+    joined = pd.Series(tallies, wrong["item"], object, "wrong").groupby(level=0).agg(", ".join)
+    columns: dict = {
+        "item": "Item",
+        "option": "Key",
+        "count": ("Right", "d"),
+        "percent": ("% right", ".0f"),
+        "wrong": "Wrong answers, and how many chose each",
+    }
+    return Table(keys.join(joined, on="item"), columns)
+
+
+def common_errors(found: Findings, most: int) -> pd.DataFrame:
+    errors = found.counts.query("correct == 0")
+    errors = errors.sort_values("percent", ascending=False, kind="stable")
+    return errors.drop_duplicates("item").head(most)
+
+
+def curves_by_score(found: Findings) -> Iterator[Plot]:
+    pages = canvas.pages(list(found.by_score["item"].unique()), *curves.grid(found.items))
+    return paged(partial(plots.curves_by_score, found.by_score, found.items), pages)
+
+
+def settings(found: Findings) -> Table:
+    digest = " ".join(found.digest[at : at + 16] for at in range(0, 64, 16))
+    values = {"Data (SHA-256 of the cleaned answers)": digest}
+    for section in ("resampling", "model", "thresholds", "blanks"):
+        for name, value in getattr(found.settings, section).model_dump(exclude={"codes"}).items():
+            unset = "chosen from the data" if name == "nodes" else "none"
+            shown = f"{value:.6g}" if isinstance(value, float) else str(value)
+            values[f"{section}.{name}"] = unset if value is None else shown
+    frame = pd.DataFrame(values.items(), columns=["setting", "value"])
+    return Table(frame, {"setting": "Setting", "value": "Value"})

@@ -1,0 +1,108 @@
+"""Changes from the first wave to the last."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from analysis import learning, plots
+from analysis.learning.calibration import calibration_of
+from analysis.learning.transitions import Transitions, matched_sets
+from analysis.plots import canvas
+from analysis.plots.learning import grid
+from analysis.ranking.order import quoted
+from analysis.report.figure import Plot, paged
+from analysis.report.findings import Findings, Work, finding
+from analysis.report.table import Table
+from analysis.study.data import MIN_GROUP
+
+
+@finding
+def transitions(work: Work) -> Transitions | None:
+    if len(matched_sets(work.study)[0]) < MIN_GROUP:
+        return None
+    calibration = work.calibration or calibration_of(work.nested, work.two_pl)
+    return learning.transitions(work.study, calibration)
+
+
+def direction(found: Findings) -> int:
+    """Among those wrong both times: 1 if shown to move up, -1 if down, and otherwise 0."""
+    moved = found.transitions.movement
+    return int(moved["low"] > 0) - int(moved["high"] < 0)
+
+
+def symmetry(found: Findings) -> Table:
+    changes = found.transitions
+    pairs = changes.pairs.query("moves != 0")
+    flows = [
+        f"{quoted(row.lower)} → {quoted(row.higher)} ({row.up}:{row.down})"
+        if row.moves > 0
+        else f"{quoted(row.higher)} → {quoted(row.lower)} ({row.down}:{row.up})"
+        for row in pairs.itertuples()
+    ]
+    joined = pd.Series(flows, pairs["item"], object).groupby(level=0).agg(", ".join)
+    frame = changes.symmetry.assign(flows=changes.symmetry["item"].map(joined).fillna("none"))
+    frame["test"] = frame["exact"].map({True: "exact", False: "χ²"})
+    columns: dict = {
+        "item": "Item",
+        "chi2": ("χ²", ".1f"),
+        "df": ("df", "d"),
+        "test": "Test",
+        "p_adjusted": ("Adj. p", "p"),
+        "flows": "One-way moves (with : against)",
+    }
+    return Table(frame, columns)
+
+
+def outcomes(found: Findings) -> Table:
+    options = found.transitions.options.dropna(subset="correct_after")
+    shown = [
+        f"{quoted(row.option)}: {row.correct_after:.0%} ({row.low:.0%} to {row.high:.0%})"
+        for row in options.itertuples()
+    ]
+    frame = (
+        options.assign(chances=shown)
+        .groupby("item", sort=False)["chances"]
+        .agg("; ".join)
+        .reset_index()
+    )
+    return Table(
+        frame,
+        {"item": "Item", "chances": "First answer: share right the second time (95% interval)"},
+    )
+
+
+def three_rankings(found: Findings) -> Table:
+    changes, rows = found.transitions, []
+    for item, options in changes.options.query("rank > 0").groupby("item", sort=False):
+        orders = [options["option"]] + [
+            options.dropna(subset=by).sort_values(by, ascending=False, kind="stable")["option"]
+            for by in ("net_inflow", "correct_after")
+        ]
+        pairs = changes.pairs[changes.pairs["item"] == item]
+        clashes = pairs.query("agreement == 'clash'")
+        named = ", ".join(
+            f"{quoted(row.higher)} and {quoted(row.lower)}" for row in clashes.itertuples()
+        )
+        rows.append(
+            (
+                item,
+                *(", ".join(map(quoted, order)) or None for order in orders),
+                (pairs["agreement"] == "agree").sum(),
+                named or "none",
+            )
+        )
+    columns: dict = {
+        "item": "Item",
+        "slopes": "By slope",
+        "moves": "By net moves",
+        "outcomes": "By later success",
+        "agree": ("Pairs agreed", "d"),
+        "clash": "Clashes",
+    }
+    return Table(pd.DataFrame(rows, columns=list(columns)), columns)
+
+
+def transition_grids(found: Findings) -> Iterator[Plot]:
+    pages = canvas.pages(list(found.transitions.counts), *grid(found.transitions))
+    return paged(partial(plots.transition_grids, found.transitions, test=found.items), pages)
