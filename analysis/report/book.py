@@ -94,7 +94,7 @@ class Book:
         return name in self.chapters
 
     def gathered(self, macro: str, paragraphs: bool = False) -> Markdown:
-        """What every chapter that applies says in its macro of this name, even if it is left out."""
+        """What each chapter that applies says in its macro of this name, even if left out."""
         said = []
         for chapter in (self.usual | self.chapters).values():
             if f"macro {macro}(" in chapter.text:
@@ -116,7 +116,7 @@ class Book:
     def pages(self, progress: bool = False) -> dict[str, str]:
         """Each chapter's Markdown, without references to what this report leaves out."""
         pages = {}
-        for name in [*self.chapters][1:] + [SUMMARY]:
+        for name in sorted(self.chapters, key=SUMMARY.__eq__):
             if progress:
                 print(f"Chapter: {name}", file=sys.stderr)
             pages[name] = self.page(self.chapters[name])

@@ -99,7 +99,7 @@ class Findings:
 
     def __init__(self, study: Study, running: Running) -> None:
         self._work = work = Work(study, running)
-        self.settings = study.settings.model_copy(update=PRIVATE)
+        self.settings = work.study.settings.model_copy(update=PRIVATE)
         self.items, self.cleaning = work.study.items, work.study.cleaning
         self.names = Names(self.items)
         self.sets, self.students = len(study), work.students

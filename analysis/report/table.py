@@ -159,7 +159,8 @@ class Cells:
         """Columns that share the line's width exactly, so that no table overruns the margin."""
         sides = [r"\raggedleft" if numeric else r"\raggedright" for numeric in self.numeric]
         kinds = "".join(
-            f"\n  >{{{side}\\arraybackslash}}p{{\\dimexpr {share - 5e-4:.3f}\\linewidth-2\\tabcolsep}}"
+            f"\n  >{{{side}\\arraybackslash}}"
+            rf"p{{\dimexpr {share - 5e-4:.3f}\linewidth-2\tabcolsep}}"
             for side, share in zip(sides, self.shares(), strict=True)
         )
         lines = [

@@ -9,14 +9,24 @@ from urllib.request import url2pathname
 import pytest
 from pypdf import PdfReader
 
-from analysis.report.prepare import SYNTHETIC
-
+SYNTHETIC = "The responses in this report are synthetic. They are no evidence about real students."
 needs_quarto = pytest.mark.skipif(not shutil.which("quarto"), reason="Quarto is not on the PATH")
-LEAKED_MARKUP = ["{python}", "?@", "np.float", "STUDYTITLE", "{=html}", "{=typst}", ":::", " nan"]
+LEAKED_MARKUP = [
+    "{python}",
+    "?@",
+    "np.float",
+    "STUDYTITLE",
+    "{=part}",
+    "\ufdd0",
+    "\ufdd3",
+    "{%",
+    ":::",
+    " nan",
+]
 
 
 def pages_of(site):
-    return [site / "index.html", *sorted(site.glob("chapters/*.html"))]
+    return [site / "index.html", *sorted(site.glob("chapters/**/*.html"))]
 
 
 def pdf_pages(site):
