@@ -26,6 +26,10 @@ citeproc: true
 link-citations: true
 number-depth: 2
 
+# For `--to docx`, which a plain render leaves out. Restyle the reference in Word.
+reference-doc: chapters/theme/reference.docx
+toc: false
+
 format:
   html:
     theme: [default, chapters/theme/site.scss]

@@ -26,7 +26,7 @@ class ReportRequest(Request):
 def report(request: ReportRequest) -> None:
     """Write the report as a site (index.html) and a PDF (report.pdf), or for Word. Needs Quarto."""
     describe(study := request.study(against_calibration=True))
-    formats = getattr(request, "format", None) or ["html", "pdf"]
+    formats = request.format or ["html", "pdf"]
     first = analysis.write_report(study, request.out, formats=formats, **request.running())
     typer.echo(f"Open {first}")
 

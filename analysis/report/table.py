@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.report.text import Names, html, latex, number, plain, typst
 
 SHORT_ROWS = 18
+LINE = 105  # characters of a table's type that fit across a page
 LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
 
 
@@ -106,11 +107,16 @@ class Cells:
 
     def shares(self) -> list[float]:
         """Each column's share of the width, for formats that cannot fit it to the content."""
-        widths = self.widths or [
-            min(max(*map(len, header.split() or [""]), *map(len, map(plain, cells))), 40) + 3
-            for header, *cells in zip(self.headers, *self.rows, strict=True)
-        ]
-        return [width / sum(widths) for width in widths]
+        least, spare = [], []
+        for header, *cells in zip(self.headers, *self.rows, strict=True):
+            texts = [plain(cell) for cell in cells]
+            words = " ".join([header, *texts]).split()
+            least.append(min(max(map(len, words), default=0), 16) + 4)
+            spare.append(max(min(max(map(len, texts)), 70) + 4 - least[-1], 0))
+        room = max(LINE - sum(least), 0) / max(sum(spare), 1)
+        room = room if any(self.parts) else min(room, 1)  # items' headings need the whole line
+        widths = [fewest + more * room for fewest, more in zip(least, spare, strict=True)]
+        return [width / max(sum(widths), LINE) for width in widths]
 
     def to_text(self) -> str:
         lines = [self.headers]

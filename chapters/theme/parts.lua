@@ -25,7 +25,6 @@ end
 
 local function word_block(part)
   if part.picture then
-    local picture = project .. "/" .. part.picture
     local page = '#set page(width: auto, height: auto, margin: 0pt)\n#image("/' .. part.picture .. '.svg")'
     local png = pandoc.pipe(quarto.paths.typst(),
       { "compile", "--root", project, "--ignore-system-fonts", "--format", "png", "--ppi", "250", "-", "-" }, page)
@@ -42,6 +41,8 @@ local function word_block(part)
       cell.contents = pandoc.Plain(pandoc.Strong(pandoc.utils.blocks_to_inlines(cell.contents)))
     end
   end
+  -- Word's style for a list's lines would win over the table's, unless the cells are paragraphs.
+  grid = grid:walk({ Plain = function(line) return pandoc.Para(line.content) end })
   return pandoc.Div(grid, { ["custom-style"] = "Table Text" })
 end
 
@@ -79,6 +80,7 @@ if FORMAT == "docx" then
     local cover = json("cover.json")
     meta.title, meta.subtitle = pandoc.Inlines(cover.title), pandoc.Inlines(cover.notice)
     meta.author = pandoc.List(cover.authors):map(pandoc.Inlines)
+    meta.toc = nil
     return meta
   end
 end
