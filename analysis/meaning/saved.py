@@ -1,6 +1,12 @@
 """A module as a calibration stores it. These fields are part of that file's format."""
 
+from typing import Protocol, Self
+
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+
+from analysis.errors import InputError
+from analysis.models import Curves
+from analysis.study.data import Study
 
 
 class Member(BaseModel):
@@ -20,3 +26,40 @@ class Module(BaseModel):
     members: list[Member] = Field(min_length=2)
     label: str | None = None  # the user's, where most members carry it
     cluster: str | None = None  # where every member lies in this one cluster of items
+
+    def renamed(self, items: dict[str, str], options: dict[str, dict[str, str]]) -> Self:
+        """Under the names that `study.privacy.neutral_labels` gives. An option that has none there
+        is one that nobody in that study chose, and its wording is hidden too.
+        """
+        members = [
+            one.model_copy(
+                update={
+                    "item": items.get(one.item, one.item),
+                    "option": options.get(one.item, {one.option: one.option}).get(
+                        one.option, "(?)"
+                    ),
+                }
+            )
+            for one in self.members
+        ]
+        return self.model_copy(update={"members": members})
+
+
+class Borrowed(Protocol):
+    """What this package needs of a calibration."""
+
+    @property
+    def synthetic(self) -> bool: ...
+
+    @property
+    def modules(self) -> list[Module]: ...
+
+    def curves(self) -> Curves: ...
+
+
+def require_usable(calibration: Borrowed | None, study: Study) -> None:
+    if calibration and calibration.synthetic and not study.settings.synthetic:
+        raise InputError(
+            "This calibration was made from synthetic data, so it says nothing of real students. "
+            "Use one made from real responses."
+        )

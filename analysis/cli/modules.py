@@ -1,0 +1,54 @@
+"""`distractors modules`."""
+
+import typer
+
+import analysis
+from analysis.cli.request import Request, analysing, describe
+from analysis.output import OutputFolder, csv_text
+from analysis.study.privacy import neutral_labels, publishable
+
+
+@analysing
+def modules(request: Request) -> None:
+    """Find the wrong answers that the same students choose, and how common each set is."""
+    from analysis.learning.calibration import match
+    from analysis.meaning.labels import labels_for_file
+    from analysis.meaning.modules import modules
+
+    folder = OutputFolder(request.out, "modules", ["modules.csv"])
+    study, saved, known = request.study(against_calibration=True), None, set()
+    if study.settings.calibration:
+        saved = analysis.Calibration.load(study.settings.calibration)
+        match(study, saved)  # refuses a calibration of another test
+        known = {(one.item, one.option) for module in saved.modules for one in module.members}
+        renamed = [module.renamed(*neutral_labels(study)) for module in saved.modules]
+        saved = saved.model_copy(update={"modules": renamed})
+    describe(study := publishable(study, known))
+    result = modules(study, saved)
+    tables = {
+        "modules.csv": result.members,
+        "labels.csv": labels_for_file(result.labels),
+        "prevalence.csv": result.prevalence,
+        "prevalence-change.csv": result.change,
+    }
+    folder.write(
+        {
+            name: csv_text(table, study.settings.synthetic)
+            for name, table in tables.items()
+            if len(table) or name == "modules.csv"
+        }
+    )
+    if result.source == "none":
+        typer.echo(
+            "Modules were not looked for: that needs 100 students whose rows are not copies. Give "
+            "a --calibration that has modules, or label the wrong answers in a --text file."
+        )
+    elif not result.found:
+        typer.echo("No wrong answers go together beyond what ability explains.")
+    for number, module in enumerate(result.found, start=1):
+        named = f", {module.label}" if module.label else ""
+        within = f" (all in {module.cluster}, so a shared stem may explain it)"
+        members = ", ".join(f"{one.item} {one.option}" for one in module.members)
+        typer.echo(f"Module {number}{named}: {members}{within * bool(module.cluster)}")
+    for row in result.labels.itertuples():
+        typer.echo(f'Label "{row.label}": {row.verdict}.')

@@ -1,0 +1,299 @@
+"""Each class against the rest: its scores, its gains, and the wrong answers that draw it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+from scipy.special import betainc, softmax
+
+from analysis.inference import ALPHA
+from analysis.meaning.prevalence import score_bands
+from analysis.meaning.saved import Borrowed, require_usable
+from analysis.meaning.shown import Wave, published_classes, shown_waves
+from analysis.models import Curves
+from analysis.models.copies import copy_sets, independent_units
+from analysis.study.blanks import total_scores
+from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
+
+LEAST_EXCESS = 10.0  # percentage points
+MOST_STRATA = 20
+THETA = np.linspace(-5, 5, 61)
+FIGURES = ["low", "high", "rest", "difference", "difference_low", "difference_high"]
+SCORES = ["class", "wave", "cluster", "students", "percent", *FIGURES]
+GAINS = ["class", "first", "last", "cluster", "students", "gain", *FIGURES]
+DRAWN = [
+    "class",
+    "wave",
+    "item",
+    "option",
+    "label",
+    "students",
+    "percent",
+    "expected",
+    "p_adjusted",
+]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classes:
+    """What `compare_classes` returns. An empty `cluster` is the whole test, and an empty `class`
+    the whole study. `rest` is the figure of what the class is compared `against`.
+    """
+
+    against: str  # "classes", "calibration" or "nothing"
+    withheld: int  # classes that appear in no table
+    scores: pd.DataFrame  # a class, wave and cluster: `percent` correct
+    gains: pd.DataFrame  # a class and cluster: its `gain` in points, from `first` wave to `last`
+    drawn: pd.DataFrame  # a wrong answer that a class chooses more than `expected`
+
+    def __repr__(self) -> str:
+        return self.scores.to_string(index=False, max_rows=60)
+
+    def _repr_html_(self) -> str:
+        return self.scores.to_html(index=False, max_rows=60)
+
+
+def compare_classes(study: Study, calibration: Borrowed | None = None) -> Classes:
+    """Compare each class with the study's other students, or a lone class with a calibration's.
+
+    A score is the percentage correct of the answers given; a blank counts only where the study
+    scores it as wrong. A gain is the last wave's score less the first's, over everyone who sat
+    each: with a matched gain beside those scores, a student who sat once could be worked out. The
+    95% intervals treat a student, with any copies, as one unit.
+
+    A wrong answer is `drawn` where the class chooses it at least 10 points more often than others
+    of the same total score (Mantel-Haenszel), or than the calibration predicts, at p < 0.05 after
+    Holm's adjustment over the class's options. Nothing is given for fewer than ten students, or
+    where a subtraction would leave fewer.
+
+    Parameters
+    ----------
+    study
+        With `classroom`, classes are compared; `name_classes` shows their own names.
+    calibration
+        What a study of one class is compared with.
+
+    >>> from analysis import simulate
+    >>> compare_classes(simulate(30, 12)).scores[["cluster", "students"]]
+      cluster  students
+    0                30
+    """
+    require_usable(calibration, study)
+    classes = published_classes(study)
+    if classes is None or np.count_nonzero(classes.value_counts(dropna=False)) < 2:
+        classes = pd.Categorical.from_codes(np.zeros(len(study), int), [""])
+        curves = _shared_curves(study, calibration.curves()) if calibration else None
+        against = "calibration" if curves else "nothing"
+    else:
+        curves, against = None, "classes"
+    waves = shown_waves(study, classes)
+    scores, gains = _scores(study, classes, waves, curves)
+    drawn = [
+        _drawn(study, wave, classes[wave.sets], curves).assign(wave=wave.name)
+        for wave in waves
+        if against != "nothing"
+    ]
+    withheld = np.count_nonzero(classes.value_counts()) - scores["class"].nunique()
+    return Classes(against, int(withheld), scores, gains, _joined(drawn, DRAWN, classes))
+
+
+def _rooms(classes: pd.Categorical) -> tuple[NDArray[np.int64], int]:
+    """Each set's class as a number, and how many there are. The last is for no known class."""
+    size = len(classes.categories) + 1
+    return classes.codes % np.int64(size), size
+
+
+def _joined(
+    tables: list[pd.DataFrame], columns: list[str], classes: pd.Categorical
+) -> pd.DataFrame:
+    if not (tables := [table for table in tables if len(table)]):
+        return pd.DataFrame(columns=columns)
+    table = pd.concat(tables)[columns]
+    order = np.argsort(classes.categories.get_indexer(table["class"]), kind="stable")
+    return table.iloc[order].reset_index(drop=True)
+
+
+def _scores(
+    study: Study, classes: pd.Categorical, waves: list[Wave], curves: Curves | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    room_of, size = _rooms(classes)
+    pairs, distinct = pd.factorize(independent_units(study) * size + room_of)
+    rooms = distinct % size
+    members = {"": study.item_names}
+    for item in study.items:
+        if item.cluster:
+            members.setdefault(item.cluster, []).append(item.name)
+
+    scores, gains = [], []
+    for cluster, names in members.items():
+        codes = study.codes[:, np.isin(study.item_names, names)]
+        counts = (codes == CORRECT).sum(axis=1), (codes != MISSING).sum(axis=1)
+        sums, shown, students = [], [], []
+        for wave in waves:
+            sums.append([np.bincount(pairs[wave.sets], c[wave.sets], len(rooms)) for c in counts])
+            shown.append(wave.shown(counts[1][wave.sets] > 0)[1])
+            students.append(
+                np.bincount(room_of[wave.sets][counts[1][wave.sets] > 0], None, size)[:-1]
+            )
+            table = _against_rest(np.array(sums[-1:]), [1], rooms, size, "percent")
+            table[["low", "high"]] = table[["low", "high"]].clip(0, 100)
+            if curves:
+                table["rest"] = _predicted(study, wave, names, curves)
+                table[FIGURES[3:]] = table[["percent", "low", "high"]].sub(table["rest"], axis=0)
+            labels = {"class": classes.categories, "wave": wave.name, "cluster": cluster}
+            scores.append(table.assign(**labels, students=students[-1])[shown[-1]])
+        if len(waves) > 1:
+            table = _against_rest(np.array([sums[0], sums[-1]]), [-1, 1], rooms, size, "gain")
+            labels = {"class": classes.categories, "first": waves[0].name, "last": waves[-1].name}
+            table = table.assign(**labels, cluster=cluster, students=students[-1])
+            gains.append(table[shown[0] & shown[-1]])
+    return _joined(scores, SCORES, classes), _joined(gains, GAINS, classes)
+
+
+def _against_rest(
+    sums: NDArray, signs: list[int], rooms: NDArray, size: int, name: str
+) -> pd.DataFrame:
+    """A signed sum of ratios, in each class and outside it, from [ratio, (right, answered), unit].
+
+    Its variance is that of its linear approximation, summed over units.
+    """
+    flat = sums.reshape(-1, len(rooms))
+    totals = np.array([np.bincount(rooms, row, size) for row in flat])
+    squares = np.array([[np.bincount(rooms, a * b, size) for a in flat] for b in flat])
+    units = np.array([np.bincount(rooms, answered > 0, size) for answered in sums[:, 1]])
+
+    def estimate(totals: NDArray, squares: NDArray, units: NDArray) -> tuple[NDArray, ...]:
+        answered = np.where(totals[1::2] > 0, totals[1::2], np.nan)
+        ratios, weights = totals[::2] / answered, 100 * np.array(signs)[:, None] / answered
+        slopes = np.stack([weights, -weights * ratios], axis=1).reshape(totals.shape)
+        freedom = np.maximum(units.min(axis=0) - 1, 1)
+        variance = np.einsum("ac,abc,bc->c", slopes, squares, slopes) * (1 + 1 / freedom)
+        return 100 * np.array(signs) @ ratios, np.maximum(variance, 1e-12), freedom
+
+    own, variance, freedom = estimate(totals, squares, units)
+    rest, rest_variance, rest_freedom = estimate(
+        *(part.sum(axis=-1, keepdims=True) - part for part in (totals, squares, units))
+    )
+    both = variance + rest_variance
+    welch = both**2 / (variance**2 / freedom + rest_variance**2 / rest_freedom)
+    half, wider = stats.t.isf(ALPHA / 2, [freedom, welch]) * np.sqrt([variance, both])
+    figures = [
+        own,
+        own - half,
+        own + half,
+        rest,
+        own - rest,
+        own - rest - wider,
+        own - rest + wider,
+    ]
+    return pd.DataFrame(np.transpose(figures)[:-1], columns=[name, *FIGURES])
+
+
+def _shared_curves(study: Study, curves: Curves) -> Curves | None:
+    """The calibration's curves for the items that the study has, with the same key."""
+    keys = {item.name: set(item.keys) for item in study.items}
+    kept = [n for n, item in enumerate(curves.items) if keys.get(item.name) == set(item.keys)]
+    items = tuple(curves.items[n] for n in kept)
+    return (
+        Curves(curves.model, items, curves.slopes[kept], curves.intercepts[kept]) if kept else None
+    )
+
+
+def _predicted(study: Study, wave: Wave, names: list[str], curves: Curves) -> float:
+    """The calibration's students' percentage correct, had they answered what this class did."""
+    right = curves.probabilities(THETA)[:, 0] @ softmax(-(THETA**2) / 2)
+    chances = pd.Series(right, [item.name for item in curves.items]).reindex(names).to_numpy()
+    codes = study.codes[wave.sets][:, np.isin(study.item_names, names)]
+    answered = (codes != MISSING).sum(axis=0)
+    return 100 * float(chances @ answered) / max(answered.sum(), 1)
+
+
+def _drawn(
+    study: Study, wave: Wave, classes: pd.Categorical, curves: Curves | None
+) -> pd.DataFrame:
+    part, copies = study.select(wave.sets), copy_sets(study)[wave.sets]
+    weights = 1 / np.bincount(copies)[copies]
+    room_of, size = _rooms(classes)
+    excesses = _over_curves(part, weights, curves) if curves else _over_rest(part, weights, classes)
+    tests, rows = np.zeros(size), []
+    for index, (excess, worth, mean, variance) in excesses:
+        item, codes = part.items[index], part.codes[:, index]
+        tests += (variance > 0).sum(axis=1)
+        rooms, wrong = np.nonzero((100 * excess >= LEAST_EXCESS * worth) & (variance > 0))
+        excess, mean, variance = (one[rooms, wrong] for one in (excess, mean, variance))
+        # The tail of the binomial with this mean and variance, since a class's counts are small.
+        chance = np.clip(1 - variance / mean, 1e-9, 1 - 1e-9)
+        p = betainc(mean + excess, np.maximum(mean / chance - mean - excess, 0) + 1, chance)
+        keep = (p < ALPHA) & np.append(wave.shown(codes >= 0)[1], False)[rooms]
+        if not keep.any():
+            continue
+        width = len(item.options)
+        counts = np.bincount((room_of * width + codes)[codes >= 0], None, size * width)
+        students = counts.reshape(size, width).sum(axis=1)[rooms]
+        percent = 100 * counts[rooms * width + wrong + 1] / students
+        options, labels = np.array(item.distractors)[wrong], dict(item.misconceptions)
+        columns = {"room": rooms, "item": item.name, "option": options, "p": p}
+        columns |= {"students": students.astype(int), "percent": percent}
+        columns["expected"] = np.maximum(percent - 100 * excess / worth[rooms, 0], 0)
+        rows.append(pd.DataFrame(columns).assign(label=[labels.get(o) for o in options])[keep])
+    if not rows:
+        return pd.DataFrame()
+    table = pd.concat(rows, ignore_index=True).sort_values("p", kind="stable")
+    holm = table["p"] * (tests[table["room"]] - table.groupby("room").cumcount())
+    table["p_adjusted"] = holm.groupby(table["room"]).cummax()
+    table["class"] = classes.categories[table["room"]]
+    return table[table["p_adjusted"] < ALPHA]
+
+
+Excess = tuple[int, tuple[NDArray, NDArray, NDArray, NDArray]]
+
+
+def _over_rest(part: Study, weights: NDArray, classes: pd.Categorical) -> Iterator[Excess]:
+    """For each item, as [class, distractor]: the choices above their expected number, the students
+    that the comparison is worth, and that number's mean and variance.
+    """
+    strata = score_bands(total_scores(part), min(MOST_STRATA, max(len(part) // MIN_GROUP, 3)))
+    room_of, size = _rooms(classes)
+    cells, layers = room_of * (strata.max() + 1) + strata, strata.max() + 1
+    for index, item in enumerate(part.items):
+        codes, width = part.codes[:, index].copy(), len(item.options)
+        counts = np.bincount(
+            cells * width + np.maximum(codes, 0), weights * (codes >= 0), size * layers * width
+        ).reshape(size, layers, width)
+        own = counts.sum(axis=2)
+        everyone = own.sum(axis=0)
+        shares = counts.sum(axis=0)[:, 1:] / np.maximum(everyone, 1e-9)[:, None]
+        pairs, mean = own * np.maximum(everyone - own, 0), own @ shares
+        variance = pairs / np.maximum(everyone - 1, 1) @ (shares * (1 - shares))
+        worth = (pairs / np.maximum(everyone, 1e-9)).sum(axis=1, keepdims=True)
+        yield index, (counts.sum(axis=1)[:, 1:] - mean, worth, mean, variance.round(9))
+
+
+def _over_curves(part: Study, weights: NDArray, curves: Curves) -> Iterator[Excess]:
+    """The same for one class, from each student's ability as their right and wrong show it."""
+    columns = [part.item_names.index(item.name) for item in curves.items]
+    codes, chances = part.codes[:, columns], curves.probabilities(THETA)
+    right = np.clip(chances[:, 0], 1e-12, 1 - 1e-12).astype(np.float32)
+    wrong = (codes != CORRECT) & (codes != MISSING)
+    likelihood = softmax(
+        (codes == CORRECT) @ np.log(right) + wrong @ np.log(1.000001 - right), axis=1
+    )
+    mean, variance = 0.0, 1.0
+    for _ in range(20):  # EM for the class's own mean and spread, or a weak class would stand out
+        prior = np.exp(-((THETA - mean) ** 2) / (2 * variance)).astype(np.float32) + 1e-20
+        mass = prior * (1 / (likelihood @ prior) @ likelihood) / len(codes)
+        mean = mass @ THETA
+        variance = max(mass @ (THETA - mean) ** 2, 0.25)
+    posterior = likelihood * prior / (likelihood @ prior)[:, None]
+    for index, known, chance, answers in zip(columns, curves.items, chances, codes.T, strict=True):
+        item, counted = part.items[index], weights * (answers >= 0)
+        places = [known.options.index(o) if o in known.distractors else 0 for o in item.distractors]
+        # An option that the calibration never met has no expectation, and is not tested.
+        expected = posterior @ chance[places].T.astype(np.float32) * (np.array(places) > 0)
+        chosen = np.bincount(np.maximum(answers, 0), counted, len(item.options))[1:]
+        means, spread = counted @ expected, counted @ (expected * (1 - expected))
+        figures = chosen - means, counted.sum(keepdims=True), means, spread
+        yield index, tuple(np.array([one, 0 * one]) for one in figures)  # type: ignore[misc]
