@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,13 @@ from analysis.meaning.saved import Borrowed, require_usable
 from analysis.meaning.shown import Wave, published_classes, shown_waves
 from analysis.models import Curves
 from analysis.models.copies import copy_sets, independent_units
-from analysis.study.blanks import total_scores
-from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
+from analysis.study.blanks import SKIPPED, blank_kinds, completed, total_scores
+from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING, Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from analysis.plots.canvas import Ax
 
 LEAST_EXCESS = 10.0  # percentage points
 MOST_STRATA = 20
@@ -45,9 +51,32 @@ class Classes:
 
     against: str  # "classes", "calibration" or "nothing"
     withheld: int  # classes that appear in no table
+    waves: tuple[str, ...]  # in time order
     scores: pd.DataFrame  # a class, wave and cluster: `percent` correct
     gains: pd.DataFrame  # a class and cluster: its `gain` in points, from `first` wave to `last`
     drawn: pd.DataFrame  # a wrong answer that a class chooses more than `expected`
+
+    def last_scores(self) -> pd.DataFrame:
+        return self.scores[self.scores["wave"].isin(self.waves[-1:])]
+
+    def clearest(self, most: int) -> list[str]:
+        """The classes, or the `most` whose last scores differ most surely from the rest's."""
+        whole = self.last_scores().query("cluster == ''")
+        surety = whole["difference"].abs() / (whole["difference_high"] - whole["difference_low"])
+        return list(whole["class"][surety.fillna(0).rank(method="first", ascending=False) <= most])
+
+    def table(self) -> pd.DataFrame:
+        """`scores` and `gains` in one, told apart by `measure`."""
+        scores = self.scores.rename(columns={"percent": "value"}).assign(measure="percent")
+        gains = self.gains.rename(columns={"gain": "value", "last": "wave"}).assign(measure="gain")
+        both = pd.concat([scores, gains] if len(gains) else [scores], ignore_index=True)
+        return both[[*SCORES[:4], "measure", "value", *FIGURES]]
+
+    def plot(self, clusters: list[str] | None = None, *, ax: "Ax" = None) -> "Figure":
+        """Each class less the rest, by cluster: see `plots.class_differences`."""
+        from analysis import plots
+
+        return plots.class_differences(self, clusters, ax=ax)
 
     def __repr__(self) -> str:
         return self.scores.to_string(index=False, max_rows=60)
@@ -59,8 +88,8 @@ class Classes:
 def compare_classes(study: Study, calibration: Borrowed | None = None) -> Classes:
     """Compare each class with the study's other students, or a lone class with a calibration's.
 
-    A score is the percentage correct of the answers given; a blank counts only where the study
-    scores it as wrong. A gain is the last wave's score less the first's, over everyone who sat
+    A score is the percentage correct. A skipped item is wrong, and one not given or not reached
+    counts as its Rasch chance. A gain is the last wave's score less the first's, over everyone who sat
     each: with a matched gain beside those scores, a student who sat once could be worked out. The
     95% intervals treat a student, with any copies, as one unit.
 
@@ -97,7 +126,8 @@ def compare_classes(study: Study, calibration: Borrowed | None = None) -> Classe
         if against != "nothing"
     ]
     withheld = np.count_nonzero(classes.value_counts()) - scores["class"].nunique()
-    return Classes(against, int(withheld), scores, gains, _joined(drawn, DRAWN, classes))
+    names = tuple(wave.name for wave in waves if wave.name in set(scores["wave"]))
+    return Classes(against, int(withheld), names, scores, gains, _joined(drawn, DRAWN, classes))
 
 
 def _rooms(classes: pd.Categorical) -> tuple[NDArray[np.int64], int]:
@@ -127,10 +157,15 @@ def _scores(
         if item.cluster:
             members.setdefault(item.cluster, []).append(item.name)
 
+    codes = np.where(blank_kinds(study) == SKIPPED, np.int8(BLANK_WRONG), study.codes)
+    marks, asked = completed(codes), (codes != MISSING).any(axis=0)
+    if curves:  # compare like with like
+        asked &= np.isin(study.item_names, [item.name for item in curves.items])
     scores, gains = [], []
     for cluster, names in members.items():
-        codes = study.codes[:, np.isin(study.item_names, names)]
-        counts = (codes == CORRECT).sum(axis=1), (codes != MISSING).sum(axis=1)
+        columns = np.isin(study.item_names, names) & asked
+        sat = (codes[:, columns] != MISSING).any(axis=1)
+        counts = marks @ columns.astype(np.float32) * sat, columns.sum() * sat
         sums, shown, students = [], [], []
         for wave in waves:
             sums.append([np.bincount(pairs[wave.sets], c[wave.sets], len(rooms)) for c in counts])
@@ -141,7 +176,7 @@ def _scores(
             table = _against_rest(np.array(sums[-1:]), [1], rooms, size, "percent")
             table[["low", "high"]] = table[["low", "high"]].clip(0, 100)
             if curves:
-                table["rest"] = _predicted(study, wave, names, curves)
+                table["rest"] = _predicted(np.array(study.item_names)[columns], curves)
                 table[FIGURES[3:]] = table[["percent", "low", "high"]].sub(table["rest"], axis=0)
             labels = {"class": classes.categories, "wave": wave.name, "cluster": cluster}
             scores.append(table.assign(**labels, students=students[-1])[shown[-1]])
@@ -202,13 +237,11 @@ def _shared_curves(study: Study, curves: Curves) -> Curves | None:
     )
 
 
-def _predicted(study: Study, wave: Wave, names: list[str], curves: Curves) -> float:
-    """The calibration's students' percentage correct, had they answered what this class did."""
+def _predicted(names: NDArray, curves: Curves) -> float:
+    """The percentage correct of the calibration's students on these items."""
     right = curves.probabilities(THETA)[:, 0] @ softmax(-(THETA**2) / 2)
-    chances = pd.Series(right, [item.name for item in curves.items]).reindex(names).to_numpy()
-    codes = study.codes[wave.sets][:, np.isin(study.item_names, names)]
-    answered = (codes != MISSING).sum(axis=0)
-    return 100 * float(chances @ answered) / max(answered.sum(), 1)
+    chances = pd.Series(right, [item.name for item in curves.items]).reindex(names)
+    return 100 * chances.mean()
 
 
 def _drawn(

@@ -1,6 +1,7 @@
 """Modules: the sets of wrong answers that the same students choose."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -10,6 +11,11 @@ from analysis.meaning.saved import Borrowed, Module, require_usable
 from analysis.meaning.search import search
 from analysis.models import Fit
 from analysis.study.data import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from analysis.plots.canvas import Ax
 
 COLUMNS = ["module", "item", "option", "loading", "stability", "label", "option_label", "cluster"]
 
@@ -33,10 +39,28 @@ class Modules:
     found: list[Module]
     source: str  # "study", "calibration", or "none" where there were too few students to look
     examined: int  # response sets, after copies were set aside
+    items: tuple[str, ...]  # in the test's order
     members: pd.DataFrame
     labels: pd.DataFrame
     prevalence: pd.DataFrame
     change: pd.DataFrame
+
+    def distinct(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows of `prevalence` or `change`, less those of a label that names a module."""
+        naming = [module.label for module in self.found]
+        return table[table["module"].notna() | ~table["label"].isin(naming)]
+
+    def plot(self, *, ax: "Ax" = None) -> "Figure":
+        """Each module's wrong answers under their items: see `plots.module_map`."""
+        from analysis import plots
+
+        return plots.module_map(self, ax=ax)
+
+    def plot_prevalence(self, by: str | list[str] | None = None, *, ax: "Ax" = None) -> "Figure":
+        """How often each module and label is chosen: see `plots.prevalence`."""
+        from analysis import plots
+
+        return plots.prevalence(self, by, ax=ax)
 
     def __repr__(self) -> str:
         return self.members.to_string(index=False) if self.found else "Modules(none)"
@@ -88,6 +112,7 @@ def modules(
         found,
         source,
         len(residuals.study) if residuals else 0,
+        tuple(dict.fromkeys([*study.item_names, *(one["item"] for one in members)])),
         pd.DataFrame(members, columns=COLUMNS),
         check_labels(ideas(study, found), residuals),
         *prevalence(study, found),

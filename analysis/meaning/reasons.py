@@ -1,5 +1,6 @@
 """The reasons for revising an item, and their plain words, which every table and page shares."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from analysis.ranking.order import quoted
@@ -11,8 +12,10 @@ WORDS = {
     "doubtful_key": "Check the key: stronger students choose {options}, not {key}.",
     "weak_key": "The key hardly tells strong students from weak (correlation {value:.2f}).",
     "beats_key": "As ability rises, {options} gain{s} on the key.",
-    "unfair": "At the same total score it is {harder} for {group} than for {other}.",
-    "unfair_distractor": "At the same total score, {options} draws {drawn} more than {spared}.",
+    "unfair": "At equal total score, it is {harder} for group {group} than for {other}.",
+    "unfair_distractor": (
+        "At equal total score, group {drawn} chooses {options} more often than {spared} does."
+    ),
     "dependent": "It goes with {other} more than ability explains.",
     "key_misfit": "The share who get it right is {value:.0f} points off the fitted curve.",
     "distractor_misfit": "Its wrong answers are {value:.0f} points off their fitted curves.",
@@ -41,16 +44,17 @@ class Reason(NamedTuple):
         size = self.value if self.code in ("weak_key", "unused_distractor") else -abs(self.value)
         return VERDICTS.index(self.verdict), list(WORDS).index(self.code), size
 
-    def words(self) -> str:
-        *others, last = [quoted(option) for option in self.options] or [""]
+    def words(self, option: Callable[[str], str] = quoted, item: Callable[[str], str] = str) -> str:
+        """A sentence, in which `option` and `item` say how those are shown."""
+        *others, last = list(map(option, self.options)) or [""]
         joiner = " or " if self.code == "unused_distractor" else " and "
         drawn, spared = (self.group, self.other)[:: 1 if self.value > 0 else -1]
         return WORDS[self.code].format(
             options=", ".join(others) + joiner * bool(others) + last,
             s="" if others else "s",
             value=round(self.value, 2) + 0.0,  # never "-0.00"
-            key=quoted(self.other),
-            other=self.other if self.code == "dependent" else f"“{self.other}”",
+            key=option(self.other),
+            other=item(self.other) if self.code == "dependent" else f"“{self.other}”",
             group=f"“{self.group}”",
             harder="harder" if self.value < 0 else "easier",
             drawn=f"“{drawn}”",

@@ -1,6 +1,6 @@
 """What to revise: every check of an item, gathered into one verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ from analysis.quality.summary import Fairness, ModelFit, blank_table, fairness, 
 from analysis.quality.withheld import shown
 from analysis.ranking.order import Order
 from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank
-from analysis.study.data import Study
+from analysis.study.data import Item, Study
 from analysis.study.marks import is_code
 
 RARE_PERCENT = 1.0  # of the answers, and surely under twice that
@@ -69,14 +69,23 @@ def what_to_revise(source: Study | Ranking) -> Revision:
         ranking = rank(study, progress=False) if isinstance(source, Study) else source
         checks = model_fit(ranking.fit, fit(study, "2pl"))
     groups = fairness(study) if any(group_pairs(shown(study))) else None
-    return revision(study, ranking, checks, groups)
+    return revision(study.items, own_reasons(study), ranking, checks, groups)
+
+
+def own_reasons(study: Study) -> list[Reason]:
+    """Those that need no model and no groups."""
+    return [*_of_keys(study), *_of_blanks(study), *_of_rare_options(study)]
 
 
 def revision(
-    study: Study, order: Order | None, checks: ModelFit | None, groups: Fairness | None
+    items: Sequence[Item],
+    own: list[Reason],
+    order: Order | None,
+    checks: ModelFit | None,
+    groups: Fairness | None,
 ) -> Revision:
     """The same, from results that are already at hand."""
-    found = [*_of_keys(study), *_of_blanks(study), *_of_rare_options(study)]
+    found = list(own)
     found += _of_order(order) if order else ()
     found += _of_fit(checks) if checks else ()
     found += _of_fairness(groups) if groups else ()
@@ -90,9 +99,9 @@ def revision(
     by_item: dict[str, list[Reason]] = {}
     for reason in found:
         by_item.setdefault(reason.item, []).append(reason)
-    by_item |= {name: [] for name in study.item_names if name not in by_item}
-    texts = {item.name: item.text for item in study.items}
-    items = [
+    texts = {item.name: item.text for item in items}
+    by_item |= {name: [] for name in texts if name not in by_item}
+    rows = [
         (
             name,
             reasons[0].verdict if reasons else VERDICTS[-1],
@@ -103,7 +112,7 @@ def revision(
         for name, reasons in by_item.items()
     ]
     return Revision(
-        pd.DataFrame(items, columns=["item", "verdict", "reasons", "codes", "text"]),
+        pd.DataFrame(rows, columns=["item", "verdict", "reasons", "codes", "text"]),
         pd.DataFrame([(*one, one.words()) for one in found], columns=[*Reason._fields, "words"]),
         tuple(unchecked),
     )

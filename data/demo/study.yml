@@ -8,8 +8,8 @@ description: >-
   course, each tested before and after teaching. Several things were planted, so that a reader can
   see whether the report finds them. At equal ability, Q4 is harder for the evening section, Q11 is
   easier for the online section, and one wrong answer of Q7 draws the evening section. The wrong
-  answers of Q2 are truly tied. Four of the five labelled misconceptions are real, and the course
-  does least against "Adds instead of scaling". One class was taught to answer 1/12 to Q6. The
+  answers of Q2 are truly tied. Four of the five labelled misconceptions are real, and of those the
+  course does least against "Adds instead of scaling". One class was taught to answer 1/12 to Q6. The
   evening section is also weaker on average, which is no fault of any item.
 
 responses: synthetic-responses.csv

@@ -22,7 +22,7 @@ def test_each_planted_fault_is_found_and_sound_items_are_kept():
         "Check the key: stronger students choose B, not A."
     )
     assert set(items.query("verdict == 'revise'").index) >= {"Q1", "Q2", "Q3", "Q7"}
-    assert "harder for “focal” than for “reference”" in items.loc["Q7", "reasons"]
+    assert "harder for group “focal” than for “reference”" in items.loc["Q7", "reasons"]
     assert (items.loc[[f"Q{n}" for n in range(12, 31)], "verdict"] == "keep").sum() >= 17
     assert result.unchecked == ()
 
