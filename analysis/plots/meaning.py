@@ -114,9 +114,9 @@ def prevalence(result: Modules, by: str | Iterable[str] | None = None, *, ax: Ax
     most = max([min(levels[k].ngroups, MOST_LEVELS) for k in kinds if k in ("all", "group")] + [2])
     figure, panels = _side_by_side(rows, len(kinds), 0.4, (0.25, 0.52 + 0.115 * most), ax)
     for axes, kind in zip(panels, kinds, strict=True):
-        title = f"By {kind}" + f", {last}" * bool(last)
-        canvas.title(axes, title if kind != "all" else "By wave" if last else "All students")
-        axes.set(xlim=(0, min(table["high"].max() * 1.02, 100)), xlabel="% chosen")
+        canvas.title(axes, f"By {kind}" if kind != "all" else "By wave" if last else "All students")
+        label = "% chosen" + f", {labels.shorten(last, 9)}" * bool(last and kind != "all")
+        axes.set(xlim=(0, min(table["high"].max() * 1.02, 100)), xlabel=label)
         _levels(axes, kind, list(levels[kind]))
     return figure
 

@@ -9,8 +9,8 @@ description: >-
   see whether the report finds them. At equal ability, Q4 is harder for the evening section, Q11 is
   easier for the online section, and one wrong answer of Q7 draws the evening section. The wrong
   answers of Q2 are truly tied. Four of the five labelled misconceptions are real, and of those the
-  course does least against "Adds instead of scaling". One class was taught to answer 1/12 to Q6. The
-  evening section is also weaker on average, which is no fault of any item.
+  course does least against "Adds instead of scaling". One class was taught to answer 1/12 to Q6.
+  The evening section is also weaker on average, which is no fault of any item.
 
 responses: synthetic-responses.csv
 key: key.csv

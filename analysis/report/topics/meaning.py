@@ -1,6 +1,6 @@
 """Modules, what to revise, and each class against the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import pandas as pd
@@ -93,15 +93,14 @@ def module_members(found: Findings) -> Table:
     frame = members[strongest <= MOST_MEMBERS]
     whole = frame.groupby("module").size().cumsum() <= MOST_ROWS + MOST_MEMBERS
     frame = frame[frame["module"].map(whole)]
-    names = pd.Series(map(idea_name, frame["module"], frame["label"]), frame.index, object)
     frame = frame.assign(
-        name=names.mask(names.duplicated(), ""),
+        name=frame["module"].astype(str).mask(frame["module"].duplicated(), ""),
         question=[found.names.question(item, 90) for item in frame["item"]],
     )
     columns: dict = {"name": "Module", "item": "Item"}
     columns |= {"question": "Question"} if frame["question"].any() else {}
     columns |= {"option": "Wrong answer", "loading": ("Loading", ".2f")}
-    widths = (2.4, 0.8, 4, 2, 1, 1.1) if "question" in columns else ()
+    widths = (0.9, 0.8, 6, 2, 1, 1) if "question" in columns else ()
     return Table(
         frame, columns | {"stability": ("Stability", ".0%")}, widths=widths, instead=members
     )
@@ -158,10 +157,10 @@ def to_revise(found: Findings, most_reasons: int = 100, wording: int = 40) -> pd
 
 def what_to_revise(found: Findings) -> Table:
     frame = to_revise(found).head(MOST_ITEMS)
-    frame["question"] = [found.names.question(item, 60) for item in frame["item"]]
+    frame["question"] = [found.names.question(item, 45) for item in frame["item"]]
     columns = {"item": "Item"} | ({"question": "Question"} if frame["question"].any() else {})
     columns |= {"verdict": "Verdict", "reasons": "Why"}
-    widths = (0.8, 4.6, 1, 4.6) if "question" in columns else ()
+    widths = (0.8, 5.4, 0.9, 4.4) if "question" in columns else ()
     return Table(frame, columns, widths=widths, instead=revision(found).items)
 
 
@@ -177,19 +176,23 @@ def class_scores(found: Findings) -> Table:
     frame = pd.DataFrame(index=pd.Index(rows, name=key))
     columns: dict = {key: "Class" if several else "Items"}
 
-    def add(header: str, table: pd.DataFrame, cells: list[str]) -> None:
+    def add(header: str, table: pd.DataFrame, cells: Iterable, spec: str = "") -> None:
         name = f"column_{len(columns)}"
-        frame[name], columns[name] = pd.Series(cells, table[key], object), header
+        frame[name], columns[name] = pd.Series(list(cells), table[key]), (header, spec)
 
     difference = "difference", "difference_low", "difference_high"
-    add("Students", last, [number(count, ",") for count in last["students"]])
+    add("Students", last, last["students"], ",.0f")
     for wave in dict.fromkeys([*gains["first"][:1], last["wave"].iloc[0]]):
         part = scores[scores["wave"] == wave]
-        add("% right" + f", {wave}" * bool(wave), part, [number(p, ".0f") for p in part["percent"]])
+        add("% right" + f", {wave}" * bool(wave), part, part["percent"], ".0f")
     if result.against != "nothing":
-        add("Above the rest", last, _with_limits(last, *difference, "+.0f"))
+        add(
+            "Above the rest" + f", {wave}" * bool(wave),
+            last,
+            _with_limits(last, *difference, "+.0f"),
+        )
     if len(gains) and several:
-        add("Gain", gains, [_number(gain, "+.0f") for gain in gains["gain"]])
+        add("Gain", gains, gains["gain"], ".0f")
         add("Gain above the rest's", gains, _with_limits(gains, *difference, "+.0f"))
     elif len(gains):
         add("Gain", gains, _with_limits(gains, "gain", "low", "high", "+.0f"))
