@@ -1,25 +1,34 @@
-"""How often the checks and scores are right, on synthetic tests with planted faults."""
+"""How often the checks and scores are right, on synthetic tests with planted faults.
 
-from collections.abc import Callable
+Name trials as arguments to run only those, or `speed` for the times.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import expit
 
-from analysis.learning import calibrate, transitions
-from analysis.models import fit
+import analysis
+from analysis.learning import calibrate, held_out_comparison, score, transitions
+from analysis.learning.calibration import calibration_of
+from analysis.models import Curves, fit
 from analysis.models.simulate import draw_codes, random_curves, simulate
 from analysis.quality.dependence import Replicas, dimensionality
-from analysis.quality.dif import dif
+from analysis.quality.dif import dif, reduce_instrument
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.quality.item_fit import distractor_fit, grouped_chi_square, s_x2
-from analysis.quality.screening import doubtful_keys, twins
+from analysis.quality.screening import doubtful_keys, twins, weak_keys
 from analysis.ranking.rank import rank
-from analysis.study.data import study_from_codes
+from analysis.study.data import MISSING, Study, study_from_codes
 from analysis.study.settings import Resampling, Settings
 
 ITEMS = 30
+SIZES = {"movement": ((650, 200), (5000, 100))}  # respondents and tests, where not the usual
 Rates = dict[str, float]
 
 
@@ -94,6 +103,8 @@ def screening(respondents: int, rng: np.random.Generator) -> Rates:
     miskeyed[:, 0] = np.array([1, 0, 2, 3, 4])[miskeyed[:, 0]]
     other = 0.6 * theta + 0.8 * rng.normal(size=respondents)
     split[:, ::2] = draw_codes(curves, other, rng.random(split.shape))[:, ::2]
+    weak = sound.codes.copy()
+    weak[:, 0] = rng.permutation(weak[:, 0])
     found, replicas = (
         doubtful_keys(study_from_codes(miskeyed, sound.items)),
         Replicas.of(fit(sound)),
@@ -103,6 +114,8 @@ def screening(respondents: int, rng: np.random.Generator) -> Rates:
             (found["item"] == "Q1") & (found["likelier"] == "B")
         ).any(),
         "key doubted, sound items": len(doubtful_keys(sound)) / ITEMS,
+        "weak key found": "Q1" in set(weak_keys(replace(sound, codes=weak))["item"]),
+        "key called weak, sound items": len(weak_keys(sound)) / ITEMS,
         "second dimension found": dimensionality(
             Replicas.of(fit(study_from_codes(split, sound.items)))
         ).flagged,
@@ -112,35 +125,151 @@ def screening(respondents: int, rng: np.random.Generator) -> Rates:
 
 
 def scoring(respondents: int, rng: np.random.Generator) -> Rates:
+    """A test whose wrong answers differ, and one whose wrong answers are all tied."""
     study, theta = simulate(random_curves(rng, ITEMS), respondents, rng)
-    fits = {"2pl": fit(study, "2pl"), "nested": fit(study)}
-    weaker = theta < np.median(theta)
-    errors = {name: (each.abilities["theta"] - theta)[weaker] for name, each in fits.items()}
+    errors = score(study, calibration_of(fit(study)))[["theta_2pl", "theta"]].sub(theta, axis=0)
+    two_pl, nested = np.sqrt((errors[theta < np.median(theta)] ** 2).mean())
+    tied = held_out_comparison(simulate(random_curves(rng, ITEMS, slope_sd=0), respondents, rng)[0])
     return {
-        f"RMS error of the weaker half, {model}": np.sqrt((error**2).mean())
-        for model, error in errors.items()
+        "RMS error of the weaker half, 2PL": two_pl,
+        "RMS error of the weaker half, nested": nested,
+        "tied wrong answers: given weight": tied["weight"][0] > 0,
+        "tied wrong answers: gain claimed": tied["verdict"][0] == "gain",
     }
 
 
-def no_learning(respondents: int, rng: np.random.Generator) -> Rates:
-    """Half as many students answer twice, with the same ability."""
-    curves, students = random_curves(rng, 15), np.tile(np.arange(respondents // 2), 2)
-    codes = draw_codes(
-        curves, rng.normal(size=respondents)[students], rng.random((len(students), 15))
-    )
-    waves = pd.Categorical.from_codes(np.repeat([0, 1], respondents // 2), ["pre", "post"])
-    study = study_from_codes(
-        codes, curves.items, Settings(resampling=Resampling(replicates=100)), students, waves
-    )
-    found = transitions(study, calibrate(rank(study, cache=False, progress=False)))
+def _blank_masks(codes: NDArray, affected: NDArray, rng: np.random.Generator) -> dict[str, NDArray]:
+    """Ways for the affected rows to have blanks."""
+    position, some = np.arange(ITEMS), (affected & (rng.random(len(codes)) < 0.65))[:, None]
+    booklet = rng.integers(3, size=(len(codes), 1))
     return {
-        "no learning: net movement claimed": found.movement["low"] > 0
-        or found.movement["high"] < 0,
-        "no learning: items with symmetry p < 0.05": (found.symmetry["p"] < 0.05).mean(),
-        "no learning: any move between distractors claimed": found.pairs.query("not to_key")[
-            "moves"
-        ].any(),
+        "not reached": some & (position >= rng.integers(ITEMS // 2, ITEMS - 2, some.shape)),
+        "short form": some & (position >= 2 * ITEMS // 3),
+        "booklets": affected[:, None] & (position % 3 == booklet),
+        "skips when wrong": some & (codes > 0) & (rng.random(codes.shape) < 0.3),
     }
+
+
+def blanks(respondents: int, rng: np.random.Generator) -> Rates:
+    """The focal 40% are half an SD weaker, and only they have blanks. Item 1 is a logit harder for
+    them, and the rest are sound.
+    """
+    curves, focal = random_curves(rng, ITEMS), rng.random(respondents) < 0.4
+    theta, uniforms = rng.normal(size=respondents) - 0.5 * focal, rng.random((respondents, ITEMS))
+    harder = replace(curves, intercepts=curves.intercepts - np.eye(1, 5 * ITEMS).reshape(-1, 5))
+    codes = np.where(focal[:, None], *(draw_codes(c, theta, uniforms) for c in (harder, curves)))
+    groups = pd.Categorical.from_codes(focal.astype(int), ["reference", "focal"])
+    gap = 100 * ((codes[focal] == 0).mean() - (codes[~focal] == 0).mean())
+    found = {}
+    for name, blank in _blank_masks(codes, focal, rng).items():
+        study = study_from_codes(np.where(blank, MISSING, codes), curves.items, groups=groups)
+        tests = dif(study)
+        found |= {
+            f"{name}: DIF found": tests["flagged"][0],
+            f"{name}: sound items with p < 0.05": (tests["p"][1:] < 0.05).mean(),
+            f"{name}: sound items flagged": tests["flagged"][1:].mean(),
+            f"{name}: error in the gap": reduce_instrument(study)[1]["gap_before"][0] - gap,
+        }
+    return found
+
+
+def gains(respondents: int, rng: np.random.Generator) -> Rates:
+    """How far blanks in both waves move the normalised gain from that of the complete answers."""
+    study = analysis.simulate(respondents // 2, ITEMS, rng.integers(2**31), waves=2)
+    calibration = calibration_of(fit(study), weight=0)
+    whole = transitions(study, calibration).gain["normalised_gain"]
+    found = {"normalised gain, complete": whole}
+    for name, blank in _blank_masks(study.codes, np.ones(len(study), bool), rng).items():
+        partial = replace(study, codes=np.where(blank, np.int8(MISSING), study.codes))
+        gain = transitions(partial, calibration).gain["normalised_gain"]
+        found[f"{name}: error in the gain"] = gain - whole
+    return found
+
+
+def two_waves(
+    curves: Curves,
+    students: int,
+    rng: np.random.Generator,
+    learnt: float,
+    shift: float,
+    classes: int,
+) -> Study:
+    """Ability rises by `learnt`. Teaching takes `shift` from the logit of one distractor of each
+    item, and in each class moves every distractor's by a draw with SD 0.5.
+    """
+    student, later = np.tile(np.arange(students), 2), np.repeat([0, 1], students)
+    room = student % max(classes, 1)
+    theta = rng.normal(size=students)[student] + learnt * (later - 0.5)
+    codes = draw_codes(curves, theta, rng.random((len(theta), len(curves.items))))
+    for column, slopes, intercepts in zip(codes.T, curves.slopes, curves.intercepts, strict=True):
+        taught = rng.normal(0, 0.5 * (classes > 0), (max(classes, 1), len(slopes) - 1))
+        taught[:, rng.integers(len(slopes) - 1)] -= shift
+        logits = theta[:, None] * slopes[1:] + intercepts[1:] + later[:, None] * taught[room]
+        column[column > 0] = 1 + (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)[column > 0]
+    return study_from_codes(
+        codes,
+        curves.items,
+        Settings(resampling=Resampling(replicates=100)),
+        student,
+        pd.Categorical.from_codes(later, ["pre", "post"]),
+        classes=pd.Categorical(room) if classes else None,
+    )
+
+
+# The SD of the true slopes, whether the commonest distractor is the best, and `two_waves`'s rest.
+TEACHING = {
+    "nothing changes": (0.5, False, 0.0, 0.0, 0),
+    "tied, ability and popularity change": (0.0, False, 0.8, 1.5, 0),
+    "ordered, popularity changes": (0.5, False, 0.0, 1.5, 0),
+    "ordered as popular, popularity changes": (0.5, True, 0.0, 1.5, 0),
+    "ordered, popularity changes in 8 classes": (0.5, False, 0.0, 1.5, 8),
+    "real learning": (0.5, False, 0.8, 0.0, 0),
+    "real learning, and popularity changes": (0.5, False, 0.8, 1.5, 0),
+}
+
+
+def movement(
+    respondents: int, rng: np.random.Generator, designs: Iterable[str] = TEACHING
+) -> Rates:
+    """Half as many students answer 20 items twice."""
+    found = {}
+    for name in designs:
+        slope_sd, as_popular, *teaching = TEACHING[name]
+        curves = random_curves(rng, 20, slope_sd=slope_sd)
+        if as_popular:
+            curves.slopes[:, 1:] = -np.sort(-curves.slopes[:, 1:])
+        study = two_waves(curves, respondents // 2, rng, *teaching)
+        ranking = rank(study, jobs=1, cache=False, progress=False)
+        changes = transitions(study, calibrate(ranking, weight=0, modules=()))
+        found[f"{name}: movement claimed"] = changes.direction != 0
+        if name == "nothing changes":
+            found[f"{name}: items with symmetry p < 0.05"] = (changes.symmetry["p"] < 0.05).mean()
+            found[f"{name}: one-way traffic"] = changes.pairs.query("not to_key")["moves"].any()
+    return found
+
+
+def seconds(students: int, items: int) -> pd.Series:
+    """Processor time for each analysis, on a test with two groups."""
+    study = analysis.simulate(students, items, groups=2)
+    nested, two_pl = fit(study), fit(study, "2pl")
+
+    def screen() -> object:
+        replicas = Replicas.of(nested)
+        return twins(replicas), dimensionality(replicas), weak_keys(study), doubtful_keys(study)
+
+    steps = {
+        "model_fit": lambda: analysis.model_fit(nested, two_pl),
+        "fairness": lambda: analysis.fairness(study),
+        "reliability": lambda: analysis.reliability(study),
+        "screening": screen,
+        "held_out_comparison": lambda: held_out_comparison(study),
+    }
+    times = {}
+    for name, step in steps.items():
+        began = time.process_time()
+        step()
+        times[name] = time.process_time() - began
+    return pd.Series(times | {"all": sum(times.values())})
 
 
 def rates(
@@ -152,12 +281,17 @@ def rates(
 
 
 def main() -> None:
-    trials = (fairness, misfit, screening, scoring, no_learning)
-    table = {
-        size: pd.concat(rates(trial, size, tests) for trial in trials)
-        for size, tests in ((650, 200), (12_000, 50))
-    }
-    print(pd.DataFrame(table).round(3).to_string())
+    trials = (fairness, misfit, screening, scoring, blanks, gains, movement)
+    if "speed" in sys.argv:
+        seconds(300, 10)  # load the compiled code
+        sizes = [(2000, 30), (5000, 40), (5000, 400)]
+        print(pd.DataFrame({size: seconds(*size) for size in sizes}).round(2).to_string())
+        return
+    for trial in trials:
+        if trial.__name__ in sys.argv or len(sys.argv) == 1:
+            sizes = SIZES.get(trial.__name__, ((650, 100), (5000, 40)))
+            table = {size: rates(trial, size, tests) for size, tests in sizes}
+            print(pd.DataFrame(table).round(3).to_string(), flush=True)
 
 
 if __name__ == "__main__":

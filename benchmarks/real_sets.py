@@ -1,29 +1,31 @@
-"""The five real data sets: agreement with mirt, screening and held-out prediction."""
+"""The real data sets: screening, and how well each score predicts for students held out."""
 
 import pandas as pd
 
 from analysis.learning import held_out_comparison
 from analysis.models import fit
 from analysis.quality.dependence import Replicas
-from analysis.quality.screening import doubtful_keys, twins
-from benchmarks.real_data import MIRT, real_study
+from analysis.quality.screening import doubtful_keys, twins, weak_keys
+from benchmarks.real_data import SETTINGS, real_study
+
+SHOWN = ["number_correct", "two_pl", "nested", "gain", "gain_low", "gain_high", "weight", "verdict"]
 
 
 def main() -> None:
-    rows = {}
-    for name, (log_likelihood, _) in MIRT.items():
+    screened, predicted = {}, {}
+    for name in SETTINGS:
         study = real_study(name)
         alike = twins(Replicas.of(fit(study)))
-        rows[name] = {
-            "log-likelihood less mirt's": fit(study, penalty=0, nodes=61).log_likelihood
-            - log_likelihood,
-            "doubtful keys": len(doubtful_keys(study)),
-            "look-alikes sharing errors": alike.telling,
+        screened[name] = {
+            "doubtful keys": " ".join(doubtful_keys(study)["item"]),
+            "weak keys": " ".join(weak_keys(study)["item"]),
+            "look-alikes": alike.telling,
             "expected": alike.expected_telling,
             "flagged": alike.flagged,
-            **held_out_comparison(study).iloc[0].drop("wave"),
         }
-    print(pd.DataFrame(rows).to_string(float_format="{:.4f}".format))
+        predicted[name] = held_out_comparison(study).set_index("wave")[SHOWN]
+    print(pd.DataFrame(screened).T.to_string())
+    print(pd.concat(predicted).round(4).to_string())
 
 
 if __name__ == "__main__":

@@ -5,41 +5,61 @@ import typer
 import analysis
 from analysis.cli.request import Request, analysing, describe
 from analysis.output import OutputFolder, csv_text
+from analysis.study.privacy import withhold_one_offs
 
 
 @analysing
 def score(request: Request) -> None:
     """Write scores.csv, which names students and is not for publishing, and credit.csv."""
-    from analysis.learning.calibration import calibration_of, match
-    from analysis.learning.scores import score_matched
-    from analysis.ranking.rank import ENOUGH_TO_ORDER
+    from analysis.cli.cautions import warn
+    from analysis.learning.calibration import match
+    from analysis.learning.scores import own_calibration, score_matched
 
     folder = OutputFolder(request.out, "score", ["scores.csv", "credit.csv"])
-    describe(study := request.study(against_calibration=True))
-    saved, synthetic = study.settings.calibration, study.settings.synthetic
-    matched = match(
-        study, analysis.Calibration.load(saved) if saved else calibration_of(analysis.fit(study))
-    )
+    study, nested = request.study(against_calibration=True), None
+    if saved := study.settings.calibration:
+        describe(study)
+        calibration = analysis.Calibration.load(saved)
+    else:
+        describe(study := withhold_one_offs(study))
+        calibration = own_calibration(nested := analysis.fit(study))
+    matched = match(study, calibration)
     tables = {
-        "scores.csv": score_matched(matched),
+        "scores.csv": score_matched(study, matched),
         "credit.csv": analysis.credit_table(matched.calibration),
     }
-    folder.write({name: csv_text(table, synthetic) for name, table in tables.items()})
+    folder.write(
+        {name: csv_text(table, study.settings.synthetic) for name, table in tables.items()}
+    )
     for item, option, problem in matched.mismatches.to_numpy():
         typer.echo(f"Item {item}{f', option {option}' if option else ''}: {problem}.")
-    if matched.calibration.respondents < ENOUGH_TO_ORDER:
-        typer.echo(
-            "So few students fix the model poorly. Prefer number_correct, or give a --calibration."
-        )
+    _say_weight(calibration.weight)
+    if nested and not calibration.enough_students:
+        typer.echo("With so few students, prefer number_correct, or give a --calibration.")
     typer.echo(f"Wrote {request.out / 'scores.csv'}. Keep it private.")
+    warn(study, nested)
 
 
 @analysing
 def calibrate(request: Request) -> None:
     """Save the fit and its ranking as calibration.json, for scoring other classes."""
+    from analysis.cli.cautions import warn
+    from analysis.learning.calibration import require_enough_students
+
     folder = OutputFolder(request.out, "calibrate", ["calibration.json"])
-    describe(study := request.study())
-    folder.write(
-        {"calibration.json": analysis.calibrate(analysis.rank(study, **request.running())).text()}
-    )
+    study = request.study()
+    describe(withhold_one_offs(study))
+    require_enough_students(len(set(study.students)))
+    ranking = analysis.rank(study, **request.running())
+    calibration = analysis.calibrate(ranking)
+    folder.write({"calibration.json": calibration.text()})
+    _say_weight(calibration.weight)
     typer.echo(f"Wrote {request.out / 'calibration.json'}. It holds no individual data.")
+    warn(study, ranking.fit)
+
+
+def _say_weight(weight: float) -> None:
+    if weight:
+        typer.echo(f"Which wrong answer was chosen counts with a weight of {weight:g}, out of 1.")
+    else:
+        typer.echo("Wrong answers earn no credit: nothing shows that it would improve the score.")

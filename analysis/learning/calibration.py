@@ -1,14 +1,15 @@
 """A fit saved for scoring other classes: parameters and ranks, and no one's answers."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -20,12 +21,21 @@ from pydantic import (
 )
 
 from analysis.errors import InputError
+from analysis.learning.held_out import supported_weight
+from analysis.learning.trust import only_scored, scored_options
+from analysis.meaning.saved import Module
+from analysis.meaning.search import find_modules
 from analysis.models import Curves, Fit, fit
 from analysis.quality.precision import key_covariances
 from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, place_options
+from analysis.study.blanks import blank_kinds
 from analysis.study.data import BLANK_WRONG, MISSING, Item, Study
 from analysis.study.privacy import withhold_one_offs
 from analysis.study.settings import MAX_ITEMS, MAX_OPTIONS, MIN_ITEMS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 Matrix = list[list[FiniteFloat | None]]  # None where the data could not tell
 
@@ -125,6 +135,7 @@ class Calibration(_Part):
     estimation: Literal["two-stage", "joint"] = "joint"
     weight: float = Field(default=1.0, ge=0, le=1)  # on the wrong answers' log-likelihood
     sources: list[Source] = []  # empty unless pooled
+    modules: list[Module] = []
     items: list[CalibratedItem] = Field(min_length=1, max_length=MAX_ITEMS)
 
     @model_validator(mode="after")
@@ -133,11 +144,15 @@ class Calibration(_Part):
             raise ValueError("an item is listed twice")
         return self
 
+    @property
+    def enough_students(self) -> bool:
+        return (self.students or self.respondents) >= ENOUGH_TO_ORDER
+
     def save(self, path: str | PathLike) -> None:
         Path(path).write_text(self.text(), encoding="utf-8")
 
     def text(self) -> str:
-        require_enough_students(self.respondents if self.students is None else self.students)
+        require_enough_students(self.students or self.respondents)
         return self.model_dump_json(indent=1, exclude_unset=self.version == 1) + "\n"
 
     @classmethod
@@ -174,20 +189,70 @@ class Calibration(_Part):
             )
         return Curves(model, tuple(item.as_item() for item in self.items), *values)
 
+    def scoring_curves(self) -> Curves:
+        """The curves that scores rest on: the 2PL's where wrong answers have no weight."""
+        if self.weight == 0:
+            return self.curves("2pl")
+        curves = self.curves()
+        scored = np.ones(curves.slopes.shape, bool)
+        for row, item in zip(scored, self.items, strict=True):
+            row[1 : 1 + len(item.distractors)] = [wrong.scored for wrong in item.distractors]
+        return only_scored(curves, scored)
 
-def calibrate(ranking: Ranking, two_pl: Fit | None = None) -> Calibration:
-    """A ranking's fit in the form that can be saved and shared."""
+    def information(self, theta: ArrayLike) -> pd.DataFrame:
+        """The test's information at each ability, `with` and `without` the wrong answers."""
+        curves = self.scoring_curves()
+        sums = {
+            name: curves.information(theta, weight).sum(axis=0)
+            for name, weight in (("with", self.weight), ("without", 0.0))
+        }
+        return pd.DataFrame(sums, np.asarray(theta))
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Figure":
+        """Test information, with and without the wrong answers."""
+        from analysis import plots
+
+        return plots.information(self, ax=ax)
+
+
+def calibrate(
+    ranking: Ranking,
+    two_pl: Fit | None = None,
+    *,
+    weight: float | None = None,
+    modules: Sequence[Module] | None = None,
+) -> Calibration:
+    """Put a ranking's fit in the form that can be saved and shared. It holds no one's answers.
+
+    Blanks are treated as the study's fit treated them. Saving takes 100 students.
+
+    Args:
+        ranking: From `rank(study)`.
+        two_pl: `fit(study, "2pl")`, if it is at hand.
+        weight: From 0 to 1, on the wrong answers' log-likelihood in a score. By default it is the
+            one that predicts best in cross-validation: the `weight` of `held_out_comparison`.
+        modules: The sets of wrong answers that go together, to be carried to other classes. By
+            default, those that the study shows.
+
+    >>> from analysis import rank, simulate
+    >>> calibration = calibrate(rank(simulate(400, 8), cache=False, progress=False))
+    >>> calibration.version, calibration.students, 0 <= calibration.weight <= 1
+    (2, 400, True)
+    """
     study = ranking.fit.study
-    shared = calibration_of(
-        replace(ranking.fit, study=withhold_one_offs(study)), two_pl, ranking.pairs
-    )
-    return shared.model_copy(update={"data_sha256": study.digest()})
+    nested = replace(ranking.fit, study=withhold_one_offs(study))
+    found = find_modules(nested) if modules is None else list(modules)
+    shared = calibration_of(nested, two_pl, ranking, weight)
+    return shared.model_copy(update={"data_sha256": study.digest(), "modules": found})
 
 
 def calibration_of(
-    nested: Fit, two_pl: Fit | None = None, pairs: pd.DataFrame | None = None
+    nested: Fit,
+    two_pl: Fit | None = None,
+    ranking: Ranking | None = None,
+    weight: float | None = None,
 ) -> Calibration:
-    """A fit's parameters; without a ranking's `pairs`, no option is known to beat another."""
+    """A fit's parameters; without its ranking, no option is known to beat another."""
     study, two_pl = nested.study, two_pl or fit(nested.study, "2pl", nested.penalty)
 
     ranks, better = {}, {}
@@ -196,7 +261,8 @@ def calibration_of(
         ranks = (
             options[options["status"] == "ranked"].set_index(["item", "option"])["rank"].to_dict()
         )
-        if pairs is not None:
+        if ranking is not None:
+            pairs = ranking.pairs
             better = (
                 pairs[pairs["verdict"] == "better"]
                 .groupby(["item", "higher"])["lower"]
@@ -207,24 +273,33 @@ def calibration_of(
     def logit(curves: Curves, index: int, code: int) -> dict:
         return {"slope": curves.slopes[index, code], "intercept": curves.intercepts[index, code]}
 
-    of_keys = key_covariances(two_pl)
+    of_keys, scored = key_covariances(two_pl), scored_options(nested)
+
+    def covariance(index: int) -> Matrix | None:
+        if ranking is None:
+            return None
+        listed = np.append(0, 1 + np.flatnonzero(nested.counts[index, 1:]))
+        return as_matrix(ranking.covariances[index][np.ix_(listed, listed)])
+
     items = [
         CalibratedItem(
             item=item.name,
             keys=list(item.keys),
+            covariance=covariance(index),
             key=Logit(**logit(nested.curves, index, 0)),
             two_pl=KeyLogit(**logit(two_pl.curves, index, 0), covariance=as_matrix(of_keys[index])),
-            key_count=nested.problem.counts[index, 0],
+            key_count=nested.counts[index, 0],
             distractors=[
                 Distractor(
                     option=label,
                     **logit(nested.curves, index, code),
                     rank=ranks.get((item.name, label)),
                     better_than=better.get((item.name, label), []),
-                    count=nested.problem.counts[index, code],
+                    count=nested.counts[index, code],
+                    scored=bool(scored[index, code]),
                 )
                 for code, label in enumerate(item.distractors, start=1)
-                if nested.problem.counts[index, code]
+                if nested.counts[index, code]
             ],
         )
         for index, item in enumerate(study.items)
@@ -234,9 +309,10 @@ def calibration_of(
         synthetic=study.settings.synthetic,
         respondents=len(study),
         students=len(np.unique(study.students)),
-        estimation=study.settings.model.estimation,
+        estimation=nested.estimation,
         data_sha256=study.digest(),
         nodes=nested.nodes,
+        weight=supported_weight(nested) if weight is None else weight,
         items=items,
     )
 
@@ -248,6 +324,7 @@ class Matched:
     study: Study
     calibration: Calibration
     mismatches: pd.DataFrame  # item, option, problem
+    kinds: NDArray[np.int8]  # `blank_kinds` for these items, as the whole study shows them
 
 
 def match(study: Study, calibration: Calibration) -> Matched:
@@ -299,4 +376,5 @@ def match(study: Study, calibration: Calibration) -> Matched:
         study, items=tuple(item.as_item() for item in kept), codes=np.column_stack(columns)
     )
     mismatches = pd.DataFrame(problems, columns=["item", "option", "problem"])
-    return Matched(recoded, calibration.model_copy(update={"items": kept}), mismatches)
+    kinds = blank_kinds(study)[:, np.isin(study.item_names, recoded.item_names)]
+    return Matched(recoded, calibration.model_copy(update={"items": kept}), mismatches, kinds)

@@ -1,77 +1,239 @@
-"""Does crediting wrong answers predict better? A test on students and items held out."""
+"""How much should wrong answers count? Cross-validation on students and items held out."""
+
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import log_expit, logsumexp
 
-from analysis.models import fit
-from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
+from analysis.errors import InputError
+from analysis.inference import ALPHA, normal_above
+from analysis.learning.trust import only_scored, scored_options, skips_as_worst
+from analysis.models import Curves, Fit, fit
+from analysis.models.copies import independent_units
+from analysis.ranking.rank import ENOUGH_TO_ORDER
+from analysis.study.blanks import NOT_GIVEN, NOT_REACHED, SKIPPED, blank_kinds
+from analysis.study.data import CORRECT, MIN_GROUP, Study
 
 FOLDS = 5
 SPLITS = 20
-BOOTSTRAPS = 1000
+INNER_SPLITS = 10
+WEIGHTS = np.array([0.0, 0.25, 0.5, 0.75, 1.0])
 MOST_STUDENTS = 10_000
+THETA = np.linspace(-4, 4, 33, dtype=np.float32)
+ROWS_AT_ONCE = 250  # so that their posteriors stay in the processor's cache
 SCORES = ["number_correct", "two_pl", "nested"]
 
 
-def held_out_comparison(study: Study) -> pd.DataFrame:
-    """Fit on four fifths of the students, score the rest on half the items, predict the other half.
+class _Folds:
+    """The students in five parts, and the items in random halves.
 
-    Each score's column is its correlation with the share correct on the other half, averaged over
-    20 random halves. `gain` is the nested logit's lead over the 2PL, and `gain_on_count` over the
-    number correct, with 95% limits from a bootstrap of students.
-    Waves differ in level, so each has its own row.
+    A student's waves, and rows that copy one another, stay in one part.
     """
-    rng = np.random.default_rng(study.settings.resampling.seed)
-    student, labels = pd.factorize(study.students)
-    shuffled = rng.permutation(len(labels))[student]
-    study, student = study.select(shuffled < MOST_STUDENTS), shuffled[shuffled < MOST_STUDENTS]
-    count = len(study.items)
-    halves = [rng.permutation(count) < count // 2 for _ in range(SPLITS)]
 
-    scores = np.empty((len(SCORES), SPLITS, len(study)))
-    for fold in range(FOLDS):
-        held = student % FOLDS == fold
-        others = study.select(~held)
-        fits = [fit(others, "2pl"), fit(others, "nested")]
-        for split, half in enumerate(halves):
-            seen = np.where(half, study.codes[held], MISSING).astype(np.int8)
-            abilities = [fitted.curves.abilities(seen, fitted.nodes)["theta"] for fitted in fits]
-            scores[:, split, held] = [(seen == CORRECT).sum(axis=1), *abilities]
-    scored = pd.DataFrame(study.scored())
-    targets = np.array([scored.loc[:, ~half].mean(axis=1) for half in halves])
+    def __init__(self, study: Study) -> None:
+        rng = np.random.default_rng(study.settings.resampling.seed)
+        unit, labels = pd.factorize(independent_units(study))
+        unit = rng.permutation(len(labels))[unit]
+        kept = unit < MOST_STUDENTS
+        kinds, self.unit, self.study = blank_kinds(study)[kept], unit[kept], study.select(kept)
+        self.part = self.unit % FOLDS
+        self.given, self.skipped = kinds != NOT_GIVEN, np.isin(kinds, [SKIPPED, NOT_REACHED])
+        waves = self.study.waves
+        self.wave = np.zeros(len(self.unit), int) if waves is None else waves.codes
 
-    waves = pd.Series(study.waves if study.waves is not None else [""] * len(study))
+        count = len(study.items)
+        drawn = [rng.permutation(count) < count // 2 for _ in range(SPLITS // 2)]
+        self.halves = np.array([side for half in drawn for side in (half, ~half)], np.float32)
+        right = self.study.codes == CORRECT
+        with np.errstate(invalid="ignore"):
+            self.shares, self.targets = (
+                (items @ right.T) / (items @ self.given.T)
+                for items in (self.halves, 1 - self.halves)
+            )
+
+    def scores(self, left_out: tuple[int, ...], splits: int) -> NDArray[np.float32]:
+        """[weight, split, set] for the sets of these parts, from a fit to the other parts."""
+        held = np.isin(self.part, left_out)
+        others = self.study.select(~held)
+        nested = fit(others, nodes=self.study.settings.model.nodes or 61)
+        curves = only_scored(nested.curves, scored_options(nested))
+        codes = skips_as_worst(self.study.codes[held], self.skipped[held], curves)
+        seen = (codes, self.given[held], self.halves[:splits])
+        scores = _abilities(curves, *seen, WEIGHTS)
+        if self.study.settings.model.estimation == "joint":  # its keys' curves are not the 2PL's
+            scores[:1] = _abilities(
+                fit(others, "2pl", nodes=nested.nodes).curves, *seen, WEIGHTS[:1]
+            )
+        return scores
+
+    def each_left_out(self) -> NDArray[np.float32]:
+        scores = np.empty((len(WEIGHTS), SPLITS, len(self.part)), np.float32)
+        for part in range(FOLDS):
+            scores[..., self.part == part] = self.scores((part,), SPLITS)
+        return scores
+
+    def best(self, scores: NDArray, sets: NDArray) -> int:
+        """Which weight predicts these sets best, within waves, of those that are shown to beat
+        a weight of zero (one-sided, at 5%).
+        """
+        merit, pulls = np.zeros(len(WEIGHTS)), np.zeros((len(WEIGHTS), len(sets)))
+        for wave in np.unique(self.wave[sets]):
+            own = sets & (self.wave == wave)
+            r, influence = _correlate(scores[..., own], self.targets[: scores.shape[1], own])
+            merit += own.mean() * np.nan_to_num(r - r[0])
+            pulls[:, own] = own.mean() * np.nan_to_num(influence - influence[0])
+        errors = np.linalg.norm([np.bincount(self.unit, pull) for pull in pulls], axis=1)
+        return int(np.argmax(merit * (merit > normal_above(ALPHA) * errors + 1e-6)))
+
+    def chosen_without_each(self) -> NDArray[np.int64]:
+        """For each part, the best weight by a cross-validation of the other four alone."""
+        inner = np.zeros((FOLDS, len(WEIGHTS), INNER_SPLITS, len(self.part)), np.float32)
+        for pair in combinations(range(FOLDS), 2):
+            scores = self.scores(pair, INNER_SPLITS)
+            for part in pair:
+                inner[part][..., np.isin(self.part, pair)] = scores
+        return np.array([self.best(inner[part], self.part != part) for part in range(FOLDS)])
+
+
+def _abilities(
+    curves: Curves, codes: NDArray, given: NDArray, halves: NDArray, weights: NDArray
+) -> NDArray[np.float32]:
+    """The posterior means [weight, half, set], as `Curves.abilities` gives them one at a time.
+
+    A logit's log-likelihood is slope * theta less a normaliser, so all halves take one product.
+    """
+    slopes = np.pad(curves.slopes, ((0, 0), (0, 1)), constant_values=np.nan)
+    logits = np.nan_to_num(
+        curves.slopes[..., None] * THETA + curves.intercepts[..., None], nan=-1e4
+    )
+    chosen = slopes[np.arange(len(slopes)), np.where(codes < 0, -1, codes)]
+    right, has_curve = codes == CORRECT, (codes > 0) & ~np.isnan(chosen)
+    among_wrong = logsumexp(logits[:, 1:], axis=1) if logits.shape[1] > 1 else logits[:, 0]
+    parts = [
+        (
+            np.where(picked, np.nan_to_num(chosen), 0).astype(np.float32),
+            counted.astype(np.float32),
+            (logs.T[:, None] * halves).astype(np.float32).reshape(-1, len(slopes)),
+        )
+        for picked, counted, logs in (
+            (right, given, log_expit(-logits[:, 0])),
+            (has_curve, has_curve, -among_wrong),
+        )
+    ]
+    theta, means = (
+        THETA[:, None, None],
+        np.empty((len(weights), len(halves), len(codes)), np.float32),
+    )
+    for start in range(0, len(codes), ROWS_AT_ONCE):
+        rows = np.s_[start : start + ROWS_AT_ONCE]
+        from_keys, from_wrong = (
+            theta * (halves @ slope[rows].T)
+            + (logs @ counted[rows].T).reshape(len(THETA), len(halves), -1)
+            for slope, counted, logs in parts
+        )
+        from_keys -= theta**2 / 2
+        for index, weight in enumerate(weights.tolist()):
+            height = from_keys + weight * from_wrong
+            height -= height.max(axis=0)
+            np.exp(np.maximum(height, -40, out=height), out=height)
+            means[index, :, rows] = np.tensordot(THETA, height, 1) / height.sum(axis=0)
+    return means
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _correlate(scores: NDArray, targets: NDArray) -> tuple[NDArray, NDArray]:
+    """For scores [score, split, set]: the correlations with the targets, averaged over the splits,
+    and each set's influence on them.
+    """
+    known = ~np.isnan(targets) & ~np.isnan(scores).any(axis=0)
+    sizes = known.sum(axis=-1, keepdims=True)
+
+    def unit(values: NDArray) -> NDArray[np.float64]:
+        values = np.where(known, values, 0).astype(float)
+        values = (values - values.sum(axis=-1, keepdims=True) / sizes) * known
+        return values / np.sqrt((values**2).sum(axis=-1, keepdims=True))
+
+    x, y = unit(scores), unit(targets)
+    r = (x * y).sum(axis=-1, keepdims=True)
+    usable = np.isfinite(r).all(axis=0)[:, 0]
+    x, y, r = x[:, usable], y[usable], r[:, usable]
+    influence = x * y - r * (x**2 + y**2) / 2
+    return r.sum(axis=1)[:, 0] / usable.sum(), influence.sum(axis=1) / usable.sum()
+
+
+def _can_validate(study: Study) -> bool:
+    return len(np.unique(study.students)) >= ENOUGH_TO_ORDER
+
+
+def supported_weight(nested: Fit) -> float:
+    """The weight for wrong answers that predicts best. Under 100 students support none."""
+    model = nested.study.settings.model.model_copy(
+        update={"estimation": nested.estimation, "penalty": nested.penalty}
+    )
+    study = replace(
+        nested.study, settings=nested.study.settings.model_copy(update={"model": model})
+    )
+    if not _can_validate(study) or (folds := _Folds(study)).unit.max() < 2 * FOLDS:
+        return 0.0
+    return float(WEIGHTS[folds.best(folds.each_left_out(), np.ones(len(folds.part), bool))])
+
+
+def held_out_comparison(study: Study) -> pd.DataFrame:
+    """Test whether crediting wrong answers predicts better than right and wrong alone.
+
+    The model is fitted to four fifths of the students. The rest are scored on half the items, and
+    each score is correlated with their share correct on the other half, over 20 halves. The weight
+    of the wrong answers (0, 0.25, 0.5, 0.75 or 1) is the best of those that clearly beat 0, by the
+    same test within the four fifths. So the students who judge it played no part in choosing it.
+    Blanks count as they do in `score`.
+
+    Args:
+        study: As `load_study` returns it.
+
+    A row for each wave, since waves differ in level. `number_correct`, `two_pl` and `nested` are
+    the correlations. `gain` is the nested logit's lead over the 2PL, and `gain_on_count` over the
+    number correct, each with 95% limits by the delta method. `weight` is the one that the whole
+    study supports, which `score` and `calibrate` use.
+
+    >>> from analysis import simulate
+    >>> (row,) = held_out_comparison(simulate(1000, 20)).to_dict("records")
+    >>> row["verdict"], row["weight"] >= 0.5
+    ('gain', True)
+    """
+    folds = _Folds(study)
+    if folds.unit.max() < 2 * FOLDS:
+        raise InputError(
+            f"Cross-validation needs more than {2 * FOLDS} students whose answers are their own."
+        )
+    scores, everyone = folds.each_left_out(), np.ones(len(folds.part), bool)
+    weight = WEIGHTS[folds.best(scores, everyone)] if _can_validate(study) else 0.0
+    picked = folds.chosen_without_each()[folds.part]
+    nested = np.take_along_axis(scores, picked[None, None], axis=0)[0]
+    compared = np.array([folds.shares, scores[0], nested])
+    names = [""] if study.waves is None else study.waves.categories
     rows = [
         {
-            "wave": wave,
-            "respondents": len(sets),
-            **_compare(scores[:, :, sets], targets[:, sets], rng),
+            "wave": name,
+            "respondents": int(sets.sum()),
+            **_compare(compared[..., sets], folds.targets[:, sets], folds.unit[sets]),
+            "weight": weight,
         }
-        for wave, sets in waves.groupby(waves, observed=True).indices.items()
-        if len(sets) >= MIN_GROUP
+        for wave, name in enumerate(names)
+        if (sets := folds.wave == wave).sum() >= MIN_GROUP
     ]
     return pd.DataFrame(rows)
 
 
-def _compare(scores: NDArray, targets: NDArray, rng: np.random.Generator) -> dict[str, object]:
-    sets, known = targets.shape[1], ~np.isnan(targets)
-    weights = np.vstack(
-        [np.ones(sets), rng.multinomial(sets, np.full(sets, 1 / sets), BOOTSTRAPS)]
-    ).T
-    targets, total = np.nan_to_num(targets), known @ weights
-
-    def mean(values: NDArray) -> NDArray:
-        return (values * known) @ weights / total
-
-    with np.errstate(invalid="ignore", divide="ignore"):
-        covariance = mean(scores * targets) - mean(scores) * mean(targets)
-        spread = (mean(scores**2) - mean(scores) ** 2) * (mean(targets**2) - mean(targets) ** 2)
-        by_count, by_2pl, by_nested = np.nanmean(covariance / np.sqrt(spread), axis=1)
-    row = dict(zip(SCORES, (by_count[0], by_2pl[0], by_nested[0]), strict=True))
-    for name, lead in (("gain", by_nested - by_2pl), ("gain_on_count", by_nested - by_count)):
-        row[name] = lead[0]
-        row[f"{name}_low"], row[f"{name}_high"] = np.nanquantile(lead[1:], [0.025, 0.975])
+def _compare(scores: NDArray, targets: NDArray, units: NDArray) -> dict[str, object]:
+    r, influence = _correlate(scores, targets)
+    row = dict(zip(SCORES, r, strict=True))
+    for name, rival in (("gain", 1), ("gain_on_count", 0)):
+        error = np.linalg.norm(np.bincount(units, influence[2] - influence[rival]))
+        lead, reach = r[2] - r[rival], normal_above(ALPHA / 2) * error
+        row |= {name: lead, f"{name}_low": lead - reach, f"{name}_high": lead + reach}
     row["verdict"] = (
         "gain" if row["gain_low"] > 0 else "loss" if row["gain_high"] < 0 else "no gain here"
     )

@@ -2,63 +2,140 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from analysis.learning.calibration import Calibration, Matched, calibration_of, match
-from analysis.models import fit
+from analysis.learning.calibration import (
+    CalibratedItem,
+    Calibration,
+    Matched,
+    calibration_of,
+    match,
+)
+from analysis.learning.trust import skips_as_worst
+from analysis.meaning.prevalence import module_counts
+from analysis.meaning.search import find_modules
+from analysis.meaning.shown import class_names
+from analysis.models import Curves, Fit, fit
+from analysis.study.blanks import ANSWERED, NOT_GIVEN, NOT_REACHED, SKIPPED
 from analysis.study.data import Study
 
 
 def score(study: Study, calibration: Calibration | None = None) -> pd.DataFrame:
-    """A row for every response set read, in the input's order; dropped ones have no scores.
+    """Estimate each student's ability, with credit for the better wrong answers.
 
-    `theta` is the nested logit's ability (EAP) with its `se`, and `theta_2pl` the 2PL's. They use
-    the calibration or, without one, a fit to the study itself. The table identifies students.
+    theta is the mean of the posterior whose log is
+
+        log N(0, 1) + log P(right or wrong) + weight * log P(the wrong answer chosen | wrong)
+
+    summed over the items. The weight, from 0 to 1, is the one that cross-validation supports. Of an
+    option that is too rare or too uncertain, only its being wrong counts. An item that was skipped
+    or not reached counts as its worst wrong answer, and one that was not given counts for nothing.
+
+    Args:
+        study: As `load_study` returns it.
+        calibration: The item parameters and the weight. Without one they come from the study
+            itself.
+
+    A row for every response set read, in the input's order; dropped ones have no scores.
+    `answered` counts the scored items that have an answer. `theta` has the error `se`, and
+    `theta_2pl` is from right and wrong alone. Then come each student's class, and how many
+    answers of each module and label they chose. The table identifies students.
+
+    >>> from analysis import simulate
+    >>> scores = score(simulate(500, 20))
+    >>> bool(scores["theta"].corr(scores["number_correct"]) > 0.95), int(scores["answered"].min())
+    (True, 20)
     """
-    return score_matched(match(study, calibration or calibration_of(fit(study))))
+    return score_matched(study, match(study, calibration or own_calibration(fit(study))))
 
 
-def score_matched(matched: Matched) -> pd.DataFrame:
-    study, calibration = matched.study, matched.calibration
-    nested = calibration.curves().abilities(study.codes, calibration.nodes)
-    two_pl = calibration.curves("2pl").abilities(study.codes, calibration.nodes)
-    scores = pd.DataFrame(
-        {"theta_2pl": two_pl["theta"], "theta": nested["theta"], "se": nested["se"]}
-    )
-    return study.roster.reset_index(drop=True).join(scores.set_axis(study.positions))
+def own_calibration(nested: Fit) -> Calibration:
+    """For scoring the fit's own students, which needs no resampling."""
+    return calibration_of(nested).model_copy(update={"modules": find_modules(nested)})
+
+
+def _abilities(matched: Matched, curves: Curves) -> pd.DataFrame:
+    skipped = np.isin(matched.kinds, [SKIPPED, NOT_REACHED])
+    codes = skips_as_worst(matched.study.codes, skipped, curves)
+    return curves.abilities(codes, matched.calibration.nodes, matched.calibration.weight)
+
+
+def score_matched(study: Study, matched: Matched) -> pd.DataFrame:
+    calibration = matched.calibration
+    nested = _abilities(matched, calibration.scoring_curves())
+    columns = {
+        "theta_2pl": _abilities(matched, calibration.curves("2pl"))["theta"],
+        "theta": nested["theta"],
+        "se": nested["se"],
+        "answered": pd.array((matched.kinds == ANSWERED).sum(axis=1), "Int64"),
+    }
+    if study.classes is not None:
+        classes = pd.Series(study.classes, dtype=object)
+        columns |= {"class": classes, "class_in_report": classes.map(class_names(study))}
+    counts = module_counts(study, calibration.modules).astype("Int64")
+    scores = pd.DataFrame(columns).join(counts).set_axis(study.positions)
+    return study.roster.reset_index(drop=True).join(scores)
 
 
 def credit_table(calibration: Calibration) -> pd.DataFrame:
     """The points for each option, whose sum follows the model's score.
 
-    credit = (slope - the item's lowest ranked slope) / c, where the key's slope is its
-    discrimination and c makes the average key worth 1. An unranked option is given the average
-    wrong answer's slope, zero. No option gets more than the key: `capped` marks those that would.
+    credit = (slope - the item's lowest slope) / c
+
+    The key's slope is its discrimination, and a wrong answer's is its slope times the calibration's
+    weight. c makes the average key worth 1. So a key earns much if it discriminates well, or if one
+    of its wrong answers is far worse than the others. An option that is not ranked or not `scored`
+    gets the average wrong answer's credit, and a blank none. No option gets more than the key:
+    `capped` marks those that would.
+
+    Args:
+        calibration: From `calibrate`, or `Calibration.load`.
+
+    >>> from analysis import calibrate, rank, simulate
+    >>> ranking = rank(simulate(400, 8), cache=False, progress=False)
+    >>> table = credit_table(calibrate(ranking, weight=0))
+    >>> table.groupby("correct")["credit"].mean().round(2).tolist()
+    [0.0, 1.0]
     """
     rows = []
-    for item in calibration.items:
-        slopes = {wrong.option: wrong.slope if wrong.rank else 0.0 for wrong in item.distractors}
-        floor = min(0.0, *slopes.values()) if slopes else 0.0
-        full = max(item.key.slope - floor, 0.0)
-        rows += [(item.item, key, 1, full, False) for key in item.keys]
+    for item, key in zip(calibration.items, calibration.scoring_curves().slopes[:, 0], strict=True):
+        slopes = calibration.weight * _wrong_slopes(item)
+        floor = slopes.min(initial=0.0)
+        full = max(key - floor, 0.0)
+        rows += [(item.item, label, 1, full, False, True) for label in item.keys]
         rows += [
-            (item.item, label, 0, min(slope - floor, full), slope > item.key.slope)
-            for label, slope in slopes.items()
+            (item.item, wrong.option, 0, min(slope - floor, full), slope > key, wrong.scored)
+            for wrong, slope in zip(item.distractors, slopes, strict=True)
         ]
-    table = pd.DataFrame(rows, columns=["item", "option", "correct", "credit", "capped"])
+    table = pd.DataFrame(rows, columns=["item", "option", "correct", "credit", "capped", "scored"])
     table["credit"] = (table["credit"] / table.groupby("item")["credit"].max().mean()).round(3)
     return table
 
 
+def _wrong_slopes(item: CalibratedItem) -> NDArray[np.float64]:
+    """About the average scored wrong answer, so that the others do not even move the zero."""
+    slopes = np.array([wrong.slope for wrong in item.distractors])
+    counts = np.array([wrong.scored * (wrong.count or 0) for wrong in item.distractors])
+    zero = slopes @ counts / counts.sum() if counts.any() else 0.0
+    return np.where(
+        [bool(wrong.rank and wrong.scored) for wrong in item.distractors], slopes - zero, 0.0
+    )
+
+
 def credit_agreement(matched: Matched) -> dict[str, float]:
-    """How the summed credit, and the number correct, correlate with the nested logit's ability."""
+    """How the summed credit, and the number correct, correlate with the model's score.
+
+    Each is taken as a share of what the items given to the student could earn.
+    """
     study, calibration = matched.study, matched.calibration
-    credit = credit_table(calibration).set_index(["item", "option"])["credit"]
-    summed = np.zeros(len(study))
+    credit = credit_table(calibration).set_index(["item", "option"])["credit"].to_dict()
+    summed, given = np.zeros(len(study)), matched.kinds != NOT_GIVEN
     for item, codes in zip(study.items, study.codes.T, strict=True):
         points = [credit[item.name, label] for label in (item.keys[0], *item.distractors)]
         summed += np.array([*points, 0.0, 0.0])[codes]
-    theta = calibration.curves().abilities(study.codes, calibration.nodes)["theta"]
+    possible = given @ np.array([credit[item.name, item.keys[0]] for item in study.items])
+    theta = _abilities(matched, calibration.scoring_curves())["theta"]
     return {
-        "credit": theta.corr(pd.Series(summed)),
-        "number_correct": theta.corr(pd.Series(study.number_correct)),
+        "credit": theta.corr(pd.Series(summed) / possible),
+        "number_correct": theta.corr(pd.Series(study.number_correct) / given.sum(axis=1)),
     }

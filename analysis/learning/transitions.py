@@ -1,19 +1,27 @@
 """How matched students' answers changed from the first wave to the last."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
 
 from analysis.errors import InputError
-from analysis.inference import ALPHA, adjust, wilson_interval
+from analysis.inference import ALPHA, adjust, t_above, wilson_interval
 from analysis.learning.calibration import CalibratedItem, Calibration, match
-from analysis.learning.symmetry import bowker
+from analysis.learning.symmetry import bowker, fisher_test, sign_test
 from analysis.quality.observed import FEWEST_IN_BIN
-from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
+from analysis.quality.withheld import matched_sets, shown_sets
+from analysis.study.blanks import SKIPPED, completed
+from analysis.study.data import BLANK_WRONG, MIN_GROUP, MISSING, Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from analysis.plots.canvas import Ax
 
 MOVES = ["better", "worse", "same", "unresolved"]
 WAYS = ["slopes", "moves", "outcomes"]
@@ -26,6 +34,7 @@ class Transitions:
     waves: tuple[str, str]
     matched: int
     unmatched: tuple[int, int]  # only in the first wave, only in the last
+    withheld: int  # of the matched, left out so that nobody is found by subtraction
     counts: dict[str, pd.DataFrame]  # for each item, before (rows) by after (columns)
     symmetry: pd.DataFrame  # an item's McNemar-Bowker test
     options: pd.DataFrame  # the chance of ending correct, and the net inflow, for each option
@@ -33,44 +42,53 @@ class Transitions:
     movement: pd.Series  # among those wrong both times
     gain: pd.Series
 
+    @property
+    def direction(self) -> int:
+        """Among those wrong both times: 1 if shown to move up, -1 if down, and otherwise 0."""
+        return int(self.movement["low"] > 0) - int(self.movement["high"] < 0)
+
+    def plot(self, items: str | Iterable[str] | None = None, *, ax: "Ax" = None) -> "Figure":
+        """For one item or several, how many went from each answer to each other."""
+        from analysis import plots
+
+        return plots.transition_grids(self, items, ax=ax)
+
     def _repr_html_(self) -> str:
         return self.symmetry.to_html(index=False, max_rows=60)
 
 
-def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
-    """The positions of each matched student's first and last response set, and the unmatched.
-
-    A match needs the same id, and one item answered both times.
-    """
-    if study.waves is None:
-        return np.zeros(0, int), np.zeros(0, int), (len(study), 0)
-    first, last = (np.flatnonzero(study.waves == study.waves.categories[end]) for end in (0, -1))
-    _, in_first, in_last = np.intersect1d(
-        study.students[first], study.students[last], return_indices=True
-    )
-    before, after = first[in_first], last[in_last]
-    overlap = ((study.codes[before] != MISSING) & (study.codes[after] != MISSING)).any(axis=1)
-    matched = int(overlap.sum())
-    return before[overlap], after[overlap], (len(first) - matched, len(last) - matched)
-
-
 def transitions(study: Study, calibration: Calibration) -> Transitions:
-    """Read the changes against a ranking: the study's own, `calibrate(rank(study))`, or another's.
+    """Follow matched students from the first wave to the last, and read it against a ranking.
 
-    A student who left an item blank in either wave is left out of that item's table.
+    net movement = (moves to a better wrong answer - moves to a worse one) / cases wrong both times
+    normalised gain = (after - before) / (100 - before), in percent correct
+
+    A blank in either wave leaves a student out of that item's table. In the gain a skipped item is
+    wrong, and one not given or not reached counts as the student's chance of getting it right.
+
+    Args:
+        study: A study with two or more waves, and ids that link them.
+        calibration: The ranking: the study's own, `calibrate(rank(study))`, or a saved one.
+
+    >>> from analysis import calibrate, rank, simulate
+    >>> study = simulate(200, 8, waves=2)
+    >>> changes = transitions(study, calibrate(rank(study, cache=False, progress=False)))
+    >>> changes.matched, bool(changes.gain["low"] > 10), changes.counts["Q1"].shape
+    (200, True, (5, 5))
     """
-    study = (matched := match(study, calibration)).study
-    first, last, unmatched = matched_sets(study)
+    matched, (first, last, unmatched) = match(study, calibration), matched_sets(study)
     if study.waves is None or len(first) < MIN_GROUP:
         raise InputError(
             f"Transitions need {MIN_GROUP} students with the same id in two waves; found "
             f"{len(first)}."
         )
-    before, after = study.codes[first], study.codes[last]
-    counts, moves = {}, np.zeros((len(first), len(MOVES)))
+    kept, codes = shown_sets(study)[first], matched.study.codes
+    before, after = codes[first[kept]], codes[last[kept]]
+    counts, moves = {}, np.zeros((*before.shape, len(MOVES)), bool)
     for index, item in enumerate(matched.calibration.items):
         counts[item.item] = _count(item, before[:, index], after[:, index])
-        moves += _moves(item, before[:, index], after[:, index])
+        moves[:, index] = _moves(item, before[:, index], after[:, index])
+    marked = np.where(matched.kinds == SKIPPED, np.int8(BLANK_WRONG), codes)
 
     tests = [
         (name, table.to_numpy().sum(), *bowker(table.to_numpy())) for name, table in counts.items()
@@ -86,12 +104,13 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
         waves,
         len(first),
         unmatched,
+        int((~kept).sum()),
         counts,
         symmetry,
         options,
         pairs,
         _movement(moves),
-        _gain(before, after),
+        _gain(marked[first[kept]], marked[last[kept]]),
     )
 
 
@@ -114,28 +133,40 @@ def _moves(item: CalibratedItem, before: NDArray, after: NDArray) -> NDArray[np.
 
 
 def _movement(moves: NDArray) -> pd.Series:
-    """The shares of each kind of move. The interval on `net` treats students as the units."""
-    answers = moves.sum()
-    shares = moves.sum(axis=0) / max(answers, 1)
+    """The shares of each kind of move in [student, item, kind], and 95% limits on `net`.
+
+    Teaching that merely makes one option rarer sends traffic one way, up or down as that option
+    happens to rank, and with enough students any such traffic is significant. What marks learning
+    is that the items agree. So items are units of the interval as well as students (two-way
+    clustering), and it has the degrees of freedom of the fewer.
+    """
+    counted = moves.any(axis=2)
+    answers = counted.sum()
+    shares = moves.sum(axis=(0, 1)) / max(answers, 1)
     net = shares[0] - shares[1]
-    residuals = moves[:, 0] - moves[:, 1] - net * moves.sum(axis=1)
-    reach = (
-        stats.t.isf(ALPHA / 2, len(moves) - 1)
-        * residuals.std(ddof=1)
-        * np.sqrt(len(moves))
-        / max(answers, 1)
-    )
-    return pd.Series(
-        [answers, *shares, net, net - reach, net + reach], ["answers", *MOVES, "net", "low", "high"]
-    )
+    residuals = moves[..., 0] - net * counted - moves[..., 1]
+    residuals = residuals[np.ix_(counted.any(axis=1), counted.any(axis=0))]
+    reach = np.inf
+    if min(residuals.shape) > 1:
+        by_item, by_student = (
+            len(sums) * sums.var(ddof=1) for sums in (residuals.sum(axis=0), residuals.sum(axis=1))
+        )
+        variance = max(by_item, by_student, by_item + by_student - (residuals**2).sum())
+        reach = t_above(ALPHA / 2, min(residuals.shape) - 1) * np.sqrt(variance) / answers
+    low, high = np.clip([net - reach, net + reach], -1, 1)
+    return pd.Series([answers, *shares, net, low, high], ["answers", *MOVES, "net", "low", "high"])
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _gain(before: NDArray, after: NDArray) -> pd.Series:
     """Percent correct on the items given in both waves, Hake's normalised gain and Cohen's d."""
     given = (before != MISSING).any(axis=0) & (after != MISSING).any(axis=0)
-    pre, post = (100 * (codes[:, given] == CORRECT).mean(axis=1) for codes in (before, after))
+    pre, post = (
+        pd.Series(100 * completed(codes)[:, given].mean(axis=1, dtype=float))
+        for codes in (before, after)
+    )
     change = post.mean() - pre.mean()
-    reach = stats.t.isf(ALPHA / 2, len(pre) - 1) * stats.sem(post - pre)
+    reach = t_above(ALPHA / 2, len(pre) - 1) * (post - pre).sem()
     return pd.Series(
         {
             "before": pre.mean(),
@@ -174,45 +205,34 @@ def _pairs(calibration: Calibration, counts: dict[str, pd.DataFrame]) -> pd.Data
     """Every two of an item's key and ranked distractors, with exact tests adjusted over the study.
 
     Each of `slopes`, `moves` and `outcomes` is 1 where that way supports `higher` over `lower`,
-    -1 where it supports the reverse, and otherwise 0.
+    -1 where it supports the reverse, and otherwise 0. `moves` shows one-way traffic, which a mere
+    change in an option's popularity also gives.
     """
     rows = []
     for item in calibration.items:
-        table, ranked = (
-            counts[item.item],
-            {wrong.option: wrong for wrong in item.distractors if wrong.rank},
+        labels, table = list(counts[item.item].index), counts[item.item].to_numpy()
+        started, beats = (
+            table.sum(axis=1),
+            {w.option: w.better_than for w in item.distractors if w.rank},
         )
-        key, started = table.index[0], table.sum(axis=1)
-        for higher, lower in combinations(
-            [key, *(label for label in table.index if label in ranked)], 2
-        ):
-            up, down = table.at[lower, higher], table.at[higher, lower]
-            p_moves = (
-                min(1.0, 2 * stats.binom.cdf(min(up, down), up + down, 0.5))
-                if up + down
-                else np.nan
-            )
+        for high, low in combinations(range(len(beats) + 1), 2):
+            up, down, both = table[low, high], table[high, low], [high, low]
             p_outcomes = lead = np.nan
-            if higher != key and min(started[higher], started[lower]) >= FEWEST_IN_BIN:
-                ended = [
-                    (table.at[label, key], started[label] - table.at[label, key])
-                    for label in (higher, lower)
-                ]
-                p_outcomes = stats.fisher_exact(ended).pvalue
-                lead = ended[0][0] / started[higher] - ended[1][0] / started[lower]
-            supported = higher != key and lower in ranked[higher].better_than
+            if high and started[both].min() >= FEWEST_IN_BIN:
+                p_outcomes = fisher_test(table[both, 0], started[both])
+                lead = table[high, 0] / started[high] - table[low, 0] / started[low]
+            supported = int(labels[low] in beats.get(labels[high], []))
+            moved = (up, down, sign_test(up, down))
             rows.append(
                 (
                     item.item,
-                    higher,
-                    lower,
-                    higher == key,
-                    up,
-                    down,
-                    p_moves,
+                    labels[high],
+                    labels[low],
+                    not high,
+                    *moved,
                     lead,
                     p_outcomes,
-                    int(supported),
+                    supported,
                 )
             )
     names = [

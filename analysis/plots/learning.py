@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.learning.calibration import Calibration
@@ -65,13 +64,6 @@ def transition_grids(
     return figure
 
 
-def information_curves(calibration: Calibration) -> pd.DataFrame:
-    """Test information at each ability, `with` the wrong answers and `without`."""
-    curves, uses = calibration.curves(), {"with": True, "without": False}
-    sums = {name: curves.information(THETA, used).sum(axis=0) for name, used in uses.items()}
-    return pd.DataFrame(sums, THETA)
-
-
 @styled
 def information(calibration: Calibration, *, ax: Ax = None) -> Figure:
     """Test information against ability, with and without the wrong answers, for a full test.
@@ -80,7 +72,7 @@ def information(calibration: Calibration, *, ax: Ax = None) -> Figure:
     >>> len(information(calibrate(rank(simulate(200, 5), progress=False))).axes[0].lines)
     2
     """
-    curves = information_curves(calibration)
+    curves = calibration.information(THETA)
     figure, (axes,) = canvas.panels(1, 1, 2.0, (ABILITY, "Test information"), ax)
     axes.plot(THETA, curves["with"], color=BLUE, linewidth=1.8, label="With the wrong answers")
     axes.plot(THETA, curves["without"], "--", color=ACCENT, label="Right and wrong alone")

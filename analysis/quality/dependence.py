@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from analysis.models import Fit
-from analysis.models.simulate import plausible_abilities, replica
+from analysis.models.simulate import replica
 from analysis.quality.classical import phi_matrix
 from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING
 
@@ -59,9 +59,10 @@ class Replicas:
         sets = rng.permutation(len(fit.study))[:MOST_SETS]
         observed = fit.study.codes[sets]
         keys = np.float32([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]])
+        mean, se = fit.abilities.to_numpy()[sets].T
         simulated = [replica(fit, rng, sets) for _ in range(FULL_REPLICAS)]
         for _ in range(REPLICAS - FULL_REPLICAS):
-            theta = plausible_abilities(fit, rng)[sets, None].astype(np.float32)
+            theta = rng.normal(mean, se).astype(np.float32)[:, None]
             chance = (1 + np.tanh((theta * keys[0] + keys[1]) / 2)) / 2
             simulated.append((rng.random(chance.shape, np.float32) > chance) * np.int8(BLANK_WRONG))
         for codes in simulated:

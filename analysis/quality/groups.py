@@ -74,6 +74,3 @@ def group_pairs(study: Study) -> Iterator[GroupPair]:
             if focal != reference and reference in masks:
                 both = mask | masks[reference]
                 yield GroupPair(wave, reference, focal, part.select(both), mask[both])
-
-
-contrasts = group_pairs

@@ -53,9 +53,9 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
     at all for its own item. In R: `mirt::itemfit(fit, "S_X2")`.
     """
     rows = []
-    for observed, expected in _tables_by_score(two_pl):
+    for observed, expected in _tables_by_score(two_pl, options=False):
         # A right answer at rest score s and a wrong one at s + 1 have the same total.
-        observed = np.column_stack([observed[:-1, 0], observed[1:, 1:].sum(axis=1)])
+        observed = np.column_stack([observed[:-1, 0], observed[1:, 1]])
         expected = np.column_stack([expected[:-1, 0], expected[1:, 1]])
         rows.append(_pearson(observed, expected, least=1))
     return _flag(rows, two_pl)
@@ -67,7 +67,7 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     Distractors with fewer than 20 choosers are pooled.
     """
     rows = []
-    for observed, expected in _tables_by_score(nested):
+    for observed, expected in _tables_by_score(nested, options=True):
         common = observed[:, 1:].sum(axis=0) >= WELL_CHOSEN
         pooled = [common] if observed[:, 1:][:, ~common].sum() < WELL_CHOSEN else [common, ~common]
         tables = [
@@ -83,8 +83,11 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     return _flag(rows, nested)
 
 
-def _tables_by_score(fit: Fit) -> list[tuple[NDArray, NDArray]]:
-    """For each item, observed counts and model probabilities [score on the other items, option]."""
+def _tables_by_score(fit: Fit, options: bool) -> list[tuple[NDArray, NDArray]]:
+    """For each item, observed counts and model probabilities [score on the other items, option].
+
+    Without `options`, the columns are right and wrong.
+    """
     codes, grid = fit.study.codes, fit.problem.grid
     right = codes == CORRECT
     incomplete = np.flatnonzero((codes == MISSING).any(axis=1))
@@ -92,11 +95,13 @@ def _tables_by_score(fit: Fit) -> list[tuple[NDArray, NDArray]]:
         drawn = replica(fit, np.random.default_rng(fit.study.settings.resampling.seed), incomplete)
         right[incomplete] |= (codes[incomplete] == MISSING) & (drawn == CORRECT)
     total, chance = right.sum(axis=1), fit.curves.probabilities(grid.theta[0])
+    if not options:
+        chance = np.stack([chance[:, CORRECT], 1 - chance[:, CORRECT]], axis=1)
 
     tables = []
     for index, joint in enumerate(_by_rest_score(chance, np.exp(grid.log_prior[0]))):
         column, width = codes[:, index], chance.shape[1]
-        if fit.curves.model == "2pl":
+        if not options:
             column = np.where(column == MISSING, MISSING, column != CORRECT)
         cells = ((total - right[:, index]) * width + column)[column >= 0]
         observed = np.bincount(cells, minlength=joint.size).reshape(-1, width)

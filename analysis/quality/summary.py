@@ -1,7 +1,8 @@
 """Run all the checks of fit, reliability and fairness, and keep their tables together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,11 @@ from analysis.study.blanks import (
     total_scores,
 )
 from analysis.study.data import MIN_GROUP, Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from analysis.plots.canvas import Ax
 
 EVERYONE = ""  # in a `group` column
 
@@ -60,21 +66,15 @@ def _parts(study: Study) -> Iterator[tuple[str, str, NDArray[np.int64]]]:
 def blank_table(study: Study) -> pd.DataFrame:
     """Count each item's blanks by kind, in each wave, overall and by group.
 
-    Parameters
-    ----------
-    study
-        As `load_study` returns it.
+    Args:
+        study: As `load_study` returns it.
 
-    Returns
-    -------
     A row for each `item`, `wave` and `group` (empty for everyone), with how many `answered` it,
     `skipped` it, had `not_reached` it (it is among two or more blanks at the end) or were
     `not_given` it (a booklet or a shorter form, told from how the blanks lie).
     `percent_blank` is 100 (skipped + not reached) / those who were given it. An unscorable mark
     counts as a blank.
 
-    Examples
-    --------
     >>> from analysis import simulate
     >>> study = simulate(200, 6)
     >>> study.codes[:3, 4:] = -1
@@ -107,17 +107,11 @@ def reliability(study: Study) -> Reliability:
     equated to the whole test where answers are missing. Groups and waves of under ten have no
     rows, and a few other students may be left out so that they cannot be found by subtraction.
 
-    Parameters
-    ----------
-    study
-        As `load_study` returns it.
+    Args:
+        study: As `load_study` returns it.
 
-    Returns
-    -------
     The tables `alpha` (with Feldt's 95% limits), `items` and `correlations`.
 
-    Examples
-    --------
     >>> from analysis import simulate
     >>> alpha = reliability(simulate(500, 20)).alpha
     >>> bool(0.7 < alpha["low"][0] < alpha["alpha"][0] < alpha["high"][0] < 0.95)
@@ -147,6 +141,12 @@ class ModelFit:
     observed: pd.DataFrame  # the share correct by ability, overall and by `group`
     q3: pd.DataFrame
 
+    def plot(self, items: str | Iterable[str] | None = None, *, ax: "Ax" = None) -> "Figure":
+        """For one item or several, the observed shares correct over the 2PL's curve."""
+        from analysis import plots
+
+        return plots.key_fit(self, items, ax=ax)
+
 
 def model_fit(nested: Fit, two_pl: Fit) -> ModelFit:
     """Compare the Rasch model, 2PL and 3PL, and test how well each item's curves fit.
@@ -156,13 +156,9 @@ def model_fit(nested: Fit, two_pl: Fit) -> ModelFit:
     items' residuals. A blank leaves a student out of its item, and counts towards the total as a
     seeded draw from the model. An item with too few answers is not `tested`.
 
-    Parameters
-    ----------
-    nested, two_pl
-        `fit(study)` and `fit(study, "2pl")`.
+    Args:
+        nested, two_pl: `fit(study)` and `fit(study, "2pl")`.
 
-    Examples
-    --------
     >>> from analysis import fit, simulate
     >>> study = simulate(500, 12)
     >>> checks = model_fit(fit(study), fit(study, "2pl"))
@@ -207,6 +203,14 @@ class Fairness:
         tested = self.dif.groupby("item", sort=False)["tested"].any()
         return list(tested.index[~tested])
 
+    def plot(
+        self, focal: str | None = None, wave: str | None = None, *, ax: "Ax" = None
+    ) -> "Figure":
+        """Each item in one focal group and wave, the first by default, against the reference."""
+        from analysis import plots
+
+        return plots.group_difficulties(self, focal, wave, ax=ax)
+
     def _repr_html_(self) -> str:
         return self.dif.to_html(index=False, max_rows=60)
 
@@ -219,19 +223,13 @@ def fairness(study: Study) -> Fairness:
     Where answers are missing the total is equated to the whole test, so that a group that ran out
     of time, or had a shorter form, is not matched with weaker students.
 
-    Parameters
-    ----------
-    study
-        A study with a `group`.
+    Args:
+        study: A study with a `group`.
 
-    Returns
-    -------
     `dif` for the keys and `distractors` for the wrong answers, each saying what was `tested` and
     `flagged`; each group's linked `difficulties`; and the items `removed` until none is flagged,
     with the groups' `gaps` before and after.
 
-    Examples
-    --------
     >>> from dataclasses import replace
     >>> from analysis import simulate
     >>> study = replace(simulate(600, 12), groups=pd.Categorical(["day", "evening"] * 300))

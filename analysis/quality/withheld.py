@@ -55,8 +55,11 @@ def shown_sets(study: Study) -> NDArray[np.bool_]:
     if 0 < short < MIN_GROUP and len(np.unique(study.students)) >= ENOUGH_TO_ORDER:
         largest = study.students[shown & (wave == np.bincount(wave[shown]).argmax())]
         pool = np.setdiff1d(largest, study.students[~shown])
-        if len(both := np.intersect1d(pool, study.students[matched[0]])) >= short:
-            pool = both  # so that the number of unmatched students stays as it is
+        paired = np.isin(pool, study.students[matched[0]])
+        for kind in (paired, ~paired):  # from a kind that can spare them and stay large
+            if kind.sum() >= 2 * MIN_GROUP:
+                pool = pool[kind]
+                break
         shown &= ~np.isin(study.students, _draw(study).permutation(pool)[:short])
     return shown
 

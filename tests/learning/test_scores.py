@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import analysis
 from analysis import (
     Calibration,
     InputError,
@@ -14,16 +16,26 @@ from analysis import (
     rank,
     score,
 )
+from analysis.learning import held_out
 from analysis.learning.calibration import calibration_of, match
 from analysis.learning.scores import credit_agreement
+from analysis.learning.trust import only_scored, scored_options
 from analysis.models import fit
+from analysis.models.copies import independent_units
 from analysis.models.information import error_roots
 from analysis.models.simulate import random_curves, simulate
 from analysis.quality.precision import key_covariances
 from benchmarks import checks
-from tests.shared_data import ROOT
+from tests.shared_data import ROOT, real_study
 
 STORED = ROOT / "tests/learning/calibration-1.json"  # version 1, which every release must open
+RELEASED = [
+    [0.9674771, 1.0098429, 0.7170253],
+    [-0.3548651, 0.0911452, 0.6042109],
+    [-1.034106, -0.8088952, 0.627636],
+    [-0.3548651, -0.658989, 0.6336246],
+    [-1.034106, -0.658989, 0.6336246],
+]
 
 
 def class_of(rows, items=("Q1", "Q2", "Q3"), key="A"):
@@ -65,11 +77,20 @@ def test_what_does_not_match_is_named():
         match(class_of(["AAB", "BBA"], ("x", "y", "z")), stored)
 
 
-def test_a_saved_calibration_scores_as_its_fit_does(demo, demo_ranking, tmp_path):
+def test_a_stored_calibration_scores_as_it_always_did():
+    """The figures are those of version 0.1.0."""
+    scores = score(class_of(["AAA", "ABB", "BCD", "DDA", "CEB"]), Calibration.load(STORED))
+    np.testing.assert_allclose(scores[["theta_2pl", "theta", "se"]], RELEASED, atol=1e-6)
+
+
+def test_a_saved_calibration_scores_as_the_study_does(demo, demo_ranking, tmp_path):
     calibrate(demo_ranking).save(tmp_path / "saved.json")
-    saved = Calibration.load(tmp_path / "saved.json")
-    np.testing.assert_allclose(
-        score(demo, saved)["theta"], demo_ranking.fit.abilities["theta"], atol=1e-9
+    saved, scores = Calibration.load(tmp_path / "saved.json"), score(demo)
+    pd.testing.assert_frame_equal(score(demo, saved), scores)
+    assert {"answered", "class_in_report", "module_1"} <= set(scores)
+    np.testing.assert_allclose(saved.items[3].covariance, demo_ranking.covariances[3])
+    assert [saved.items[3].key_count, *(w.count for w in saved.items[3].distractors)] == list(
+        demo.counts()[3]
     )
     assert "s0001" not in saved.text()
     with pytest.raises(InputError, match="synthetic"):
@@ -122,12 +143,12 @@ def test_credit_by_hand_and_never_above_the_key():
 
 
 def test_summed_credit_follows_the_model_better_than_the_count(demo, demo_ranking):
-    agreement = credit_agreement(match(demo, calibrate(demo_ranking)))
+    agreement = credit_agreement(match(demo, calibrate(demo_ranking, modules=())))
     assert agreement["credit"] > agreement["number_correct"] > 0.95
 
 
 def test_the_weaker_half_is_measured_better():
-    two_pl, nested = checks.rates(checks.scoring, 1000, 3)
+    two_pl, nested, *_ = checks.rates(checks.scoring, 1000, 2)
     assert nested < 0.95 * two_pl
 
 
@@ -135,8 +156,78 @@ def test_the_weaker_half_is_measured_better():
 def test_the_held_out_comparison_can_say_no(slope_sd, helps):
     rng = np.random.default_rng(3)
     study, _ = simulate(random_curves(rng, 16, slope_sd=slope_sd), 700, rng)
-    (verdict,) = held_out_comparison(study)["verdict"]
-    assert (verdict == "gain") == helps
+    (row,) = held_out_comparison(study).to_dict("records")
+    assert (row["verdict"] == "gain") == (row["weight"] > 0) == helps
+    assert calibration_of(fit(study)).weight == row["weight"]
+    scores = score(study)
+    assert np.allclose(scores["theta"], scores["theta_2pl"]) != helps
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("hci", 0.01), ("sat12", 0.008), ("sphere-fci", -0.01), ("sphere-tce", -0.01)],
+)
+def test_real_scores_keep_their_gain_and_lose_nothing(name, least):
+    assert held_out_comparison(real_study(name))["gain"].item() > least
+
+
+def test_cross_validation_scores_as_the_curves_do(small):
+    nested, rng = fit(small), np.random.default_rng(0)
+    curves = only_scored(nested.curves, scored_options(nested))
+    codes = np.where(rng.random(small.codes.shape) < 0.2, rng.integers(-2, 0, 8), small.codes)
+    half = np.arange(8) % 2 == 0
+    ours = held_out._abilities(curves, codes, codes != -1, np.float32([half]), np.array([0.5]))
+    seen = np.where(half, codes, -1).astype(np.int8)
+    np.testing.assert_allclose(ours[0, 0], curves.abilities(seen, 61, 0.5)["theta"], atol=5e-3)
+
+
+def test_a_folds_weight_is_chosen_without_it():
+    study = analysis.simulate(300, 16, waves=2, copied=0.2)
+    folds = held_out._Folds(study)
+    assert pd.Series(folds.part).groupby(independent_units(study)).nunique().max() == 1
+    seen = []
+    folds.best = lambda scores, sets: seen.append(scores[..., sets].copy()) or 0
+    folds.chosen_without_each()
+    held = folds.study.codes[folds.part == 0]
+    folds.study.codes[folds.part == 0] = np.random.default_rng(0).permuted(held, axis=0)
+    folds.chosen_without_each()
+    np.testing.assert_array_equal(seen[0], seen[5])
+    assert not np.allclose(seen[1], seen[6])
+
+
+@pytest.mark.parametrize("strays", [2, 7, 15])
+def test_stray_marks_move_no_score_credit_or_information(strays):
+    study = analysis.simulate(2000, 10)
+    wrong = np.flatnonzero(study.codes[:, 0] > 0)
+    study.codes[wrong, 0] = 1
+    clean = calibration_of(fit(study), weight=1)
+    marked = replace(study, codes=study.codes.copy())
+    marked.codes[wrong[np.argsort(study.number_correct[wrong])[:strays]], 0] = 2
+    found = calibration_of(fit(marked), weight=1)
+    assert found.items[0].distractors[1].slope < -0.5
+    np.testing.assert_allclose(
+        score(marked, found)["theta"], score(study, clean)["theta"], atol=1e-3
+    )
+    np.testing.assert_allclose(found.information([-2, 0]), clean.information([-2, 0]), rtol=1e-3)
+    assert credit_table(found).query("item == 'Q1'")["credit"].tolist()[1:] == [0, 0]
+
+
+def test_skipping_never_raises_a_score(small):
+    calibration = calibration_of(fit(small), weight=1).model_copy(update={"synthetic": False})
+    blank = np.random.default_rng(0).random(small.codes.shape) < 0.1
+    blank[0, 2:] = True
+    skipping = replace(small, codes=np.where(blank, np.int8(-1), small.codes))
+    before, after = score(small, calibration), score(skipping, calibration)
+    assert (after[["theta", "theta_2pl"]] <= before[["theta", "theta_2pl"]] + 1e-9).all(axis=None)
+    assert after["answered"].tolist() == (~blank).sum(axis=1).tolist()
+
+
+def test_a_shorter_form_costs_no_score(small):
+    calibration = calibration_of(fit(small), weight=1).model_copy(update={"synthetic": False})
+    short = replace(small, codes=small.codes.copy())
+    short.codes[:200, 5:] = -1
+    change = score(short, calibration)[["theta", "se"]] - score(small, calibration)[["theta", "se"]]
+    assert abs(change["theta"][:200].mean()) < 0.05 < change["se"][:200].mean()
 
 
 def test_a_name_typed_as_an_answer_stays_out_of_a_calibration(small):

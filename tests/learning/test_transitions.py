@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -5,10 +6,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis import Calibration, InputError, calibrate, load_study, transitions
-from analysis.learning.symmetry import bowker
+from analysis import Calibration, InputError, calibrate, load_study, rank, transitions
+from analysis.learning.symmetry import bowker, fisher_test, sign_test
 from benchmarks import checks
-from tests.shared_data import ROOT
+from tests.shared_data import ROOT, real_study
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -64,15 +65,55 @@ def test_a_class_by_hand():
 
 
 def test_learning_is_seen_where_it_was_simulated(demo, demo_ranking):
-    found = transitions(demo, calibrate(demo_ranking))
-    assert found.movement["low"] > 0.05
+    calibration = calibrate(demo_ranking, weight=0, modules=())
+    found = transitions(demo, calibration)
+    assert found.direction == 1
     assert (found.symmetry["p_adjusted"] < 0.05).all()
-    assert found.pairs["agreement"].value_counts().to_dict().keys() == {"agree", "open"}
+    assert (found.pairs["agreement"] == "agree").sum() > 10
     with pytest.raises(InputError):
-        transitions(demo.by_wave()["pre"], calibrate(demo_ranking))
+        transitions(demo.by_wave()["pre"], calibration)
 
 
-def test_no_movement_is_claimed_where_nothing_was_learnt():
-    rates = checks.rates(checks.no_learning, 600, 20)
-    assert rates.max() <= 0.15
-    assert rates["no learning: items with symmetry p < 0.05"] <= 0.08
+def test_a_change_of_popularity_is_not_taken_for_learning():
+    designs = ["ordered, popularity changes in 8 classes", "tied, ability and popularity change"]
+    rates = checks.rates(partial(checks.movement, designs=designs), 2000, 6)
+    assert rates.sum() <= 1 / 6
+    assert checks.rates(partial(checks.movement, designs=["real learning"]), 2000, 2).item() == 1
+
+
+def test_one_items_traffic_is_no_movement_however_heavy():
+    moves = [("DB", "DD", "BB")] * 200 + [("BD", "BB", "DD")] * 20
+    rows = [
+        (n, wave, *(move[side] for move in student))
+        for n, student in enumerate(moves)
+        for side, wave in enumerate(("pre", "post"))
+    ]
+    calibration = Calibration.load(ROOT / "tests/learning/calibration-1.json")
+    frame = pd.DataFrame(rows, columns=["id", "wave", "Q1", "Q2", "Q3"])
+    found = transitions(load_study(frame, calibration.key(), keep_constant_items=True), calibration)
+    assert found.movement["net"] == pytest.approx(180 / 660)
+    assert found.direction == 0
+
+
+def test_no_movement_on_a_retest_with_no_teaching():
+    borrowed = calibrate(rank(real_study("hci", resampling={"replicates": 200}), progress=False))
+    found = transitions(real_study("hci-retest"), borrowed)
+    assert found.movement["better"] > 0
+    assert found.direction == 0
+
+
+def test_blanks_do_not_shrink_a_gain():
+    rates = checks.rates(checks.gains, 1500, 2)
+    assert rates["normalised gain, complete"] > 0.25
+    assert rates.filter(like="error").abs().max() < 0.015
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_exact_tests_equal_scipys(seed):
+    table = np.random.default_rng(seed).poisson(6 * (1 + seed), (2, 2))
+    assert fisher_test(table[:, 0], table.sum(axis=1)) == pytest.approx(
+        stats.fisher_exact(table).pvalue
+    )
+    assert sign_test(*table[0]) == pytest.approx(
+        stats.binomtest(table[0, 0], table[0].sum()).pvalue
+    )

@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
-from analysis import InputError, fairness
+from analysis import InputError, fairness, simulate
+from analysis.cli import app
 from analysis.quality.dif import dif, ets_class, mantel_haenszel, reduce_instrument
 from analysis.study.data import MISSING, study_from_codes
 from analysis.study.settings import Group
@@ -67,6 +69,34 @@ def test_delta_by_hand():
 )
 def test_classes_need_significance(delta, se, p, expected):
     assert ets_class(delta, se, p) == expected
+
+
+def test_an_item_that_nobody_in_a_group_gets_right_is_class_c():
+    study = simulate(400, 10, groups=2)
+    study.codes[study.groups == "group 2", 0] = 1
+    row = dif(study).iloc[0]
+    assert (row["delta_mh"], row["ets_class"], row["flagged"]) == (-np.inf, "C", True)
+
+
+def test_blanks_invent_no_unfairness():
+    rates = checks.rates(checks.blanks, 2000, 3)
+    assert rates.filter(like="flagged").max() <= 0.025
+    assert rates.filter(like="found").min() == 1
+    assert rates.filter(like="gap").drop("skips when wrong: error in the gap").abs().max() < 1
+
+
+def test_groups_that_share_no_item_are_not_called_fair(tmp_path):
+    study = simulate(300, 8)
+    frame = pd.DataFrame(np.array(list("ABCDE"))[study.codes], columns=study.item_names)
+    frame.iloc[:150, :4] = frame.iloc[150:, 4:] = ""
+    frame.assign(form=["a"] * 150 + ["b"] * 150).to_csv(tmp_path / "answers.csv", index=False)
+    pd.DataFrame({"item": study.item_names, "key": "A"}).to_csv(tmp_path / "key.csv", index=False)
+    paths = [str(tmp_path / name) for name in ("answers.csv", "key.csv", "out")]
+    arguments = ["fairness", paths[0], "--key", paths[1], "--out", paths[2], "--group", "form"]
+    said = CliRunner().invoke(app, arguments, catch_exceptions=False).output
+    assert "No item could be tested" in said
+    assert "flagged" not in said
+    assert "Warning: Some students seem not to have been given Q1" in said
 
 
 def test_quantile_strata_give_like_but_other_deltas(demo, found):

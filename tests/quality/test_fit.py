@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import fit, reliability
+from analysis import fit, reliability, simulate
 from analysis.quality.classical import cronbach_alpha, item_statistics
 from analysis.quality.item_fit import distractor_fit, s_x2
 from analysis.study.data import MISSING, study_from_codes
@@ -22,7 +22,8 @@ def test_misfit_is_found_and_sound_items_pass():
     assert rates.filter(like="flagged").max() <= 0.01
 
 
-def test_many_blanks_neither_stop_the_tests_nor_raise_alarms(demo):
+def test_many_blanks_neither_stop_the_tests_nor_raise_alarms():
+    demo = simulate(2000, 16)
     blank = np.random.default_rng(0).random(demo.codes.shape) < 0.25
     study = replace(demo, codes=np.where(blank, MISSING, demo.codes).astype(np.int8))
     for table in (s_x2(fit(study, "2pl")), distractor_fit(fit(study))):

@@ -9,12 +9,12 @@ from analysis import fit
 from analysis.models.simulate import simulate
 from analysis.quality.dependence import Replicas, q3
 from analysis.quality.observed import level_bins, observed_shares
-from analysis.quality.screening import doubtful_keys, twins
+from analysis.quality.screening import doubtful_keys, twins, weak_keys
 from benchmarks import checks
-from tests.shared_data import REAL_SETS, real_study
+from tests.shared_data import real_study
 
 
-@pytest.mark.parametrize("name", REAL_SETS)
+@pytest.mark.parametrize("name", ["hci", "sat12", "spm-ls", "sphere-fci", "sphere-fmce"])
 def test_only_item_32_of_sat12_is_doubted(name):
     doubted = doubtful_keys(real_study(name))[["item", "likelier"]].to_numpy().tolist()
     assert doubted == ([["Item.32", "3"]] if name == "sat12" else [])
@@ -25,6 +25,10 @@ def test_only_item_32_of_sat12_is_doubted(name):
 )
 def test_copied_rows_in_real_data(name, flagged):
     assert twins(Replicas.of(fit(real_study(name)))).flagged == flagged
+
+
+def test_the_weak_key_of_hci_is_named():
+    assert weak_keys(real_study("hci"))["item"].tolist() == ["A17"]
 
 
 def test_the_chance_repeats_of_a_short_easy_test_are_not_flagged():
@@ -42,7 +46,12 @@ def test_rows_entered_twice_are_flagged_but_not_a_students_own_second_sitting(de
 
 def test_planted_faults_are_found_and_sound_tests_pass():
     rates = checks.rates(checks.screening, 650, 8)
-    assert rates[["wrong key found, with its option", "second dimension found"]].min() >= 0.85
+    assert (
+        rates[
+            ["wrong key found, with its option", "weak key found", "second dimension found"]
+        ].min()
+        >= 0.85
+    )
     assert rates.filter(like="sound").max() <= 0.01
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from analysis import plots, quality
-from analysis.quality.groups import contrasts
+from analysis.quality.groups import group_pairs
 from analysis.quality.summary import Fairness
 from analysis.report.figure import Plot
 from analysis.report.findings import Findings, Work, finding
@@ -13,7 +13,7 @@ from analysis.report.table import Table
 
 @finding
 def fairness(work: Work) -> Fairness | None:
-    return quality.fairness(work.study) if any(contrasts(work.study)) else None
+    return quality.fairness(work.study) if any(group_pairs(work.study)) else None
 
 
 def unfair(found: Findings) -> list[str]:

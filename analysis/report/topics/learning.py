@@ -7,9 +7,10 @@ import pandas as pd
 
 from analysis import learning, plots
 from analysis.learning.calibration import calibration_of
-from analysis.learning.transitions import Transitions, matched_sets
+from analysis.learning.transitions import Transitions
 from analysis.plots import canvas
 from analysis.plots.learning import grid
+from analysis.quality.withheld import matched_sets
 from analysis.ranking.order import quoted
 from analysis.report.figure import Plot, paged
 from analysis.report.findings import Findings, Work, finding

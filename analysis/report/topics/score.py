@@ -10,7 +10,6 @@ from analysis import plots
 from analysis.learning import Calibration, credit_table, held_out_comparison
 from analysis.learning.calibration import match
 from analysis.learning.scores import credit_agreement
-from analysis.plots.learning import information_curves
 from analysis.ranking.order import quoted
 from analysis.report.figure import Plot
 from analysis.report.findings import Findings, Work, finding
@@ -58,7 +57,7 @@ def verdict(found: Findings) -> str:
 
 def added_information(found: Findings) -> pd.Series:
     """By ability, as a share of the information in right and wrong alone."""
-    curves = information_curves(found.scoring.calibration)
+    curves = found.scoring.calibration.information([-1.0, 1.0])
     return curves["with"] / curves["without"] - 1
 
 

@@ -1,0 +1,62 @@
+"""The warnings that a command prints after its result."""
+
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+import typer
+
+from analysis.models import Fit
+from analysis.quality import blank_table, dependence, item_fit, screening
+from analysis.ranking.rank import ENOUGH_TO_ORDER
+from analysis.study import Study
+
+MOST_NAMED = 8
+MANY_BLANKS = 10  # percent of those given an item
+
+
+def warn(study: Study, nested: Fit | None = None) -> None:
+    """Say what casts doubt on any result from these answers, and on one that rests on this fit."""
+    lines = [*_about_answers(study), *(_about_fit(nested) if nested else ())]
+    if lines:
+        typer.echo("\n" + "\n".join(f"Warning: {line}" for line in lines))
+
+
+def named(items: Iterable[str]) -> str:
+    names = list(dict.fromkeys(items))
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
+
+
+def _flagged(tests: pd.DataFrame) -> str:
+    return named(tests.loc[tests["flagged"], "item"])
+
+
+def _about_answers(study: Study) -> Iterator[str]:
+    if weak := named(screening.weak_keys(study)["item"]):
+        yield f"The key hardly tells strong students from weak in {weak}."
+    blanks = blank_table(study)
+    if often := named(blanks.loc[blanks["percent_blank"] >= MANY_BLANKS, "item"]):
+        where = " in a wave or group" * (len(blanks) > len(study.items))
+        yield f"{MANY_BLANKS}% or more{where} skipped or did not reach {often}."
+    if absent := named(blanks.loc[blanks["not_given"] > 0, "item"]):
+        yield f"Some students seem not to have been given {absent}; that counts against no one."
+
+
+def _about_fit(nested: Fit) -> Iterator[str]:
+    students, replicas = len(set(nested.study.students)), dependence.Replicas.of(nested)
+    if (alike := screening.twins(replicas)).flagged:
+        yield (
+            f"Some rows look copied: {alike.telling:,} of {alike.examined:,} share nearly all "
+            f"answers, errors included, where chance gives about {alike.expected_telling:,.0f}."
+        )
+    if not nested.converged:
+        yield "The fit did not converge."
+    if students < ENOUGH_TO_ORDER:
+        yield f"{students} students are too few to fix the model; it takes {ENOUGH_TO_ORDER}."
+        return
+    if dependence.dimensionality(replicas).flagged:
+        yield 'The test seems to measure more than one thing, so "ability" is a blend.'
+    if missed := _flagged(item_fit.s_x2(nested)):
+        yield f"The model misses the pattern of the right answer in {missed}."
+    if missed := _flagged(item_fit.distractor_fit(nested)):
+        yield f"The model misses the pattern of the wrong answers in {missed}."

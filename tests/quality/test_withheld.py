@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from analysis import fairness, fit, reliability, simulate, transitions
+from analysis.learning.calibration import calibration_of
+from analysis.quality.withheld import matched_sets, shown
+
+
+def safe(count):
+    return count == 0 or count >= 10
+
+
+@pytest.mark.parametrize("lone", ["other", None])
+def test_a_lone_student_is_not_the_whole_less_the_groups(lone):
+    groups = pd.Categorical(["a"] * 100 + ["b"] * 100 + [lone])
+    study = replace(simulate(201, 8), groups=groups)
+    found, tests = reliability(study), fairness(study).dif
+    sizes = found.alpha.set_index("group")["respondents"]
+    assert sizes[""] - sizes["a"] - sizes["b"] == 10
+    shares = found.items.pivot(index="item", columns="group", values="difficulty")
+    np.testing.assert_allclose(tests[["share_reference", "share_focal"]], shares[["a", "b"]])
+    everyone = fairness(study.select(np.arange(200))).dif
+    np.testing.assert_allclose(tests["delta_mh"], everyone["delta_mh"])
+
+
+def test_a_lone_unmatched_student_is_not_a_wave_less_the_transitions():
+    study = simulate(150, 8, waves=2).select(np.arange(299))
+    changes = transitions(study, calibration_of(fit(study), weight=0))
+    followed = changes.symmetry["students"][0]
+    assert (changes.matched, changes.withheld, followed) == (149, 9, 140)
+    assert reliability(study).alpha["respondents"].tolist() == [followed, followed]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(
+    st.lists(st.sampled_from([0, 1, 4, 11, 15, 60, 120]), min_size=4, max_size=4),
+    st.lists(st.sampled_from([0.02, 0.5, 0.97, 1.0]), min_size=2, max_size=3),
+)
+def test_every_remainder_is_nobody_or_ten(sizes, attendance):
+    sizes[0] += 100
+    study = simulate(sum(sizes), 3, waves=len(attendance))
+    codes = np.repeat([0, 1, 2, -1], sizes)[study.students]
+    present = np.random.default_rng(0).random(len(study)) < np.take(attendance, study.waves.codes)
+    study = replace(study, groups=pd.Categorical.from_codes(codes, list("abc"))).select(present)
+    part = shown(study)
+    if len(set(study.students)) >= 100:
+        assert safe(len(set(study.students[~np.isin(study.positions, part.positions)])))
+    for wave in part.by_wave().values():
+        assert all(map(safe, np.bincount(wave.groups.codes + 1)))
+    first, _, unmatched = matched_sets(part)
+    assert len(first) < 10 or all(map(safe, unmatched))
