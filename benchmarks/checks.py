@@ -176,7 +176,7 @@ def blanks(respondents: int, rng: np.random.Generator) -> Rates:
 def gains(respondents: int, rng: np.random.Generator) -> Rates:
     """How far blanks in both waves move the normalised gain from that of the complete answers."""
     study = analysis.simulate(respondents // 2, ITEMS, rng.integers(2**31), waves=2)
-    calibration = calibration_of(fit(study), weight=0)
+    calibration = calibration_of(fit(study), weight=0).model_copy(update={"synthetic": False})
     whole = transitions(study, calibration).gain["normalised_gain"]
     found = {"normalised gain, complete": whole}
     for name, blank in _blank_masks(study.codes, np.ones(len(study), bool), rng).items():

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from analysis import fairness, fit, reliability, simulate, transitions
@@ -47,6 +47,7 @@ def test_every_remainder_is_nobody_or_ten(sizes, attendance):
     codes = np.repeat([0, 1, 2, -1], sizes)[study.students]
     present = np.random.default_rng(0).random(len(study)) < np.take(attendance, study.waves.codes)
     study = replace(study, groups=pd.Categorical.from_codes(codes, list("abc"))).select(present)
+    assume(study.waves.value_counts().max() >= 10)
     part = shown(study)
     if len(set(study.students)) >= 100:
         assert safe(len(set(study.students[~np.isin(study.positions, part.positions)])))

@@ -26,12 +26,6 @@ def transitions(work: Work) -> Transitions | None:
     return learning.transitions(work.study, calibration)
 
 
-def direction(found: Findings) -> int:
-    """Among those wrong both times: 1 if shown to move up, -1 if down, and otherwise 0."""
-    moved = found.transitions.movement
-    return int(moved["low"] > 0) - int(moved["high"] < 0)
-
-
 def symmetry(found: Findings) -> Table:
     changes = found.transitions
     pairs = changes.pairs.query("moves != 0")
