@@ -2,7 +2,7 @@ project:
   type: book
   output-dir: _site
   # STUDY=path/study.yml replaces the study named here.
-  pre-render: python -m analysis.report.prepare data/fmce/study.yml
+  pre-render: python -m analysis.report data/fmce/study.yml
   post-render: python -m analysis.report.finish
 
 # The pre-render step lists the chapters that apply to the study, and the bibliographies.

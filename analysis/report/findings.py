@@ -25,9 +25,10 @@ from analysis.quality.dependence import Replicas
 from analysis.quality.observed import FEWEST_IN_BIN
 from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank_fit
 from analysis.ranking.resample import Running
+from analysis.report.neutral import relabelled
 from analysis.report.text import Names
 from analysis.study.data import Study
-from analysis.study.privacy import publishable
+from analysis.study.privacy import publishable, withhold_one_offs
 
 LIBRARIES = ["numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib"]
 WORDING = {"title", "authors", "description", "chapters", "bibliography"}  # changes no result
@@ -50,6 +51,9 @@ class Work:
         items = self.saved.items if self.saved else []
         known = {(item.item, wrong.option) for item in items for wrong in item.distractors}
         self.study, self.running = publishable(study, known), running
+        self._worded = withhold_one_offs(study, known)
+        if self.saved:
+            self.saved = Calibration.model_validate(self.neutral(self.saved.model_dump()))
         self.students = len(np.unique(study.students))
         self.modelled = self.students >= ENOUGH_TO_ORDER
         if self.saved:
@@ -59,6 +63,10 @@ class Work:
                 f"A report needs at least {FEWEST_IN_BIN} students in one sitting, or it would "
                 "show their own answers."
             )
+
+    def neutral(self, records: Any) -> Any:
+        """Another source's items and options, under the labels that `study` has."""
+        return relabelled(records, self._worded)
 
     @cached_property
     def nested(self) -> Fit:
@@ -106,6 +114,7 @@ class Findings:
         self.modelled = work.modelled  # enough students for the model to be believed
         self.mean_score = float(study.number_correct.mean())
         self.wave_sizes = {wave: len(part) for wave, part in study.by_wave().items() if wave}
+        self.classes = 0 if study.classes is None else study.classes.dropna().unique().size
         self.digest = work.study.digest()
         self.versions = {
             "distractor-ranking": analysis.__version__,

@@ -1,7 +1,4 @@
-"""Before a render: fill in the chapters, and write all that Quarto and the templates read.
-
-Quarto runs this as `python -m analysis.report.prepare`, on the study named by `STUDY`.
-"""
+"""Before a render: fill in the chapters, and write all that Quarto and the templates read."""
 
 import json
 import os
@@ -93,14 +90,10 @@ def write_files(project: Path, files: Mapping[str, str | bytes]) -> None:
             path.write_bytes(content)
 
 
-def main(default_study: str) -> None:
+def main(study: str) -> None:
     try:
-        book = Book(Findings(load_study(os.environ.get("STUDY") or default_study), Running()))
+        book = Book(Findings(load_study(study), Running()))
         files = project_files(book, progress="QUARTO_PROJECT_RENDER_ALL" in os.environ)
         write_files(Path(), files | figure_files(book))
     except InputError as error:
         sys.exit(f"Error: {error}")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

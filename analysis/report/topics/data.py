@@ -11,6 +11,8 @@ from analysis.quality import observed, screening
 from analysis.report.figure import Plot, paged
 from analysis.report.findings import Findings, Work, finding
 from analysis.report.table import Table
+from analysis.study.blanks import total_scores
+from analysis.study.data import Study
 
 
 @finding
@@ -19,8 +21,27 @@ def counts(work: Work) -> pd.DataFrame:
 
 
 @finding
-def by_score(work: Work) -> pd.DataFrame:
-    return observed.observed_shares(work.study, work.study.number_correct, len(work.study) // 5)
+def wave_counts(work: Work) -> pd.DataFrame:
+    parts = [observed.option_totals(part).assign(wave=wave) for wave, part in _waves(work)]
+    return pd.concat(parts, ignore_index=True)
+
+
+@finding
+def by_score(work: Work) -> dict[str, pd.DataFrame]:
+    return {
+        wave: observed.observed_shares(part, total_scores(part), len(part) // 5)
+        for wave, part in _waves(work)
+    }
+
+
+def _waves(work: Work) -> list[tuple[str, Study]]:
+    waves = work.study.by_wave().items()
+    return [(wave, part) for wave, part in waves if len(part) >= observed.FEWEST_IN_BIN]
+
+
+@finding
+def weak_keys(work: Work) -> pd.DataFrame:
+    return screening.weak_keys(work.study)
 
 
 @finding
@@ -71,31 +92,36 @@ def clusters(found: Findings) -> Table:
 
 
 def option_counts(found: Findings) -> Table:
-    keys, wrong = (found.counts[found.counts["correct"] == side] for side in (1, 0))
+    keys, wrong = (found.wave_counts.query(side) for side in ("correct == 1", "correct == 0"))
     tallies = [
-        f"{found.names.option(item, option)}: {count}"
-        for item, option, count in wrong[["item", "option", "count"]].to_numpy()
+        f"{found.names.option(row.item, row.option, 70)}: {row.count}" for row in wrong.itertuples()
     ]
-    joined = pd.Series(tallies, wrong["item"], object, "wrong").groupby(level=0).agg(", ".join)
+    joined = wrong.assign(wrong=tallies).groupby(["item", "wave"])["wrong"].agg(", ".join)
+    frame = pd.DataFrame({"item": [item.name for item in found.items]})
     columns: dict = {
         "item": "Item",
+        "wave": "Wave",
         "option": "Key",
         "count": ("Right", "d"),
         "percent": ("% right", ".0f"),
         "wrong": "Wrong answers, and how many chose each",
     }
-    return Table(keys.join(joined, on="item"), columns)
+    return Table(frame.merge(keys.join(joined, on=["item", "wave"])), columns)
 
 
 def common_errors(found: Findings, most: int) -> pd.DataFrame:
-    errors = found.counts.query("correct == 0")
-    errors = errors.sort_values("percent", ascending=False, kind="stable")
+    """Each item's commonest wrong answer in the last wave, the commonest first."""
+    counts = found.wave_counts
+    errors = counts[counts["wave"] == counts["wave"].iloc[-1]].query("correct == 0 and count > 0")
+    errors = errors.sort_values("count", ascending=False, kind="stable")
     return errors.drop_duplicates("item").head(most)
 
 
 def curves_by_score(found: Findings) -> Iterator[Plot]:
-    pages = canvas.pages(list(found.by_score["item"].unique()), *curves.grid(found.items))
-    return paged(partial(plots.curves_by_score, found.by_score, found.items), pages)
+    for wave, shares in found.by_score.items():
+        pages = canvas.pages(list(shares["item"].unique()), *curves.grid(found.items))
+        for plot in paged(partial(plots.curves_by_score, shares, found.items), pages):
+            yield Plot(plot.draw, ". ".join(filter(None, [wave and f"Wave {wave}", plot.part])))
 
 
 def settings(found: Findings) -> Table:

@@ -22,9 +22,8 @@ def published(work: Work) -> Comparison | None:
     settings = work.study.settings
     if not (settings.published and work.modelled):
         return None
-    return compare_with_published(
-        work.ranking, read_published(settings.published), settings.synthetic
-    )
+    table = pd.DataFrame(work.neutral(read_published(settings.published).to_dict("records")))
+    return compare_with_published(work.ranking, table, settings.synthetic)
 
 
 def agreement(found: Findings) -> Table:

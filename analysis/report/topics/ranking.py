@@ -29,7 +29,8 @@ def order(work: Work) -> Order:
 
 @finding
 def estimation(work: Work) -> dict[str, object]:
-    return work.ranking.summary() | {"drawn": work.ranking.replicates.drawn}
+    refits = work.ranking.replicates
+    return work.ranking.summary() | {"drawn": refits.drawn, "units": refits.units}
 
 
 @finding

@@ -1,0 +1,14 @@
+"""Quarto's pre-render step: `python -m analysis.report STUDY`, unless `STUDY` is set."""
+
+import gc
+import os
+import sys
+
+if __name__ == "__main__":
+    # A preview waits for this at each save, and collecting during imports adds a third to it.
+    gc.disable()
+    from analysis.report.prepare import main
+
+    gc.freeze()
+    gc.enable()
+    main(os.environ.get("STUDY") or sys.argv[1])
