@@ -5,11 +5,11 @@ import pkgutil
 import re
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -120,7 +120,11 @@ class Book:
             if progress:
                 print(f"Chapter: {name}", file=sys.stderr)
             pages[name] = self.page(self.chapters[name])
-        present = set(_LABEL.findall("".join(pages.values())))
+        present = Counter(_LABEL.findall("".join(pages.values())))
+        if twice := [label for label, times in present.items() if times > 1]:
+            raise InputError(
+                f'The report has #{twice[0]} twice. Give one another label, as label="mine".'
+            )
         possible = {
             label for chapter in self.ours.values() for label in _LABEL.findall(chapter.text)
         } | {
@@ -251,5 +255,5 @@ def _located(chapter: Chapter) -> Iterator[None]:
         places = [
             f"{at.filename}, line {at.lineno}" for at in frames if at.filename.endswith(".qmd")
         ]
-        place = places[-1] if places else Path(chapter.path)
+        place = places[-1] if places else f"{chapter.path}, line {getattr(error, 'lineno', 1)}"
         raise InputError(f"{place}: {error} ({type(error).__name__})") from error

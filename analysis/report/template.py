@@ -84,7 +84,7 @@ class Language(SandboxedEnvironment):
 
     def as_text(self, markdown: str) -> str:
         text = _PART.sub(lambda found: self.parts[found[1] or found[2]].get("text", ""), markdown)
-        return re.sub(r"\n{3,}", "\n\n", text)
+        return re.sub(r"\n{3,}", "\n\n", re.sub(r"(?s)```\{=\w+\}.*?```", "", text))
 
     def listing(self, values: Iterable[object], most: int = 8) -> Markdown:
         """As "A, B and C", cut short with a count."""

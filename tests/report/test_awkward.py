@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from analysis import load_study
 from analysis.ranking.resample import Running
-from analysis.report.analyse import findings_of
-from analysis.report.prepare import chapter_files, prepare
-from analysis.report.render import copy_project
-from tests.report.snapshots import ROOT, code_of, show
+from analysis.report.book import Book
+from analysis.report.findings import Findings
+from analysis.report.prepare import figure_files
+from tests.shared_data import ROOT
 
 ITEMS = [f"Q{number}" for number in range(1, 7)]
 ANSWERS = pd.read_csv(ROOT / "data/demo/synthetic-responses.csv").query("id < 's0150'")
@@ -74,23 +74,24 @@ CASES = {
 }
 
 
+DRAWN = [
+    "true or false",
+    "items that a group never saw",
+    "guessing among 26 options",
+    "six students",
+]
+
+
 @pytest.mark.parametrize("case", CASES)
-def test_every_chapter_has_something_true_to_print(case, tmp_path, monkeypatch, capsys):
+def test_every_chapter_has_something_true_to_print(case, monkeypatch):
     answers, settings = CASES[case]
     defaults = {"key": KEY, "group": {"column": "section"}, "resampling": {"replicates": 50}}
-    found = findings_of(load_study(answers, **defaults | settings), Running(progress=False))
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
-    copy_project(tmp_path)
-    prepare(found)
-    chapters, appendices = chapter_files(found)
-    for chapter in chapters + appendices:
-        exec("\n".join(code_of(chapter)), {"show": show})
-    printed = capsys.readouterr().out
-    assert not re.findall(r".{0,60}\b(?:nan|None|NA)\b(?! was| is).{0,30}", printed)
-    prose = printed + "".join(
-        (ROOT / chapter).read_text(encoding="utf-8") for chapter in chapters + appendices
-    )
-    assert set(re.findall(r"@((?:tbl|fig|sec)-[\w-]*\w)", prose)) <= set(
-        re.findall(r"\{#([\w-]+)", prose)
-    )
+    book = Book(Findings(load_study(answers, **defaults | settings), Running(1, False, False)))
+    pages = "".join(book.pages().values())
+    printed = book.language.as_text(pages)
+    assert not re.findall(r".{0,60}\b(?:nan|None|NA|omitted)\b(?! was| is).{0,30}", printed)
+    labels = re.findall(r"\{#([\w-]+)", pages)
+    assert set(re.findall(r"@((?:tbl|fig|sec)-[\w-]*\w)", pages)) <= set(labels)
+    if case in DRAWN:
+        monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
+        assert len(figure_files(book)) == 2 * sum(label.startswith("fig-") for label in labels)

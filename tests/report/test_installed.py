@@ -1,9 +1,12 @@
 """A wheel in another environment, on a study whose every label is hostile."""
 
 import os
+import re
 import subprocess
 import sys
 import venv
+import zipfile
+from html import unescape
 
 import pandas as pd
 import pytest
@@ -31,6 +34,7 @@ OPTIONS = {
     "D": "_hidden {{< meta lang >}}",
     "E": "None",
 }
+WORDING = "力は一定 힘 مرحبا *not* #bold <b> $5 or $6, " + "and it goes on " * 30 + "to the end"
 GROUPS = {"day": "<i>day</i>", "evening": "_$eve$", "online": "-- #on"}
 
 
@@ -77,7 +81,19 @@ def site(tmp_path_factory):
         "key": key,
         "group": {"column": "section"},
         "clusters": {ITEMS[5]: ITEMS[:2]},
+        "text": "text.csv",
+        "chapters": ["data", "ranking", "explorer", "fairness", "mon avis.qmd"],
     }
+    rows = [
+        (ITEMS[0], "", WORDING, ""),
+        (ITEMS[0], OPTIONS["B"], r"It is $\frac{1}{2} m v^2$ or $\nosuch{1}$", TITLE),
+    ]
+    text = pd.DataFrame(rows, columns=["item", "option", "text", "label"])
+    text.to_csv(folder / "text.csv", index=False)
+    opinion = "# Mine\n\n**{{ found.items|map(attribute='name')|items }}**\n\n![A dot, and no more than that](a dot.svg)"
+    (folder / "mon avis.qmd").write_text(opinion)
+    dot = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><circle r="9"/></svg>'
+    (folder / "a dot.svg").write_text(dot)
     (folder / "study.yml").write_text(yaml.safe_dump(study, sort_keys=False))
     run(
         python.with_name("distractors"),
@@ -87,6 +103,7 @@ def site(tmp_path_factory):
         "mon rapport",
         "--replicates",
         "100",
+        *("--format", "html", "--format", "pdf", "--format", "docx"),
     )
     return folder / "mon rapport"
 
@@ -105,6 +122,28 @@ def test_users_text_stays_text(site):
     options = pd.read_csv(site / "downloads/options.csv")
     assert {"'=SUM(A1)", "'@smith2020"} <= set(options["item"])
     assert "'=1+1" in set(options["option"])
+
+
+def test_word_keeps_it_as_text_too(site):
+    with zipfile.ZipFile(site / "report.docx") as word:
+        document = word.read("word/document.xml").decode()
+    text = unescape(re.sub(r"<[^>]*>", "", document))
+    for label in [TITLE, WORDING, *ITEMS, *OPTIONS.values(), *GROUPS.values()]:
+        assert label in text
+    assert "<m:f>" in document
+
+
+def test_wording_shows_in_full_with_its_maths(site):
+    page = (site / "chapters/ranking.html").read_text(encoding="utf-8")
+    assert WORDING in unescape(page)
+    assert "<mfrac>" in page
+    printed = " ".join(pdf_pages(site))
+    assert "*not* #bold <b> $5 or $6" in printed
+    assert "to the end" in printed
+    assert "m v^2" not in printed
+    assert all(
+        item in unescape((site / "chapters/own/mon-avis.html").read_text("utf-8")) for item in ITEMS
+    )
 
 
 def test_the_explorer_shows_it_as_text_too(site):

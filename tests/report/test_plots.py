@@ -1,0 +1,54 @@
+"""The figures, as a notebook calls them."""
+
+import warnings
+from dataclasses import replace
+from io import BytesIO
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+
+from analysis import InputError, plots, rank
+from analysis.plots.profiles import THETA
+
+
+@pytest.fixture(scope="module")
+def ranking(small):
+    return rank(small, progress=False)
+
+
+def test_a_plot_draws_the_fitted_curves_on_the_users_axes_and_leaves_their_style(ranking):
+    before, figure = dict(matplotlib.rcParams), Figure()
+    left, right = figure.subplots(1, 2)
+    assert plots.option_curves(ranking, "Q7", ax=right) is figure
+    assert not left.lines
+    drawn = [line.get_ydata() for line in right.lines if np.array_equal(line.get_xdata(), THETA)]
+    np.testing.assert_allclose(drawn, ranking.fit.curves.probabilities(THETA)[6])
+    assert plots.key_curves(ranking, ["Q1", "Q2"], ax=Figure().subplots(2)).axes[1].lines
+    assert dict(matplotlib.rcParams) == before
+
+
+def test_a_notebook_shows_a_figure_without_pyplot(ranking):
+    assert plots.slope_densities(ranking, "Q2")._repr_png_().startswith(b"\x89PNG")
+
+
+def test_an_unknown_item_or_too_few_axes_is_named(ranking):
+    with pytest.raises(InputError, match="No item Q70.*Q8"):
+        plots.option_curves(ranking, "Q70")
+    with pytest.raises(InputError, match="2 panels"):
+        plots.option_curves(ranking, ["Q1", "Q2"], ax=Figure().subplots())
+
+
+def test_wording_in_any_script_is_drawn_with_a_font_that_has_it(ranking):
+    if not any("CJK" in font.name for font in font_manager.fontManager.ttflist):
+        pytest.skip("no font for Chinese, Japanese and Korean is installed")
+    profiles = plots.profiles.Profiles.of(ranking)
+    wording = (("A", "力は一定 힘 加速度"), ("B", r"$\frac{1}{$"))
+    profiles.items["Q1"] = replace(profiles.items["Q1"], option_texts=wording)
+    figure = plots.option_curves(profiles, "Q1")
+    assert "A  力は一定 힘 加速度" in figure.axes[0].texts[-1].get_text()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # a missing glyph is a warning
+        figure.savefig(BytesIO(), format="pdf")
