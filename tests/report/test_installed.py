@@ -90,7 +90,8 @@ def site(tmp_path_factory):
     ]
     text = pd.DataFrame(rows, columns=["item", "option", "text", "label"])
     text.to_csv(folder / "text.csv", index=False)
-    opinion = "# Mine\n\n**{{ found.items|map(attribute='name')|items }}**\n\n![A dot, and no more than that](a dot.svg)"
+    opinion = "# Mine\n\n**{{ found.items|map(attribute='name')|items }}**\n\n"
+    opinion += "![A dot, and no more than that](a dot.svg)"
     (folder / "mon avis.qmd").write_text(opinion)
     dot = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><circle r="9"/></svg>'
     (folder / "a dot.svg").write_text(dot)

@@ -35,7 +35,7 @@ def test_a_notebook_shows_a_figure_without_pyplot(ranking):
 
 
 def test_an_unknown_item_or_too_few_axes_is_named(ranking):
-    with pytest.raises(InputError, match="No item Q70.*Q8"):
+    with pytest.raises(InputError, match=r"No item Q70.*Q8"):
         plots.option_curves(ranking, "Q70")
     with pytest.raises(InputError, match="2 panels"):
         plots.option_curves(ranking, ["Q1", "Q2"], ax=Figure().subplots())
