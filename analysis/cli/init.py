@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 from analysis.cli.request import app
-from analysis.study import write_study_file
+from analysis.errors import InputError
+from analysis.study import load_study, write_study_file
 
 
 @app.command()
@@ -19,4 +20,13 @@ def init(
     ] = None,
 ) -> None:
     """Look at a file of responses, and write a commented study.yml to edit."""
-    typer.echo(f"Wrote {write_study_file(responses, key, out)}")
+    typer.echo(f"Wrote {(path := write_study_file(responses, key, out))}")
+    try:
+        study = load_study(path)
+    except InputError as error:
+        typer.echo(f"Edit it before you run it. {error}")
+    else:
+        typer.echo(f"It reads {len(study):,} response sets and {len(study.items)} items.")
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if line.startswith("# CHECK"):
+            typer.echo(line.removeprefix("# "))

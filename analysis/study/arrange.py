@@ -1,114 +1,180 @@
-"""From any layout to one: a row for each response set and a column for each item."""
+"""From any stated layout to one: a row for each response set and a column for each item."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.column import Column
-from analysis.study.embedded_key import embedded_key, key_rows
-from analysis.study.key import Key
-from analysis.study.labels import counted, fold, listing, natural
-from analysis.study.layout import Slot, key_without_waves, locate_items
-from analysis.study.long_format import widen
-from analysis.study.roles import find_classes, find_roles
-from analysis.study.rows import FILE_WAVE, select_remedy, version_column
-from analysis.study.settings import Settings
-from analysis.study.table import Table
+from analysis.study.key import Entry, Key, build_key
+from analysis.study.labels import counted, fold, listing, natural, number_in
+from analysis.study.marks import spelling, unless_blank
+from analysis.study.people import role
+from analysis.study.settings import Fixable, Settings
+from analysis.study.slots import Slot, answer_slots, keyed, located, match_pattern, widened
+from analysis.study.table import FILE_WAVE, Column, Table
+from analysis.study.versions import Printed, refuse_rival_keys, refuse_versions, unscrambled
 
 
 @dataclass(frozen=True)
 class ResponseSets:
-    """Answers as text. `origins` are rows of `table`, and repeat where one holds several waves."""
+    """Answers as text. `table` has the other columns, and repeats a row that holds two waves."""
 
     table: Table
-    origins: NDArray[np.int64]
     key: Key
     answers: dict[str, Column]
-    ids: Column | None
     waves: Column | None
-    groups: Column | None
-    classes: Column | None
-
-    def __len__(self) -> int:
-        return len(self.origins)
-
-    def place(self, position: int) -> str:
-        return self.table.place(self.origins[position])
+    printed: list[Printed]
 
 
-def arrange(table: Table, key: Key | None, settings: Settings, notes: list[str]) -> ResponseSets:
-    table, settings = widen(table, settings, key, notes)
-    keyed_by_columns = key is None and settings.columns.key is not None
-    patterns = settings.columns.answer
-    if key is None:
-        key = embedded_key(table, settings)
-    elif not patterns:
-        key = key_without_waves(table, key)
-
-    slots = locate_items(table, key, patterns)
-    is_key = key_rows(table, key, slots)
-    if is_key.any():
-        notes.append(f"Left out {counted(int(is_key.sum()), 'row')} labelled as the key.")
-    table = table.take(~is_key & ~_spacers(table, slots))
-    if not len(table):
-        raise InputError(f"{table.source}: it holds only the key. Add the students' answers.")
-    if not keyed_by_columns:
-        _refuse_mixed_versions(table, settings)
-
-    slots = locate_items(table, key, patterns)
-    answer_columns = {slot.column for slot in slots}
-    others = [column for column in table.columns if column not in answer_columns]
-    by_wave = any(slot.wave for slot in slots)
-    ids, waves = find_roles(table, others, settings, notes, waves_in_headers=by_wave)
-    groups = table.column(settings.group.column, "group.column") if settings.group else None
-    classes = find_classes(table, [c for c in others if c not in (ids, waves)], settings)
-    roles = {"id": ids, "wave": waves, "group.column": groups, "classroom": classes}
-    for setting, column in roles.items():
-        if column in answer_columns:
-            raise InputError(
-                f"{table.source}: `{setting}` names '{column.header}', which the key has as an "
-                "item. Name another column, or take it out of the key."
-            )
-    origins = np.arange(len(table))
-    if by_wave:
-        origins, waves, answers = _unfold_waves(slots, len(table))
-        ids, groups = ids and ids.take(origins), groups and groups.take(origins)
-        classes = classes and classes.take(origins)
-        notes.append("The headers name the waves, so each row gave one response set a wave.")
+def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
+    if settings.columns.item:
+        table, slots = widened(table, key, settings)
     else:
-        answers = {slot.item: slot.column for slot in slots}
-    answers = {item: answers[item] for item in key.answers}
-    return ResponseSets(table, origins, key, answers, ids, waves, groups, classes)
+        slots = answer_slots(table, key, settings)
+    written, printed = slots, list[Printed]()
+    if settings.columns.boxes:
+        slots = [slot.changed(lambda column: column.relabel(_boxes_marked)) for slot in slots]
+    if settings.versions:
+        slots, printed = unscrambled(table, slots, settings.versions, settings)
+    label, is_key = table.labelled(settings.key_row)
+    if key is None:
+        key = build_key(_embedded_key(table, slots, is_key, settings), table.source, settings.items)
+    else:
+        key = _fitted(key, slots, table, settings)
+    slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
+    group = settings.group.column if settings.group else None
+    for name in (settings.id, settings.wave, settings.classroom, group):
+        if any(column.header == name for column in used):
+            raise InputError(
+                f"{table.source}: '{name}' is named as an id, a wave, a class or a group, and the "
+                "key has it as an item. Name another column, or take it out of the key."
+            )
+    for row in np.flatnonzero(is_key).tolist():
+        marks = [(s.column[row], key.answers[s.item]) for s in slots if s.column[row]]
+        agreed = sum(spelling(mark) in map(spelling, accepted) for mark, accepted in marks)
+        is_key[row] = label not in used and agreed >= 0.8 * len(marks)  # or a student called Key
+    if is_key.any():
+        table.notes.append(f"Left out {counted(int(is_key.sum()), 'row')} labelled as the key.")
+    people = replace(table, columns=[column for column in table.columns if column not in used])
+    # In a table of nothing but answers, an empty row is a student who gave none.
+    rows = ~is_key & (set(people.headers) <= {FILE_WAVE} or table.filled_rows())
+    if not rows.any():
+        raise InputError(f"{table.source}: it holds only the key. Add the students' answers.")
+    keys = [slot.key for slot in slots if slot.key]
+    if not keys and "{item}" in (pattern := settings.columns.key or ""):
+        keys = [slot.column for slot in match_pattern(table, pattern)]
+    refuse_versions(people, keys, settings)
+    return _unfolded(people, rows, slots, key, printed, settings.wave)
 
 
-def _spacers(table: Table, slots: list[Slot]) -> NDArray[np.bool_]:
-    """Empty rows. In a table of nothing but answers, they are students who gave none."""
-    own = Table([c for c in table.columns if c.header != FILE_WAVE], table.lines, table.files)
-    if len(own.columns) == len(slots):
-        return np.zeros(len(table), dtype=bool)
-    return ~own.filled_rows()
-
-
-def _refuse_mixed_versions(table: Table, settings: Settings) -> None:
-    versions = version_column(table)
-    if versions and fold(versions.header) not in map(fold, settings.select):
+def _unfolded(
+    table: Table,
+    rows: NDArray,
+    slots: list[Slot],
+    key: Key,
+    printed: list[Printed],
+    wave: str | None,
+) -> ResponseSets:
+    """Where the headers name waves, each row becomes a set for each, next to one another."""
+    names = {fold(slot.wave): slot.wave for slot in slots}
+    origins = np.flatnonzero(rows).repeat(len(names))
+    table, turns = table.take(origins), np.arange(len(origins)) % len(names)
+    waves = [column for column in (role(table, wave, "wave"), *table.named(FILE_WAVE)) if column]
+    if any(names):
+        waves.append(Column.of("", turns, list(names.values())))
+        table.notes.append("The headers name the waves, so each row gave one response set a wave.")
+    if len(waves) > 1:
         raise InputError(
-            f"{table.source}, column '{versions.header}': the rows mix the key versions "
-            f"{listing(sorted(versions.counts, key=natural))}. {select_remedy(versions)} If they "
-            "share one key and one order of options, list them all there."
+            f"{table.source}: the waves are given in two ways. Use one of: a file for each wave, "
+            "a `wave` column, or headers such as pre_1 and post_1."
         )
+    parts: dict[str, list] = {item: [] for item in key.answers}
+    for slot in slots:
+        turn = slice(list(names).index(fold(slot.wave)), None, len(names))
+        parts[slot.item].append((slot.column.take(rows), turn))
+    answers = {item: Column.gather(len(origins), found) for item, found in parts.items()}
+    printed = [Printed(shown[origins], letters) for shown, letters in printed]
+    return ResponseSets(table, key, answers, next(iter(waves), None), printed)
 
 
-def _unfold_waves(slots: list[Slot], rows: int) -> tuple[NDArray, Column, dict[str, Column]]:
-    """Each row becomes one set for each wave, next to one another."""
-    waves = {fold(slot.wave): slot.wave for slot in slots}
-    columns = {(slot.item, fold(slot.wave)): slot.column for slot in slots}
-    order = np.arange(rows * len(waves)).reshape(len(waves), rows).T.ravel()
-    unseen = Column.constant("", "", rows)
-    answers = {
-        item: Column.stack([columns.get((item, wave), unseen) for wave in waves]).take(order)
-        for item in dict.fromkeys(slot.item for slot in slots)
-    }
-    return order % rows, Column.of("", order // rows, list(waves.values())), answers
+def _boxes_marked(label: str) -> str:
+    marks = "".join(chr(ord("A") + box) for box, mark in enumerate(label) if mark == "1")
+    return marks if set(label) <= {"0", "1"} else label
+
+
+def _fitted(key: Key, slots: list[Slot], table: Table, settings: Settings) -> Key:
+    """A key may give its answers in order and without names, or name `pre_1` for item `1`."""
+    if not key.named:
+        items = settings.items or list(dict.fromkeys(slot.item for slot in slots))
+        if len(items) != len(key.answers):
+            raise InputError(
+                f"{key.source}: the key has {counted(len(key.answers), 'answer')} and no item "
+                f"names, but {table.source} has {len(items)} items ({listing(items)}). Give the "
+                "key the columns `item` and `key`, or list the items under `items`."
+            )
+        return key.renamed(dict(zip(key.answers, items, strict=True)))
+    items_of = {slot.column.header: slot.item for slot in slots if slot.wave}
+    return key.renamed(items_of) if set(key.answers) <= set(items_of) else key
+
+
+def _embedded_key(
+    table: Table, slots: list[Slot], is_key: NDArray, settings: Settings
+) -> list[Entry]:
+    """From columns that repeat the key, from the answers that earn full marks, or from a row."""
+    slots = [slot for slot in slots if slot.item in (settings.items or [slot.item])]
+    if any(slot.key or slot.score for slot in slots):
+        return [entry for slot in slots for entry in _key_beside(table, slot)]
+    if settings.columns.key:
+        raise InputError(
+            f"{table.source}: `columns.key` ('{settings.columns.key}') fits no header that has a "
+            "column of answers to go with it. Correct the two patterns."
+        )
+    if not is_key.any():
+        raise Fixable(
+            f"{table.source}: there is no answer key. Give a file with the columns `item` and "
+            "`key` (--key KEY.csv), put `key` in the study, or add a row labelled `key`.",
+            {"key": {slot.item: [] for slot in slots}},
+            "FILL IN: each item's correct answer. Delete any line that is not an item.",
+        )
+    rows = np.flatnonzero(is_key).tolist()
+    marks = [slot.column.take(is_key) for slot in slots]
+    given: dict[str, set[str]] = {slot.item: set() for slot in slots}
+    for slot, cells in zip(slots, marks, strict=True):
+        given[slot.item] |= set(map(spelling, cells.counts))
+    # The next row may accept a second answer to a few items; anything more is another key.
+    extra = sum(len(answers) > 1 for answers in given.values())
+    if extra and (2 * extra > len(given) or len(rows) < 2 or np.diff(rows).max() > 1):
+        problem = f"{table.place(rows[-1])}: the rows or waves labelled `key` disagree"
+        refuse_rival_keys(problem, table.take(is_key), marks)
+    return [
+        (slot.item, slot.column[row], table.place(row))
+        for slot in slots
+        for row in rows
+        if slot.column[row] or not given[slot.item]
+    ]
+
+
+def _key_beside(table: Table, slot: Slot) -> list[Entry]:
+    beside, answers = slot.key or slot.score, slot.column.relabel(unless_blank)
+    if beside is None or not answers.counts:
+        return []
+    if slot.key:
+        right = slot.key.relabel(unless_blank)
+        accepted = list(right.counts) or [""]
+        rivals = len(set(map(spelling, accepted))) > 1
+    else:
+        top = max(map(number_in, beside.counts), default=0)
+        full = beside.where(lambda label: number_in(label) == top > 0)
+        right = Column.gather(len(table), [(answers.take(full), full)])
+        # Marks given by hand make a few exceptions; another key makes many.
+        shares = {label: n / answers.counts[label] for label, n in right.counts.items()}
+        accepted = [label for label, share in shares.items() if share > 0.2]
+        rivals = len(accepted) > 1 and min(map(shares.__getitem__, accepted)) < 0.8
+    place = f"{table.source}, column '{beside.header}'"
+    if rivals:
+        differing = listing(sorted(accepted, key=natural))
+        refuse_rival_keys(f"{place}: the key differs between rows ({differing})", table, [right])
+    if not accepted:
+        table.notes.append(f"Item {listing([slot.item])} was left out: no answer earned a mark.")
+    return [(slot.item, answer, place) for answer in accepted]

@@ -1,18 +1,25 @@
 """Refusing a key, answers and settings that do not belong together."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
 
 from analysis.errors import InputError
 from analysis.study.arrange import ResponseSets
 from analysis.study.key import Key
-from analysis.study.labels import listing, natural
+from analysis.study.labels import counted, listing, natural
 from analysis.study.marks import Kind, is_blank, is_free_text, is_several_marks, kind_of, spelling
-from analysis.study.options import BLANK, Reading
-from analysis.study.settings import MAX_OPTIONS, Settings
+from analysis.study.options import BLANK, Reading, answers_are_text
+from analysis.study.settings import MAX_OPTIONS, Fixable, Settings
+from analysis.study.vocabulary import SCORES
 
-SCORES = ({"0", "1"}, {"false", "true"}, {"incorrect", "correct"}, {"wrong", "right"})
 ENOUGH_TO_JUDGE = 5  # answers to one item, before its column is held against its key
+NINES = re.compile(r"-9+|99+")
+WIDEST_LETTER_GAP = 5  # tests skip letters, as from E to J for "none of these"
+SLIPS = 1 / 1000  # a stray code in no more than this share of the answers was mistyped
 
 
 def check_item_names(key: Key, settings: Settings, source: str) -> None:
@@ -37,7 +44,7 @@ def check_item_names(key: Key, settings: Settings, source: str) -> None:
 
 
 def check_answers(sets: ResponseSets, readings: Sequence[Reading], settings: Settings) -> None:
-    given = {reading.item: _given(sets, reading) for reading in readings}
+    given = {reading.item: _given(reading) for reading in readings}
     _refuse_scores(sets, readings, given)
     never_keyed = not any(set(reading.keys) & set(reading.counts) for reading in readings)
     for reading in readings:
@@ -46,11 +53,13 @@ def check_answers(sets: ResponseSets, readings: Sequence[Reading], settings: Set
         if answers and not set(reading.keys) & set(reading.counts):
             _check_key_fits(sets, reading, answers, never_keyed)
         _check_options(sets, reading)
+    _check_blank_codes(sets, [reading for reading in readings if not reading.declared], settings)
 
 
-def _given(sets: ResponseSets, reading: Reading) -> Counter[str]:
-    counts = sets.answers[reading.item].counts
-    return Counter({a: n for a, n in counts.items() if reading.unscorable.get(a) != BLANK})
+def _given(reading: Reading) -> Counter[str]:
+    return Counter(
+        {a: n for a, n in reading.column.counts.items() if reading.unscorable.get(a) != BLANK}
+    )
 
 
 def _refuse_scores(
@@ -120,3 +129,103 @@ def _check_options(sets: ResponseSets, reading: Reading) -> None:
             f"{place}: hardly two answers are alike, so this looks like names, ids or free text "
             f"and not like a multiple-choice item. {remedy}"
         )
+
+
+def _check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings: Settings) -> None:
+    """Codes are judged across the test, because one item may well lack takers for a real option."""
+    numbers = [reading for reading in readings if reading.kind == "numbers"]
+    letters = [
+        reading
+        for reading in readings
+        if reading.kind == "letters" and not {*reading.counts, *reading.keys} <= set("TFYN")
+    ]
+    outside = "lies outside the other options"
+    doubts = [(code, letters, outside) for code in _stray_letters(letters)]
+    doubts += [(code, numbers, outside) for code in _stray_numbers(numbers)]
+    doubts *= not answers_are_text(sets)
+    doubts += [(code, numbers, "clusters in some students") for code in _clustered(numbers)]
+    for reading in readings:
+        for code in filter(NINES.fullmatch, set(reading.counts) - set(reading.keys)):
+            others = {*reading.counts, *reading.keys} - {code}
+            if all(len(option) == 1 or kind_of(option) != "numbers" for option in others):
+                doubts.append((code, [reading], outside))
+    for code, judged, why in doubts:
+        items = [reading for reading in judged if code in reading.counts]
+        if not items or (why != outside and code in settings.unranked):
+            continue
+        total = sum(reading.counts[code] for reading in items)
+        if total <= SLIPS * sum(reading.counts.total() for reading in judged):
+            for reading in items:
+                reading.discard(code)
+            continue
+        cells = items[0].where({code})
+        raise Fixable(
+            f"{sets.table.place(int(cells.argmax()))}, item '{items[0].item}': the answer '{code}' "
+            f"looks like a code for a blank. It {why} and is no item's key "
+            f"({counted(total, 'answer')} in {counted(len(items), 'item')}). If it is a blank, "
+            f"pass --missing {code} or list it under `blanks.codes` in the study. If not, list "
+            "the valid options under `options`.",
+            {"blanks": {"codes": [*settings.blanks.codes, code]}},
+            "CHECK: these codes are no item's key, and were taken for blanks",
+        )
+    if named := [r.item for r in readings if "NA" in set(r.counts) - set(r.keys)]:
+        sets.table.notes.append(
+            f"NA was read as an option of item{'s' * (len(named) > 1)} {listing(named)}, whose "
+            "answers are text. If it stands for a blank, list it under blanks.codes."
+        )
+
+
+def _codes(readings: Sequence[Reading], kind: Kind) -> tuple[Counter[str], list[str]]:
+    """In how many items each code occurs, and the codes that are keys."""
+    options = Counter(o for r in readings for o in {*r.counts, *r.keys} if kind_of(o) == kind)
+    return options, [key for reading in readings for key in reading.keys if key in options]
+
+
+def _stray_letters(readings: Sequence[Reading]) -> list[str]:
+    codes, keys = _codes(readings, "letters")
+    for lower, upper in pairwise(sorted(codes)):
+        if upper > max(keys, default="") and ord(upper) - ord(lower) > WIDEST_LETTER_GAP:
+            return sorted(code for code in codes if code >= upper)
+    return []
+
+
+def _stray_numbers(readings: Sequence[Reading]) -> list[str]:
+    """Zero or less below every key, a last 9, and whatever follows a jump above every key.
+
+    That holds where numbers are codes: neighbours that the items share. Quantities can be anything.
+    """
+    codes, keys = _codes(readings, "numbers")
+    shared = {code for code, items in codes.items() if 2 * items > len(readings)}
+    answers = sum((reading.counts for reading in readings), Counter())
+    steps = [upper - lower for lower, upper in pairwise(sorted(map(float, shared)))]
+    if (
+        not keys
+        or min(steps, default=3) > 2
+        or 3 * sum(answers[c] for c in shared) < 2 * answers.total()
+    ):
+        return []
+    low, high = min(map(float, keys)), max(map(float, keys))
+    values = sorted({value for value in map(float, codes) if value > 0 or value >= low})
+    gaps = [(upper, upper - lower) for lower, upper in pairwise(values)]
+    # With a single gap there is no rhythm to go by, so only the next code but one passes.
+    usual = min(gap for _, gap in gaps) if len(gaps) > 1 else 2
+    usual = max([usual, *(gap for upper, gap in gaps if upper <= high)])
+    jumps = [upper for upper, gap in gaps if upper > high and gap > usual]
+    ceiling = min(jumps + [9] * (values[-1] == 9 > high and usual == 1), default=float("inf"))
+    return sorted((c for c in codes if float(c) >= ceiling or float(c) < values[0]), key=natural)
+
+
+def _clustered(readings: Sequence[Reading]) -> list[str]:
+    """The highest code, if it is never a key and makes up too much of some rows' wrong answers."""
+    codes, keys = _codes(readings, "numbers")
+    last = max(codes, key=float, default="")
+    if last in keys or codes[last] < max(5, 0.8 * len(readings)):
+        return []
+    given = np.array([reading.where({last}) for reading in readings])
+    wrong = np.array(
+        [reading.where(set(reading.counts) - set(reading.keys)) for reading in readings]
+    )
+    share = given.sum(axis=1) / np.maximum(wrong.sum(axis=1), 1)
+    expected, spread = (np.einsum("i,ij->j", p, wrong) for p in (share, share * (1 - share)))
+    excess = (given.sum(axis=0) - expected) ** 2 - spread
+    return [last] * bool(excess.sum() > max(spread.sum() / 2, 4 * np.sqrt((excess**2).sum())))

@@ -9,160 +9,154 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study.arrange import ResponseSets
-from analysis.study.column import Column
+from analysis.study.blanks import not_given
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING, Cleaning, Item, Study
 from analysis.study.labels import counted, listing, natural, tidy
 from analysis.study.marks import spelling
 from analysis.study.one_letter import one_letter_rows
-from analysis.study.options import BLANK, NOT_AN_OPTION, SEVERAL, Reading
-from analysis.study.people import identify_students, order_classes, order_groups, order_waves
+from analysis.study.options import BLANK, NOT_AN_OPTION, OTHER_COMBINATION, SEVERAL, Reading
+from analysis.study.people import identify_students, order_classes, order_groups, order_waves, role
 from analysis.study.settings import MIN_ITEMS, Examples, Settings
+from analysis.study.table import Column
+from analysis.study.versions import check_one_key
 from analysis.study.wording import with_wording
 
 KEPT = "kept"
 
 
 def clean(
-    sets: ResponseSets,
-    readings: Sequence[Reading],
-    settings: Settings,
-    notes: list[str],
-    keep_constant_items: bool,
+    sets: ResponseSets, readings: Sequence[Reading], settings: Settings, keep_constant_items: bool
 ) -> Study:
-    source = sets.table.source
-    waves = order_waves(sets.waves, settings, source) if sets.waves else None
-    ids, students = identify_students(sets)
+    table, notes = sets.table, sets.table.notes
+    waves = order_waves(sets.waves, settings, table.source) if sets.waves else None
     # Items run down these arrays, so that each one's answers lie together.
-    scorable = np.array([sets.answers[r.item].where(r.options.__contains__) for r in readings])
-    offered = _offered(sets, readings, waves, notes)
-    status = _status(sets, readings, scorable, offered, waves, settings)
+    items, codes = _code(readings, slice(None), settings)
+    marked = np.array([reading.marked() for reading in readings])
+    check_one_key(table, codes, settings)
+    ids, students, repeats = identify_students(table, sets.waves, marked.any(axis=0), settings)
+    offered = _offered(sets, marked, waves)
+    rooms = role(table, settings.classroom, "classroom")
+    sides = settings.group and table.column(settings.group.column, "group.column")
+    if settings.blanks.drop_at or settings.blanks.score == "wrong":
+        rows = marked.any(axis=0)
+        parts = [order_classes(column.take(rows)) for column in (sides, rooms) if column]
+        sittings = None if waves is None else waves[rows]
+        offered[:, rows] &= ~not_given(~marked.T[rows], sittings, *parts).T
+    rules = {"no answers": ~marked.any(axis=0), "another attempt by the same student": repeats}
+    if waves is not None:
+        rules["no wave"] = waves.isna()
+    if limit := settings.blanks.drop_at:
+        lost = (offered & (codes < 0)).sum(axis=0)
+        rules[f"{limit} or more blank or unscorable answers"] = lost >= limit
+    rules["no scorable answers"] = (codes < 0).all(axis=0)
+    if not settings.keep_one_letter_rows:
+        rules["nearly one letter throughout"] = _one_letter(sets, items, codes)
+    status = Column.of(
+        "", np.select(list(rules.values()), range(len(rules)), len(rules)), [*rules, KEPT]
+    )
     kept = status.where(KEPT.__eq__)
     dropped = {reason: count for reason, count in status.counts.items() if reason != KEPT}
     if not kept.any():
         reasons = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
         raise InputError(
-            f"{source}: no response set is left ({reasons}). Check that the file holds the "
+            f"{table.source}: no response set is left ({reasons}). Check that the file holds the "
             "answers, and check `options` and `blanks` in the study."
         )
-
-    items, columns, set_aside = [], [], {}
-    number_correct = np.zeros(len(sets), dtype=np.int64)
-    for number, reading in enumerate(readings):
-        item, codes = _code(reading, sets.answers[reading.item].take(kept), settings)
-        number_correct[kept] += codes == CORRECT
-        if not keep_constant_items and (reason := _why_unusable(codes)):
-            set_aside[item.name] = reason
-            continue
-        if settings.blanks.score == "wrong":
-            codes[(codes == MISSING) & offered[number, kept]] = BLANK_WRONG
-        items.append(item)
-        columns.append(codes)
-    if not keep_constant_items:
-        _require_enough_items(items, set_aside, source)
-
     roster = pd.DataFrame(
         {
-            "row": np.arange(1, len(sets) + 1),
+            "row": np.arange(1, len(table) + 1),
             "id": ids.values() if ids else None,
             "wave": waves,
             "status": status.values(),
-            "number_correct": pd.arrays.IntegerArray(number_correct, ~kept),
+            "number_correct": pd.arrays.IntegerArray((codes == CORRECT).sum(axis=0), ~kept),
         }
     )
-    groups = None
-    if sets.groups and settings.group:
-        groups = order_groups(sets.groups.take(kept), settings.group, source, notes)
-    kept_waves = _kept_waves(waves, kept, students, notes)
-    unscored = _unscored(sets, readings, notes)
-    classes = sets.classes and order_classes(
-        sets.classes.take(kept), bool(settings.classroom), notes
+    if dropped:  # an option goes with its only chooser
+        items, codes = _code(readings, kept, settings)
+    reasons_of = (
+        {}
+        if keep_constant_items
+        else dict(zip(sets.answers, map(_why_unusable, codes), strict=True))
     )
-    used = sets.classes.header if sets.classes and classes is not None else None
+    set_aside = {item: reason for item, reason in reasons_of.items() if reason}
+    if settings.blanks.score == "wrong":
+        codes[(codes == MISSING) & offered[:, kept]] = BLANK_WRONG
+    codes = codes[[item.name not in set_aside for item in items]]
+    items = [item for item in items if item.name not in set_aside]
+    if not keep_constant_items:
+        _require_enough_items(items, set_aside, table.source)
+
+    groups = sides and settings.group and order_groups(sides.take(kept), settings.group, table)
+    classes = rooms and order_classes(rooms.take(kept))
+    waves, unscored = _kept_waves(waves, kept, students, notes), _unscored(sets, readings)
+    examples = _usable_examples(settings.examples, items)
+    used = {"examples": examples, "classroom": None if classes is None else rooms and rooms.header}
     return Study(
-        settings=_with_usable_examples(settings, items).model_copy(update={"classroom": used}),
+        settings=settings.model_copy(update=used),
         items=tuple(with_wording(items, {*sets.key.answers, *sets.key.left_out}, settings)),
-        codes=np.ascontiguousarray(np.array(columns).T),
+        codes=np.ascontiguousarray(codes.T),
         students=students[kept],
         roster=roster,
         positions=np.flatnonzero(kept),
-        cleaning=Cleaning(len(sets), dropped, unscored, set_aside, tuple(dict.fromkeys(notes))),
-        waves=kept_waves,
+        cleaning=Cleaning(len(table), dropped, unscored, set_aside, tuple(dict.fromkeys(notes))),
+        waves=waves,
         groups=groups,
         classes=classes,
     )
 
 
-def _marked(sets: ResponseSets, reading: Reading) -> NDArray[np.bool_]:
-    return sets.answers[reading.item].where(lambda label: reading.unscorable.get(label) != BLANK)
+def _one_letter(sets: ResponseSets, items: list[Item], codes: NDArray) -> NDArray[np.bool_]:
+    """Judged by the letters that each version printed."""
+    found = np.zeros(len(sets.table), dtype=bool)
+    for version in sets.printed:
+        shown = [item.relabelled(version.letters.get(item.name, {})) for item in items]
+        found[version.rows] = one_letter_rows(shown, codes[:, version.rows])
+    return found if sets.printed else one_letter_rows(items, codes)
 
 
 def _offered(
-    sets: ResponseSets, readings: Sequence[Reading], waves: pd.Categorical | None, notes: list[str]
+    sets: ResponseSets, marked: NDArray, waves: pd.Categorical | None
 ) -> NDArray[np.bool_]:
     """False where nobody in the set's wave marked the item: its blanks are nobody's fault."""
     names = [""] if waves is None else [*waves.categories, ""]
-    codes = np.zeros(len(sets), dtype=np.int8) if waves is None else waves.codes
-    seen = np.zeros((len(readings), len(names)), dtype=bool)
-    for number, reading in enumerate(readings):
-        seen[number, codes[_marked(sets, reading)]] = True
+    codes = np.zeros(len(sets.table), dtype=np.int8) if waves is None else waves.codes
+    seen = np.zeros((len(marked), len(names)), dtype=bool)
+    for number, rows in enumerate(marked):
+        seen[number, codes[rows]] = True
     for wave, saw in zip(names[:-1], seen.T, strict=False):
-        unseen = [readings[n].item for n in np.flatnonzero(~saw & seen.any(axis=1)).tolist()]
+        unseen = [list(sets.answers)[n] for n in np.flatnonzero(~saw & seen.any(axis=1)).tolist()]
         if unseen and not saw.any():
             raise InputError(
                 f"{sets.table.source}: the wave '{wave}' has no answer to any item. Name the "
                 "items alike in every wave, or leave this wave out."
             )
         if unseen:
-            notes.append(
+            sets.table.notes.append(
                 f"Nobody in the wave '{wave}' answered {counted(len(unseen), 'item')} "
                 f"({listing(unseen)}), so those blanks count against no one."
             )
     return np.take(seen, codes, axis=1)
 
 
-def _status(
-    sets: ResponseSets,
-    readings: Sequence[Reading],
-    scorable: NDArray[np.bool_],
-    offered: NDArray[np.bool_],
-    waves: pd.Categorical | None,
-    settings: Settings,
-) -> Column:
-    marked = np.zeros(len(sets), dtype=bool)
+def _code(
+    readings: Sequence[Reading], rows: NDArray | slice, settings: Settings
+) -> tuple[list[Item], NDArray[np.int8]]:
+    items, codes = [], []
+    clusters = {item: name for name, members in settings.clusters.items() for item in members}
     for reading in readings:
-        marked |= _marked(sets, reading)
-    rules = {"no answers": ~marked}
-    if waves is not None:
-        rules["no wave"] = waves.isna()
-    if limit := settings.blanks.drop_at:
-        lost = (offered & ~scorable).sum(axis=0)
-        rules[f"{limit} or more blank or unscorable answers"] = lost >= limit
-    rules["no scorable answers"] = ~scorable.any(axis=0)
-    if not settings.keep_one_letter_rows:
-        items, codes = zip(
-            *(_code(r, sets.answers[r.item], settings) for r in readings), strict=True
+        cells = reading.column.take(rows)
+        chosen = {reading.options[label] for label in cells.counts if label in reading.options}
+        wrong = tuple(sorted(chosen - set(reading.keys), key=natural))
+        apart = {spelling(tidy(o), reading.kind) for o in [*settings.unranked, OTHER_COMBINATION]}
+        unranked = tuple(option for option in wrong if spelling(option, reading.kind) in apart)
+        unchosen = tuple(sorted(set(reading.declared) - chosen - set(reading.keys), key=natural))
+        items.append(
+            Item(reading.item, reading.keys, wrong, unranked, unchosen, clusters.get(reading.item))
         )
-        rules["nearly one letter throughout"] = one_letter_rows(items, np.array(codes))
-    first_broken = np.select(list(rules.values()), range(len(rules)), len(rules))
-    return Column.of("status", first_broken, [*rules, KEPT])
-
-
-def _code(reading: Reading, cells: Column, settings: Settings) -> tuple[Item, NDArray[np.int8]]:
-    chosen = {reading.options[label] for label in cells.counts if label in reading.options}
-    distractors = sorted(chosen - set(reading.keys), key=natural)
-    unranked = {spelling(tidy(option), reading.kind) for option in settings.unranked}
-    clusters = (name for name, members in settings.clusters.items() if reading.item in members)
-    item = Item(
-        name=reading.item,
-        keys=reading.keys,
-        distractors=tuple(distractors),
-        unranked=tuple(o for o in distractors if spelling(o, reading.kind) in unranked),
-        unchosen=tuple(sorted(set(reading.declared) - chosen - set(reading.keys), key=natural)),
-        cluster=next(clusters, None),
-    )
-    code_of = dict.fromkeys(reading.keys, CORRECT) | {o: n for n, o in enumerate(distractors, 1)}
-    lookup = [code_of.get(reading.options.get(label, ""), MISSING) for label in cells.labels]
-    return item, np.array(lookup, dtype=np.int8)[cells.codes]
+        code_of = dict.fromkeys(reading.keys, CORRECT) | {o: n for n, o in enumerate(wrong, 1)}
+        lookup = [code_of.get(reading.options.get(label, ""), MISSING) for label in cells.labels]
+        codes.append(np.array(lookup, dtype=np.int8)[cells.codes])
+    return items, np.array(codes)
 
 
 def _why_unusable(codes: NDArray[np.int8]) -> str | None:
@@ -186,15 +180,16 @@ def _require_enough_items(items: Sequence[Item], set_aside: dict[str, str], sour
     )
 
 
-def _unscored(sets: ResponseSets, readings: Sequence[Reading], notes: list[str]) -> dict[str, int]:
+def _unscored(sets: ResponseSets, readings: Sequence[Reading]) -> dict[str, int]:
+    rows, notes = len(sets.table), sets.table.notes
     total: Counter[str] = Counter()
     doubtful = []
     for reading in readings:
-        counts = sets.answers[reading.item].counts
-        reasons = Counter({BLANK: len(sets) - sum(counts.values())})
+        counts = reading.column.counts
+        reasons = Counter({BLANK: rows - sum(counts.values())})
         for label, reason in reading.unscorable.items():
             reasons[reason] += counts.get(label, 0)
-        if 20 * (reasons[SEVERAL] + reasons[NOT_AN_OPTION]) > max(len(sets), 80):
+        if 20 * (reasons[SEVERAL] + reasons[NOT_AN_OPTION]) > max(rows, 80):
             doubtful.append(reading.item)
         total += reasons
     if doubtful:
@@ -223,12 +218,11 @@ def _kept_waves(
     return waves
 
 
-def _with_usable_examples(settings: Settings, items: Sequence[Item]) -> Settings:
+def _usable_examples(stated: Examples, items: Sequence[Item]) -> Examples:
     """An item that was set aside cannot be a worked example."""
-    names, stated = {item.name for item in items}, settings.examples
-    examples = Examples(
+    names = {item.name for item in items}
+    return Examples(
         key_curves=[item for item in stated.key_curves if item in names],
         option_curves=[item for item in stated.option_curves if item in names],
         slopes=stated.slopes if stated.slopes in names else None,
     )
-    return settings.model_copy(update={"examples": examples})

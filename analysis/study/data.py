@@ -36,6 +36,15 @@ class Item:
         """The key, with several accepted answers as one label, and then the distractors."""
         return (" / ".join(self.keys), *self.distractors)
 
+    def relabelled(self, labels: dict[str, str]) -> "Item":
+        """The same item, with other labels for some of its options."""
+        lists = {
+            name: tuple(labels.get(option, option) for option in getattr(self, name))
+            for name in ("keys", "distractors", "unranked", "unchosen")
+        }
+        named = tuple((labels.get(option, option), label) for option, label in self.misconceptions)
+        return replace(self, **lists, misconceptions=named)  # type: ignore[arg-type]
+
 
 @dataclass(frozen=True)
 class Cleaning:

@@ -12,7 +12,8 @@ def tidy(text: str) -> str:
     """Remove the differences that nobody sees: spacing, and how accents are composed."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(INVISIBLE))
-    return " ".join(text.split())
+    # Exports put an apostrophe before what a spreadsheet would take for a formula.
+    return " ".join(text[text.startswith(("'-", "'+", "'=", "'@")) :].split())
 
 
 def cell_text(value: object) -> str:
@@ -24,6 +25,14 @@ def plain_number(text: str) -> str:
     """`2` for `2.0`; anything else as it is."""
     match = WHOLE_NUMBER.fullmatch(text) if text.endswith("0") else None
     return match[1] if match else text
+
+
+def number_in(score: str) -> float:
+    """The figure that a score such as `1,00 / 2` starts with, and 0 if there is none."""
+    match = re.match(r"\d+([.,]\d+)?", score)
+    return float(
+        match[0].replace(",", ".") if match else score.casefold() in ("true", "correct", "right")
+    )
 
 
 def fold(text: str) -> str:

@@ -1,6 +1,12 @@
-"""From files or a DataFrame to a Study."""
+"""From files or a DataFrame to a Study, in three steps.
+
+1. `files` turns a file into a grid of text.
+2. `propose` guesses the layout, as settings, wherever the study states none.
+3. `shape`, `arrange`, `options`, `checks` and `cleaning` apply those settings and check the result.
+"""
 
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,15 +14,22 @@ from typing import Any
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.study.arrange import arrange
-from analysis.study.blank_codes import check_blank_codes
+from analysis.study.arrange import ResponseSets, arrange
 from analysis.study.checks import check_answers, check_item_names
 from analysis.study.cleaning import clean
 from analysis.study.data import Study
-from analysis.study.key import KeySource, read_key
+from analysis.study.files import frame_grid, read_grid
+from analysis.study.key import Key, KeySource, read_key
+from analysis.study.labels import counted
 from analysis.study.options import read_items
-from analysis.study.rows import read_rows
+from analysis.study.people import role
+from analysis.study.propose import Proposal, propose_columns, propose_table
+from analysis.study.settings import Settings
+from analysis.study.shape import selected, shape
 from analysis.study.study_file import STUDY_SUFFIXES, read_settings, validate_settings
+from analysis.study.table import FILE_WAVE, Column, Table, stack
+
+ROLES = {"wave": "the wave", "id": "the student id", "classroom": "the class"}
 
 
 def load_study(
@@ -33,11 +46,16 @@ def load_study(
     DataFrame, or a mapping from each item to its answer or answers; leave it out where the study
     or the responses hold the key. `overrides` are settings, merged over those of the study file.
 
+    `missing` adds codes for a blank to those of the study.
+
     Blank and unscorable answers are missing unless `blanks.score` is "wrong". An item that
     everyone or no one gets right is set aside; `keep_constant_items` keeps it, and allows fewer
     than three items, for scoring a class against a saved calibration.
 
-    >>> study = load_study("answers.csv", "key.csv", blanks={"codes": ["8"]})  # doctest: +SKIP
+    >>> answers = pd.DataFrame({"Q1": [1, 2, 1], "Q2": [3, 3, 1], "Q3": [2, 8, 3]})
+    >>> study = load_study(answers, {"Q1": 1, "Q2": 3, "Q3": 2}, missing=["8"])
+    >>> study, study.cleaning.unscored
+    (Study(3 response sets, 3 items), {'blank': 1})
     """
     frame, origin = None, "Settings"
     if isinstance(key, str | PathLike):
@@ -57,12 +75,61 @@ def load_study(
 
     blanks = settings.blanks.model_copy(update={"codes": [*settings.blanks.codes, *missing]})
     settings = settings.model_copy(update={"blanks": blanks})
-    notes: list[str] = []
-    given, called = (settings.key, f"{origin}, `key`") if key is None else (key, "The key")
-    answer_key = None if given is None else read_key(given, called, settings, notes)
-    sets = arrange(read_rows(settings, frame, notes), answer_key, settings, notes)
+    table, answer_key, proposed = read_layout(settings, key, frame, origin)
+    return apply_layout(table, answer_key, settings, proposed, keep_constant_items, origin)[0]
+
+
+def read_layout(
+    settings: Settings, given: KeySource | None, frame: pd.DataFrame | None = None, origin: str = ""
+) -> tuple[Table, Key | None, Proposal]:
+    """Steps 1 and 2: the selected rows, the key unless they hold it, and the proposed settings."""
+    files: Any = settings.responses if frame is None else None
+    files = files if isinstance(files, dict) else {"": files}
+    given, called = (settings.key, f"{origin}, `key`") if given is None else (given, "The key")
+    key, tables, proposed = None, [], Proposal()
+    for wave, path in files.items():
+        read = partial(read_grid, path, encoding=settings.encoding, holds="responses")
+        grid = read(settings.table) if frame is None else frame_grid(frame, "The DataFrame")
+        if given is not None and key is None:
+            # A key has too few words to show its encoding, and was saved where the answers were.
+            key = read_key(given, called, settings.filled({"encoding": grid.encoding}))
+        proposed = {"table": propose_table(grid, key, settings), "encoding": grid.encoding}
+        place = settings.table.model_copy(update=proposed["table"])
+        table = shape(read(place) if "value_labels" in proposed["table"] else grid, place)
+        if len(table.columns) < 2:
+            raise InputError(
+                f"{table.source}: found only one column. Save the table as CSV, with commas, "
+                "semicolons or tabs between its cells, or as .xlsx."
+            )
+        if wave:
+            role(table, settings.id, "id")  # once stacked, a column that one file lacks looks blank
+            table.columns.append(Column.constant(FILE_WAVE, wave, len(table)))
+        tables.append(table)
+    whole = stack(tables) if len(tables) > 1 else tables[0]
+    table = selected(whole, settings.select, settings.key_row)
+    if left_out := len(whole) - len(table):
+        by = " and ".join(settings.select)
+        table.notes.append(
+            f"The study selects rows by {by}, leaving out {counted(left_out, 'row')}."
+        )
+    return table, key, proposed | propose_columns(table, key, settings)
+
+
+def apply_layout(
+    table: Table,
+    key: Key | None,
+    settings: Settings,
+    proposed: Proposal,
+    keep_constant_items: bool = False,
+    origin: str = "",
+) -> tuple[Study, ResponseSets]:
+    """Step 3."""
+    layout = settings.filled(proposed)
+    for name, meaning in ROLES.items():
+        if getattr(layout, name) != getattr(settings, name):
+            table.notes.append(f"The column '{getattr(layout, name)}' was taken as {meaning}.")
+    sets = arrange(table, key, layout)
     check_item_names(sets.key, settings, origin)
-    readings = read_items(sets, settings)
-    check_answers(sets, readings, settings)
-    check_blank_codes(sets, readings, notes)
-    return clean(sets, readings, settings, notes, keep_constant_items)
+    readings = read_items(sets, layout)
+    check_answers(sets, readings, layout)
+    return clean(sets, readings, layout, keep_constant_items), sets

@@ -1,6 +1,7 @@
 """What the text of one cell can be: a code, a blank, several marks, or words."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Literal
 
@@ -10,43 +11,53 @@ from analysis.study.vocabulary import NO_VALUE
 
 Kind = Literal["letters", "numbers", "text"]
 
-LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
+LETTER = re.compile(r"\(?([A-Za-zΑ-ωЁ-џ])[.)]?")
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
-PLAIN_BLANKS = {"", "BLANK", "-", "--", "–", "—", "*"}
+FRACTION = re.compile(r"-?\d+[/,]\d+")
+PLAIN_BLANKS = {"", "BLANK", "-", "--", "–", "—", "*", "<Unanswered>"}
 BLANKS_AMONG_CODES = NO_VALUE | {"blank", "omit", "omitted", "missing", "_"}
 SEVERAL_MARKS = {"MULT", "MULTI", "MULTIPLE"}
-SEPARATED_CODES = re.compile(r"([A-Za-z]|\d\d?)( ?[,;|/+& ] ?([A-Za-z]|\d\d?))+")
+SEPARATED_CODES = re.compile(r"([^\W\d_]|\d\d?)( ?[,;|/+& ] ?([^\W\d_]|\d\d?))+")
+
+
+def narrow(label: str) -> str:
+    """East Asian keyboards type a code at full width."""
+    wide = len(label) <= 3 and all("\uff01" <= mark <= "\uff5e" for mark in label)
+    return unicodedata.normalize("NFKC", label) if wide else label
 
 
 def kind_of(label: str) -> Kind:
-    if LETTER.fullmatch(label):
+    if LETTER.fullmatch(narrow(label)):
         return "letters"
     return "numbers" if NUMBER.fullmatch(plain_number(label)) else "text"
 
 
-def is_code(label: str) -> bool:
-    """A letter, or a number too short to be an id or a telephone number."""
-    return bool(re.fullmatch(r"[^\W\d_]|-?\d{1,4}(\.\d+)?|True|False", label))
-
-
 def spelling(label: str, kind: Kind = "letters") -> str:
-    """The one spelling of an answer. Case is ignored in letter codes, never in answer text."""
-    if kind == "letters" and (letter := LETTER.fullmatch(label)):
+    """The one spelling of an answer. Case is ignored in letter codes, not in answer text."""
+    if kind == "letters" and (letter := LETTER.fullmatch(narrow(label))):
         return letter[1].upper()
     if label.casefold() in ("true", "false"):  # spreadsheets rewrite these in capitals
         return label.capitalize()
-    return plain_number(label)
+    return plain_number(label if kind == "text" else narrow(label))
 
 
-def is_plain_blank(label: str) -> bool:
-    return label in PLAIN_BLANKS
+def is_code(label: str) -> bool:
+    """Letters, or a number with too few digits to be an id. A Chinese character can be a name."""
+    if NUMBER.fullmatch(label) or FRACTION.fullmatch(label):
+        return len(re.sub(r"\D", "", label).strip("0")) <= 5
+    letters = r"(A\W*)?(B\W*)?(C\W*)?(D\W*)?(E\W*)?(F\W*)?|[\u3041-\u30fa]|True|False"
+    return bool(LETTER.fullmatch(label) or re.fullmatch(letters, label))
 
 
-def is_blank(label: str, kind: Kind) -> bool:
-    return is_plain_blank(label) or (kind != "text" and label.casefold() in BLANKS_AMONG_CODES)
+def is_blank(label: str, kind: Kind = "text") -> bool:
+    return label in PLAIN_BLANKS or (kind != "text" and label.casefold() in BLANKS_AMONG_CODES)
 
 
-def is_several_marks(label: str, kind: Kind, answers: Collection[str]) -> bool:
+def unless_blank(label: str) -> str:
+    return "" if is_blank(label) else label
+
+
+def is_several_marks(label: str, kind: Kind, answers: Collection[str] = ()) -> bool:
     """`answers` are the other texts in the item's column."""
     if kind == "text":
         parts = re.split(r"; ?|,(?![ \d])", label)
@@ -63,11 +74,16 @@ def is_several_marks(label: str, kind: Kind, answers: Collection[str]) -> bool:
     )
 
 
+def letters_marked(label: str) -> list[str]:
+    """The letters of `B`, `bd` or `(B,D)`, as written; none for anything else."""
+    marks = kind_of(label) == "letters" or is_several_marks(label, "letters")
+    return re.findall(r"[^\W\d_]", narrow(label).upper()) * (marks and "MULT" not in label.upper())
+
+
 def is_free_text(counts: Mapping[str, int]) -> bool:
     """Names, ids and typed answers: too many values, or hardly any that two rows share."""
-    words = [n for label, n in counts.items() if len(label) > 2 and not is_plain_blank(label)]
-    rows = sum(counts.values())
-    unshared = words.count(1)
+    words = [n for label, n in counts.items() if len(label) > 2 and label not in PLAIN_BLANKS]
+    rows, unshared = sum(counts.values()), words.count(1)
     return (unshared >= 8 and 2 * unshared > rows) or (
         len(words) > MAX_OPTIONS and 2 * sum(words) > rows
     )

@@ -21,7 +21,9 @@ def one_letter_rows(items: Sequence[Item], codes: NDArray[np.int8]) -> NDArray[n
     """
     marked = np.zeros(codes.shape[1], dtype=bool)
     wide = [pair for pair in zip(items, codes, strict=True) if len(pair[0].distractors) > 1]
-    answered = sum(((cells >= 0).astype(np.int16) for _, cells in wide), np.int16(0))
+    answered = (codes >= 0)[[len(item.distractors) > 1 for item in items]].sum(
+        axis=0, dtype=np.int16
+    )
     offers = Counter(option for item, _ in wide for option in (*item.keys, *item.distractors))
     for letter in (option for option, n in offers.items() if n >= NEARLY_ALL * FEWEST_ANSWERS):
         if 2 * sum(letter in item.keys for item, _ in wide) > len(wide):

@@ -1,17 +1,31 @@
 """Reading one item's column: which cells are options, and why the others are not."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from analysis.study.arrange import ResponseSets
-from analysis.study.labels import natural, tidy
-from analysis.study.marks import Kind, is_blank, is_plain_blank, is_several_marks, kind_of, spelling
-from analysis.study.settings import Settings
+from analysis.study.labels import listing, natural, tidy
+from analysis.study.marks import (
+    FRACTION,
+    Kind,
+    is_blank,
+    is_several_marks,
+    kind_of,
+    letters_marked,
+    spelling,
+)
+from analysis.study.settings import MAX_OPTIONS, Settings
+from analysis.study.table import Column
 
 BLANK = "blank"
 SEVERAL = "several marks"
 NOT_AN_OPTION = "not an option of the item"
+OTHER_COMBINATION = "(other)"
 MIN_WORDED = 5  # fewer answers in words than this, among codes, are slips and not options
 
 
@@ -20,6 +34,7 @@ class Reading:
     """Every text in an item's column is in `options` or in `unscorable`."""
 
     item: str
+    column: Column
     kind: Kind
     keys: tuple[str, ...]
     declared: tuple[str, ...]
@@ -27,25 +42,61 @@ class Reading:
     unscorable: dict[str, str]  # cell text -> reason
     counts: Counter[str]  # option -> choosers
 
+    def where(self, options: Container[str]) -> NDArray[np.bool_]:
+        return self.column.where(lambda label: self.options.get(label) in options)
+
+    def marked(self) -> NDArray[np.bool_]:
+        return self.column.where(lambda label: self.unscorable.get(label) != BLANK)
+
+    def discard(self, option: str) -> None:
+        for label in [label for label, read in self.options.items() if read == option]:
+            self.unscorable[label] = NOT_AN_OPTION
+            del self.options[label]
+        del self.counts[option]
+
 
 def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
+    """A cell is read in the light of the whole test: `1/2` is two marks only among codes."""
+    keys, stated = sets.key.answers, settings.options
+    blanks = [tidy(code) for code in settings.blanks.codes]
     worded = answers_are_text(sets)
-    readings = []
+    counts = {
+        item: {label: n for label, n in column.counts.items() if label not in blanks}
+        for item, column in sets.answers.items()
+    }
+    fractions = any(
+        n >= max(MIN_WORDED, sum(answers.values()) / 20) and FRACTION.fullmatch(label)
+        for answers in counts.values()
+        for label, n in answers.items()
+    )
+    select_all = [keys[item][0] for item in keys if _is_select_all(keys[item][0], counts[item])]
+    readings, merged = [], []
     for item, column in sets.answers.items():
-        stated = settings.options
         declared = [tidy(o) for o in (stated.get(item, []) if isinstance(stated, dict) else stated)]
-        blanks = [tidy(code) for code in settings.blanks.codes]
-        keys = sets.key.answers[item]
-        answers = {label: n for label, n in column.counts.items() if label not in blanks}
-        kind = _declared_kind(declared) if declared else _apparent_kind(keys, answers, worded)
-        readings.append(_read(item, kind, keys, declared, blanks, column.counts))
+        accepted, answers = keys[item], counts[item]
+        kind = _declared_kind(declared) if declared else _apparent_kind(accepted, answers, worded)
+        if select_all and (kind == "letters" or accepted[0] in select_all):
+            kind, names = "letters", _combinations(select_all[0], accepted, answers, declared)
+        elif kind == "text":
+            names = _wordings(accepted, declared, answers)
+            if any(old != new and old.lower() == new.lower() for old, new in names.items()):
+                merged.append(item)
+        else:
+            quantities = fractions and kind == "numbers" and not declared
+            names = {label: label for label in answers if quantities and FRACTION.fullmatch(label)}
+        readings.append(_read(item, column, kind, accepted, declared, blanks, names))
+    if merged:
+        sets.table.notes.append(
+            f"Answers that differ only in capitals were read as one option in {listing(merged)}. "
+            "To keep them apart, list them under options."
+        )
     return readings
 
 
 def answers_are_text(sets: ResponseSets) -> bool:
     """Whether most of the test is in words, so that `2` or `N` is likely an answer's text too."""
-    kinds = [kind_of(answers[0]) for answers in sets.key.answers.values()]
-    return 2 * kinds.count("text") > len(kinds)
+    keys = [answers[0] for answers in sets.key.answers.values()]
+    return 2 * sum(kind_of(key) == "text" and not letters_marked(key) for key in keys) > len(keys)
 
 
 def _declared_kind(options: Sequence[str]) -> Kind:
@@ -58,14 +109,14 @@ def _declared_kind(options: Sequence[str]) -> Kind:
 def _apparent_kind(accepted: Sequence[str], answers: Mapping[str, int], worded: bool) -> Kind:
     """That of the key, unless the wrong answers are mostly words that students share."""
     kind = _declared_kind(accepted)
-    if kind == "text":
-        return kind
+    if kind == "text" or (worded and not accepted[0].isascii()):
+        return "text"
     keys = {spelling(key, kind) for key in accepted}
     wrong_codes, words = 0, []
     for label, n in answers.items():
         if kind_of(label) == kind:
             wrong_codes += n * (spelling(label, kind) not in keys)
-        elif worded and kind == "numbers" and label != "NA" and not is_plain_blank(label):
+        elif worded and kind == "numbers" and label != "NA" and not is_blank(label):
             return "text"
         elif not is_blank(label, kind) and not is_several_marks(label, kind, answers):
             words.append(n * (kind_of(label) == "text"))
@@ -75,37 +126,95 @@ def _apparent_kind(accepted: Sequence[str], answers: Mapping[str, int], worded: 
     return "text" if shared > wrong_codes and shared >= MIN_WORDED else kind
 
 
+def _is_select_all(key: str, answers: Mapping[str, int]) -> bool:
+    """Sets of letters differ in size. `BCA` among `ABC` and `CAB` is an order, and `DC` a word."""
+    sizes: Counter[int] = Counter()
+    for label, n in answers.items() if len(letters_marked(key)) > 1 else ():
+        marks = letters_marked(label)
+        if not is_blank(label, "letters"):
+            sizes[len(marks) if marks == sorted(marks) or not label.isalpha() else 0] += n
+    total, others = sizes.total(), sizes.pop(0, 0)
+    return len(sizes) > 1 and others < 0.1 * total < total - others - sizes[1]
+
+
+def _combinations(
+    model: str, keys: Sequence[str], answers: Mapping[str, int], declared: Sequence[str]
+) -> dict[str, str]:
+    """Each set of marks, spelt like `model`. Beyond the limit, the rarest share one option."""
+    separator = "".join(re.findall(r"(?<=\w)\W+(?=\w)", model)[:1])
+    spelt = {label: separator.join(sorted(letters_marked(label))) for label in [*keys, *answers]}
+    sizes: Counter[str] = Counter({spelt[key]: sum(answers.values()) for key in keys})
+    for label, n in answers.items():
+        sizes[spelt[label]] += n * bool(spelt[label])
+    common = dict(sizes.most_common(MAX_OPTIONS - 1 - len(declared)))
+    valid = {mark for option in declared for mark in letters_marked(option)}
+    return {
+        label: option if option in common else OTHER_COMBINATION
+        for label, option in spelt.items()
+        if option and (not valid or valid.issuperset(letters_marked(label)))
+    }
+
+
+def _wordings(
+    keys: Sequence[str], declared: Sequence[str], answers: Mapping[str, int]
+) -> dict[str, str]:
+    """One spelling for `Yes` and `yes`, and one order for a choice of several, as in `Up;Down`."""
+    several = any(";" in key for key in keys)
+    case_matters = any(re.search("[a-z][A-Z]|[A-Z]{2}[a-z]", label) for label in answers)  # mN, Aa
+
+    def gist(label: str) -> str:
+        if several and ";" in label:
+            return ";".join(sorted(re.split("; ?", label)))
+        word = label.replace(" ", "").isalpha() and (len(label) > 2 or label.lower() == "no")
+        plain = word and label in (label.lower(), label.upper(), label.capitalize())
+        return label.lower() if plain and not case_matters else spelling(label, "text")
+
+    usual: dict[str, str] = {}
+    for label in [
+        *declared,
+        *keys,
+        *sorted(answers, key=lambda label: (label != label.capitalize(), label)),
+    ]:
+        usual.setdefault(gist(label), label if declared else spelling(label, "text"))
+    # Declared options keep their spelling: `2` and `2.0` can be two answers to one question.
+    names = dict(zip(declared, declared, strict=True))
+    for label in [*keys, *answers] if len(usual) > 1 else ():
+        name = usual[gist(label)]
+        respelt = name != spelling(label, "text") or (several and ";" in label)
+        if name in declared if declared else respelt:
+            names.setdefault(label, name)
+    return names
+
+
 def _read(
     item: str,
+    column: Column,
     kind: Kind,
     keys: Sequence[str],
     declared: Sequence[str],
     blanks: Sequence[str],
-    counts: Mapping[str, int],
+    names: Mapping[str, str],
 ) -> Reading:
-    # Declared options keep their spelling: `2` and `2.0` can be two answers to one question.
-    names = {spelling(option, kind): option for option in declared if kind == "text"}
+    """`names` gives the option for each text that is known to be one."""
 
     def name(label: str) -> str:
-        if kind == "text" and label in declared:
-            return label
-        return names.get(spelling(label, kind), spelling(label, kind))
+        return names.get(label) or spelling(label, kind)
 
     accepted = tuple(sorted(set(map(name, keys)), key=natural))
     blank_codes = {spelling(code, kind) for code in blanks}
     valid = tuple(dict.fromkeys(name(o) for o in declared if spelling(o, kind) not in blank_codes))
     options, unscorable = {}, {"": BLANK}
     chosen: Counter[str] = Counter()
-    for label, n in counts.items():
+    for label, n in column.counts.items():
         option = name(label)
-        known = option in valid or option in accepted
+        known = option in valid or option in accepted or label in names
         if spelling(label, kind) in blank_codes or (not known and is_blank(label, kind)):
             unscorable[label] = BLANK
-        elif not known and is_several_marks(option, kind, counts):
+        elif not known and is_several_marks(option, kind, column.counts):
             unscorable[label] = SEVERAL
         elif not known and (declared or kind not in ("text", kind_of(label))):
             unscorable[label] = NOT_AN_OPTION
         else:
             options[label] = option
             chosen[option] += n
-    return Reading(item, kind, accepted, valid, options, unscorable, chosen)
+    return Reading(item, column, kind, accepted, valid, options, unscorable, chosen)

@@ -9,16 +9,31 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.arrange import ResponseSets
-from analysis.study.column import Column
 from analysis.study.data import MIN_GROUP
 from analysis.study.labels import counted, fold, listing, natural, plain_number, stem
-from analysis.study.roles import has_value, repeated_rows
-from analysis.study.rows import FILE_WAVE
-from analysis.study.settings import MAX_WAVES, Group, Settings
+from analysis.study.settings import MAX_WAVES, Fixable, Group, Settings
+from analysis.study.table import FILE_WAVE, Column, Table
 from analysis.study.vocabulary import NO_VALUE, UNKNOWN_GROUPS, time_of
 
 ONE_NUMBER_OR_ISO_DATE = re.compile(r"\D*\d+\D*|\d{4}-\d\d(-\d\d)?( [\d:]+)?")
+
+
+def role(table: Table, name: str | None, setting: str) -> Column | None:
+    """The column that a setting names; `none` says that there is no such column."""
+    if not name or (fold(name) in ("none", "false") and not table.named(name)):
+        return None
+    return table.column(name, setting)
+
+
+def has_value(label: str) -> bool:
+    return label.casefold() not in NO_VALUE
+
+
+def repeated_rows(ids: Column, *contexts: Column | None, keep: str = "first") -> NDArray[np.bool_]:
+    """Rows, other than the one to keep, with the same id and the same value in every context."""
+    codes = {n: column.codes for n, column in enumerate([ids, *contexts]) if column}
+    again = pd.DataFrame(codes).duplicated(keep=keep).to_numpy()
+    return again & ids.where(has_value) if again.any() else again
 
 
 def _gist(label: str) -> str:
@@ -58,64 +73,66 @@ def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorica
     if not 0 < len(labels) <= MAX_WAVES:
         raise InputError(
             f"{place}: {len(labels):,} different waves, where a study can have 1 to {MAX_WAVES}. "
-            "Set `wave` to a column of values such as pre and post."
+            "Set `wave` to a column of values such as pre and post, or to `none`, or `select` some."
         )
     order = None if settings.wave_order else time_order(labels)
     if order is None:
         files = settings.responses if isinstance(settings.responses, dict) else {}
         stated = [fold(wave) for wave in settings.wave_order or files]
         if not set(map(fold, labels)) <= set(stated):
-            raise InputError(
+            raise Fixable(
                 f"{place}: cannot tell the time order of the waves {listing(labels, MAX_WAVES)}. "
-                "List them all, earliest first, under `wave_order` in the study."
+                "List them all, earliest first, under `wave_order` in the study.",
+                {"wave_order": labels},
+                "CHECK: earliest first",
             )
         order = sorted(labels, key=lambda wave: stated.index(fold(wave)))
     return categorical(waves, order)
 
 
-def identify_students(sets: ResponseSets) -> tuple[Column | None, NDArray[np.int64]]:
-    """The ids as written, and a number for each student. A row without an id is its own."""
-    if sets.ids is None:
-        return None, sets.origins
-    ids = sets.ids.relabel(lambda label: plain_number(label) if has_value(label) else "")
-    waves = sets.waves and unify(sets.waves, NO_VALUE)
-    repeated = repeated_rows(ids, waves)
-    if repeated.any():
-        row = int(repeated.argmax())
+def identify_students(
+    table: Table, waves: Column | None, answered: NDArray[np.bool_], settings: Settings
+) -> tuple[Column | None, NDArray[np.int64], NDArray[np.bool_]]:
+    """The ids as written, a number for each student, and the rows that repeat a student."""
+    # A row without an id is a student of its own, in each wave that its headers name.
+    numbers = -1 - (table.files.codes.astype(np.int64) << 32) - table.lines
+    if not (ids := role(table, settings.id, "id")):
+        return None, pd.factorize(numbers)[0], np.zeros(len(table), dtype=bool)
+    ids = ids.relabel(lambda label: plain_number(label) if has_value(label) else "")
+    waves = waves and unify(waves, NO_VALUE)
+    # An attempt with no answers is dropped anyway, and must not take the place of a real one.
+    real = Column("", answered.astype(np.int8), []) if settings.repeats else None
+    again = repeated_rows(ids, waves, real, keep=settings.repeats or "first")
+    if again.any() and not settings.repeats:
+        row = int(again.argmax())
         same = (ids.codes == ids.codes[row]) & (waves is None or waves.codes == waves.codes[row])
         within = f" in the wave '{waves[row]}'" if waves else ""
-        remedy = "" if waves else ", or set `wave` to the column that tells them apart"
-        raise InputError(
-            f"{sets.place(row)}: the id '{ids[row]}' in column '{ids.header}' is repeated"
-            f"{within}; it is also in row {sets.table.lines[sets.origins[same.argmax()]]}. "
-            f"Keep one row for each student{remedy}. If the column holds no ids, put "
-            "`columns: {detect: false}` and no `id` in the study."
+        raise Fixable.by_keeping_one(
+            f"{table.place(row)}: the id '{ids[row]}' in column '{ids.header}' is repeated"
+            f"{within}; it is also in {table.unit} {table.lines[same.argmax()]}."
         )
     matched = ids
     if waves:
         # One sitting's file often has 007 or S1 where the other has 7 or s1.
         loose = ids.relabel(lambda label: label.casefold().lstrip("0") or label)
-        matched = ids if repeated_rows(loose, waves).any() else loose
-    numbers = np.where(ids.where(bool), matched.codes, -1 - sets.origins)
-    return ids, pd.factorize(numbers)[0].astype(np.int64)
+        clash = repeated_rows(loose, waves).sum() > repeated_rows(ids, waves).sum()
+        matched = ids if clash else loose
+    return ids, pd.factorize(np.where(ids.where(bool), matched.codes, numbers))[0], again
 
 
-def order_classes(column: Column, stated: bool, notes: list[str]) -> pd.Categorical | None:
+def order_classes(column: Column) -> pd.Categorical | None:
     classes = unify(column, UNKNOWN_GROUPS)
-    if len(classes.counts) < 2:
-        return None
-    if not stated:
-        notes.append(f"The column '{column.header}' was taken as the class.")
-    return categorical(classes, sorted(classes.counts, key=natural))
+    labels = sorted(classes.counts, key=natural)
+    return categorical(classes, labels) if len(labels) > 1 else None
 
 
-def order_groups(column: Column, group: Group, source: str, notes: list[str]) -> pd.Categorical:
+def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
     """The reference first: the stated group, or else the largest."""
     stated = None if group.reference is None else fold(group.reference)
     groups = unify(column, (UNKNOWN_GROUPS | set(map(fold, group.unknown))) - {stated})
     sizes = groups.counts
     labels = sorted(sizes, key=natural)
-    place = f"{source}, column '{column.header}'"
+    place, notes = f"{table.source}, column '{column.header}'", table.notes
     if not labels:
         raise InputError(f"{place}: no response set has a known group. Name another column.")
     reference: str | None = max(labels, key=sizes.__getitem__)

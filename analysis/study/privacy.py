@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.study.data import Item, Study
+from analysis.study.data import Study
+from analysis.study.labels import listing
 from analysis.study.marks import is_code
 from analysis.study.settings import Examples
 
@@ -27,7 +28,7 @@ def withhold_one_offs(study: Study, known: Container[tuple[str, str]] = ()) -> S
             if not (stated or is_code(option) or option in listed or (item.name, option) in known)
             and len(np.unique(study.students[cells == code])) < FEWEST_TO_QUOTE
         }
-        items.append(_relabelled(item, labels))
+        items.append(item.relabelled(labels))
     return replace(study, items=tuple(items))
 
 
@@ -36,12 +37,17 @@ def neutral_labels(study: Study) -> tuple[dict[str, str], dict[str, dict[str, st
 
     The first mapping is name -> neutral name, and the second name -> option -> neutral option.
     """
-    names, options = {}, {}
-    for number, item in enumerate(() if study.settings.show_text else study.items, start=1):
-        if len(item.name.split()) > 2 or len(item.name.encode()) > 20 or "?" in item.name:
-            names[item.name] = f"#{number}"
+    if study.settings.show_text:
+        return {}, {}
+    names = {
+        name: f"#{number}"
+        for number, name in enumerate([*study.item_names, *study.cleaning.set_aside], start=1)
+        if len(name.split()) > 2 or len(name.encode()) > 20 or "?" in name
+    }
+    options = {}
+    for item in study.items:
         every = (*item.keys, *item.distractors, *item.unchosen)
-        if not all(is_code(option) and len(option) <= 2 for option in every):
+        if not all(is_code(option) and (len(option) <= 2 or option.isupper()) for option in every):
             options[item.name] = {option: f"({n})" for n, option in enumerate(every, start=1)}
     return names, options
 
@@ -56,7 +62,14 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     def named(items: list[str]) -> list[str]:
         return [names.get(item, item) for item in items]
 
+    def unquoted(note: str) -> str:
+        for name, neutral in names.items():
+            note = note.replace(listing([name]), neutral)
+        return note
+
     stated, cleaning = study.settings.examples, study.cleaning
+    set_aside = {names.get(item, item): why for item, why in cleaning.set_aside.items()}
+    cleaning = replace(cleaning, set_aside=set_aside, notes=tuple(map(unquoted, cleaning.notes)))
     examples = Examples(
         key_curves=named(stated.key_curves),
         option_curves=named(stated.option_curves),
@@ -66,23 +79,9 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     return replace(
         study,
         items=tuple(
-            replace(_relabelled(i, options.get(i.name, {})), name=names.get(i.name, i.name))
+            replace(i.relabelled(options.get(i.name, {})), name=names.get(i.name, i.name))
             for i in study.items
         ),
         settings=study.settings.model_copy(update={"examples": examples, "clusters": clusters}),
         cleaning=cleaning,
-    )
-
-
-def _relabelled(item: Item, labels: dict[str, str]) -> Item:
-    def renamed(options: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(labels.get(option, option) for option in options)
-
-    return replace(
-        item,
-        keys=renamed(item.keys),
-        distractors=renamed(item.distractors),
-        unranked=renamed(item.unranked),
-        unchosen=renamed(item.unchosen),
-        misconceptions=tuple((labels.get(o, o), label) for o, label in item.misconceptions),
     )

@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from analysis.errors import InputError
+from analysis.study.vocabulary import KEY_ROW_LABELS
 
 PAPER_FRACTION = 7300 / 12388
 FORMAT_VERSION = 1
@@ -15,6 +18,34 @@ MAX_OPTIONS = 26
 MIN_ITEMS = 3
 
 
+class Fixable(InputError):
+    """A refusal, with settings that would get past it if the user agrees with them."""
+
+    def __init__(self, message: str, remedy: dict[str, Any] | None = None, check: str = "") -> None:
+        super().__init__(message)
+        self.remedy, self.check = remedy or {}, check
+
+    @classmethod
+    def by_selecting(cls, problem: str, column: str, value: str) -> Self:
+        return cls(
+            f"{problem} Analyse one version: put `select: {{{column}: {value}}}` in the study. Or "
+            "map them all onto one with `versions`. If they share one key and one order of "
+            "options, list them all under `select`.",
+            {"select": {column: [value]}},
+            "CHECK: the file mixes versions of the test, and only this one is read; see `versions`",
+        )
+
+    @classmethod
+    def by_keeping_one(cls, problem: str) -> Self:
+        return cls(
+            f"{problem} For retakes, put `repeats: first` or `repeats: last` in the study. For two "
+            "sittings, set `wave` to the column that tells them apart. If the column holds no "
+            "ids, put `id: none`.",
+            {"repeats": "first"},
+            "CHECK: some students have several rows; if these are two sittings, set `wave` instead",
+        )
+
+
 def _as_list(value: Any) -> Any:
     if value is None:
         return []
@@ -24,7 +55,18 @@ def _as_list(value: Any) -> Any:
     return ["" if v is None else v for v in value] if isinstance(value, list) else value
 
 
+def _code_page(name: str) -> str:
+    try:
+        b"a".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise ValueError(
+            f"'{name}' is not known. Give a name such as cp1250 or shift_jis"
+        ) from None
+    return name
+
+
 Labels = Annotated[list[str], BeforeValidator(_as_list)]  # one label may stand without brackets
+Role = Annotated[str | None, BeforeValidator(lambda name: "none" if name is False else name)]
 
 
 class Section(BaseModel):
@@ -41,32 +83,57 @@ class Section(BaseModel):
             if value is not None or name not in cls.model_fields
         }
 
+    def filled(self, proposed: dict[str, Any]) -> Self:
+        """With the proposed values for whatever is not stated."""
+        update = {}
+        for name, value in proposed.items():
+            if isinstance(stated := getattr(self, name), Section):
+                update[name] = stated.filled(value)
+            elif stated == type(self).model_fields[name].default and (value or value == 0):
+                update[name] = value
+        return self.model_copy(update=update)
+
 
 class TablePlace(Section):
     """Where the table lies in the file. Rows count from 1, as a spreadsheet shows them."""
 
     sheet: str | None = None
-    header_row: int | None = Field(default=None, ge=1, le=100)
+    header_row: int | None = Field(default=None, ge=0, le=100)  # 0 where there is none
     skip_rows: int = Field(default=0, ge=0)  # below the header
+    across: bool | None = None  # a row for each item and a column for each student
+    names: Labels = []  # headers in place of the file's
+    split: Labels = []  # a column with a character for each item, and perhaps one with the key
+    items: Labels = []  # names for those characters
+    value_labels: bool | None = None  # of SPSS and Stata files; false reads the numbers behind them
 
 
 class Columns(Section):
-    """How columns are named, where they are not named after the items."""
+    """Patterns with {item} for the headers; plain headers in a file with one row an answer."""
 
-    answer: Labels = []  # patterns with {item}, and perhaps {wave} and *; the best fit is used
-    key: str | None = None  # a pattern for columns that repeat the key on every row
+    answer: dict[str, str] | Labels = []  # one for each wave, or some of which the best fit is used
+    key: str | None = None
+    score: str | None = None
+    question: str | None = None
     item: str | None = None  # with `response`, for a file with one row an answer
     response: str | None = None
-    detect: bool = True  # use obvious id and wave columns that the study does not name
+    boxes: bool | None = None  # 00100 is C
+    detect: bool = True  # use obvious id, wave and class columns that the study does not name
 
     @model_validator(mode="after")
     def _check_patterns(self) -> Self:
-        for pattern in [*self.answer, *filter(None, [self.key])]:
+        answers = self.answer.values() if isinstance(self.answer, dict) else self.answer
+        beside = [] if self.item else [self.key, self.score, self.question]
+        for pattern in [*answers, *filter(None, beside)]:
             if pattern.count("{item}") != 1 or pattern.count("{wave}") > 1:
                 raise ValueError('a pattern needs {item} exactly once, as in "Q{item}"')
         if (self.item is None) != (self.response is None):
             raise ValueError("give `item` and `response` together")
         return self
+
+
+class Versions(Section):
+    column: str
+    map: Path
 
 
 class Blanks(Section):
@@ -125,16 +192,20 @@ class Settings(Section):
     description: str = ""
     synthetic: bool = False
     responses: Path | dict[str, Path] | None = None  # one file, or a file for each wave
+    encoding: Annotated[str, AfterValidator(_code_page)] | None = None
     table: TablePlace = TablePlace()
     columns: Columns = Columns()
     select: dict[str, Labels] = {}  # column -> the values whose rows are read
     key: Path | dict[str, Labels] | None = None
+    key_row: Labels = KEY_ROW_LABELS
+    versions: Versions | None = None
     items: Labels = []
     options: dict[str, Labels] | Labels = []
-    id: str | None = None
-    wave: str | None = None
+    id: Role = None
+    repeats: Literal["first", "last"] | None = None  # which of one student's rows to keep
+    wave: Role = None
     wave_order: Labels = []
-    classroom: Annotated[str | None, BeforeValidator(lambda v: "none" if v is False else v)] = None
+    classroom: Role = None
     name_classes: bool = False  # a class's name identifies its teacher
     keep_one_letter_rows: bool = False
     text: Path | None = None

@@ -3,71 +3,21 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from analysis.errors import InputError
+from analysis.output import csv_text
 from analysis.study.key import KeySource
-from analysis.study.settings import FORMAT_VERSION, Settings
-from analysis.study.study_file import STUDY_SUFFIXES
-from analysis.study.survey import Survey, survey_file
+from analysis.study.load import apply_layout, read_layout
+from analysis.study.settings import Fixable, Settings
+from analysis.study.study_file import STUDY_SUFFIXES, merged
 
-TEMPLATE = """\
-# A study for `distractors`. A line that starts with # is a comment: remove the # to use the
-# setting on it. Paths are relative to this file.
-version: {version}
-
-title: {defaults.title}
-authors: []
-# description: Who took the test, and when. The report prints this.
-
-responses: {responses}
-{layout}
-{key}
-
-# The items to analyse; without this, all that the key has.
-# items: {items}
-
-# The valid options, as one list or as a list for each item. Other answers are unscorable.
-# options: {options}
-
-# Options that are fitted but not ranked, such as "none of these".
-unranked: []
-
-blanks:
-  codes: {blank_codes}
-  score: missing  # or: wrong
-  # drop_at: 3  # drop a response set with this many blank or unscorable answers, or more
-
-# Items that belong together; the report sums up each cluster.
-# clusters:
-#   First topic: {cluster}
-
-# The column that identifies a student, and the one that tells pretest from post-test.
-{id}
-{wave}
-{wave_order}
-
-# Groups to compare for fairness.
-# group:
-#   column: {group}
-#   reference:  # the group that the others are compared with; by default the largest
-#   unknown: []  # values that mean no group
-
-thresholds:
-  equal_below: {defaults.thresholds.equal_below}  # Hedges' g below this is "="
-  greater_from: {defaults.thresholds.greater_from}  # and from this on, ">"
-  reference_spread: {defaults.thresholds.reference_spread}  # puts g on the published scale
-  margin: {defaults.thresholds.margin}  # slopes shown to be this close are equivalent
-  min_percent: {defaults.thresholds.min_percent}  # the filtered table drops rarer options
-  min_choosers: {defaults.thresholds.min_choosers}  # an option with fewer is too rare to rank
-
-resampling:
-  replicates: {defaults.resampling.replicates}
-  seed: {defaults.resampling.seed}
-  scheme: {defaults.resampling.scheme}  # or: bootstrap
-"""
+TEMPLATE = Path(__file__).with_name("starter.yml")
+MAX_REMEDIES = 12
 
 
 def write_study_file(
@@ -75,7 +25,9 @@ def write_study_file(
 ) -> Path:
     """Look at a responses file and write a study file to edit. Nothing is ever overwritten.
 
-    `out` is the new file or its folder; by default it is `study.yml` beside the responses.
+    `key` is as for `load_study`. `out` is the new file or its folder; by default it is `study.yml`
+    beside the responses. The study runs as it is, or has a line marked FILL IN or EDIT. Where the
+    responses carry the questions' wording, that goes into a text file beside the study.
     """
     responses = Path(responses)
     target = responses.parent if out is None else Path(out)
@@ -85,11 +37,22 @@ def write_study_file(
         target = target / "study.yml"
     if target.exists():
         raise InputError(f"{target}: this file exists. Edit it, or choose another name.")
-    text = _compose(survey_file(responses, key), responses, key, target.parent)
+    found, remarks, wording = _survey(responses, key)
+    found["responses"] = _relative(responses, target.parent)
+    if isinstance(key, str | PathLike):
+        found["key"] = _relative(Path(key), target.parent)
+    text_file = target.with_name(f"{target.stem}-text.csv")
+    files = {}
+    if wording and not text_file.exists():
+        found["text"] = text_file.name
+        files[text_file] = csv_text(
+            pd.DataFrame(wording, columns=["item", "option", "text", "label"])
+        )
+    files[target] = _compose(found, remarks)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("x", encoding="utf-8") as file:
-            file.write(text)
+        for path, text in files.items():
+            path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(
             f"{target}: cannot write this file ({error.strerror}). Choose another folder."
@@ -97,74 +60,76 @@ def write_study_file(
     return target
 
 
-def _compose(survey: Survey, responses: Path, key: KeySource | None, folder: Path) -> str:
-    blank_codes = f"{_flow(survey.blank_codes)}  # " + (
-        "CHECK: these lie outside the other options, so they were taken for blanks"
-        if survey.blank_codes
-        else "what stands for no answer, such as 8 or 99"
-    )
-    order = f"wave_order: {_flow(survey.wave_order)}  # CHECK: earliest first"
-    return TEMPLATE.format(
-        version=FORMAT_VERSION,
-        defaults=Settings(),
-        responses=_relative(responses, folder),
-        layout=_layout(survey),
-        key=_key(survey, key, folder),
-        items=_flow(survey.items),
-        options=_flow(survey.options or "ABCDE"),
-        blank_codes=blank_codes,
-        cluster=_flow(survey.items[:3]),
-        id=f"id: {_quote(survey.id)}" if survey.id else "# id: student",
-        wave=f"wave: {_quote(survey.wave)}" if survey.wave else "# wave: time",
-        wave_order=order if survey.wave_order else "# wave_order: [pre, post]",
-        group=_quote(survey.group or "gender"),
-    )
+def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str], list[tuple]]:
+    """Read the file as every command does, and take the advice of each refusal in turn."""
+    taken: dict[str, Any] = {}
+    remarks, wording, proposed, answer_key = dict[str, str](), [], dict[str, Any](), None
+    for _ in range(MAX_REMEDIES):
+        settings = Settings(responses=responses, **taken)
+        try:
+            table, answer_key, proposed = read_layout(settings, key)
+            study, sets = apply_layout(table, answer_key, settings, proposed)
+        except Fixable as refusal:
+            taken = merged(taken, refusal.remedy)
+            remarks |= dict.fromkeys(refusal.remedy, refusal.check)
+            if "key" not in refusal.remedy:
+                continue
+        except InputError:
+            if not proposed:
+                raise
+            # The message may quote students, and a study file gets shared.
+            remarks["responses"] = "EDIT: this study does not run yet. Any command on it says why."
+        else:
+            answer_key = answer_key and sets.key
+            for item in study.items:
+                column = sets.answers[item.name]
+                # Some exports head a column with the item's name, a colon and the question.
+                if question := column.caption or column.header.partition(f"{item.name}: ")[2]:
+                    wording.append((item.name, "", question, ""))
+        break
+    if answer_key and not isinstance(key, str | PathLike):
+        taken["key"] = answer_key.answers
+    if "key" in taken:
+        proposed.pop("items", None)
+    if proposed["table"] == {"header_row": 1}:
+        del proposed["table"]
+    return merged(proposed, taken), remarks, wording
 
 
-def _layout(survey: Survey) -> str:
-    text = ""
-    if survey.columns:
-        text += f"\n# How the columns are named.\ncolumns:\n{_block(survey.columns)}\n"
-    if survey.select:
-        text += "\n# CHECK: the file mixes versions of the test, and only this one is read.\n"
-        text += f"select:\n{_block(survey.select)}\n"
+def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
+    """The template, with what was found in place of its examples, which are comments."""
+    text = TEMPLATE.read_text(encoding="utf-8")
+    for name, value in found.items():
+        if isinstance(value, dict) and name != "key":
+            value = {
+                k: v
+                for k, v in value.items()
+                if v or (k == "header_row" and v == 0) or k == "value_labels"
+            }
+        if value:
+            lines = f"{name}: {_flow(value)}"
+            if isinstance(value, dict):
+                lines = "\n".join(
+                    [f"{name}:", *(f"  {_flow(n)}: {_flow(v)}".rstrip() for n, v in value.items())]
+                )
+            remark = f"# {remarks[name]}\n" if name in remarks else ""
+            example = re.search(rf"(?m)^# {name}:.*(\n#  .*)*", text)
+            at = example.span() if example else (text.index("\n# The key"),) * 2
+            text = text[: at[0]] + remark + lines + "\n" * (not example) + text[at[1] :]
     return text
-
-
-def _key(survey: Survey, key: KeySource | None, folder: Path) -> str:
-    if isinstance(key, str | PathLike):
-        return f"# A file with the columns item and key.\nkey: {_relative(Path(key), folder)}"
-    if key is None and survey.key:
-        return "# The key is read from the responses. To use another:\n# key: key.csv"
-    answers = survey.key or {item: [] for item in survey.items}
-    lines = [f"  {_quote(item)}: {_flow(a) if a else ''}".rstrip() for item, a in answers.items()]
-    return "\n".join(
-        [
-            f"# {'' if survey.key else 'FILL IN: '}Each item's correct answer, as in `Q1: B`, or "
-            "`Q1: [B, D]` to accept two.",
-            "# Delete any line that is not an item. Or name a file instead: `key: key.csv`.",
-            "key:",
-            *lines,
-        ]
-    )
 
 
 def _relative(path: Path, folder: Path) -> str:
     try:
-        path = Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve()))
+        return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
     except ValueError:  # on another Windows drive
-        path = path.resolve()
-    return _quote(path.as_posix())
+        return path.resolve().as_posix()
 
 
-def _quote(text: str) -> str:
-    plain = re.fullmatch(r"\w([\w./ -]*\w)?", text) and text != "null"
-    return text if plain else json.dumps(text, ensure_ascii=not text.isprintable())
-
-
-def _flow(labels: Iterable[str]) -> str:
-    return f"[{', '.join(map(_quote, labels))}]"
-
-
-def _block(settings: Mapping[str, str]) -> str:
-    return "\n".join(f"  {_quote(name)}: {_quote(value)}" for name, value in settings.items())
+def _flow(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(name)}: {_flow(v)}" for name, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]" if value else ""
+    plain = isinstance(value, str) and re.fullmatch(r"\w([\w./ -]*\w)?", value) and value != "null"
+    return value if plain else json.dumps(value, ensure_ascii=not str(value).isprintable())

@@ -10,8 +10,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from analysis.errors import InputError
+from analysis.study.files import read_text
 from analysis.study.settings import FORMAT_VERSION, Settings
-from analysis.study.text import read_text
 
 STUDY_SUFFIXES = (".yml", ".yaml")
 PATH_SETTINGS = ("responses", "key", "published", "calibration", "text", "compare", "bibliography")
@@ -54,11 +54,10 @@ def read_settings(path: str | PathLike, **overrides: Any) -> Settings:
             f"reads `version: {FORMAT_VERSION}`. Upgrade distractor-ranking, or correct the line."
         )
     for name in PATH_SETTINGS:
-        value = given.get(name)
-        if name == "responses" and isinstance(value, dict):
-            given[name] = {wave: _beside(path, file) for wave, file in value.items()}
-        else:
-            given[name] = _beside(path, value)
+        if not (name == "key" and isinstance(given.get(name), dict)):
+            given[name] = _beside(path, given.get(name))
+    if isinstance(versions := given.get("versions"), dict):
+        versions["map"] = _beside(path, versions.get("map"))
     chapters = given.get("chapters")
     given["chapters"] = [
         str(_beside(path, name)) if str(name).endswith(".qmd") else name
@@ -67,7 +66,7 @@ def read_settings(path: str | PathLike, **overrides: Any) -> Settings:
     for name in REPLACED_WHOLE:
         if overrides.get(name) is not None:
             del given[name]
-    return validate_settings(_merge(given, overrides), str(path))
+    return validate_settings(merged(given, overrides), str(path))
 
 
 def validate_settings(given: Mapping[str, Any], source: str) -> Settings:
@@ -83,7 +82,7 @@ def validate_settings(given: Mapping[str, Any], source: str) -> Settings:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        given = yaml.load(read_text(path), LabelLoader)
+        given = yaml.load(read_text(path)[0], LabelLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
@@ -101,6 +100,8 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _beside(study_file: Path, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {wave: _beside(study_file, file) for wave, file in value.items()}
     if isinstance(value, list):
         return [_beside(study_file, file) for file in value]
     if not isinstance(value, str):
@@ -108,13 +109,13 @@ def _beside(study_file: Path, value: Any) -> Any:
     return study_file.absolute().parent / Path(value).expanduser()
 
 
-def _merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
     for name, value in overrides.items():
-        below = merged.get(str(name))
+        below = result.get(str(name))
         both = isinstance(value, Mapping) and isinstance(below, Mapping)
-        merged[str(name)] = _merge(merged[str(name)], value) if both else value
-    return merged
+        result[str(name)] = merged(result[str(name)], value) if both else value
+    return result
 
 
 def _section(name: str) -> type[BaseModel] | None:

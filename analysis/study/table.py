@@ -1,15 +1,84 @@
-"""A table of text that remembers where each row came from."""
+"""A table of text that remembers where each row came from.
+
+A column is codes into its distinct texts, so that no work is done for each cell in Python.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.column import Column
-from analysis.study.labels import fold, listing
+from analysis.study.labels import fold, listing, squash
+
+FILE_WAVE = "(wave of the file)"  # the header of the column that says which file a row is from
+MAX_LABELLED_ROWS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`labels` are distinct, and may include some that no row holds any longer."""
+
+    header: str
+    codes: NDArray[np.signedinteger]
+    labels: Sequence[str]
+    caption: str = ""  # the question's wording, where the file has it
+
+    @classmethod
+    def of(cls, header: str, codes: NDArray, labels: Sequence[str], caption: str = "") -> Self:
+        """Build a column from labels that may repeat."""
+        merged, distinct = pd.factorize(np.array(labels, dtype=object))
+        small = np.min_scalar_type(-len(distinct) - 1)
+        return cls(header, merged.astype(small)[codes], distinct.tolist(), caption)
+
+    @classmethod
+    def constant(cls, header: str, label: str, rows: int) -> Self:
+        return cls(header, np.zeros(rows, dtype=np.int8), [label])
+
+    @classmethod
+    def gather(cls, rows: int, parts: Sequence[tuple["Column", NDArray | slice]]) -> Self:
+        """Each part's cells in the rows given with it; any other row is empty."""
+        codes, labels = np.zeros(rows, dtype=np.int32), [""]
+        for column, targets in parts:
+            codes[targets] = column.codes + np.int32(len(labels))
+            labels += column.labels
+        first = parts[0][0] if parts else cls.constant("", "", 0)
+        return cls.of(first.header, codes, labels, first.caption)
+
+    def __getitem__(self, row: int) -> str:
+        return self.labels[self.codes[row]]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How often each text occurs, leaving out empty cells."""
+        counts = np.bincount(self.codes, minlength=len(self.labels)).tolist()
+        return {label: n for label, n in zip(self.labels, counts, strict=True) if n and label}
+
+    def take(self, rows: NDArray | slice) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    def relabel(self, rename: Callable[[str], str]) -> Self:
+        labels = [rename(label) for label in self.labels]
+        same = labels == self.labels
+        return self if same else self.of(self.header, self.codes, labels, self.caption)
+
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        return np.array([bool(test(label)) for label in self.labels], dtype=bool)[self.codes]
+
+    def values(self) -> NDArray[np.object_]:
+        """Each row's text, and None for an empty cell."""
+        return np.array([label or None for label in self.labels], dtype=object)[self.codes]
+
+    def decides(self, other: "Column") -> bool:
+        """Whether rows that are alike here are alike in the other column, where that is filled."""
+        filled = other.where(bool)
+        pairs = self.codes[filled].astype(np.int64) * len(other.labels) + other.codes[filled]
+        return len(pd.unique(pairs)) == len(pd.unique(self.codes[filled]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,41 +88,51 @@ class Table:
     columns: list[Column]
     lines: NDArray[np.int64]
     files: Column
+    notes: list[str] = field(default_factory=list)  # what was decided; tables made from it share it
+    unit: str = "row"  # what a line is in the file
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @property
     def source(self) -> str:
-        return " and ".join(self.files.labels)
+        return " and ".join(filter(None, self.files.labels))
 
     @property
     def headers(self) -> list[str]:
         return [column.header for column in self.columns]
 
     def place(self, row: int) -> str:
-        return f"{self.files[row]}, row {self.lines[row]}"
+        return f"{self.files[row]}, {self.unit} {self.lines[row]}"
 
-    def take(self, rows: NDArray) -> "Table":
+    def take(self, rows: NDArray) -> Self:
         if rows.dtype == bool and rows.all():
             return self
         columns = [column.take(rows) for column in self.columns]
-        return Table(columns, self.lines[rows], self.files.take(rows))
-
-    def with_column(self, column: Column) -> "Table":
-        return replace(self, columns=[*self.columns, column])
+        return replace(self, columns=columns, lines=self.lines[rows], files=self.files.take(rows))
 
     def filled_rows(self) -> NDArray[np.bool_]:
         filled = np.zeros(len(self), dtype=bool)
-        for column in self.columns:
-            if not filled.all():
+        for column in sorted(self.columns, key=lambda column: len(column.labels)):
+            if column.header != FILE_WAVE and not filled.all():
                 filled |= column.where(bool)
         return filled
 
+    def labelled(self, labels: Collection[str]) -> tuple[Column | None, NDArray[np.bool_]]:
+        """The first column in which a few rows have one of these labels, and those rows."""
+        wanted = {label.casefold() for label in labels}
+        for column in self.columns:
+            if not wanted.isdisjoint(map(str.casefold, column.labels)):
+                rows = column.where(lambda label: label.casefold() in wanted)
+                if 0 < rows.sum() <= MAX_LABELLED_ROWS:
+                    return column, rows
+        return None, np.zeros(len(self), dtype=bool)
+
     def named(self, name: str) -> list[Column]:
-        """The columns with this header, or failing that, with it in another case."""
-        exact = [column for column in self.columns if column.header == name]
-        return exact or [column for column in self.columns if fold(column.header) == fold(name)]
+        """The columns with this header, or failing that, with it in another case or spacing."""
+        forms: Iterable[Callable[[str], str]] = (str, fold, lambda text: squash(text) or text)
+        found = ([c for c in self.columns if form(c.header) == form(name)] for form in forms)
+        return next(filter(None, found), [])
 
     def column(self, name: str, setting: str) -> Column:
         """The one column that a setting names."""
@@ -71,19 +150,15 @@ class Table:
         return found[0]
 
 
-def stack_tables(tables: Sequence[Table]) -> Table:
+def stack(tables: Sequence[Table]) -> Table:
     """One below the other, with columns matched by header. A column that one lacks is empty."""
-    slots: dict[tuple[str, int], dict[int, Column]] = {}
-    for number, table in enumerate(tables):
+    ends = np.cumsum([len(table) for table in tables]).tolist()
+    parts: dict[tuple[str, int], list[tuple[Column, slice]]] = {}
+    for table, end in zip(tables, ends, strict=True):
         seen: Counter[str] = Counter()
-        for column in table.columns:
-            name = fold(column.header)
-            slots.setdefault((name, seen[name]), {})[number] = column
-            seen[name] += 1
-    columns = []
-    for found in slots.values():
-        header = next(iter(found.values())).header
-        parts = [found.get(n) or Column.constant(header, "", len(t)) for n, t in enumerate(tables)]
-        columns.append(Column.stack(parts))
+        for column in [table.files, *table.columns]:
+            seen[name := fold(column.header)] += 1
+            parts.setdefault((name, seen[name]), []).append((column, slice(end - len(table), end)))
+    files, *columns = (Column.gather(ends[-1], found) for found in parts.values())
     lines = np.concatenate([table.lines for table in tables])
-    return Table(columns, lines, Column.stack([table.files for table in tables]))
+    return Table(columns, lines, files, [n for t in tables for n in t.notes], tables[0].unit)

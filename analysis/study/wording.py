@@ -5,32 +5,22 @@ from dataclasses import replace
 
 from analysis.errors import InputError
 from analysis.study.data import Item
+from analysis.study.key import read_small_table
 from analysis.study.labels import fold, listing
 from analysis.study.marks import kind_of, spelling
-from analysis.study.reading import read_table
-from analysis.study.settings import Settings, TablePlace
-
-HEADERS = ("item", "option", "text", "label")
+from analysis.study.settings import Settings
 
 
 def with_wording(items: Sequence[Item], known: set[str], settings: Settings) -> list[Item]:
     """`known` names every item of the key, whether or not it is analysed."""
     if settings.text is None:
         return list(items)
-    table = read_table(settings.text, TablePlace(), [], holds="text")
-    columns = {name: found[0] for name in HEADERS if (found := table.named(name))}
-    if "item" not in columns or not {"text", "label"} & set(columns):
-        raise InputError(
-            f"{table.source}: a text file needs the columns `item`, `option`, and `text` or "
-            f"`label`, and this one has {listing(table.headers)}. Make its first row "
-            "`item,option,text,label`."
-        )
     names = {fold(name): name for name in known} | {name: name for name in known}
     by_name = {item.name: item for item in items}
     rows: dict[str, dict[str, tuple[str, str]]] = {name: {} for name in known}
-    for row in table.filled_rows().nonzero()[0].tolist():
-        name, option, text, label = (columns[h][row] if h in columns else "" for h in HEADERS)
-        place = table.place(row)
+    for place, (name, option, text, label) in read_small_table(
+        settings.text, settings, ["item"], ["option", "text", "label"]
+    ):
         if not (found := names.get(name) or names.get(fold(name))):
             if name and settings.items:
                 continue

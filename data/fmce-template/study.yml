@@ -48,6 +48,7 @@ model:
   estimation: joint
 
 published: ../fmce/published.csv
+compare: [../fmce/published.csv]  # tests each published order; add other sites' calibrations here
 
 examples:
   key_curves: [1, 14, 22, 47]

@@ -3,6 +3,8 @@
 import csv
 import io
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from analysis.errors import InputError
@@ -45,3 +47,22 @@ def refusal(*arguments, **settings):
     with pytest.raises(InputError) as caught:
         load_study(*arguments, **settings)
     return str(caught.value)
+
+
+CLASS_KEY = dict(zip(["Q1", "Q2", "Q3", "Q4", "Q5", "Q6"], "ACBDAB", strict=True))
+
+
+def class_of(students, key=CLASS_KEY, seed=0, options="ABCD", blank=0.05, ability=0.5):
+    """Synthetic answers from the Rasch model, with wrong answers at random."""
+    random = np.random.default_rng(seed)
+    chance = 1 / (1 + np.exp(-random.normal(ability, 1.3, students)))
+    frame = pd.DataFrame({"id": [f"s{number:04}" for number in range(students)]})
+    for item, right in key.items():
+        wrong = random.choice([option for option in options if option != right], students)
+        answers = np.where(random.random(students) < chance, right, wrong)
+        frame[item] = np.where(random.random(students) < blank, "", answers)
+    return frame
+
+
+def long_key(items, options="ABCD"):
+    return {f"Q{n + 1}": options[n * 3 % len(options)] for n in range(items)}

@@ -3,7 +3,7 @@ import pytest
 
 from analysis.study import load_study
 from analysis.study.data import BLANK_WRONG, MISSING
-from tests.study.samples import KEY, refusal
+from tests.study.samples import CLASS_KEY, KEY, class_of, long_key, refusal
 
 
 def with_cell(frame, text):
@@ -132,3 +132,111 @@ def test_settings_that_contradict_the_key(frame):
     assert "not among its options" in refusal(frame, KEY, options=["A", "B"])
     assert "`clusters` names 'Q9'" in refusal(frame, KEY, clusters={"x": ["Q9"]})
     assert "'Q1' twice" in refusal(frame, KEY, clusters={"x": ["Q1"], "y": ["Q1"]})
+
+
+def respelt(options):
+    names = dict(zip("ABCD", options, strict=True))
+    return class_of(120).replace(names), {item: names[a] for item, a in CLASS_KEY.items()}
+
+
+@pytest.mark.parametrize(
+    ("options", "others"),
+    [
+        ("АБВГ", "абвг"),
+        ("ABCD", "ＡＢＣＤ"),
+        ("1234", "１２３４"),
+        (["Yes", "No", "Maybe", "Never"], ["yes", "NO", "maybe", "NEVER"]),
+        (["-1", "-2", "1", "2"], ["'-1", "'-2", "1", "2"]),
+    ],
+)
+def test_other_spellings_of_an_option(options, others):
+    frame, key = respelt(options)
+    expected = load_study(frame, key)
+    frame[:30] = respelt(others)[0][:30]
+    study = load_study(frame, key)
+    assert (study.items, study.codes.tolist()) == (expected.items, expected.codes.tolist())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["1", "2", "1/2", "2,5"],
+        ["0", "9", "18", "99"],
+        ["ABC", "BCA", "CAB", "BAC"],
+        ["AABBCC", "aabbcc", "AaBbCc", "AAbbcc"],
+        ["paris", "Paris", "PARIS", "pARIS"],
+    ],
+)
+def test_options_that_look_like_something_else(options):
+    frame, key = respelt(options)
+    study = load_study(frame, dict.fromkeys(key, options[1]))
+    assert set(study.items[0].options) == set(options)
+
+
+def test_quantities_that_differ_between_items_are_no_blank_codes():
+    frame, key = class_of(120), {}
+    for item, values in zip(
+        CLASS_KEY, ["2048", "5609", "3918", "1265", "4738", "8095"], strict=True
+    ):
+        names = dict(zip("ABCD", values, strict=True))
+        frame[item], key[item] = frame[item].replace(names), names[CLASS_KEY[item]]
+    assert all(len(item.options) == 4 for item in load_study(frame, key).items)
+
+
+def test_a_wrong_combination_is_wrong_in_every_item():
+    frame, key = respelt(["A", "BC", "ABD", "C"])
+    frame.loc[0, ["Q1", "Q3"]] = "c;b"
+    study = load_study(frame, key)
+    assert all(set(item.options) == {"A", "BC", "ABD", "C"} for item in study.items)
+    assert (study.codes[0, 0] > 0, study.codes[0, 2]) == (True, 0)
+
+
+def test_one_mistyped_letter_is_unscorable():
+    frame = class_of(400, blank=0)
+    frame.loc[7, "Q2"] = "S"
+    assert load_study(frame, CLASS_KEY).cleaning.unscored == {"not an option of the item": 1}
+
+
+def test_the_next_number_is_a_blank_only_if_it_clusters_in_students():
+    key = long_key(12, "1234")
+    assert len(load_study(class_of(500, key, options="12345"), key).items[0].options) == 5
+    frame = class_of(500, key, options="1234", blank=0)
+    frame[:60] = class_of(60, key, options="1234", blank=0.4).replace("", "5")
+    assert "clusters in some students" in refusal(frame, key)
+    assert len(load_study(frame, key, options=list("12345")).items[0].options) == 5
+
+
+def test_missing_adds_to_the_codes_of_the_study(frame):
+    frame.loc[0, "Q1"], frame.loc[1, "Q2"] = "X", "Z"
+    study = load_study(frame, KEY, blanks={"codes": ["X"]}, missing=["Z"])
+    assert study.cleaning.unscored == {"blank": 3}
+
+
+def test_rows_of_one_letter():
+    key = long_key(20)
+    frame = class_of(600, key)
+    frame.loc[:11, list(key)] = "C"
+    frame.loc[0, "Q5"] = "B"
+    assert load_study(frame, key).cleaning.dropped == {"nearly one letter throughout": 12}
+    assert len(load_study(frame, key, keep_one_letter_rows=True)) == 600
+
+
+@pytest.mark.parametrize(
+    ("key", "options"),
+    [
+        (long_key(20, "CCCCCCCCAB"), "ABCD"),
+        (long_key(6), "ABCD"),
+        (long_key(30, "TF"), "TF"),
+        (long_key(10, "ABCA"), "ABC"),
+    ],
+)
+def test_honest_rows_of_one_letter_stay(key, options):
+    assert len(load_study(class_of(20_000, key, options=options, blank=0), key)) == 20_000
+
+
+def test_a_booklet_counts_against_no_one():
+    key = long_key(8)
+    frame = class_of(200, key, blank=0)
+    frame.loc[:99, ["Q1", "Q2", "Q3"]] = ""
+    study = load_study(frame, key, blanks={"score": "wrong", "drop_at": 2})
+    assert (len(study), (study.codes == MISSING).sum()) == (200, 300)

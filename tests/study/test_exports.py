@@ -1,7 +1,9 @@
 """The recipes of docs/exports.md, each run on the sample printed above it."""
 
+import csv
 import re
 
+import pandas as pd
 import pytest
 
 from analysis.study import load_study, write_study_file
@@ -18,7 +20,13 @@ TEXTS = [("It falls", "It rises"), ("5 mN", "5 MN"), ("Gravity", "None")]
 EXPECTED = {
     "ZipGrade": (LETTERS, {}),
     "Gradescope": (LETTERS, {"no answers": 1}),
-    "Moodle": (TEXTS, {"no answers": 1}),
+    "Moodle": (TEXTS, {"no answers": 1, "another attempt by the same student": 1}),
+    "Blackboard": (TEXTS, {"no answers": 1}),
+    "Google Forms": (TEXTS, {}),
+    "Microsoft Forms": (TEXTS, {}),
+    "Answer strings": (LETTERS, {"no answers": 1}),
+    "R/exams": (LETTERS, {}),
+    "Students across": (LETTERS, {}),
     "Canvas": (TEXTS, {}),
     "Qualtrics": ([("1", "2"), ("2", "4"), ("3", "1")], {"no answers": 1}),
     "Scanners": (LETTERS, {"no scorable answers": 1}),
@@ -39,7 +47,9 @@ def test_recipe(tmp_path, source):
     assert study.codes.tolist() == CODES
 
 
-@pytest.mark.parametrize("source", ["ZipGrade", "Gradescope", "Moodle", "Scanners"])
+@pytest.mark.parametrize(
+    "source", [name for name in RECIPES if "\nkey:" not in RECIPES[name]["yaml"]]
+)
 def test_init_finds_the_recipe_of_an_export_with_its_key(tmp_path, source):
     set_up(tmp_path, source)
     assert load_study(write_study_file(tmp_path / "export.csv")).codes.tolist() == CODES
@@ -49,3 +59,34 @@ def test_key_versions_are_not_mixed(tmp_path):
     said = refusal(set_up(tmp_path, "ZipGrade"), select=None)
     assert "column 'PriKey1'" in said
     assert "select: {Key Version: A}" in said
+
+
+def test_the_headers_of_the_zipgrade_app(tmp_path):
+    study = set_up(tmp_path, "ZipGrade")
+    text = RECIPES["ZipGrade"]["csv"].replace("PriKey", "Key").replace("Key Version", "KeyVersion")
+    write(tmp_path / "export.csv", text.replace("ZipGrade ID", "ZipGradeID"))
+    assert load_study(study).codes.tolist() == CODES
+    assert load_study(study).roster["id"].tolist() == ["101", "102", "103"]
+
+
+def test_a_qualtrics_workbook_has_no_import_ids(tmp_path):
+    rows = list(csv.reader(RECIPES["Qualtrics"]["csv"].splitlines()))
+    pd.DataFrame(rows[:2] + rows[3:6]).to_excel(tmp_path / "a.xlsx", header=False, index=False)
+    study = load_study(write_study_file(tmp_path / "a.xlsx", {"Q1": 1, "Q2": 2, "Q3": 3}))
+    assert (study.codes.tolist(), study.cleaning.read) == (CODES, 3)
+    assert study.items[1].text == "How large is the force?"
+
+
+def test_init_keeps_the_wording_of_canvas(tmp_path):
+    set_up(tmp_path, "Canvas")
+    key = {501: "It falls", 502: "5 mN", 503: "Gravity"}
+    study = load_study(write_study_file(tmp_path / "export.csv", key))
+    assert [item.text for item in study.items] == ["What does the ball do?", "", "What acts on it?"]
+
+
+def test_a_numbered_key_finds_shuffled_questions(tmp_path):
+    set_up(tmp_path, "Blackboard")
+    key = {1: "It falls", 2: "5 mN", 3: "Gravity"}
+    study = load_study(write_study_file(tmp_path / "export.csv", key))
+    assert (study.item_names, study.codes.tolist()) == (["1", "2", "3"], CODES)
+    assert study.items[2].text == "What acts on it?"

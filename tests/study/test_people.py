@@ -3,7 +3,15 @@ import pytest
 
 from analysis.study import load_study
 from analysis.study.data import BLANK_WRONG, MISSING
-from tests.study.samples import CODES, KEY, assert_is_the_clean_study, refusal, write
+from tests.study.samples import (
+    CLASS_KEY,
+    CODES,
+    KEY,
+    assert_is_the_clean_study,
+    class_of,
+    refusal,
+    write,
+)
 
 
 @pytest.fixture
@@ -75,7 +83,14 @@ def test_long_format(frame):
 
 
 @pytest.mark.parametrize(
-    "order", [["2", "10"], ["T1", "T2"], ["pre-test", "Follow up"], ["2023-12-01", "2024-01-15"]]
+    "order",
+    [
+        ["test", "retest"],
+        ["2", "10"],
+        ["T1", "T2"],
+        ["pre-test", "Follow up"],
+        ["2023-12-01", "2024-01-15"],
+    ],
 )
 def test_waves_are_in_time_order(paired, order):
     paired["time"] = [order[1]] * 3 + [order[0]] * 3
@@ -132,3 +147,44 @@ def test_groups(frame):
     assert stated.groups.categories[0] == "M"
     assert "--reference" in refusal(frame, KEY, group={"column": "g", "reference": "W"})
     assert "no column 'sex'" in refusal(frame, KEY, group={"column": "sex"})
+
+
+@pytest.mark.parametrize("classes", [2, 300])
+def test_the_finest_class_column_is_used_and_noted(classes):
+    frame = class_of(900, blank=0).assign(Section=[f"c{n % classes}" for n in range(900)])
+    frame = frame.assign(school=[n % 2 if classes > 2 else 0 for n in range(900)])
+    frame.loc[0, "Section"] = ""
+    study = load_study(frame, CLASS_KEY, group={"column": "Section"})
+    assert (len(study.classes.categories), study.classes.isna().sum()) == (classes, 1)
+    assert "The column 'Section' was taken as the class." in study.cleaning.notes
+    without = load_study(frame, CLASS_KEY, classroom="none")
+    assert (without.classes, without.digest()) == (None, study.digest())
+
+
+def test_classes_in_a_long_file_and_by_name(frame):
+    long = frame.assign(room=list("xxxyyy")).melt(
+        ["id", "room"], var_name="item", value_name="resp"
+    )
+    assert list(load_study(long, KEY, classroom="room").classes) == list("xxxyyy")
+    assert "has it as an item" in refusal(frame, KEY, classroom="Q1")
+
+
+def test_the_wave_may_be_the_group(paired):
+    assert list(load_study(paired, KEY, group={"column": "time"}).groups) == list(paired["time"])
+
+
+def test_too_many_waves_are_not_ignored():
+    frame = class_of(130).assign(wave=[n % 13 for n in range(130)])
+    assert "13 different waves" in refusal(frame, CLASS_KEY)
+    assert load_study(frame, CLASS_KEY, wave="none").waves is None
+
+
+def test_each_remedy_for_a_repeated_id_works(frame):
+    frame.loc[6] = ["s001", "B", "B", "B"]
+    frame.loc[7] = ["s001", "", "", ""]
+    assert "`repeats: first`" in refusal(frame, KEY)
+    assert load_study(frame, KEY, repeats="first").positions.tolist() == [0, 1, 2, 3, 4, 5]
+    assert load_study(frame, KEY, repeats="last").positions.tolist() == [1, 2, 3, 4, 5, 6]
+    assert len(load_study(frame, KEY, id="none")) == 7
+    long = frame[:7].melt("id", var_name="item", value_name="response")
+    assert_is_the_clean_study(load_study(long, KEY, repeats="first"))

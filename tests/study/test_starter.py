@@ -30,17 +30,17 @@ def test_every_commented_setting_is_valid(answers):
     path = write_study_file(answers, KEY)
     text = re.sub(r"(?m)^( *)# ( *[a-z_]+:| +First topic:)", r"\1\2", path.read_text())
     settings = read_settings(write(path, text))
-    assert settings.options == ["A", "B", "C", "D"]
+    assert settings.options == ["A", "B", "C", "D", "E"]
     assert settings.clusters == {"First topic": ["Q1", "Q2", "Q3"]}
-    assert (settings.blanks.drop_at, settings.group.column, settings.id) == (3, "gender", "id")
+    assert (settings.blanks.codes, settings.group.column, settings.id) == (["99"], "gender", "id")
 
 
 def test_guesses_are_marked_for_checking(tmp_path, frame):
     frame = frame.replace({"A": "1", "B": "2", "C": "3", "D": "4", "": "99"})
     frame.assign(wave=["fall", "spring"] * 3).to_csv(tmp_path / "a.csv", index=False)
     path = write_study_file(tmp_path / "a.csv", {"Q1": 1, "Q2": 2, "Q3": 3})
-    assert "codes: [99]  # CHECK" in path.read_text()
-    assert "wave_order: [fall, spring]  # CHECK" in path.read_text()
+    assert re.search(r"# CHECK.*\nblanks:\n  codes: \[99\]", path.read_text())
+    assert re.search(r"# CHECK.*\nwave_order: \[fall, spring\]", path.read_text())
     assert load_study(path).cleaning.unscored == {"blank": 1}
 
 
@@ -49,3 +49,10 @@ def test_it_never_overwrites(answers):
     with pytest.raises(InputError, match="exists"):
         write_study_file(answers, KEY)
     assert existing.read_text() == "mine"
+
+
+def test_a_study_that_cannot_run_says_so_and_quotes_no_one(tmp_path, frame):
+    frame.assign(Q3=[f"pupil {n}" for n in range(6)]).to_csv(tmp_path / "a.csv", index=False)
+    text = write_study_file(tmp_path / "a.csv", KEY).read_text()
+    assert "# EDIT" in text
+    assert "pupil" not in text

@@ -1,0 +1,270 @@
+"""Step 1: a file or a DataFrame becomes a grid of text, whatever its cells mean."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+
+import chardet
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from analysis.errors import InputError
+from analysis.study.labels import cell_text, fold, listing, squash, tidy
+from analysis.study.settings import MAX_COLUMNS, MAX_ITEMS, MAX_ROWS, TablePlace
+from analysis.study.table import Column, Table
+from analysis.study.vocabulary import is_about_keys
+
+TOP_ROWS = 100  # titles and notes above the header fit in these
+SAMPLE_BYTES = 1_000_000
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
+CODE_PAGES = [*(f"cp{page}" for page in (932, 949, *range(1250, 1258))), "gb18030", "big5"]
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive; the older binary format
+STATISTICS_FILES = (".sav", ".zsav", ".dta")
+BARE_LINE = "\x1f"  # marks a line with nothing on it, which pandas would read like `,,,`
+EMPTY = "the file is empty. Check that it was saved or exported whole."
+QUOTING = 'Put quotes (") around each cell that holds the separator, and close every quote.'
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every line as written, headers included. A DataFrame's header is its line 0."""
+
+    cells: Table
+    top: list[list[str]]  # the first lines, tidied, each with as many cells as the file gives it
+    encoding: str | None = None  # where it is not Unicode
+
+    def header_position(self, names: Collection[str] = ()) -> int:
+        """The row that names these items or an item and its key; else the first full one."""
+        filled = [sum(map(bool, row)) for row in self.top]
+        if not any(filled):
+            raise InputError(f"{self.cells.source}: {EMPTY}")
+        wanted = set(map(fold, names))
+        for position, row in enumerate(self.top):
+            titles = sum(is_about_keys(squash(cell)) for cell in row) * (
+                2 * filled[position] > max(filled)
+            )
+            if (
+                titles > 1
+                or (wanted and wanted <= set(map(fold, row)) and not all(map(str.isdigit, wanted)))
+                or not self.cells.lines[0]
+            ):
+                return position
+        return next(position for position, n in enumerate(filled) if 3 * n > 2 * max(filled))
+
+
+def read_grid(path: Path, place: TablePlace, encoding: str | None, holds: str) -> Grid:
+    """`holds` is the name of the sheet that a workbook would keep this table on."""
+    if _read_bytes(path, 4) in WORKBOOKS:
+        return _workbook(path, place.sheet, holds)
+    if path.suffix.lower() in STATISTICS_FILES:
+        return _statistics_file(path, labels=place.value_labels is not False)
+    return _delimited(path, encoding)
+
+
+def frame_grid(frame: pd.DataFrame, source: str, captions: Sequence[str] = ()) -> Grid:
+    """A named index counts as a column, and so does an index of text, which may label the key."""
+    check_size(source, *frame.shape)
+    if frame.empty:
+        raise InputError(f"{source}: it is empty. Pass a row for each response set.")
+    named = [(_header(name), cells) for name, cells in frame.items()]
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        header = "" if name is None else _header(name)
+        if (header or not pd.api.types.is_numeric_dtype(values)) and header not in dict(named):
+            named.insert(level, (header, values.to_series()))
+    columns = []
+    for number, (header, cells) in enumerate(named):
+        body, caption = _column(cells), (captions[number] if captions else None) or ""
+        codes = np.concatenate([[len(body.labels)], body.codes])
+        columns.append(Column.of("", codes, [*body.labels, header], caption))
+    return _grid(columns, source, first_line=0)
+
+
+def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]:
+    """The text, and its code page unless it is Unicode. `encoding` is the code page to expect."""
+    data = _read_bytes(path)
+    # A table is mostly codes and separators, which drown the few words that show its encoding.
+    first = None if data.isascii() else re.search(rb"[\x80-\xff]", data)
+    start = max(first.start() - 20, 0) if first else len(data)
+    cells = re.split(rb"[,;\t\r\n]", data[start : start + SAMPLE_BYTES])
+    words = b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii())
+    guess = chardet.detect(words, include_encodings=UNICODE + CODE_PAGES, compat_names=False)
+    found = guess["encoding"] or ""
+    if found not in UNICODE:
+        found = encoding or (found if found and guess["confidence"] > 0.03 else "cp1252")
+    text = data.decode(found, errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path}: this is not a text file. Save it as CSV (UTF-8) or as .xlsx.")
+    if "\ufffd" in text and "\ufffd".encode() not in data:
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise InputError(
+            f"{path}, line {line}: this is not text in {found}. Save the file as CSV (UTF-8), or "
+            "set `encoding` in the study."
+        )
+    if not text or text.isspace():
+        raise InputError(f"{path}: {EMPTY}")
+    return text, None if found in UNICODE else found
+
+
+def check_size(source: str, rows: int = 0, columns: int = 0, items: int = 0) -> None:
+    if items > MAX_ITEMS:
+        raise InputError(
+            f"{source}: more items than the limit of {MAX_ITEMS}. Keep those of one test, or list "
+            "them under `items` in the study."
+        )
+    if rows > MAX_ROWS:
+        raise InputError(
+            f"{source}: more rows than the limit of {MAX_ROWS:,}. Analyse a random sample of "
+            "the students."
+        )
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{source}: {columns:,} columns, where the limit is {MAX_COLUMNS:,}. The file needs "
+            "a row for each student and a column for each item; remove other columns."
+        )
+
+
+def _read_bytes(path: Path, size: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(size)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot read this file ({error.strerror}). Check its name and folder."
+        ) from None
+
+
+def _header(name: object) -> str:
+    parts = name if isinstance(name, tuple) else (name,)
+    return "_".join(filter(None, (tidy(cell_text(part)) for part in parts)))
+
+
+def _column(values: pd.Series) -> Column:
+    if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
+        values = values.map(cell_text, na_action="ignore")  # or True and 1 would be one value
+    codes, distinct = pd.factorize(values)
+    # A missing value has the code -1, which picks the last label.
+    return Column.of("", codes, [*map(cell_text, distinct.tolist()), ""])
+
+
+def _grid(columns: list[Column], source: str, first_line: int = 1) -> Grid:
+    rows = len(columns[0].codes) if columns else 0
+    top = [[tidy(column[row]) for column in columns] for row in range(min(rows, TOP_ROWS))]
+    lines = np.arange(rows) + first_line
+    return Grid(Table(columns, lines, Column.constant("", source, rows)), top)
+
+
+def _delimited(path: Path, stated: str | None) -> Grid:
+    text, encoding = read_text(path, stated)
+    # Old scanner software ends a file with Ctrl-Z.
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n\x1a")
+    check_size(str(path), rows=text.count("\n") - TOP_ROWS)
+    tops = {delimiter: _top_rows(text[:SAMPLE_BYTES], delimiter) for delimiter in ",;\t|"}
+    delimiter = max(tops, key=lambda candidate: _regularity(tops[candidate]))
+    top = tops[delimiter]
+    check_size(str(path), columns=(width := max(map(len, top), default=0)))
+    if width < 2:
+        grid = _grid(_fixed_width(text.split("\n")), str(path))
+        cells, top = grid.cells, grid.top
+    else:
+        cells = _grid(_parse(text, delimiter, top, path), str(path)).cells
+    if encoding and not stated:
+        cells.notes.append(f"A file was read as {encoding}. If letters look wrong, set encoding.")
+    return Grid(cells, [[tidy(cell) for cell in row] for row in top], encoding)
+
+
+def _top_rows(sample: str, delimiter: str) -> list[list[str]]:
+    rows = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
+    top: list[list[str]] = []
+    with suppress(csv.Error):  # a cell without end; pandas will say where it starts
+        top.extend(islice(rows, TOP_ROWS))
+    return top
+
+
+def _regularity(top: list[list[str]]) -> tuple[bool, int, int]:
+    """The true separator cuts most rows into one number of cells."""
+    widths = Counter(len(row) for row in top if len(row) > 1)
+    width, rows = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    return (width > 2 and widths.total() * 2 > sum(map(bool, top)), rows, width)
+
+
+def _fixed_width(lines: list[str]) -> list[Column]:
+    """Columns that line up. `pandas.read_fwf` would strip the space that is a first blank."""
+    used = {at for line in lines[:1000] for at, mark in enumerate(line[:2000]) if mark != " "}
+    starts = [at for at in sorted(used) if at - 1 not in used]
+    cells = pd.Series(lines)
+    return [_column(cells.str[start:end]) for start, end in pairwise([*starts, None])]
+
+
+def _parse(text: str, delimiter: str, top: list[list[str]], path: Path) -> list[Column]:
+    for _ in range(2):  # replacements cannot overlap, so a run of bare lines takes two passes
+        text = text.replace("\n\n", f"\n{BARE_LINE}\n")
+    # pandas takes its width from the first line, which may be a short title: so supply one.
+    cells = {str(n): {row[n] for row in top if row[n:]} for n in range(max(map(len, top)) + 1)}
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(f"{delimiter.join(cells)}\n{text}".encode()),
+            sep=delimiter,
+            # Categories are quick for answers, and slow for ids.
+            dtype={n: object if len(seen) > 50 else "category" for n, seen in cells.items()},
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=f'{delimiter} "' in text[:SAMPLE_BYTES],
+        )
+    except pd.errors.ParserError as error:
+        if found := re.search(r"in line (\d+)", str(error)):
+            problem = f", row {int(found[1]) - 1}: more cells than the header has"
+        elif found := re.search(r"starting at row (\d+)", str(error)):
+            problem = f", row {found[1]}: a quote opens and never closes"
+        else:
+            problem = ": the rows cannot be told apart"
+        raise InputError(f"{path}{problem}. {QUOTING}") from None
+    return [_column(values) for _, values in frame.items()]
+
+
+def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(_read_bytes(path)))
+        names = [name for name in book.sheet_names if fold(name) == fold(stated or usual)]
+        if stated and not names:
+            raise InputError(
+                f"{path}: there is no sheet '{stated}'. Set `table.sheet` to one of "
+                f"{listing(book.sheet_names)}."
+            )
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [book.get_sheet_by_name(name) for name in names or visible or book.sheet_names]
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        check_size(str(path), sheet.height - TOP_ROWS, sheet.width)
+        frame = pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
+    except CalamineError as error:
+        raise InputError(
+            f"{path}: cannot open this as a workbook ({error}). Save it again as .xlsx, without "
+            "a password, or as CSV."
+        ) from None
+    grid = _grid([_column(cells) for _, cells in frame.items()], str(path))
+    if (filled := sum(sheet.height > 0 for sheet in sheets)) > 1:
+        grid.cells.notes.append(
+            f"The workbook with the {usual} has {filled} sheets. Only the largest, sheet "
+            f"{sheets.index(sheet) + 1}, was read."
+        )
+    return grid
+
+
+def _statistics_file(path: Path, labels: bool) -> Grid:
+    import pyreadstat
+
+    read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+    try:
+        frame, described = read(path, apply_value_formats=labels, formats_as_category=False)
+    except (pyreadstat.ReadstatError, UnicodeError) as error:
+        raise InputError(
+            f"{path}: cannot open this as an SPSS or Stata file ({error}). Save it as CSV."
+        ) from None
+    return frame_grid(frame, str(path), described.column_labels)

@@ -1,0 +1,142 @@
+"""Step 3 begins: a grid becomes a table of data rows under their headers, as `table` states."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from operator import itemgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import InputError
+from analysis.study import vocabulary as words
+from analysis.study.files import BARE_LINE, QUOTING, Grid, check_size
+from analysis.study.labels import counted, fold, listing, natural, squash, tidy
+from analysis.study.settings import TablePlace
+from analysis.study.table import Column, Table
+
+FOOT_ROWS = 3
+FIGURE = re.compile(r"[-\d.,%/ ]*")
+
+
+def shape(grid: Grid, place: TablePlace) -> Table:
+    """Empty rows between data rows stay, since each may be a student who answered nothing."""
+    table, line = grid.cells, place.header_row or 0
+    header = line - int(table.lines[0])  # -1 where there is none
+    if header >= len(grid.top) or (header >= 0 and not any(grid.top[header])):
+        raise InputError(
+            f"{table.source}, row {line}: `table.header_row` names this row, but it is empty. "
+            "Give the row that holds the column names."
+        )
+    headers = grid.top[header] if header >= 0 else [""] * len(table.columns)
+    keep = (table.lines > line + place.skip_rows) & ~_repeats(table, headers)
+    for column in table.columns[len(headers) :]:
+        # One separator too many moves every later answer to the wrong item.
+        if (extra := keep & column.where(tidy)).any():
+            raise InputError(
+                f"{table.place(int(extra.argmax()))}: more cells than the {len(headers)} of the "
+                f"header in row {line}. Give every column a name. {QUOTING}"
+            )
+    below = grid.top[header + 1] if place.skip_rows and 0 < header + 1 < len(grid.top) else []
+    names = [*place.names, *headers[len(place.names) :]]
+    columns = [
+        replace(column, header=name, caption=column.caption or "".join(below[n : n + 1]))
+        for n, (column, name) in enumerate(zip(table.columns, names, strict=False))
+    ]
+    bare = table.columns[0].where(BARE_LINE.__eq__)
+    table = _split(replace(table, columns=columns).take(keep & ~bare), place)
+    table = replace(table, columns=[column.relabel(tidy) for column in table.columns])
+    table = _transposed(table, grid.top[:header]) if place.across else _trimmed(table, line)
+    check_size(table.source, rows=len(table))
+    return replace(table, columns=[c for c in table.columns if c.header or c.counts])
+
+
+def selected(table: Table, select: Mapping[str, list[str]], key_row: list[str]) -> Table:
+    """The rows with the stated values. A key's row that has no value belongs to them all."""
+    keep = np.ones(len(table), dtype=bool)
+    for name, values in select.items():
+        column = table.column(name, "select")
+        chosen = column.relabel(fold).where(set(map(fold, values)).__contains__)
+        if not (keep & chosen).any():
+            raise InputError(
+                f"{table.source}, column '{name}': `select` leaves no row. Choose among "
+                f"{listing(sorted(column.take(keep).counts, key=natural))}."
+            )
+        keep &= chosen | (table.labelled(key_row)[1] & ~column.where(bool))
+    return table.take(keep)
+
+
+def _repeats(table: Table, headers: list[str]) -> NDArray[np.bool_]:
+    """Files pasted one below the other bring their headers along."""
+    # Under headers such as 1, 2, 3, a student's answers can spell the header by chance.
+    rows = np.arange(len(table) * any(len(header) > 1 for header in headers))
+    for column, header in zip(table.columns[::-1][-len(headers) :], headers[::-1], strict=True):
+        codes = column.codes[rows]
+        rows = rows[np.isin(codes, [c for c in set(codes) if tidy(column.labels[c]) == header])]
+    return np.isin(np.arange(len(table)), rows)
+
+
+def _split(table: Table, place: TablePlace) -> Table:
+    """A column for each character, where a space keeps the place of a blank."""
+    columns = list(table.columns)
+    for name, ending in zip(place.split, ("", " key"), strict=False):
+        columns.remove(strings := table.column(name, "table.split"))
+        written = [label.rstrip(" *._-?") for label in strings.counts if label.strip(" *._-?")]
+        start = min((len(label) - len(label.lstrip()) for label in written), default=0)
+        check_size(table.source, items=(length := max(map(len, written), default=0) - start))
+        if 0 < len(place.items) < length:
+            raise InputError(
+                f"{table.source}, column '{name}': {length} characters for {len(place.items)} "
+                "items. Line the strings up, or name every character under `table.items`."
+            )
+        items = [*place.items, *(f"Q{n + 1}" for n in range(len(place.items), length))]
+        columns += [
+            replace(strings.relabel(itemgetter(slice(at, at + 1))), header=item + ending)
+            for at, item in enumerate(items, start)
+        ]
+    return replace(table, columns=columns)
+
+
+def _trimmed(table: Table, header_line: int) -> Table:
+    """Without empty rows at either end, or a last row such as `Overall average`."""
+    filled = np.flatnonzero(table.filled_rows())
+    summary = [row for row in filled[-FOOT_ROWS:] if _is_summary(table, row)]
+    if summary:
+        table.notes.append(f"Left out {counted(len(summary), 'summary row')} at the foot.")
+    if not len(filled := np.setdiff1d(filled, summary, assume_unique=True)):
+        raise InputError(
+            f"{table.source}: there are no rows below the header in row {header_line}. Check that "
+            "the file was saved or exported whole."
+        )
+    rows = np.arange(len(table))
+    return table.take((filled[0] <= rows) & (rows <= filled[-1]) & ~np.isin(rows, summary))
+
+
+def _is_summary(table: Table, row: int) -> bool:
+    first, *others = [column for column in table.columns if column[row]]
+    return (
+        first[row].casefold().rstrip(":") in words.SUMMARY_ROW_LABELS
+        and first.counts[first[row]] == 1
+        and all(FIGURE.fullmatch(column[row]) for column in others)
+    )
+
+
+def _transposed(table: Table, above: list[list[str]]) -> Table:
+    """Students across become students down. A column with no name is no student."""
+    table = table.take(table.filled_rows())
+    check_size(table.source, columns=len(table))
+    ids, lines = [], []
+    for number, column in enumerate(table.columns[1:], start=1):
+        name = column.header or next((r[number] for r in above[::-1] if any(r[number:][:1])), "")
+        is_key = squash(name) in words.KEY_HEADERS
+        if is_key or (column.header and not words.ABOUT_AN_ITEM.fullmatch(squash(name))):
+            ids.append("key" if is_key else name)
+            lines.append(number)
+    rows = np.arange(len(lines))
+    columns = [Column.of("id", rows, ids)] + [
+        Column.of(table.columns[0][item], rows, [table.columns[n][item] for n in lines])
+        for item in range(len(table))
+    ]
+    table.notes.append("The file has a row for each item and a column for each student.")
+    files = Column.constant("", table.source, len(rows))
+    return Table(columns, np.array(lines) + 1, files, table.notes, unit="column")

@@ -1,0 +1,211 @@
+"""Which cells hold the answers to which item, and in which wave, as `columns` states."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.errors import InputError
+from analysis.study.files import check_size
+from analysis.study.key import Key
+from analysis.study.labels import counted, fold, listing, natural, plain_number, squash
+from analysis.study.people import repeated_rows, role
+from analysis.study.settings import MAX_ITEMS, Columns, Fixable, Settings
+from analysis.study.table import FILE_WAVE, Column, Table
+
+PLACEHOLDERS = {"{item}": "(?P<item>.+?)", "{wave}": "(?P<wave>.+?)", "*": ".*", " *": "( .*)?"}
+Part = tuple["Slot", NDArray, NDArray]  # a slot, some of its rows, and the rows that they go to
+
+
+class Slot(NamedTuple):
+    item: str
+    wave: str  # empty unless the header names it
+    column: Column
+    key: Column | None = None  # the right answer, where every row repeats it
+    score: Column | None = None
+
+    def changed(self, change: Callable[[Column], Column]) -> "Slot":
+        """With the answers and the key rewritten alike."""
+        return self._replace(column=change(self.column), key=self.key and change(self.key))
+
+
+def gather(item: str, wave: str, rows: int, parts: Sequence[Part]) -> Slot:
+    def cells(name: str) -> Column | None:
+        found = [(c.take(old), new) for slot, old, new in parts if (c := getattr(slot, name))]
+        return Column.gather(rows, found) if found else None
+
+    return Slot(
+        item, wave, cells("column") or Column.constant(item, "", rows), cells("key"), cells("score")
+    )
+
+
+def match_pattern(table: Table, pattern: str, wave: str = "") -> list[Slot]:
+    parts = re.split(r"(\{item\}|\{wave\}| ?\*)", pattern)
+    form = re.compile("".join(PLACEHOLDERS.get(p, re.escape(p)) for p in parts), re.IGNORECASE)
+    return [
+        Slot(match["item"], match.groupdict().get("wave", wave), column)
+        for column in table.columns
+        if (match := form.fullmatch(column.header))
+    ]
+
+
+def answer_slots(table: Table, key: Key | None, settings: Settings) -> list[Slot]:
+    """By the pattern that fits best, each with the key and the score that stand beside it."""
+    stated = settings.columns
+    patterns = stated.answer or ["{item}"]
+    if isinstance(patterns, dict):
+        fits = [[s for wave, form in patterns.items() for s in match_pattern(table, form, wave)]]
+    else:
+        fits = [match_pattern(table, pattern) for pattern in patterns]
+    slots = max(
+        fits, key=lambda found: (key and len({s.item for s in keyed(found, key)}), len(found))
+    )
+    if not slots:
+        raise InputError(
+            f"{table.source}: no header fits `columns.answer` ({listing(patterns)}). The headers "
+            f"are {listing(filter(None, table.headers), 12)}. Correct the pattern."
+        )
+    keys, scores, questions = (
+        {slot.item: slot.column for slot in match_pattern(table, pattern)} if pattern else {}
+        for pattern in (stated.key, stated.score, stated.question)
+    )
+    slots = [s._replace(key=keys.get(s.item), score=scores.get(s.item)) for s in slots]
+    return _by_question(table, slots, questions, key, settings.items) if questions else slots
+
+
+def keyed(slots: Sequence[Slot], key: Key) -> list[Slot]:
+    """Slots under the key's own spelling. A header's case matters only if one fits exactly."""
+    exact = {slot.item for slot in slots}
+    names = {fold(item): item for item in key.answers if item not in exact}
+    return [
+        slot._replace(item=item)
+        for slot in slots
+        if (item := slot.item if slot.item in key.answers else names.get(fold(slot.item)))
+    ]
+
+
+def located(table: Table, slots: Sequence[Slot], key: Key) -> list[Slot]:
+    """The slots of the key's items, once in each wave."""
+    found = keyed(slots, key)
+    if absent := [item for item in key.answers if item not in {slot.item for slot in found}]:
+        others = [slot.item for slot in slots if slot.item not in key.answers]
+        close = [name for name in others if _digits(name) == _digits(absent[0])]
+        close = close or difflib.get_close_matches(absent[0], others, n=1)
+        raise InputError(
+            f"{key.places[absent[0]]}: the key names {listing(absent)}, which "
+            f"{'is' if len(absent) == 1 else 'are'} not in {table.source}. It has "
+            f"{listing(close[:1] or others or table.headers)}. Use the same names in both, or set "
+            '`columns.answer` to a pattern such as "Q{item}".'
+        )
+    seen: dict[tuple[str, str], Column] = {}
+    for item, wave, column, *_ in found:
+        if (first := seen.setdefault((item, fold(wave)), column)) is not column:
+            raise InputError(
+                f"{table.source}: item '{item}' is repeated, in the columns headed "
+                f"'{first.header}' and '{column.header}'. Give each item its own name, or delete "
+                "the copy."
+            )
+    return found
+
+
+def _digits(name: str) -> list[str]:
+    return [number.lstrip("0") for number in re.findall(r"\d+", name)] or [squash(name)]
+
+
+def _by_question(
+    table: Table, slots: list[Slot], questions: dict[str, Column], key: Key | None, items: list[str]
+) -> list[Slot]:
+    """Where a column holds several questions, each question becomes an item under its wording."""
+    parts: dict[str, list[Part]] = defaultdict(list)
+    wordings: dict[frozenset[str], str] = {}
+    fixed, by_number = [], not questions.keys().isdisjoint(items)
+    for slot in slots:
+        asked = questions.get(slot.item) or Column.constant("", "", len(table))
+        # Some exports add the options, in the order that each student saw them.
+        asked = asked.relabel(lambda t: wordings.setdefault(frozenset(re.split(r" ?[:;] ", t)), t))
+        texts = [text for text in asked.counts if text != "-"]
+        if len(texts) < 2 or (by_number and slot.item not in items):
+            fixed.append(slot._replace(column=replace(slot.column, caption="".join(texts[:1]))))
+            continue
+        for text in texts[: MAX_ITEMS + 1]:
+            rows = asked.where(text.__eq__)
+            if any((rows & earlier).any() for _, earlier, _ in parts[text]):
+                raise InputError(
+                    f"{table.place(int(rows.argmax()))}: two questions are worded alike, so "
+                    "answers cannot be matched to them. Make the wording differ in the file."
+                )
+            parts[text].append((slot, rows, rows))
+        check_size(table.source, items=len(parts))
+    moved = [gather(text, "", len(table), parts[text]) for text in sorted(parts, key=natural)]
+    # A key by number has lost its order, but an answer that only one question has shows which.
+    for item, (answer, *_) in key.answers.items() if key else []:
+        having = [n for n, slot in enumerate(moved) if answer in slot.column.counts]
+        if len(having) == 1 and item not in (s.item for s in fixed + moved):
+            slot = moved[having[0]]
+            moved[having[0]] = slot._replace(
+                item=item, column=replace(slot.column, caption=slot.item)
+            )
+    return fixed + moved
+
+
+def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, list[Slot]]:
+    """From one row an answer to one row a response set."""
+    table, stated = table.take(table.filled_rows()), settings.columns
+    items = table.column(stated.item or "", "columns.item").relabel(plain_number)
+    answers = Slot(
+        "",
+        "",
+        table.column(stated.response or "", "columns.response"),
+        role(table, stated.key, "columns.key"),
+        role(table, stated.score, "columns.score"),
+    )
+    if not (ids := role(table, settings.id, "id")):
+        raise InputError(
+            f"{table.source}: the file has one row an answer, but no column says whose. Name "
+            "that column `id`, or set `id` in the study."
+        )
+    for column in (ids, items):
+        if not (filled := column.where(bool)).all():
+            raise InputError(
+                f"{table.place(int(filled.argmin()))}: the cell under '{column.header}' is empty. "
+                "Fill it in: every answer needs its student and its item."
+            )
+    owners = ids.relabel(plain_number).codes.astype(np.int64)
+    for waves in filter(None, [role(table, settings.wave, "wave"), *table.named(FILE_WAVE)]):
+        owners = owners * len(waves.labels) + waves.relabel(fold).codes
+    sets = pd.factorize(owners)[0]
+    again = repeated_rows(items, Column("", sets, []), keep=settings.repeats or "first")
+    if again.any() and not settings.repeats:
+        row = int(again.argmax())
+        raise Fixable.by_keeping_one(
+            f"{table.place(row)}: the id '{ids[row]}' has a repeated answer to item '{items[row]}'."
+        )
+    names = list(items.counts)
+    if key and key.named and not stated.answer and len(names) > MAX_ITEMS:
+        names = [name for name in names if fold(name) in map(fold, key.answers)] or names
+    check_size(table.source, items=len(names))
+    table.notes.append(
+        f"The file has one row an answer: {counted(len(table), 'row')} in all"
+        + (f", of which {again.sum():,} were repeats and left out." if again.any() else ".")
+    )
+    first = np.unique(sets, return_index=True)[1]
+    spread = {}
+    for name in names:
+        rows = (items.codes == items.labels.index(name)) & ~again
+        slot = gather(name, "", len(first), [(answers, rows, sets[rows])])
+        spread[replace(slot.column, header=name)] = slot
+    people = [
+        Column.gather(len(first), [(column.take(rows := column.where(bool)), sets[rows])])
+        for column in table.columns
+        if column.header != items.header and column not in answers
+    ]
+    wide = replace(table.take(first), columns=people)
+    plain = settings.model_copy(update={"columns": Columns(answer=stated.answer)})
+    slots = answer_slots(replace(wide, columns=list(spread)), key, plain)
+    return wide, [spread[s.column]._replace(item=s.item, wave=s.wave) for s in slots]

@@ -1,0 +1,201 @@
+"""Several versions of one test: seeing them in the data, and mapping them onto the master."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import InputError
+from analysis.study.data import CORRECT
+from analysis.study.key import read_small_table
+from analysis.study.labels import fold, listing, natural, squash, stem
+from analysis.study.marks import is_blank, letters_marked, spelling, unless_blank
+from analysis.study.settings import Fixable, Settings, Versions
+from analysis.study.slots import Part, Slot, gather
+from analysis.study.table import FILE_WAVE, Column, Table
+from analysis.study.vocabulary import CLASS_HEADER, SCORE_PATTERN, VERSION_HEADERS
+
+MAX_VERSIONS = 12
+FEWEST_TO_JUDGE = 10  # rows of one version
+ROWS_TO_JUDGE = 20_000
+
+
+Map = dict[str, tuple[str, list[str]]]  # a version's item -> the master's, and its options in order
+
+
+class Printed(NamedTuple):
+    """How one version showed the master's options."""
+
+    rows: NDArray[np.bool_]
+    letters: dict[str, dict[str, str]]  # item -> the master's option -> this version's
+
+
+def unscrambled(
+    table: Table, slots: list[Slot], stated: Versions, settings: Settings
+) -> tuple[list[Slot], list[Printed]]:
+    """Every row with the master's items and letters. The version with no map is the master."""
+    column = table.column(stated.column, "versions.column").relabel(fold)
+    maps = _read_map(stated.map, {fold(slot.item): slot.item for slot in slots}, settings)
+    items = {name for found in maps.values() for i, (m, _) in found.items() for name in (i, m)}
+    moving = [slot for slot in slots if slot.item in items]
+    answered = replace(table, columns=[slot.column for slot in moving]).filled_rows()
+    if (lost := answered & ~column.where(bool) & ~table.labelled(settings.key_row)[1]).any():
+        place = table.place(int(lost.argmax()))
+        raise InputError(f"{place}: the cell under '{column.header}' is empty. Give the version.")
+    if len(unmapped := sorted(set(column.counts) - set(maps))) > 1:
+        raise InputError(
+            f"{stated.map}: the versions {listing(unmapped)} have no rows here. List every "
+            "version but the master, or `select` some."
+        )
+    parts: dict[tuple[str, str], list[Part]] = {(slot.item, slot.wave): [] for slot in moving}
+    printed = [Printed(column.where(version.__eq__), {}) for version in column.labels]
+    for version, (rows, shown) in zip(column.labels, printed, strict=True):
+        for slot in moving:
+            if version in maps and slot.item not in maps[version]:
+                if all(map(is_blank, slot.column.take(rows).counts)):
+                    continue
+                raise InputError(
+                    f"{stated.map}: version '{version}' has no row for item '{slot.item}', which "
+                    "its students answered. List all its items."
+                )
+            master, options = maps[version][slot.item] if version in maps else (slot.item, [])
+            letters = dict(zip(sorted(options, key=natural), options, strict=True))
+            shown[master] = {theirs: ours for ours, theirs in letters.items()}
+            parts.setdefault((master, slot.wave), []).append(
+                (_relettered(slot, letters), rows, rows)
+            )
+    table.notes.append(f"The rows of {len(column.counts)} versions were mapped onto the master.")
+    mapped = [gather(item, wave, len(table), found) for (item, wave), found in parts.items()]
+    return mapped + [slot for slot in slots if slot.item not in items], printed
+
+
+def _read_map(path: Path, names: dict[str, str], settings: Settings) -> dict[str, Map]:
+    maps: dict[str, Map] = {}
+    for place, cells in read_small_table(
+        path, settings, ["version", "item"], ["master", "options"]
+    ):
+        version, written, original, order = cells
+        item, master = names.get(fold(written)), names.get(fold(original or written))
+        if not item or not master:
+            raise InputError(
+                f"{place}: the responses have no item '{original if item else written}'. Use "
+                f"their names: {listing(names.values())}."
+            )
+        options = list(map(spelling, re.split("[, ]+", order) if set(order) & set(", ") else order))
+        found = maps.setdefault(fold(version), {})
+        if len(set(options)) < len(options) or item in found or master in dict(found.values()):
+            raise InputError(f"{place}: this version has the item, or an option, twice. Keep one.")
+        found[item] = master, options
+    return maps
+
+
+def _relettered(slot: Slot, letters: dict[str, str]) -> Slot:
+    def master(label: str) -> str:
+        marks = sorted(letters.get(mark, mark) for mark in letters_marked(label))
+        return letters.get(spelling(label)) or "".join(marks) or label
+
+    return slot.changed(lambda column: column.relabel(master)) if letters else slot
+
+
+def refuse_rival_keys(problem: str, table: Table, keys: Sequence[Column]) -> NoReturn:
+    """Name the column that tells which rows have which key, if there is one."""
+    problem += ", so the file mixes key versions."
+    refuse_versions(table, keys, Settings(), problem)
+    raise InputError(
+        f"{problem} Keep the rows of one version, or give the key with --key. If `versions` is "
+        "set, correct its map."
+    )
+
+
+def refuse_versions(
+    table: Table, keys: Sequence[Column], settings: Settings, problem: str = ""
+) -> None:
+    """By the columns that repeat the key. Without them, a column headed `version` is believed,
+    since versions that move only the wrong answers do not show in the data."""
+    keys = [key.relabel(lambda label: spelling(unless_blank(label))) for key in keys]
+    differ = any(len(key.counts) > 1 for key in keys) and not settings.versions
+    for column in _candidates(table, settings):
+        named = squash(column.header) in VERSION_HEADERS
+        if (differ and all(map(column.decides, keys))) if keys else named:
+            raise Fixable.by_selecting(
+                problem
+                or f"{table.source}, column '{column.header}': the rows mix the key versions "
+                f"{listing(sorted(column.counts, key=natural))}.",
+                column.header,
+                max(column.counts, key=column.counts.__getitem__),
+            )
+
+
+def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) -> None:
+    """Refuse rows that were marked against another key, whatever their column is called."""
+    rows = slice(None, None, 1 + len(people) // ROWS_TO_JUDGE)
+    roles = [settings.classroom, settings.wave, FILE_WAVE, settings.group and settings.group.column]
+    mapped = people.named(settings.versions.column) if settings.versions else []
+    for column in [*mapped, *_candidates(people, settings)]:
+        # A class can share wrong answers in earnest, so it takes more, and is no reason to stop.
+        earnest = column.header in roles or CLASS_HEADER.fullmatch(squash(column.header))
+        fits = _key_fits_only(column.take(rows), codes[:, rows], 2 / 3 if earnest else 1 / 3)
+        problem = f"Some values of '{column.header}' seem to have another answer key"
+        if fits and earnest:
+            people.notes.append(f"{problem}. If they had another version, set versions.")
+        elif fits and column in mapped:
+            raise InputError(
+                f"{people.source}: {problem}, even through the map. Check that its `options` give "
+                "the master's letters in the order that the version printed them."
+            )
+        elif fits:
+            raise Fixable.by_selecting(f"{people.source}: {problem}.", column.header, fits)
+
+
+def _candidates(table: Table, settings: Settings) -> list[Column]:
+    """Columns of a few values, the likeliest first. Those that belong to an item are left out."""
+    settled = [*settings.select, *([settings.versions.column] if settings.versions else [])]
+    stems = Counter(map(stem, table.headers))
+    found = [
+        column
+        for column in table.columns
+        if len(column.labels) <= 3 * MAX_VERSIONS
+        and 1 < len(column.relabel(fold).counts) <= MAX_VERSIONS
+        and stems[stem(column.header)] == 1
+        and not SCORE_PATTERN.search(column.header)
+        and not any(column in table.named(name) for name in settled)
+    ]
+    return sorted(found, key=lambda c: (squash(c.header) not in VERSION_HEADERS, len(c.counts)))
+
+
+def _key_fits_only(column: Column, codes: NDArray[np.int8], share: float) -> str | None:
+    """The value whose rows the key fits, if another value's rows agree on other answers.
+
+    A weak group picks the usual wrong answers more often. In a group with another key, `share` of
+    the items have a wrong answer that beats the key and that the best group seldom picks, and
+    those answers make a reliable test where the key does not.
+    """
+    values = [label for label, n in column.counts.items() if n >= FEWEST_TO_JUDGE]
+    if len(values) < 2:
+        return None
+    width, items = max(int(codes.max()), 1) + 1, np.arange(len(codes))
+    groups = [codes[:, column.where(value.__eq__)] for value in values]
+    counts = np.array([[np.bincount(row[row >= 0], minlength=width) for row in g] for g in groups])
+    best = int((counts[:, :, 0].sum(axis=1) / (counts.sum(axis=(1, 2)) + 1)).argmax())
+    for group, theirs in zip(groups, counts, strict=True):
+        top = theirs[:, 1:].argmax(axis=1) + 1
+        both = np.array([theirs, counts[best]])
+        chose = both[:, items, top] + 0.5
+        other = both[:, :, 1:].sum(axis=2) - chose + 1
+        log_odds, error = np.log(chose / other), np.sqrt((1 / chose + 1 / other).sum(axis=0))
+        keener = log_odds[0] - log_odds[1] > np.maximum(np.log(2), 1.5 * error)
+        moved = keener & (log_odds[1] < 0) & (chose[0] > 1.5 * theirs[:, 0] + 1)
+        if moved.sum() >= max(3, share * len(codes)) and _alpha(group == CORRECT) < 0.5:
+            favourites = group == theirs.argmax(axis=1)[:, None]
+            if _alpha(favourites) > 0.4 or moved.mean() > 2 / 3:
+                return values[best]
+    return None
+
+
+def _alpha(right: NDArray[np.bool_]) -> float:
+    return 1 - right.var(axis=1).sum() / max(right.sum(axis=0).var(), 1e-9)
