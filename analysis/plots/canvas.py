@@ -1,5 +1,6 @@
 """The style, pages of panels, and labels that keep clear of each other."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, wraps
 from io import BytesIO
@@ -13,6 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
+from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
 from analysis.errors import InputError
@@ -22,6 +24,7 @@ PACKAGE = Path(__file__).parents[1]
 # A wheel carries the chapters and the style inside the package.
 PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
 STYLE = PROJECT / "figures/style.mplstyle"
+FONT = "DejaVu Sans"
 WIDTH, PAGE_HEIGHT = 6.5, 7.8  # inches
 LINE = 0.125  # of a key below a panel
 GREY, ACCENT, BLUE = "#777777", "#D55E00", "#0072B2"
@@ -64,7 +67,7 @@ def _fonts() -> Iterator[tuple[str, FT2Font]]:
     """The installed fonts, plain sans-serif ones first."""
     installed = sorted(
         (font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name),
-        key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name, font.name),
+        key=lambda font: (font.name != FONT, "Sans" not in font.name, font.name),
     )
     return ((font.name, font_manager.get_font(font.fname)) for font in installed)
 
@@ -123,12 +126,25 @@ def size_in_points(axes: Axes) -> np.ndarray:
 
 
 def write_key(axes: Axes, lines: Sequence[str]) -> None:
-    if lines:
-        text = "\n".join(shorten(line, int(size_in_points(axes)[0] / 3.9)) for line in lines)
-        below = -30 if axes.get_xlabel() else -16
-        axes.annotate(
-            text, (0, 0), (0, below), "axes fraction", "offset points", va="top", size=6.5
-        )
+    most, top = int(size_in_points(axes)[0] / 3.9), -36 if axes.get_xlabel() else -22
+    for index, line in enumerate(lines):
+        maths = _as_mathtext(line, most)
+        text = maths or shorten(re.sub("[\ufdd3\ufdd4]", "$", line), most)
+        place = (0, 0), (0, top - 72 * LINE * index), "axes fraction", "offset points"
+        axes.annotate(text, *place, size=6.5, parse_math=bool(maths))
+
+
+def _as_mathtext(line: str, most: int) -> str:
+    """A line with maths in it, if it fits and matplotlib's own small TeX can set it."""
+    visible = re.sub(r"\\[a-z]+|[{}^_\ufdd3\ufdd4]", "", line)
+    if "\ufdd3" not in line or len(visible) > most or not {*map(_family_with, visible)} <= {FONT}:
+        return ""
+    text = re.sub("[\ufdd3\ufdd4]", "$", line.replace("$", r"\$"))
+    try:
+        MathTextParser("path").parse(text)
+    except ValueError:
+        return ""
+    return text
 
 
 def label_points(axes: Axes, labels: Sequence[tuple[str, float, float, str]]) -> None:

@@ -14,10 +14,19 @@ PALETTE = [
     *("#332288", "#56B4E9", "#882255", "#666666", "#999933"),
 ]
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+# Pandoc's rule, by which "$5 or $6" is money. A download must not run TeX that reaches for files.
+_MATHS = re.compile(
+    r"\$(?![^$]*(?:[%#]|\^\^|\\(?:inpu|incl|write|open|cs|cat)))(\S|\S[^$]*?\S)\$(?!\d)"
+)
 
 
 def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
+
+
+def marked_maths(wording: str) -> str:
+    """With two of Unicode's non-characters in place of the dollars around each piece of TeX."""
+    return _MATHS.sub("\ufdd3\\1\ufdd4", one_line(wording))
 
 
 def titled(item: str, word: str = "Item") -> str:
@@ -53,7 +62,7 @@ def tags(options: Sequence[str]) -> dict[str, str]:
 
 def key_lines(options: Sequence[str], wording: Iterable[tuple[str, str]] = ()) -> list[str]:
     """What the tags stand for, where they do not say it themselves."""
-    words = dict(wording)
+    words = {option: marked_maths(text) for option, text in wording}
     return [
         f"{tag}  {words.get(option) or option}"
         for option, tag in tags(options).items()

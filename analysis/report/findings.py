@@ -38,7 +38,8 @@ _FINDINGS: dict[str, Callable[["Work"], Any]] = {}
 
 def finding(compute: Callable[["Work"], Any]) -> Callable[["Work"], Any]:
     """Offer a slow result to the chapters, as `found.` and the function's name."""
-    _FINDINGS[compute.__name__] = compute
+    if _FINDINGS.setdefault(compute.__name__, compute) is not compute:
+        raise NameError(f"Two findings are called {compute.__name__}.")
     return compute
 
 
@@ -114,7 +115,7 @@ class Findings:
         self.modelled = work.modelled  # enough students for the model to be believed
         self.mean_score = float(study.number_correct.mean())
         self.wave_sizes = {wave: len(part) for wave, part in study.by_wave().items() if wave}
-        self.classes = 0 if study.classes is None else study.classes.dropna().unique().size
+        self.class_count = 0 if study.classes is None else study.classes.dropna().unique().size
         self.digest = work.study.digest()
         self.versions = {
             "distractor-ranking": analysis.__version__,
@@ -127,6 +128,8 @@ class Findings:
         ]
         code = source_digest(*statistics, Path(__file__), PACKAGE / "plots/profiles.py")
         self._cache = Cache.keyed(work.inputs(), code, self.versions, enabled=running.cache)
+        if hidden := vars(self).keys() & _FINDINGS.keys():
+            raise NameError(f"Findings has its own {hidden.pop()}: rename that finding.")
 
     def __getattr__(self, name: str) -> Any:
         if name not in _FINDINGS:

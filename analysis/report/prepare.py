@@ -16,7 +16,7 @@ from analysis.report.findings import Findings
 from analysis.study import load_study
 
 _ITEM_LINK = re.compile(r"<a class=\\\"item\\\" [^>]*>(.*?)</a>")
-_PICTURE = re.compile(r"(!\[[^\]]*\]\()<?([^)>\"]*[^)>\"\s])>?")
+_PICTURE = re.compile(r"(!\[[^\]]*\]\()(?!<?\w\w+:)<?([^)>\"]*[^)>\"\s])>?")
 
 
 def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:

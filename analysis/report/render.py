@@ -72,7 +72,7 @@ def write_report(
         runs = [
             pool.submit(_render, quarto, scratch / kind, kind, formats, files) for kind in early
         ]
-        files = files | figure_files(book)
+        files = {**files, **figure_files(book)}
         runs += [
             pool.submit(_render, quarto, scratch / kind, kind, formats, files)
             for kind in set(formats) - early

@@ -57,7 +57,7 @@ class Language(SandboxedEnvironment):
         }
 
     @staticmethod
-    def concat(parts: Iterable[str]) -> Markdown:  # type: ignore[override]
+    def concat(parts: Iterable[str]) -> Markdown:
         """What a macro or a caption writes is the chapter's own."""
         return Markdown("".join(parts).strip(" \n"))
 

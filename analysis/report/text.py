@@ -9,15 +9,11 @@ from collections.abc import Callable, Iterable
 from html import escape
 from urllib.parse import quote
 
-from analysis.plots.labels import one_line, titled
+from analysis.plots.labels import marked_maths, one_line, titled
 from analysis.ranking.order import quoted
 from analysis.study.data import Item
 
 _MARKED = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2|\ufdd3(.*?)\ufdd4")
-# Pandoc's rule, by which "$5 or $6" is money. A download must not run TeX that reaches for files.
-_MATHS = re.compile(
-    r"\$(?![^$]*(?:[%#]|\^\^|\\(?:inpu|incl|write|open|cs|cat)))(\S|\S[^$]*?\S)\$(?!\d)"
-)
 _WORDS = re.compile("\ufdd3.*?\ufdd4|[!-~]{1,20}|.")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -58,7 +54,7 @@ class Names:
 
 def _wording(text: str, most: int) -> str:
     kept = ""
-    for word in _WORDS.findall(_MATHS.sub("\ufdd3\\1\ufdd4", one_line(text))):
+    for word in _WORDS.findall(marked_maths(text)):
         if len(kept) >= most:
             return kept.rstrip() + "…"
         kept += word

@@ -29,9 +29,10 @@ local function word_block(part)
     local png = pandoc.pipe(quarto.paths.typst(),
       { "compile", "--root", project, "--ignore-system-fonts", "--format", "png", "--ppi", "250", "-", "-" }, page)
     pandoc.mediabag.insert(part.picture .. ".png", "image/png", png)
-    return pandoc.Para(pandoc.Image(part.alt, part.picture .. ".png", "", { width = "6.2in" }))
+    local image = pandoc.Image(part.alt, part.picture .. ".png", "", { width = "6.4in" })
+    return pandoc.Div(pandoc.Para(image), { ["custom-style"] = "Captioned Figure" })
   end
-  local grid = read_html(part.table)[1]
+  local grid = read_html((part.table:gsub("></t([dh])>", ">&nbsp;</t%1>")))[1]
   for column, share in ipairs(part.shares) do
     grid.colspecs[column] = { part.numeric[column] and "AlignRight" or "AlignLeft", share }
   end
@@ -71,7 +72,14 @@ if FORMAT == "docx" then
   -- Quarto sets each table and figure in a table of one cell, which Word users would have to undo.
   filter.Table = function(grid)
     local rows = grid.bodies[1] and grid.bodies[1].body or {}
-    if #grid.colspecs == 1 and #rows == 1 and #grid.head.rows == 0 then return rows[1].cells[1].contents end
+    if #grid.colspecs > 1 or #rows ~= 1 or #grid.head.rows > 0 then return nil end
+    local contents, has_table = rows[1].cells[1].contents, false
+    contents:walk({ Table = function() has_table = true end })
+    return contents:walk({ RawInline = function(raw)
+      -- This style keeps a caption on the page of the table below it.
+      if has_table then raw.text = raw.text:gsub("ImageCaption", "TableCaption") end
+      return raw
+    end })
   end
   filter.Header = function(header)
     if header.identifier == "sec-explorer" then return {} end

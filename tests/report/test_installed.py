@@ -34,7 +34,7 @@ OPTIONS = {
     "D": "_hidden {{< meta lang >}}",
     "E": "None",
 }
-WORDING = "力は一定 힘 مرحبا *not* #bold <b> $5 or $6, " + "and it goes on " * 30 + "to the end"
+WORDING = "力は一定 힘 مرحبا and *not* #bold <b> $5 or $6, " + "and it goes on " * 30 + "to the end"
 GROUPS = {"day": "<i>day</i>", "evening": "_$eve$", "online": "-- #on"}
 
 
@@ -91,7 +91,7 @@ def site(tmp_path_factory):
     text = pd.DataFrame(rows, columns=["item", "option", "text", "label"])
     text.to_csv(folder / "text.csv", index=False)
     opinion = "# Mine\n\n**{{ found.items|map(attribute='name')|items }}**\n\n"
-    opinion += "![A dot, and no more than that](a dot.svg)"
+    opinion += "![A dot](a dot.svg){fig-alt='A dot, and no more than that'}"
     (folder / "mon avis.qmd").write_text(opinion)
     dot = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><circle r="9"/></svg>'
     (folder / "a dot.svg").write_text(dot)
@@ -138,10 +138,11 @@ def test_wording_shows_in_full_with_its_maths(site):
     page = (site / "chapters/ranking.html").read_text(encoding="utf-8")
     assert WORDING in unescape(page)
     assert "<mfrac>" in page
-    printed = " ".join(pdf_pages(site))
-    assert "*not* #bold <b> $5 or $6" in printed
-    assert "to the end" in printed
-    assert "m v^2" not in printed
+    printed = "".join("".join(pdf_pages(site)).split())
+    assert "*not*#bold<b>$5or$6" in printed
+    assert "totheend" in printed
+    assert "力は一定" in printed or not subprocess.getoutput("fc-list :lang=ja").startswith("/")
+    assert "𝑚𝑣" in printed
     assert all(
         item in unescape((site / "chapters/own/mon-avis.html").read_text("utf-8")) for item in ITEMS
     )

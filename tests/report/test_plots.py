@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from io import BytesIO
 
 import matplotlib
 import numpy as np
@@ -41,14 +40,23 @@ def test_an_unknown_item_or_too_few_axes_is_named(ranking):
         plots.option_curves(ranking, ["Q1", "Q2"], ax=Figure().subplots())
 
 
-def test_wording_in_any_script_is_drawn_with_a_font_that_has_it(ranking):
+def test_wording_in_any_script_is_drawn_with_a_font_that_has_it(ranking, tmp_path):
     if not any("CJK" in font.name for font in font_manager.fontManager.ttflist):
         pytest.skip("no font for Chinese, Japanese and Korean is installed")
     profiles = plots.profiles.Profiles.of(ranking)
-    wording = (("A", "力は一定 힘 加速度"), ("B", r"$\frac{1}{$"))
+    wording = (
+        ("A", "力は一定 힘 加速度"),
+        ("B", r"$\frac{1}{$"),
+        ("C", r"$\frac{1}{2}mv^2$ or $5"),
+    )
     profiles.items["Q1"] = replace(profiles.items["Q1"], option_texts=wording)
     figure = plots.option_curves(profiles, "Q1")
-    assert "A  力は一定 힘 加速度" in figure.axes[0].texts[-1].get_text()
+    key = {text.get_text(): text.get_parse_math() for text in figure.axes[0].texts[-3:]}
+    assert key == {
+        "A  力は一定 힘 加速度": False,
+        r"B  $\frac{1}{$": False,
+        r"C  $\frac{1}{2}mv^2$ or \$5": True,
+    }
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # a missing glyph is a warning
-        figure.savefig(BytesIO(), format="pdf")
+        figure.savefig(tmp_path / "figure.pdf")
