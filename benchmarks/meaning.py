@@ -232,6 +232,13 @@ def real(_: int = 0) -> None:
                 for one in module.members
             )
             print(f"  {percent:.0f}%", *members)
+        if result.found:
+            halves = [study.select(np.arange(start, len(study), 2)) for start in (0, 1)]
+            for one, other in halves, halves[::-1]:
+                sets = [{(m.item, m.option) for m in each.members} for each in search(one)[0]]
+                named = {str(number): members for number, members in enumerate(sets)}
+                verdicts = modules(labelled(other, named)).labels["verdict"]
+                print("  one half's modules in the other:", verdicts.value_counts().to_dict())
         items = what_to_revise(rank(study, jobs=1, progress=False)).items
         print(items["verdict"].value_counts().to_dict())
         print(items["codes"].str.split().explode().value_counts().to_dict())
