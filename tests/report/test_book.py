@@ -197,6 +197,15 @@ def test_the_first_page_names_the_planted_unfairness_with_wording_beside_letters
     assert "within their 24 classes" in prose(book, "limits")
 
 
+def test_blanks_are_shown_by_kind_and_by_item(small):
+    codes = small.codes.copy()
+    codes[:100, :2], codes[100:103, 6:], codes[103:110, 3] = -1, -1, -1
+    assert "## Blanks" not in book_of(small).text("data")
+    text = book_of(replace(small, codes=codes)).text("data")
+    assert "\n2,987 | 7 | 6 | 200 | 0.4\n" in text
+    assert "% left blank\nQ4 | 393 | 7 | 0 | 0 | 1.8\n" in text
+
+
 def test_a_wrong_key_and_a_weak_key_open_the_warnings(small):
     codes = small.codes.copy()
     codes[:, 2] = np.array([1, 0, 2, 3, 4])[codes[:, 2]]

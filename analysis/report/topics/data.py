@@ -8,11 +8,21 @@ import pandas as pd
 from analysis import plots
 from analysis.plots import canvas, curves
 from analysis.quality import observed, screening
+from analysis.quality.summary import blank_table
 from analysis.report.figure import Plot, paged
 from analysis.report.findings import Findings, Work, finding
 from analysis.report.table import Table
 from analysis.study.blanks import total_scores
 from analysis.study.data import Study
+
+MOST_BLANK = 8  # items shown
+BLANKS: dict = {
+    "answered": ("Answered", ","),
+    "skipped": ("Skipped", ","),
+    "not_reached": ("Not reached", ","),
+    "not_given": ("Not given", ","),
+    "percent_blank": ("% left blank", ".1f"),
+}
 
 
 @finding
@@ -37,6 +47,11 @@ def by_score(work: Work) -> dict[str, pd.DataFrame]:
 def _waves(work: Work) -> list[tuple[str, Study]]:
     waves = work.study.by_wave().items()
     return [(wave, part) for wave, part in waves if len(part) >= observed.FEWEST_IN_BIN]
+
+
+@finding
+def blanks(work: Work) -> pd.DataFrame:
+    return blank_table(work.study)
 
 
 @finding
@@ -83,6 +98,21 @@ def cleaning(found: Findings) -> Table:
     ]
     frame = pd.DataFrame(rows, columns=["step", "count"])
     return Table(frame, {"step": "Step", "count": ("Count", ",")})
+
+
+def blanks_by_group(found: Findings) -> Table:
+    sums = found.blanks.groupby(["wave", "group"], sort=False).sum(numeric_only=True).reset_index()
+    left = sums["skipped"] + sums["not_reached"]
+    sums["percent_blank"] = 100 * left / (left + sums["answered"])
+    if (sums["group"] != "").any():
+        sums["group"] = sums["group"].replace("", "all students")
+    return Table(sums, {"wave": "Wave", "group": "Group"} | BLANKS)
+
+
+def blanks_by_item(found: Findings) -> Table:
+    some = found.blanks.query("group == '' and skipped + not_reached + not_given > 0")
+    most = some.sort_values(["percent_blank", "not_given"], ascending=False).head(MOST_BLANK)
+    return Table(most, {"item": "Item", "wave": "Wave"} | BLANKS, instead=found.blanks)
 
 
 def clusters(found: Findings) -> Table:

@@ -1,0 +1,79 @@
+"""Time the report beside an earlier checkout: `python -m benchmarks.report [CHECKOUT]`.
+
+It needs Quarto, and Linux or macOS. All the data are synthetic.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from analysis import simulate
+
+ROOT = Path(__file__).parents[1]
+PROJECT = ["analysis", "chapters", "data", "figures", "index.qmd", "_quarto.yml"]
+
+
+def timed(name: str, fork: Path, *command: object) -> None:
+    start, used = time.perf_counter(), sum(os.times()[2:4])
+    subprocess.run([*map(str, command)], cwd=fork, check=True, capture_output=True)
+    seconds, processor = time.perf_counter() - start, sum(os.times()[2:4]) - used
+    print(f"{fork.name}, {name}: {seconds:.1f} s ({processor:.1f} s of processor time)", flush=True)
+
+
+def preview(fork: Path) -> None:
+    """From saving a sentence until the preview has written the page and told the browser."""
+    page = fork / "_site/chapters/method.html"
+    command = ["quarto", "preview", "--no-browser"]
+    with subprocess.Popen(
+        command, cwd=fork, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as server:
+
+        def wait_for(words: str) -> None:
+            next(line for line in server.stderr or () if words in line)
+
+        try:
+            wait_for("Browse at")
+            for turn in range(3):
+                time.sleep(2)
+                with (fork / "chapters/method.qmd").open("a") as chapter:
+                    chapter.write(f"\nSentence number {turn}.\n")
+                start = time.perf_counter()
+                wait_for("Watching files")
+                assert f"Sentence number {turn}" in page.read_text(encoding="utf-8")
+                print(f"{fork.name}, preview: {time.perf_counter() - start:.1f} s", flush=True)
+        finally:
+            os.killpg(server.pid, signal.SIGTERM)
+
+
+def main(checkouts: dict[str, Path]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, study = Path(scratch), simulate(2000, 30)
+        columns = zip(study.items, study.codes.T, strict=True)
+        answers = {item.name: pd.Series(item.options).take(codes).values for item, codes in columns}
+        pd.DataFrame(answers).to_csv(folder / "answers.csv", index=False)
+        key = {"item": study.item_names, "key": [item.keys[0] for item in study.items]}
+        pd.DataFrame(key).to_csv(folder / "key.csv", index=False)
+        for name, checkout in checkouts.items():
+            (fork := folder / name).mkdir()
+            for part in PROJECT:
+                copy = shutil.copytree if (checkout / part).is_dir() else shutil.copy
+                copy(checkout / part, fork / part)
+            os.environ.update(PYTHONPATH=str(fork), DISTRACTORS_CACHE=str(folder / f"{name}-cache"))
+            timed("first render of the FMCE", fork, "quarto", "render")
+            timed("second render of the FMCE", fork, "quarto", "render")
+            command = [sys.executable, "-m", "analysis"]
+            given = [folder / "answers.csv", "--key", folder / "key.csv", "--no-cache", "--out"]
+            timed("ranking, which compiles", fork, *command, "rank", *given, "_ranking")
+            timed("report on 2,000 x 30", fork, *command, "report", *given, "_report")
+            preview(fork)
+
+
+if __name__ == "__main__":
+    main({"now": ROOT} | {"earlier": Path(path) for path in sys.argv[1:2]})
