@@ -10,6 +10,7 @@ dependencies:
   - ipykernel=7.4.0
   - jinja2=3.1.6
   - joblib=1.6.0
+  - lazy-loader=0.6
   - matplotlib-base=3.11.2
   - nbclient=0.11.0
   - nbformat=5.11.1

@@ -119,17 +119,19 @@ class OutputFolder:
     def copy_from(self, source: Path) -> None:
         self.write(files_under(source))
 
-    def write(self, files: Mapping[str, str | Path]) -> None:
-        """Make these texts, and copies of these paths, this command's files: all or none."""
+    def write(self, files: Mapping[str, str | bytes | Path]) -> None:
+        """Make these contents, and copies of these paths, this command's files: all or none."""
         self._check(files)
         self.folder.mkdir(parents=True, exist_ok=True)
         with _scratch_in(self.folder) as scratch:
             staged = {name: scratch / str(number) for number, name in enumerate(files)}
             for name, content in files.items():
-                if isinstance(content, str):
-                    staged[name].write_text(content, encoding="utf-8", newline="")
-                else:
+                if isinstance(content, Path):
                     shutil.copyfile(content, staged[name])
+                else:
+                    staged[name].write_bytes(
+                        content.encode() if isinstance(content, str) else content
+                    )
             old, new = self._written(), {name: _checksum(path) for name, path in staged.items()}
             with _uninterrupted():
                 # Both versions count as ours until the end, so a killed run can be repeated.

@@ -6,25 +6,30 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.models.simulate import random_curves, simulate
+from analysis.models.simulate import random_curves
 from analysis.ranking.rank import rank
-from analysis.study.settings import Resampling, Settings
+from analysis.simulation import simulate
 
 ITEMS = 40  # in a test: half with tied distractors, half with slopes of SD 0.5
 SHARES = {"common": (0.4, 0.3, 0.2, 0.1), "rare": (0.7, 0.2, 0.06, 0.03, 0.009, 0.001)}
 
 
 def one_test(
-    respondents: int, shares: tuple[float, ...], seed: int, replicates: int
+    respondents: int, shares: tuple[float, ...], seed: int, replicates: int, estimation: str
 ) -> pd.DataFrame:
     """For each item with a pair to compare: whether it is tied, got a `better`, and was covered."""
     rng = np.random.default_rng([respondents, len(shares), seed])
     curves = random_curves(rng, ITEMS, shares)
     slopes = curves.slopes.copy()
     slopes[::2, 1:] = 0.0
-    settings = Settings(synthetic=True, resampling=Resampling(replicates=replicates, seed=seed))
-    study, _ = simulate(replace(curves, slopes=slopes), respondents, rng, settings)
-    pairs = rank(study, cache=False, progress=False).pairs
+    study = simulate(
+        respondents,
+        replace(curves, slopes=slopes),
+        seed,
+        model={"estimation": estimation},
+        resampling={"replicates": replicates, "seed": seed},
+    )
+    pairs = rank(study, jobs=1, cache=False, progress=False).pairs
     truth = pd.DataFrame(slopes, study.item_names, list(study.items[0].options)).stack()
     gap = truth[zip(pairs["item"], pairs["higher"], strict=True)].to_numpy()
     gap = gap - truth[zip(pairs["item"], pairs["lower"], strict=True)].to_numpy()
@@ -37,9 +42,15 @@ def one_test(
 
 
 def rates(
-    respondents: int, shares: tuple[float, ...], tests: int, replicates: int
+    respondents: int,
+    shares: tuple[float, ...],
+    tests: int,
+    replicates: int,
+    estimation: str = "two-stage",
 ) -> dict[str, float]:
-    items = pd.concat(one_test(respondents, shares, seed, replicates) for seed in range(tests))
+    items = pd.concat(
+        one_test(respondents, shares, seed, replicates, estimation) for seed in range(tests)
+    )
     tied, differing = items[items["tied"]], items[~items["tied"]]
     return {
         "tied items": len(tied),
@@ -51,12 +62,14 @@ def rates(
 
 
 def main(tests: int = 55, replicates: int = 500) -> None:
-    for respondents in (30, 200, 650, 12_000):
+    for respondents in (650, 200, 5000):
         columns = {
-            name: rates(respondents, shares, tests, replicates) for name, shares in SHARES.items()
+            (name, estimation): rates(respondents, shares, tests, replicates, estimation)
+            for name, shares in SHARES.items()
+            for estimation in ("two-stage", "joint")
         }
-        table = pd.DataFrame(columns).round(3).rename_axis(columns=f"{respondents:,} respondents")
-        print(table.to_string(), end="\n\n", flush=True)
+        table = pd.DataFrame(columns).round(3)
+        print(f"{respondents:,} respondents", table.to_string(), sep="\n", end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

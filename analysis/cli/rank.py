@@ -5,6 +5,7 @@ import json
 import typer
 
 import analysis
+from analysis.cli.cautions import warn
 from analysis.cli.request import Request, analysing, describe
 from analysis.output import OutputFolder, csv_text
 from analysis.study.privacy import publishable
@@ -35,8 +36,8 @@ def rank(request: Request) -> None:
         typer.echo(
             f"{item}\n" + f"  paper's rule: {paper}\n" * enough + f"  supported:    {supported}"
         )
-    if not ranking.fit.converged or ranking.replicates.failed:
+    if ranking.replicates.failed:
         typer.echo(
-            f"\nThe fit converged: {ranking.fit.converged}. Refits that did not: "
-            f"{ranking.replicates.failed}."
+            f"\nRefits that did not converge, and are left out: {ranking.replicates.failed}."
         )
+    warn(study, ranking.fit)

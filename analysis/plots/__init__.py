@@ -4,6 +4,7 @@ Each function returns a matplotlib figure. Given `ax`, an Axes or one for each p
 there instead of on a figure of its own.
 """
 
+from analysis.plots.comparison import sample_sizes, source_gaps
 from analysis.plots.curves import curves_by_score, key_curves, option_curves
 from analysis.plots.learning import information, transition_grids
 from analysis.plots.meaning import class_differences, module_map, prevalence
@@ -21,6 +22,8 @@ __all__ = [
     "module_map",
     "option_curves",
     "prevalence",
+    "sample_sizes",
     "slope_densities",
+    "source_gaps",
     "transition_grids",
 ]

@@ -1,6 +1,6 @@
 """Compare one item's distractors in two ways: by the paper's g, and by what the data support."""
 
-from itertools import combinations, pairwise
+from itertools import combinations
 from statistics import NormalDist
 
 import numpy as np
@@ -39,7 +39,10 @@ def verdict(low: float, high: float, margin: float) -> str:
 
 def spread(replicates: NDArray) -> NDArray[np.float64]:
     """Each column's SD over the replicates that have it; infinite where fewer than two do."""
-    return pd.DataFrame(replicates).std().fillna(np.inf).to_numpy()
+    present = ~np.isnan(replicates)
+    sizes, known = present.sum(axis=0), np.where(present, replicates, 0.0)
+    squares = ((known - known.sum(axis=0) / sizes.clip(1)) ** 2 * present).sum(axis=0)
+    return np.where(sizes > 1, np.sqrt(squares / (sizes - 1).clip(1)), np.inf)
 
 
 def compare_options(
@@ -91,19 +94,10 @@ def compare_options(
     )
 
 
-def rank_range(option: str, pairs: pd.DataFrame, options: int) -> tuple[int, int]:
-    """The best and the worst rank that the supported comparisons leave open."""
-    better = pairs[pairs["verdict"] == "better"]
-    return 1 + int((better["lower"] == option).sum()), options - int(
-        (better["higher"] == option).sum()
-    )
-
-
 def neighbours(options: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """The pairs that stand next to each other among these ranked options."""
-    wanted = [
-        (item, *pair)
-        for item, rows in options.groupby("item", sort=False)
-        for pair in pairwise(rows.sort_values("rank")["option"])
-    ]
-    return pairs[pd.MultiIndex.from_frame(pairs[["item", "higher", "lower"]]).isin(wanted)]
+    ordered = options.sort_values("rank", kind="stable")
+    below = ordered.groupby("item")["option"].shift(-1)
+    wanted = set(zip(ordered["item"], ordered["option"], below, strict=True))
+    sides = zip(pairs["item"], pairs["higher"], pairs["lower"], strict=True)
+    return pairs[np.array([pair in wanted for pair in sides], bool)]

@@ -39,17 +39,18 @@ class Order:
 
     def table(self, filtered: bool = False) -> pd.DataFrame:
         """A row an item: the `paper`'s chain of symbols, and what is `supported`."""
-        ranked, adjacent = self.ranked(filtered), self.neighbours(filtered)
-        rows = []
+        ranked, rows = self.ranked(filtered), []
+        shown = set(zip(ranked["item"], ranked["option"], strict=True))
+        sides = zip(self.pairs["item"], self.pairs["higher"], self.pairs["lower"], strict=True)
+        kept = [{(item, higher), (item, lower)} <= shown for item, higher, lower in sides]
+        pairs = dict(list(self.pairs.loc[kept].groupby("item")))
+        labels = ranked.groupby("item")["option"].agg(list)
+        symbols = self.neighbours(filtered).groupby("item")["paper"].agg(list)
         for key in self.options[self.options["correct"] == 1].itertuples():
-            labels = list(ranked.loc[ranked["item"] == key.item, "option"])
-            symbols = [">", *adjacent.loc[adjacent["item"] == key.item, "paper"]]
-            chain = "".join(
-                f" {symbol} {quoted(label)}" for symbol, label in zip(symbols, labels, strict=False)
-            )
-            pairs = self.pairs[self.pairs["item"] == key.item]
-            pairs = pairs[pairs["higher"].isin(labels) & pairs["lower"].isin(labels)]
-            rows.append((key.item, quoted(key.option) + chain, supported_wording(pairs)))
+            links = zip([">", *symbols.get(key.item, [])], labels.get(key.item, []), strict=False)
+            chain = "".join(f" {symbol} {quoted(label)}" for symbol, label in links)
+            supported = supported_wording(pairs.get(key.item, self.pairs.iloc[:0]))
+            rows.append((key.item, quoted(key.option) + chain, supported))
         return pd.DataFrame(rows, columns=["item", "paper", "supported"])
 
 

@@ -22,6 +22,13 @@ COLUMNS = [
 PAPER_SPREAD = 0.2  # slope gap over g throughout the published table
 
 
+def is_published(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"relation_to_previous" in file.readline(1000)
+
+
 def read_published(path: Path) -> pd.DataFrame:
     try:
         numbers = {"position": int, "slope": float, "g_to_previous": float, "percent": float}
@@ -34,7 +41,7 @@ def read_published(path: Path) -> pd.DataFrame:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Agreement:
     """`options` has both slopes, ours shifted item by item; `pairs` the published neighbours.
 
     `filled` marks what rests on a cell that the published table lacks and a stand-in had to make
@@ -64,13 +71,16 @@ class Comparison:
         }
 
 
-def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool) -> Comparison:
+def under_our_names(published: pd.DataFrame, ours: list[str]) -> pd.DataFrame:
     """Items are matched by name or else, where both have as many, by position."""
-    ours, theirs = order.options["item"].unique(), published["item"].unique()
-    if not set(ours) & set(theirs) and len(ours) == len(theirs):
-        published = published.assign(
-            item=published["item"].map(dict(zip(theirs, ours, strict=True)))
-        )
+    theirs = published["item"].unique()
+    if set(ours) & set(theirs) or len(ours) != len(theirs):
+        return published
+    return published.assign(item=published["item"].map(dict(zip(theirs, ours, strict=True))))
+
+
+def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool) -> Agreement:
+    published = under_our_names(published, list(order.options["item"].unique()))
     published = published.rename(
         columns={"slope": "published_slope", "percent": "published_percent"}
     )
@@ -123,4 +133,4 @@ def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool
         no_data=(pairs["published_gap"] / PAPER_SPREAD).round(6).map(symbol),
         filled=np.logical_or(*either),
     )
-    return Comparison(options, pairs)
+    return Agreement(options, pairs)

@@ -1,7 +1,9 @@
 """From a study to the ranking of its wrong answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,11 +12,16 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.models import Fit, fit
 from analysis.models.copies import copy_sets
-from analysis.ranking.contrasts import compare_options, rank_range, spread
+from analysis.ranking.contrasts import compare_options, spread
 from analysis.ranking.density import density
 from analysis.ranking.order import Order
 from analysis.ranking.resample import Replicates, Running, resample
 from analysis.study.data import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from analysis.plots.canvas import Ax
 
 ENOUGH_TO_ORDER = 100  # students; for fewer, no order is put before a reader
 
@@ -62,6 +69,24 @@ class Ranking(Order):
             "data_sha256": study.digest(),
         }
 
+    def plot(self, items: str | Sequence[str] | None = None, *, ax: "Ax" = None) -> "Figure":
+        """Each option's chance against ability, for one item, several or all."""
+        from analysis import plots
+
+        return plots.option_curves(self, items, ax=ax)
+
+    def plot_keys(self, items: str | Sequence[str] | None = None, *, ax: "Ax" = None) -> "Figure":
+        """The chance of the right answer against ability."""
+        from analysis import plots
+
+        return plots.key_curves(self, items, ax=ax)
+
+    def plot_slopes(self, item: str, *, ax: "Ax" = None) -> "Figure":
+        """How one item's slopes spread over the refits."""
+        from analysis import plots
+
+        return plots.slope_densities(self, item, ax=ax)
+
     def __repr__(self) -> str:
         return self.table().to_string(index=False)
 
@@ -79,9 +104,22 @@ def rank(
 ) -> Ranking:
     """Fit the nested logit, resample it, and compare every item's distractors.
 
-    The study's settings decide the numbers; the arguments here only how they are reached.
+    A wrong answer's slope is its rise in log odds, against the other wrong answers, for one SD of
+    ability. A pair is `better` where its gap is above zero by a 95% interval that holds for all
+    of the item's pairs at once. A blank says nothing of which wrong answer a student prefers. The
+    study's settings decide the numbers; the other arguments only how they are reached.
 
-        rank(load_study("answers.csv", key="key.csv")).pairs
+    Args:
+        study: From `load_study` or `simulate`.
+        jobs: Cores to use; all by default.
+        cache: Whether to read and keep the refits on disk.
+        progress: Whether to show a progress bar.
+        scheduler: The address of a Dask scheduler whose workers do the refits.
+
+    >>> from analysis import simulate
+    >>> ranking = rank(simulate(500, 10, resampling={"replicates": 200}), progress=False)
+    >>> ranking.table()["item"].tolist()[:3], "better" in set(ranking.pairs["verdict"])
+    (['Q1', 'Q2', 'Q3'], True)
     """
     return rank_fit(fit(study), Running(jobs, cache, progress, scheduler))
 
@@ -93,15 +131,30 @@ def rank_fit(fitted: Fit, running: Running) -> Ranking:
             f"{replicates.failed} of {len(replicates)} refits did not converge, so nothing can be "
             "ranked. Use the default penalty and grid."
         )
-    table = place_options(fitted)
-    parts = [
-        _rank_item(fitted, index, rows, replicates)
-        for index, (_, rows) in enumerate(table.groupby("item", sort=False))
-    ]
-    options = pd.concat([rows for rows, _ in parts], ignore_index=True)
-    options = options.astype(dict.fromkeys(["rank", "rank_low", "rank_high"], "Int64"))
-    pairs = pd.concat([rows for _, rows in parts if len(rows)] or [parts[0][1]], ignore_index=True)
-    return Ranking(options, pairs, fitted.study.settings.thresholds, fitted, replicates)
+    options, thresholds = place_options(fitted), fitted.study.settings.thresholds
+    to_error, ranked = replicates.to_standard_error, (options["status"] == "ranked").to_numpy()
+    slopes, labels = options["slope"].to_numpy(), options["option"].to_numpy()
+    errors, found, start = [], {}, 0
+    for index, item in enumerate(fitted.study.items):
+        drawn = replicates.slopes[:, index, : len(item.options)].astype(float)
+        errors.append([spread(drawn), spread(drawn - drawn[:, :1])])
+        codes = np.flatnonzero(ranked[start : start + len(item.options)])
+        codes = codes[np.argsort(-slopes[start + codes], kind="stable")]
+        rows, start = start + codes, start + len(item.options)
+        found[item.name] = compare_options(
+            list(labels[rows]), slopes[rows], drawn[:, codes], to_error, thresholds
+        )
+    found = {name: table for name, table in found.items() if len(table)} or found
+    pairs = pd.concat(found, names=["item"]).reset_index(0).reset_index(drop=True)
+
+    se, gain_se = np.hstack(errors) * to_error
+    options["se"] = np.where(options["status"].isin(["not chosen", "too rare"]), np.nan, se)
+    options = options.join(rank_ranges(options, pairs))
+    # Among students at the average wrong answer, the odds of this option against the key rise so.
+    key_slopes = options.groupby("item")["slope"].transform("first")
+    options["gain_on_key"] = (options["slope"] - key_slopes).where(ranked)
+    options["gain_se"] = np.where(ranked, gain_se, np.nan)
+    return Ranking(_in_order(options, fitted.study), pairs, thresholds, fitted, replicates)
 
 
 def place_options(fitted: Fit) -> pd.DataFrame:
@@ -121,40 +174,29 @@ def place_options(fitted: Fit) -> pd.DataFrame:
     return options.assign(rank=ranks.mask(rules["key"], 0).astype("Int64"))
 
 
-def _rank_item(
-    fitted: Fit, index: int, options: pd.DataFrame, replicates: Replicates
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    item, thresholds = fitted.study.items[index], fitted.study.settings.thresholds
-    options = options.reset_index(drop=True)
-    drawn = replicates.slopes[:, index, : len(options)].astype(float)
-    options["se"] = spread(drawn) * replicates.to_standard_error
-    options.loc[options["status"].isin(["not chosen", "too rare"]), "se"] = np.nan
-    ranked = options[options["status"] == "ranked"].sort_values("rank")
-    labels = list(ranked["option"])
-    pairs = compare_options(
-        labels,
-        ranked["slope"].to_numpy(),
-        drawn[:, ranked.index],
-        replicates.to_standard_error,
-        thresholds,
+def rank_ranges(options: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """The best and the worst rank that the supported comparisons leave open."""
+    better = pairs[pairs["verdict"] == "better"]
+    every = pd.MultiIndex.from_frame(options[["item", "option"]])
+    above, below = (
+        better.groupby(["item", side]).size().reindex(every, fill_value=0).to_numpy()
+        for side in ("lower", "higher")
     )
-    pairs.insert(0, "item", item.name)
+    last = options.groupby("item")["rank"].transform("max")
+    ranges = pd.DataFrame({"rank_low": 1 + above, "rank_high": last - below}).astype("Int64")
+    return ranges.where(options["status"] == "ranked").mask(options["status"] == "key", 0)
 
-    ranges = {0: (0, 0)} | {
-        row: rank_range(label, pairs, len(labels)) for row, label in ranked["option"].items()
-    }
-    options[["rank_low", "rank_high"]] = pd.DataFrame.from_dict(ranges, orient="index")
 
-    # Among students at the average wrong answer, the odds of this option against the key rise so.
-    options["gain_on_key"] = (
-        options["slope"].where(options["status"] == "ranked") - options["slope"][0]
-    )
-    options["gain_se"] = spread(drawn - drawn[:, :1]) * replicates.to_standard_error
-    options["gain_se"] = options["gain_se"].where(options["status"] == "ranked")
-
-    unchosen = {"item": item.name, "correct": 0, "count": 0, "percent": 0.0, "status": "not chosen"}
-    absent = [pd.DataFrame([{**unchosen, "option": label}]) for label in item.unchosen]
-    return pd.concat([options.sort_values("rank", kind="stable"), *absent]), pairs
+def _in_order(options: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Item by item and best first, ending with the declared options that nobody chose."""
+    nobody = {"correct": 0, "count": 0, "percent": 0.0, "status": "not chosen"}
+    absent = [
+        {"item": item.name, "option": o, **nobody} for item in study.items for o in item.unchosen
+    ]
+    options = pd.concat([options, pd.DataFrame(absent)]) if absent else options
+    place = pd.Index(study.item_names).get_indexer(options["item"])
+    ordered = options.assign(place=place).sort_values(["place", "rank"], kind="stable")
+    return ordered.drop(columns="place").reset_index(drop=True)
 
 
 def slope_densities(ranking: Ranking) -> dict[str, dict[str, NDArray]]:

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from analysis import load_study, rank
-from analysis.ranking.contrasts import compare_options, paper_symbol, rank_range, verdict
+from analysis.ranking.contrasts import compare_options, paper_symbol, verdict
 from analysis.ranking.order import supported_wording
+from analysis.ranking.rank import rank_ranges
 from analysis.study.settings import PAPER_FRACTION, Thresholds
 from benchmarks.coverage import SHARES, rates
 
@@ -33,7 +34,9 @@ def test_g_and_intervals_by_hand():
     # Tukey's studentised range for three means, 3.314, is the exact max-t here.
     assert first["high"] - 0.4 == pytest.approx(3.314 * 0.03 * factor, rel=0.01)
     assert supported_wording(pairs) == "B better than C, D; C equivalent to D"
-    assert [rank_range(option, pairs, 3) for option in "BCD"] == [(1, 1), (2, 3), (2, 3)]
+    options = pd.DataFrame({"item": "Q", "option": list("ABCD"), "rank": range(4)})
+    ranges = rank_ranges(options.assign(status=["key", *["ranked"] * 3]), pairs.assign(item="Q"))
+    assert ranges.to_numpy().tolist() == [[0, 0], [1, 1], [2, 3], [2, 3]]
 
 
 def test_a_better_inside_the_margin_is_slight():

@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.plots import slopes
 from analysis.ranking.published import (
     PAPER_SPREAD,
-    Comparison,
+    Agreement,
     compare_with_published,
     read_published,
 )
@@ -18,7 +18,7 @@ from analysis.report.table import Table
 
 
 @finding
-def published(work: Work) -> Comparison | None:
+def published(work: Work) -> Agreement | None:
     settings = work.study.settings
     if not (settings.published and work.modelled):
         return None

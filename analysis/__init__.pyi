@@ -1,0 +1,35 @@
+from . import plots as plots
+from .comparison.compare import Comparison as Comparison
+from .comparison.compare import compare as compare
+from .comparison.planning import Plan as Plan
+from .comparison.planning import plan as plan
+from .errors import InputError as InputError
+from .learning import Calibration as Calibration
+from .learning import calibrate as calibrate
+from .learning import credit_table as credit_table
+from .learning import held_out_comparison as held_out_comparison
+from .learning import score as score
+from .learning import transitions as transitions
+from .meaning.classes import Classes as Classes
+from .meaning.classes import compare_classes as compare_classes
+from .meaning.modules import Modules as Modules
+from .meaning.modules import modules as modules
+from .meaning.revise import Revision as Revision
+from .meaning.revise import what_to_revise as what_to_revise
+from .meaning.shown import class_names as class_names
+from .models import Curves as Curves
+from .models import Fit as Fit
+from .models import fit as fit
+from .models.simulate import random_curves as random_curves
+from .quality import blank_table as blank_table
+from .quality import fairness as fairness
+from .quality import model_fit as model_fit
+from .quality import reliability as reliability
+from .ranking.rank import Ranking as Ranking
+from .ranking.rank import rank as rank
+from .report.render import write_report as write_report
+from .simulation import simulate as simulate
+from .study import Study as Study
+from .study import load_study as load_study
+
+__version__: str

@@ -1,0 +1,120 @@
+"""`distractors compare` and `distractors plan`."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import analysis
+from analysis.cli.request import Request, analysing, describe
+from analysis.output import OutputFolder, csv_text
+from analysis.study import Study
+from analysis.study.privacy import publishable
+
+if TYPE_CHECKING:
+    from analysis.comparison.compare import Comparison
+
+MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class CompareRequest(Request):
+    others: Annotated[
+        list[Path] | None,
+        Argument(metavar="OTHER...", help="More studies or calibrations, or a published ranking."),
+    ] = None
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Compare the parts of one study.")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class PlanRequest(Request):
+    students: Annotated[
+        list[int] | None, Option(min=1, help="A sample size to predict for; may be repeated.")
+    ] = None
+
+
+def _load(request: Request, path: Path) -> Study:
+    typer.echo(f"{path}:")
+    describe(study := publishable(replace(request, source=path).study()))
+    return study
+
+
+@analysing
+def compare(request: CompareRequest) -> None:
+    """Test whether rankings replicate, and pool them: comparison.csv, pooled.csv, calibration.json."""
+    from analysis.comparison.sources import named, read_source
+    from analysis.plots import source_gaps
+
+    folder = OutputFolder(
+        request.out, "compare", ["comparison.csv", "pooled.csv", "calibration.json"]
+    )
+    if request.by:
+        request = replace(request, group=request.by, reference=None)
+    paths = named((request.source, *(request.others or [])))
+    sources = {name: read_source(path, partial(_load, request)) for name, path in paths.items()}
+    found = analysis.compare(sources, by="group" if request.by else None, **request.running())
+    tables = {
+        "comparison": found.pairs,
+        "rankings": found.table(),
+        "sources": found.sources,
+        "mismatches": found.mismatches,
+        "pooled": found.pooled,
+    }
+    files: dict[str, str | bytes] = {
+        f"{name}.csv": csv_text(table, found.synthetic)
+        for name, table in tables.items()
+        if len(table) or name == "comparison"
+    }
+    if found.calibration:
+        files["calibration.json"] = found.calibration.text()
+    folder.write(files | _pictures("comparison", partial(source_gaps, found), found.synthetic))
+    typer.echo(_summary(found))
+
+
+def _summary(found: "Comparison") -> str:
+    table, lines = found.table(), []
+    for row in found.sources.itertuples():
+        lines.append(
+            f"{row.source}: {row.respondents:,} response sets, ability {row.mean:+.2f} "
+            f"with SD {row.sd:.2f}."
+        )
+    for source, item, option, problem in found.mismatches.head(MOST_LISTED).to_numpy():
+        lines.append(f"In {source}, {item}{f', option {option}' if option else ''}: {problem}.")
+    if len(found.mismatches) > MOST_LISTED:
+        lines.append(f"All {len(found.mismatches):,} mismatches are in mismatches.csv.")
+    counts = ", ".join(f"{count} {word}" for word, count in table["verdict"].value_counts().items())
+    lines += ["", table.to_string(index=False), "", f"Items: {counts}."]
+    if found.calibration:
+        better = int((found.pooled["verdict"] == "better").sum())
+        lines.append(f"Pooled, {better:,} of {len(found.pooled):,} pairs have a supported order.")
+    return "\n".join(lines)
+
+
+@analysing
+def plan(request: PlanRequest) -> None:
+    """Predict what more students would settle, from a pilot or a calibration: plan.csv, plan.svg."""
+    from analysis.comparison.planning import SIZES
+    from analysis.comparison.sources import read_source
+    from analysis.plots import sample_sizes
+
+    folder = OutputFolder(request.out, "plan", ["plan.csv", "plan.svg", "plan.pdf"])
+    pilot = read_source(request.source, partial(_load, request))
+    found = analysis.plan(pilot, request.students or SIZES, **request.running())
+    pictures = _pictures("plan", partial(sample_sizes, found), found.synthetic)
+    folder.write({"plan.csv": csv_text(found.shares, found.synthetic), **pictures})
+    typer.echo("Neighbouring wrong answers that would be told apart, with an 80% range:")
+    for row in found.table().itertuples():
+        typer.echo(
+            f"{row.students:>9,} students: {row.share:4.0%}  ({row.low:.0%} to {row.high:.0%})"
+        )
+
+
+def _pictures(name: str, draw: partial, synthetic: bool) -> dict[str, bytes]:
+    from analysis.report.figure import Plot
+
+    return {f"{name}.{kind}": file for kind, file in Plot(draw).files(synthetic).items()}

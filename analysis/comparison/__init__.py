@@ -1,0 +1,1 @@
+"""Does a ranking hold elsewhere? Comparing and pooling data sets, stability, and planning."""
