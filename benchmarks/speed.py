@@ -97,7 +97,9 @@ def tight_refit(fitted: Fit, weights: NDArray) -> NDArray[np.float64]:
     solution = problem.solve(fitted.solution.params, 1e-6, weights=weights)
     slopes = problem.slopes(solution)
     if fitted.second:
-        stage = SecondStage.of(fitted.study, problem, fitted.abilities.to_numpy(), None, fitted.penalty)
+        stage = SecondStage.of(
+            fitted.study, problem, fitted.abilities.to_numpy(), None, fitted.penalty
+        )
         slopes[:, 1:] = stage.slopes(stage.solve(problem.table(solution), 1e-6, None, weights))
     return slopes
 

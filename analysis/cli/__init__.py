@@ -7,7 +7,8 @@ from importlib import import_module
 from analysis.cli.request import app
 from analysis.errors import InputError
 
-for _module in ["init", "rank", "report", "publish", "fairness", "modules", "score", "compare"]:  # as --help lists them
+# In the order in which --help lists them.
+for _module in ["init", "rank", "report", "publish", "fairness", "modules", "score", "compare"]:
     import_module(f"{__name__}.{_module}")
 
 

@@ -46,7 +46,7 @@ def _load(request: Request, path: Path) -> Study:
 
 @analysing
 def compare(request: CompareRequest) -> None:
-    """Test whether rankings replicate, and pool them: comparison.csv, pooled.csv, calibration.json."""
+    """Test whether rankings replicate, in comparison.csv, and pool them into a calibration."""
     from analysis.comparison.sources import named, read_source
     from analysis.plots import source_gaps
 
@@ -72,7 +72,7 @@ def compare(request: CompareRequest) -> None:
     }
     if found.calibration:
         files["calibration.json"] = found.calibration.text()
-    folder.write(files | _pictures("comparison", partial(source_gaps, found), found.synthetic))
+    folder.write({**files, **_pictures("comparison", partial(source_gaps, found), found.synthetic)})
     typer.echo(_summary(found))
 
 
@@ -89,6 +89,10 @@ def _summary(found: "Comparison") -> str:
         lines.append(f"All {len(found.mismatches):,} mismatches are in mismatches.csv.")
     counts = ", ".join(f"{count} {word}" for word, count in table["verdict"].value_counts().items())
     lines += ["", table.to_string(index=False), "", f"Items: {counts}."]
+    kept, checks = found.repeats()
+    lines.append(
+        f"An order supported in one source keeps its sign in another {kept:,} times in {checks:,}."
+    )
     if found.calibration:
         better = int((found.pooled["verdict"] == "better").sum())
         lines.append(f"Pooled, {better:,} of {len(found.pooled):,} pairs have a supported order.")
@@ -97,7 +101,7 @@ def _summary(found: "Comparison") -> str:
 
 @analysing
 def plan(request: PlanRequest) -> None:
-    """Predict what more students would settle, from a pilot or a calibration: plan.csv, plan.svg."""
+    """Predict from a pilot or a calibration what more students would settle, in plan.csv."""
     from analysis.comparison.planning import SIZES
     from analysis.comparison.sources import read_source
     from analysis.plots import sample_sizes

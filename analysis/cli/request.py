@@ -71,6 +71,9 @@ class Request:
         given |= _given(
             {"calibration": self.calibration, "classroom": self.classroom, "text": self.text}
         )
+        stated = read_settings(self.source).group if self.group else None
+        if stated and stated.column != self.group:  # its reference belongs to the other column
+            given["group"]["reference"] = self.reference
         settings, missing = read_settings(self.source, **given), self.missing or ()
         if not (against_calibration and settings.calibration):
             return load_study(self.source, self.key, missing=missing, **given)

@@ -56,6 +56,13 @@ class Comparison:
         verdicts = item_verdicts(self.pairs).reindex(orders.index, fill_value="not compared")
         return pd.concat([verdicts.rename("verdict"), orders.fillna("")], axis=1).reset_index()
 
+    def repeats(self) -> tuple[int, int]:
+        """How often an order that one source supports is the same way round in another, and how
+        many such checks there are.
+        """
+        times = self.pairs["supported_in"].map({"neither": 0, "both": 2}).fillna(1)
+        return int(times[self.pairs["second_gap"] > 0].sum()), int(times.sum())
+
     def plot(self, *, ax: "Ax" = None) -> "Figure":
         """The first source's gaps against each other source's."""
         from analysis import plots
@@ -98,7 +105,7 @@ def compare(
     (['item', 'verdict', 'group 1', 'group 2'], 1200)
     """
     first = sources[0] if sources else None
-    given = dict(first) if isinstance(first, Mapping) else named(sources)  # type: ignore[arg-type]
+    given = dict(first) if isinstance(first, Mapping) else named(sources)
     read = {name: read_source(source) for name, source in given.items()}
     if by:
         read = dict(_parts(list(read.values()), by))

@@ -9,7 +9,8 @@ import pandas as pd
 from analysis.comparison.intervals import Slopes, critical_value
 
 COLUMNS = ["item", "higher", "lower", "first", "second", "first_gap", "second_gap"]
-COLUMNS += ["change", "low", "high", "verdict"]
+COLUMNS += ["change", "low", "high", "verdict", "supported_in"]
+SIDES = np.array(["neither", "first", "second", "both"])
 VERDICTS = ["reversed", "differs", "undecided", "same"]  # an item takes the first that it has
 
 
@@ -33,16 +34,21 @@ def differences(
             from_link = gaps.mean(axis=0) ** 2 * (link_variance[first] + link_variance[second])
             change, se = gaps[1] - gaps[0], np.sqrt(variances.sum(axis=0) + from_link)
             reach = critical_value(len(labels), comb(len(found), 2)) * se
-            supported = (np.abs(gaps) > critical_value(len(labels)) * np.sqrt(variances)).all(
-                axis=0
-            )
+            supported = np.abs(gaps) > critical_value(len(labels)) * np.sqrt(variances)
             differs = np.abs(change) > reach
             verdicts = np.select(
-                [differs & supported & (gaps[1] < 0), differs, np.abs(change) + reach <= margin],
+                [
+                    differs & supported.all(axis=0) & (gaps[1] < 0),
+                    differs,
+                    np.abs(change) + reach <= margin,
+                ],
                 ["reversed", "differs", "same"],
                 "undecided",
             )
-            figures = zip(*gaps, change, change - reach, change + reach, verdicts, strict=True)
+            sides = SIDES[supported[0] + 2 * supported[1]]
+            figures = zip(
+                *gaps, change, change - reach, change + reach, verdicts, sides, strict=True
+            )
             rows += [
                 (item, *pair, first, second, *values)
                 for pair, values in zip(combinations(labels, 2), figures, strict=True)
@@ -71,7 +77,8 @@ def against_published(
             for pair, gap, clear in zip(combinations(labels, 2), gaps, supported, strict=True):
                 decided = clear and tier[pair[0]] != tier[pair[1]]
                 verdict = ("same" if gap > 0 else "reversed") if decided else "undecided"
-                rows.append((item, *pair, name, source, np.nan, gap, *[np.nan] * 3, verdict))
+                side = SIDES[(tier[pair[0]] != tier[pair[1]]) + 2 * clear]
+                rows.append((item, *pair, name, source, np.nan, gap, *[np.nan] * 3, verdict, side))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

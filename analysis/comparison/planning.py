@@ -102,7 +102,7 @@ class _Pilot:
     def told_apart(
         self, truth: NDArray, growth: float, fewest: int, rng: np.random.Generator
     ) -> NDArray[np.int64]:
-        """[(neighbours with a `better`, neighbours), future] in a sample `growth` times as large."""
+        """[(neighbours with a `better`, neighbours), future] with `growth` times the students."""
         counts = rng.poisson(self.counts * growth, truth.shape)
         ranked, variances = counts >= fewest, self.noise / np.maximum(counts, 1)
         caution = _caution(self.counts[self.measured].mean() * growth)

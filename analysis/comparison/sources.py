@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank_fit
 from analysis.ranking.resample import Running
 from analysis.study import Study, load_study
 
-Given = Study | Ranking | Calibration | pd.DataFrame | str | PathLike
+Given: TypeAlias = Study | Ranking | Calibration | pd.DataFrame | str | PathLike
 MOST_SOURCES = 50
 
 

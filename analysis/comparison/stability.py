@@ -32,7 +32,7 @@ def stability(ranking: Ranking, three_pl: pd.DataFrame, running: Running) -> pd.
     the whole study: without the rest of an item's `cluster`, by the other `estimation`, and with
     a `3pl` (its slope, difficulty and guessing) for the key. `same_order` counts the `pairs` that
     keep their sign. An item `holds` if each gap is again clearly positive, in every part. It is
-    `reversed` if one is clearly negative, and `differs` if the parts' gaps do. Else it is `unclear`.
+    `reversed` if one is clearly negative, and `differs` if the parts' gaps do; else `unclear`.
     """
     study, fitted = ranking.fit.study, ranking.fit
     better = ranking.pairs[ranking.pairs["verdict"] == "better"]

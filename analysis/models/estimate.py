@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ class Fit:
         return self.second[0].curves(curves, self.second[1]) if self.second else curves
 
     @property
-    def estimation(self) -> str:
+    def estimation(self) -> Literal["two-stage", "joint"]:
         return "two-stage" if self.second else "joint"
 
     @property

@@ -7,8 +7,8 @@ their class and wave who were also wrong. These are the multinomial logit's like
 with standing as the instrument for ability. So a slope is zero unless, within a class and a
 wave, the abler students choose differently.
 
-Within a wave, each large class is a *stratum* with its own intercepts and prior. Smaller classes of like
-mean ability share one: their own intercepts would be mostly noise, and would inflate the slopes.
+Within a wave, each large class is a *stratum*, with its own intercepts and prior. Smaller classes
+of like mean ability share one: their own intercepts would be noise, and would inflate the slopes.
 """
 
 from dataclasses import dataclass

@@ -56,8 +56,9 @@ def source_gaps(comparison: Comparison, *, ax: Ax = None) -> Figure:
             axes.plot(x[shown], y[shown], marker, color=colour, markersize=3.2, alpha=0.8)
         axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
         canvas.title(axes, other + " (places apart in its order)" * bool(by_order))
-        turned = pairs.assign(x=x, y=y).query("verdict == 'reversed'").drop_duplicates("item")
-        named = turned.head(MOST_NAMED).itertuples()
+        changed = pairs.assign(x=x, y=y).query("verdict in ['reversed', 'differs']")
+        changed = changed.sort_values("verdict", ascending=False, kind="stable")
+        named = changed.drop_duplicates("item").head(MOST_NAMED).itertuples()
         canvas.label_points(axes, [(labels.shorten(r.item, 8), r.x, r.y, ACCENT) for r in named])
     canvas.legend(panels[0], {verdict: colour for verdict, (colour, _) in MARKS.items()})
     return figure

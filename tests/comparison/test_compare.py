@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from analysis import Calibration, InputError, compare, load_study, random_curves, rank, score
+from analysis.cli import main
 from analysis.comparison.intervals import Slopes, critical_value
 from analysis.comparison.pooling import pool_item
 from benchmarks import comparison as trials
@@ -150,3 +151,31 @@ def test_a_published_table_is_one_side_for_order_only():
 
 def calibrated_lightly(ranking):
     return trials.calibrate(ranking, weight=1.0, modules=[])
+
+
+def test_the_commands(sites, tmp_path, monkeypatch, capsys):
+    def run(*words):
+        monkeypatch.setattr("sys.argv", ["distractors", *map(str, words)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        assert not stopped.value.code, stopped.value.code
+        return capsys.readouterr().out
+
+    for name, site in sites.items():
+        (tmp_path / name).mkdir()
+        site.save(tmp_path / name / "calibration.json")
+    files = [tmp_path / name / "calibration.json" for name in sites]
+    assert "keeps its sign" in run("compare", *files, "--out", tmp_path / "all")
+    pairs = pd.read_csv(tmp_path / "all/comparison.csv")
+    assert set(pairs["second"]) == {"strong", "middling"}
+    assert set(pairs["responses"]) == {"synthetic"}
+    assert len(Calibration.load(tmp_path / "all/calibration.json").sources) == 3
+
+    run("plan", files[0], "--students", 700, "--out", tmp_path / "plan")
+    assert set(pd.read_csv(tmp_path / "plan/plan.csv")["students"]) == {700}
+    assert "Synthetic data" in (tmp_path / "plan/plan.svg").read_text(encoding="utf-8")
+
+    # The demo names another column as its group, with a reference that this one lacks.
+    demo = ROOT / "data/demo/study.yml"
+    run("compare", demo, "--by", "wave", "--replicates", 100, "--out", tmp_path / "by")
+    assert set(pd.read_csv(tmp_path / "by/sources.csv")["source"]) == {"pre", "post"}

@@ -14,7 +14,7 @@ from analysis.report.figure import Plot
 from analysis.report.findings import Findings, Work, finding
 from analysis.report.table import Table
 
-OURS = "This study"
+OURS = "this study"
 
 
 @finding
@@ -27,7 +27,7 @@ def compared(work: Work) -> Comparison | None:
         other = read_source(path)
         if not isinstance(other, pd.DataFrame):
             other = as_calibration(name, other, work.running)
-        sources[name] = other  # type: ignore[assignment]
+        sources[name] = other
     return compare(sources, margin=settings.thresholds.margin)
 
 

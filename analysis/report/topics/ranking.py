@@ -8,10 +8,8 @@ import pandas as pd
 from analysis import plots
 from analysis.plots import canvas, curves
 from analysis.plots.profiles import Profiles
-from analysis.quality.groups import large_groups
 from analysis.quality.observed import FEWEST_IN_BIN
 from analysis.ranking.order import Order, supported_wording
-from analysis.ranking.stability import stability_within, stability_without_cluster
 from analysis.report.figure import Plot, paged
 from analysis.report.findings import Findings, Work, finding
 from analysis.report.table import Table
@@ -36,17 +34,6 @@ def estimation(work: Work) -> dict[str, object]:
 @finding
 def profiles(work: Work) -> Profiles:
     return Profiles.of(work.ranking)
-
-
-@finding
-def stabilities(work: Work) -> dict[str, pd.DataFrame]:
-    study, ranking = work.study, work.ranking
-    groups = {name: study.select(mask) for name, mask in large_groups(study).items()}
-    return {
-        "cluster": stability_without_cluster(ranking),
-        "wave": stability_within(ranking, study.by_wave() if study.waves is not None else {}),
-        "group": stability_within(ranking, groups),
-    }
 
 
 @finding
@@ -104,10 +91,6 @@ def gains_on_key(found: Findings) -> tuple[pd.DataFrame, pd.DataFrame]:
     options = marked_options(found).query("gain_on_key > 0 and not filled")
     clear = options["gain_on_key"] > Z * options["gain_se"]
     return options[clear], options[~clear]
-
-
-def stability_checks(found: Findings) -> pd.DataFrame:
-    return pd.concat(found.stabilities.values())
 
 
 def full_ranking(found: Findings) -> Table:
@@ -177,31 +160,6 @@ def symbol_shares(found: Findings) -> Table:
     }
     columns: dict = {"table": "Neighbours among", "pairs": ("Pairs", ",")} | {
         name: (header, ".0%") for name, header in shares.items()
-    }
-    return Table(pd.DataFrame(rows, columns=list(columns)), columns)
-
-
-def stability(found: Findings) -> Table:
-    checks = {"cluster": "Without the rest of", "wave": "Within wave", "group": "Within group"}
-    rows = [
-        (
-            f"{checks[kind]} {part}",
-            len(items),
-            (items["outcome"] == "holds").sum(),
-            *(
-                found.names.items(items.loc[items["outcome"] == outcome, "item"]) or "none"
-                for outcome in ("unclear", "reversed")
-            ),
-        )
-        for kind, table in found.stabilities.items()
-        for part, items in table.groupby("part", sort=False)
-    ]
-    columns: dict = {
-        "refit": "Refit",
-        "checked": ("Items checked", "d"),
-        "holds": ("Hold", "d"),
-        "unclear": "Unclear",
-        "reversed": "Reversed",
     }
     return Table(pd.DataFrame(rows, columns=list(columns)), columns)
 
