@@ -28,7 +28,7 @@ from analysis.study.data import MISSING, Study, study_from_codes
 from analysis.study.settings import Resampling, Settings
 
 ITEMS = 30
-SIZES = {"movement": ((650, 200), (5000, 100))}  # respondents and tests, where not the usual
+SIZES = {"movement": ((650, 100), (5000, 50))}  # respondents and tests, where not the usual
 Rates = dict[str, float]
 
 
@@ -80,6 +80,10 @@ def misfit(respondents: int, rng: np.random.Generator) -> Rates:
     codes[:, 1] = np.where(codes[:, 1] == 0, 0, drawn)
     planted, two_pl = study_from_codes(codes, sound.items), fit(sound, "2pl")
     keys, wrong_answers = s_x2(two_pl), distractor_fit(fit(sound))
+    classes = analysis.simulate(
+        respondents // 2, ITEMS, int(rng.integers(2**31)), classes=8, waves=2
+    )
+    taught = distractor_fit(fit(classes))
     return {
         "key misfit found": s_x2(fit(planted, "2pl"))["flagged"][0],
         "S-X2, sound items with p < 0.05": (keys["p"] < 0.05).mean(),
@@ -90,6 +94,8 @@ def misfit(respondents: int, rng: np.random.Generator) -> Rates:
         "distractor misfit found": distractor_fit(fit(planted))["flagged"][1],
         "distractor fit, sound items with p < 0.05": (wrong_answers["p"] < 0.05).mean(),
         "distractor fit, sound items flagged": wrong_answers["flagged"].mean(),
+        "distractor fit in classes and waves, p < 0.05": (taught["p"] < 0.05).mean(),
+        "distractor fit in classes and waves, flagged": taught["flagged"].mean(),
     }
 
 
@@ -160,7 +166,7 @@ def blanks(respondents: int, rng: np.random.Generator) -> Rates:
     codes = np.where(focal[:, None], *(draw_codes(c, theta, uniforms) for c in (harder, curves)))
     groups = pd.Categorical.from_codes(focal.astype(int), ["reference", "focal"])
     gap = 100 * ((codes[focal] == 0).mean() - (codes[~focal] == 0).mean())
-    found = {}
+    found: Rates = {}
     for name, blank in _blank_masks(codes, focal, rng).items():
         study = study_from_codes(np.where(blank, MISSING, codes), curves.items, groups=groups)
         tests = dif(study)
@@ -232,13 +238,13 @@ def movement(
     respondents: int, rng: np.random.Generator, designs: Iterable[str] = TEACHING
 ) -> Rates:
     """Half as many students answer 20 items twice."""
-    found = {}
+    found: Rates = {}
     for name in designs:
-        slope_sd, as_popular, *teaching = TEACHING[name]
+        slope_sd, as_popular, learnt, shift, classes = TEACHING[name]
         curves = random_curves(rng, 20, slope_sd=slope_sd)
         if as_popular:
             curves.slopes[:, 1:] = -np.sort(-curves.slopes[:, 1:])
-        study = two_waves(curves, respondents // 2, rng, *teaching)
+        study = two_waves(curves, respondents // 2, rng, learnt, shift, classes)
         ranking = rank(study, jobs=1, cache=False, progress=False)
         changes = transitions(study, calibrate(ranking, weight=0, modules=()))
         found[f"{name}: movement claimed"] = changes.direction != 0
@@ -284,8 +290,8 @@ def main() -> None:
     trials = (fairness, misfit, screening, scoring, blanks, gains, movement)
     if "speed" in sys.argv:
         seconds(300, 10)  # load the compiled code
-        sizes = [(2000, 30), (5000, 40), (5000, 400)]
-        print(pd.DataFrame({size: seconds(*size) for size in sizes}).round(2).to_string())
+        shapes = [(2000, 30), (5000, 40), (5000, 400)]
+        print(pd.DataFrame({shape: seconds(*shape) for shape in shapes}).round(2).to_string())
         return
     for trial in trials:
         if trial.__name__ in sys.argv or len(sys.argv) == 1:

@@ -309,7 +309,7 @@ def calibration_of(
         synthetic=study.settings.synthetic,
         respondents=len(study),
         students=len(np.unique(study.students)),
-        estimation=nested.estimation,
+        estimation="two-stage" if nested.second else "joint",
         data_sha256=study.digest(),
         nodes=nested.nodes,
         weight=supported_weight(nested) if weight is None else weight,

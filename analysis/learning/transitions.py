@@ -44,8 +44,13 @@ class Transitions:
 
     @property
     def direction(self) -> int:
-        """Among those wrong both times: 1 if shown to move up, -1 if down, and otherwise 0."""
-        return int(self.movement["low"] > 0) - int(self.movement["high"] < 0)
+        """Among those wrong both times: 1 if shown to move up, -1 if down, and otherwise 0.
+
+        The interval on the net share must exclude zero, and the items' `balance` must too.
+        """
+        moved = self.movement
+        up, down = moved[["low", "balance_low"]].min(), moved[["high", "balance_high"]].max()
+        return int(up > 0) - int(down < 0)
 
     def plot(self, items: str | Iterable[str] | None = None, *, ax: "Ax" = None) -> "Figure":
         """For one item or several, how many went from each answer to each other."""
@@ -109,7 +114,7 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
         symmetry,
         options,
         pairs,
-        _movement(moves),
+        pd.concat([_movement(moves), _balance(pairs, list(counts))]),
         _gain(marked[first[kept]], marked[last[kept]]),
     )
 
@@ -155,6 +160,20 @@ def _movement(moves: NDArray) -> pd.Series:
         reach = t_above(ALPHA / 2, min(residuals.shape) - 1) * np.sqrt(variance) / answers
     low, high = np.clip([net - reach, net + reach], -1, 1)
     return pd.Series([answers, *shares, net, low, high], ["answers", *MOVES, "net", "low", "high"])
+
+
+def _balance(pairs: pd.DataFrame, items: list[str]) -> pd.Series:
+    """Per item, the sum of (up - down) / (up + down + 2) over its ordered pairs, with 95% limits.
+
+    A popular option that is taught away dominates the net share, and the popular ones are mostly
+    the worse. Here a pair counts the same whichever of its options changed in popularity.
+    """
+    ordered = pairs[pairs["slopes"] == 1]
+    leans = (ordered["up"] - ordered["down"]) / (ordered["up"] + ordered["down"] + 2)
+    by_item = leans.groupby(ordered["item"]).sum().reindex(items, fill_value=0).astype(float)
+    reach = t_above(ALPHA / 2, len(items) - 1) * by_item.sem() if len(items) > 1 else np.inf
+    limits = by_item.mean() + np.array([0, -reach, reach])
+    return pd.Series(limits, ["balance", "balance_low", "balance_high"])
 
 
 @np.errstate(divide="ignore", invalid="ignore")

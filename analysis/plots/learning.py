@@ -32,6 +32,12 @@ def transition_grids(
 
     `items` is one name or several; all by default. A student with a blank in either wave is not in
     that item's grid. With the study's items as `test`, answer texts are lettered as in its curves.
+
+    >>> from analysis import calibrate, rank, simulate, transitions
+    >>> study = simulate(100, 5, waves=2)
+    >>> changes = transitions(study, calibrate(rank(study, progress=False), weight=0))
+    >>> len(transition_grids(changes, ["Q1", "Q2"]).axes)
+    2
     """
     names = labels.chosen(items, changes.counts)
     before, after = (f"Answer in wave {labels.shorten(wave, 30)}" for wave in changes.waves)
@@ -69,12 +75,14 @@ def information(calibration: Calibration, *, ax: Ax = None) -> Figure:
     """Test information against ability, with and without the wrong answers, for a full test.
 
     >>> from analysis import calibrate, rank, simulate
-    >>> len(information(calibrate(rank(simulate(200, 5), progress=False))).axes[0].lines)
+    >>> ranking = rank(simulate(200, 5), progress=False)
+    >>> len(information(calibrate(ranking, weight=1)).axes[0].lines)
     2
     """
     curves = calibration.information(THETA)
     figure, (axes,) = canvas.panels(1, 1, 2.0, (ABILITY, "Test information"), ax)
-    axes.plot(THETA, curves["with"], color=BLUE, linewidth=1.8, label="With the wrong answers")
+    if calibration.weight:
+        axes.plot(THETA, curves["with"], color=BLUE, linewidth=1.8, label="With the wrong answers")
     axes.plot(THETA, curves["without"], "--", color=ACCENT, label="Right and wrong alone")
     axes.fill_between(THETA, curves["without"], curves["with"], color=BLUE, alpha=0.1, linewidth=0)
     axes.set(xlim=(THETA[0], THETA[-1]), ylim=(0, None))

@@ -56,7 +56,14 @@ def key_fit(fit: ModelFit, items: str | Iterable[str] | None = None, *, ax: Ax =
 
 @styled
 def dependence(fit: ModelFit, dimensions: Dimensionality, *, ax: Ax = None) -> Figure:
-    """Two panels: the eigenvalues against those of one ability, and Q3 of each pair of items."""
+    """Two panels: the eigenvalues against those of one ability, and Q3 of each pair of items.
+
+    >>> from analysis import fit, model_fit, simulate
+    >>> from analysis.quality.dependence import Replicas, dimensionality
+    >>> two_pl = fit(study := simulate(200, 8), "2pl")
+    >>> len(dependence(model_fit(fit(study), two_pl), dimensionality(Replicas.of(two_pl))).axes)
+    2
+    """
     figure, (scree, pairs) = canvas.panels(2, 2, 2.3, ("", ""), ax)
     eigenvalues = dimensions.eigenvalues
     scree.plot(eigenvalues["observed"], "o-", color=BLUE, label="These responses")
@@ -90,6 +97,10 @@ def group_difficulties(
 
     `focal` and `wave` are the first by default. One panel has the shares correct at equal score.
     A second has the linked difficulties, where the groups are large and `ax` is not one Axes.
+
+    >>> from analysis import fairness, simulate
+    >>> len(group_difficulties(fairness(simulate(300, 8, groups=2))).axes)
+    2
     """
     items = fairness.dif
     for column, value in (("focal", focal), ("wave", wave)):

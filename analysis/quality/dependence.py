@@ -58,7 +58,7 @@ class Replicas:
         rng = np.random.default_rng(fit.study.settings.resampling.seed)
         sets = rng.permutation(len(fit.study))[:MOST_SETS]
         observed = fit.study.codes[sets]
-        keys = np.float32([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]])
+        keys = np.array([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]], np.float32)
         mean, se = fit.abilities.to_numpy()[sets].T
         simulated = [replica(fit, rng, sets) for _ in range(FULL_REPLICAS)]
         for _ in range(REPLICAS - FULL_REPLICAS):

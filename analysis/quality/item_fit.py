@@ -10,6 +10,7 @@ from scipy.special import expit
 from analysis.inference import ALPHA, adjust, chi2_tail
 from analysis.models import Fit
 from analysis.models.estimate import WELL_CHOSEN
+from analysis.models.second_stage import sittings_of
 from analysis.models.simulate import replica
 from analysis.quality.observed import level_bins
 from analysis.study.data import CORRECT, MISSING
@@ -17,6 +18,7 @@ from analysis.study.data import CORRECT, MISSING
 GROUP_SIZE = 100
 NOTABLE_RMSD = 0.04
 LEAST_EXPECTED = 5
+RAKING_ROUNDS = 8
 
 
 def grouped_chi_square(two_pl: Fit, sets: NDArray | slice = slice(None)) -> pd.DataFrame:
@@ -53,40 +55,55 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
     at all for its own item. In R: `mirt::itemfit(fit, "S_X2")`.
     """
     rows = []
-    for observed, expected in _tables_by_score(two_pl, options=False):
+    for codes, rest, joint in _with_rest_scores(two_pl):
         # A right answer at rest score s and a wrong one at s + 1 have the same total.
-        observed = np.column_stack([observed[:-1, 0], observed[1:, 1]])
-        expected = np.column_stack([expected[:-1, 0], expected[1:, 1]])
-        rows.append(_pearson(observed, expected, least=1))
+        right, wrong = (
+            np.bincount(rest[sets], minlength=len(joint))
+            for sets in (codes == CORRECT, (codes != CORRECT) & (codes != MISSING))
+        )
+        chance = np.column_stack([joint[:-1, CORRECT], joint[1:, 1]])
+        rows.append(_pearson(np.column_stack([right[:-1], wrong[1:]]), chance, least=1))
     return _flag(rows, two_pl)
 
 
 def distractor_fit(nested: Fit) -> pd.DataFrame:
     """The same test among wrong answers: at each total score, are they shared out as fitted?
 
-    Distractors with fewer than 20 choosers are pooled.
+    Distractors with fewer than 20 choosers are pooled. A two-stage fit lets each class and wave
+    have its own favourites, and so does this test.
     """
-    rows = []
-    for observed, expected in _tables_by_score(nested, options=True):
-        common = observed[:, 1:].sum(axis=0) >= WELL_CHOSEN
-        pooled = [common] if observed[:, 1:][:, ~common].sum() < WELL_CHOSEN else [common, ~common]
-        tables = [
-            np.column_stack(
-                [
-                    table[:, 1:][:, common],
-                    *(table[:, 1:][:, rare].sum(axis=1) for rare in pooled[1:]),
-                ]
-            )
-            for table in (observed, expected)
-        ]
-        rows.append(_pearson(tables[0], tables[1], LEAST_EXPECTED))
+    sittings, rows = sittings_of(nested.study) * (nested.estimation == "two-stage"), []
+    for codes, rest, joint in _with_rest_scores(nested):
+        wrong, width = codes > CORRECT, joint.shape[1] - 2
+        chosen, rest, chance = codes[wrong] - 1, rest[wrong], joint[:, 2:]
+        observed = np.bincount(rest * width + chosen, minlength=chance.size).reshape(chance.shape)
+        if sittings.any() and wrong.any():
+            chance = _within_sittings(chance, rest, chosen, sittings[wrong])
+        common = observed.sum(axis=0) >= WELL_CHOSEN
+        columns = np.eye(width)[:, common]
+        if observed[:, ~common].sum() >= WELL_CHOSEN:
+            columns = np.column_stack([columns, ~common])
+        rows.append(_pearson(observed @ columns, chance @ columns, LEAST_EXPECTED))
     return _flag(rows, nested)
 
 
-def _tables_by_score(fit: Fit, options: bool) -> list[tuple[NDArray, NDArray]]:
-    """For each item, observed counts and model probabilities [score on the other items, option].
+def _within_sittings(chance: NDArray, rest: NDArray, chosen: NDArray, sittings: NDArray) -> NDArray:
+    """Expected counts [rest score, distractor], scaled to each sitting's own totals in turn."""
+    cells, sizes = np.unique(sittings * len(chance) + rest, return_counts=True)
+    sitting, score = np.divmod(cells, len(chance))
+    starts, place = np.unique(sitting, return_index=True, return_inverse=True)[1:]
+    totals = np.zeros((sitting.max() + 1, chance.shape[1]))
+    np.add.at(totals, (sittings, chosen), 1)
+    expected, totals = chance[score], totals[sitting[starts]]
+    for _ in range(RAKING_ROUNDS):
+        expected *= (sizes / expected.sum(axis=1))[:, None]
+        expected *= (totals / np.maximum(np.add.reduceat(expected, starts), 1e-300))[place]
+    return np.column_stack([np.bincount(score, column, len(chance)) for column in expected.T])
 
-    Without `options`, the columns are right and wrong.
+
+def _with_rest_scores(fit: Fit) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
+    """For each item: its answers, the scores on the other items, and the model's probabilities
+    [such score, (right, wrong, each distractor)].
     """
     codes, grid = fit.study.codes, fit.problem.grid
     right = codes == CORRECT
@@ -95,18 +112,10 @@ def _tables_by_score(fit: Fit, options: bool) -> list[tuple[NDArray, NDArray]]:
         drawn = replica(fit, np.random.default_rng(fit.study.settings.resampling.seed), incomplete)
         right[incomplete] |= (codes[incomplete] == MISSING) & (drawn == CORRECT)
     total, chance = right.sum(axis=1), fit.curves.probabilities(grid.theta[0])
-    if not options:
-        chance = np.stack([chance[:, CORRECT], 1 - chance[:, CORRECT]], axis=1)
-
-    tables = []
-    for index, joint in enumerate(_by_rest_score(chance, np.exp(grid.log_prior[0]))):
-        column, width = codes[:, index], chance.shape[1]
-        if not options:
-            column = np.where(column == MISSING, MISSING, column != CORRECT)
-        cells = ((total - right[:, index]) * width + column)[column >= 0]
-        observed = np.bincount(cells, minlength=joint.size).reshape(-1, width)
-        tables.append((observed, joint))
-    return tables
+    chance = np.insert(chance, 1, 1 - chance[:, CORRECT], axis=1)
+    joints = _by_rest_score(chance, np.exp(grid.log_prior[0]))
+    for column, marks, joint in zip(codes.T, right.T, joints, strict=True):
+        yield column, total - marks, joint
 
 
 def _by_rest_score(chance: NDArray, prior: NDArray) -> Iterator[NDArray[np.float64]]:

@@ -76,8 +76,8 @@ def test_learning_is_seen_where_it_was_simulated(demo, demo_ranking):
 
 def test_a_change_of_popularity_is_not_taken_for_learning():
     designs = ["ordered, popularity changes in 8 classes", "tied, ability and popularity change"]
-    rates = checks.rates(partial(checks.movement, designs=designs), 2000, 6)
-    assert rates.sum() <= 1 / 6
+    rates = checks.rates(partial(checks.movement, designs=designs), 2000, 4)
+    assert rates.sum() == 0
     assert checks.rates(partial(checks.movement, designs=["real learning"]), 2000, 2).item() == 1
 
 

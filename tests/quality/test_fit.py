@@ -31,6 +31,11 @@ def test_many_blanks_neither_stop_the_tests_nor_raise_alarms():
         assert not table["flagged"].any()
 
 
+def test_a_waves_or_a_classs_favourites_are_no_misfit():
+    study = simulate(2500, 30, classes=20, waves=2)
+    assert (distractor_fit(fit(study))["p"] < 0.05).mean() <= 0.1
+
+
 def test_classical_statistics_by_hand(small):
     study = study_from_codes(
         np.array([[0, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 1]]), small.items[:3]

@@ -20,6 +20,11 @@ def unfair(found: Findings) -> list[str]:
     return list(found.fairness.dif.query("flagged")["item"])
 
 
+def tested(found: Findings) -> int:
+    """How many items some comparison could test."""
+    return len(found.items) - len(found.fairness.untested)
+
+
 def drawing(found: Findings) -> list[str]:
     """The items whose wrong answers draw the groups differently."""
     return list(found.fairness.distractors.query("flagged")["item"])
@@ -63,7 +68,7 @@ def distractor_dif(found: Findings) -> Table:
 
 
 def gaps(found: Findings) -> Table:
-    frame = found.fairness.gaps
+    frame = found.fairness.gaps.dropna(subset="gap_after")
     ahead = frame["focal"].where(frame["gap_after"] > 0, frame["reference"])
     ahead = ahead.where(frame["gap_after"].abs() > 1.96 * frame["se_after"], "neither, clearly")
     columns: dict = {
@@ -80,7 +85,8 @@ def gaps(found: Findings) -> Table:
 
 
 def group_difficulties(found: Findings) -> Iterator[Plot]:
-    compared = found.fairness.dif[["wave", "reference", "focal"]].drop_duplicates()
+    drawable = found.fairness.dif.dropna(subset="matched_focal")
+    compared = drawable[["wave", "reference", "focal"]].drop_duplicates()
     for wave, reference, focal in compared.to_numpy():
         part = f"Group {focal} against group {reference}{wave and f', wave {wave}'}"
         yield Plot(partial(plots.group_difficulties, found.fairness, focal, wave), part)

@@ -46,6 +46,7 @@ def verdict(found: Findings) -> str:
     gain = waves["verdict"] == "gain"
     beats_both = gain & (waves["gain_on_count_low"] > 0)
     outcomes = {
+        "no weight": not waves["weight"].any(),
         "beats both": beats_both.all(),
         "beats both in some": beats_both.any(),
         "beats the 2PL": gain.all(),
