@@ -34,6 +34,7 @@ HABITS: dict[str, dict[str, Any]] = {
     "guessing and 5% blanks": {"guessing": 0.5, "blank": 0.05},
     "2 classes": {"classes": 2, "habit": 1.0},
     "100 classes": {"classes": 100},
+    "300 classes": {"classes": 300},
     "two waves": {"waves": 2, "habit": 1.0, "repeated": 0.3},
     "a third copied": {"copied": 1 / 3},
     "a third copied from 5 sheets": {"copied": 1 / 3, "sources": 5},
@@ -99,12 +100,14 @@ def labels(tests: int = 40) -> None:
 
 def coverage(tests: int = 200) -> None:
     """The truth is the same test given to 200,000, in 20,000 classes where there are classes."""
+    crowded = Design(650, modules=2, classes=20, waves=2, copied=1 / 3)
     designs = {
         "independent": Design(650, modules=2),
         "a third copied": Design(650, modules=2, copied=1 / 3),
         "two waves": Design(650, modules=2, waves=2, repeated=0.3),
         "6 classes": Design(650, modules=2, classes=6),
-        "20 classes, waves, copies": Design(650, modules=2, classes=20, waves=2, copied=1 / 3),
+        "20 classes, waves, copies from classmates": replace(crowded, classmates=True),
+        "20 classes, waves, copies from any class": crowded,
         "classes of 30 that do not differ": Design(660, modules=2),
     }
     for name, design in designs.items():
@@ -174,7 +177,7 @@ def classes(tests: int = 40) -> None:
             row[f"{kind} covers"] = (table["difference_low"] * table["difference_high"] <= 0).mean()
 
         test = Test.of(Design(3000), rng)
-        saved = calibration_of(fit(test.draw(rng)))
+        saved = calibration_of(fit(test.draw(rng)), weight=0)
         lone = [replace(test, design=Design(30, classes=1, habit=0.0)).draw(rng) for _ in range(5)]
         row["false, calibration"] = np.mean(
             [len(compare_classes(s, saved).drawn) > 0 for s in lone]

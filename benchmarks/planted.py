@@ -34,6 +34,7 @@ class Design:
     repeated: float = 0.0  # the chance that a student's luck on an item carries over a wave
     copied: float = 0.0  # the share of rows copied from another
     sources: int = 0  # how many rows they are copied from; by default any
+    classmates: bool = False  # a copier sits in the class of their source
     miscopied: float = 0.0  # the share of a copied row's answers that are the student's own
     favourite: float = 0.0  # the share of students who mark their own letter 40% of the time
     guessing: float = 0.0  # the chance of a random answer at low ability
@@ -89,6 +90,10 @@ class Test:
         liked = np.where(rng.random(n) < d.favourite, rng.choice(list("BCCCD"), n), "")
         options = np.array([item.options for item in self.curves.items])
 
+        copies = int(d.copied * n)
+        sources = copies + rng.integers(d.sources or n - copies, size=copies)
+        room[:copies] = room[sources] if d.classmates else room[:copies]
+
         luck, waves = rng.gumbel(size=habits.shape), []
         for wave in range(d.waves):
             ability = theta + 0.8 * (wave - (d.waves - 1) / 2)
@@ -103,8 +108,7 @@ class Test:
             if d.favourite:
                 marked = (rng.random(codes.shape) < 0.4) & (liked != "")[:, None]
                 codes = np.where(marked, (options == liked[:, None, None]).argmax(axis=2), codes)
-            copies = int(d.copied * n)
-            copy = codes[copies + rng.integers(d.sources or n - copies, size=copies)]
+            copy = codes[sources]
             codes[:copies] = np.where(rng.random(copy.shape) < d.miscopied, codes[:copies], copy)
             waves.append(np.where(rng.random(codes.shape) < d.blank, MISSING, codes))
         names = [f"wave {wave + 1}" for wave in range(d.waves)]
@@ -170,7 +174,7 @@ def faulty_study(seed: int, students: int, items: int = 30, faults: bool = True)
     logits = theta[:, None, None] * curves.slopes + curves.intercepts
     if faults:
         logits[:, :11, 0] = 1.3 * theta[:, None]
-        logits[:, 1, 0] = 0.0
+        logits[:, 1] = [0, *curves.intercepts[1, 1:]]
         logits[:, 2] = np.outer(theta, [0.7, 0, 0, 2.0, 0]) + curves.intercepts[2]
         logits[:, 3, 4] = -7
         logits[:, 4, 0] = 1.6 * np.abs(theta + 0.7) - 1.8  # the weakest do well too

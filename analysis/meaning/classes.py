@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
-from scipy.special import betainc, softmax
+from scipy.special import betainc, softmax, stdtrit
 
 from analysis.inference import ALPHA
 from analysis.meaning.prevalence import score_bands
@@ -214,7 +213,7 @@ def _against_rest(
     )
     both = variance + rest_variance
     welch = both**2 / (variance**2 / freedom + rest_variance**2 / rest_freedom)
-    half, wider = stats.t.isf(ALPHA / 2, [freedom, welch]) * np.sqrt([variance, both])
+    half, wider = stdtrit([freedom, welch], 1 - ALPHA / 2) * np.sqrt([variance, both])
     figures = [
         own,
         own - half,

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import ndtr
 
-from analysis.inference import ALPHA, adjust
+from analysis.inference import ALPHA, adjust, normal_above
 from analysis.meaning.prevalence import Idea
 from analysis.meaning.residuals import Residuals
 from analysis.meaning.search import LEAST_LOADING, LEAST_SHARE, evidence, own_loadings
@@ -56,11 +56,11 @@ def _coherence(residuals: Residuals, columns: NDArray) -> dict[str, object]:
     reach = loading + 2 / np.sqrt(np.maximum(overlap @ np.maximum(loading, 0) ** 2, 1e-9))
     least = max(LEAST_LOADING, LEAST_SHARE * np.median(loading))
     strays = columns[reach < least] if correlation >= LEAST_LOADING**2 else []
-    half = stats.norm.isf(ALPHA / 2) * error
+    half = normal_above(ALPHA / 2) * error
     return {
         "correlation": correlation,
         "low": correlation - half,
         "high": correlation + half,
-        "p": stats.norm.sf(z),
+        "p": ndtr(-z),
         "strays": [residuals.options[column] for column in strays],
     }

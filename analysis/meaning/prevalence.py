@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import stdtrit
 
 from analysis.inference import ALPHA
 from analysis.meaning.saved import Module
@@ -109,7 +109,7 @@ def _interval(chosen: NDArray, offered: NDArray, splits: list[Split]) -> dict[st
         variance = np.where(by_class, np.maximum(variance, between), variance)
         worth = np.where(by_class, classes_worth, worth)
     size = np.where(variance > 1e-15, p * (1 - p) / np.maximum(variance, 1e-15), units)
-    pull = stats.t.isf(ALPHA / 2, np.maximum(worth - 1, 1)) ** 2 / np.maximum(
+    pull = stdtrit(np.maximum(worth - 1, 1), 1 - ALPHA / 2) ** 2 / np.maximum(
         np.minimum(size, x), 1
     )
     middle, half = p + pull / 2, np.sqrt(pull * p * (1 - p) + pull**2 / 4)
@@ -199,7 +199,7 @@ def _changes(counts: dict[Idea, NDArray], first: Wave, last: Wave, levels: list)
             if not halves or units.min() >= FEWEST_CLASSES:
                 moves = np.bincount(split.unit_of, pulls * (2 * split.cell_of - 1))
                 error = np.sqrt(moves @ moves * (1 - 1 / units.max()))
-                halves.append(stats.t.isf(ALPHA / 2, max(worth.min() - 1, 1)) * error)
+                halves.append(stdtrit(max(worth.min() - 1, 1), 1 - ALPHA / 2) * error)
         ends = 100 * (change + np.array([0, -1, 1]) * max(halves))
         unit = "class" if len(halves) > 1 else "student"
         rows.append((idea.module, idea.label, first.name, last.name, *ends, unit))

@@ -15,6 +15,8 @@ from analysis.study.data import MIN_GROUP, Study
 
 MOST_SETS = 20_000  # more would add nothing to a correlation worth reporting
 MOST_OPTIONS = 3000
+SMALL_CLASS = 15
+REPEATS, TIMES_EXPECTED = 5, 20  # a row this common, and this much too common, is a shared sheet
 BLOCK = 100  # classmates sampled together
 LETTER_SHARE = 1 / 3  # of the items; a label that recurs so often is a letter or a number
 
@@ -34,7 +36,7 @@ class Residuals:
     theta: NDArray[np.float64]
     plain: NDArray[np.float32]
     adjusted: NDArray[np.float32]
-    units: NDArray[np.int64]  # from 0; equal for one student's sets
+    units: NDArray[np.int64]  # from 0; equal for one student's sets, or a small class's
     items: NDArray[np.int64]
     codes: NDArray[np.int64]
 
@@ -73,12 +75,15 @@ def residuals_of(fitted: Fit, sets: NDArray) -> Residuals:
     for each letter on the other items.
     """
     study, theta = fitted.study.select(sets), fitted.abilities["theta"].to_numpy()[sets]
-    units, strata = pd.factorize(independent_units(fitted.study)[sets])[0], _strata(study)
+    units, strata = independent_units(fitted.study)[sets], _strata(study)
     by_keys, by_all = (
         np.polynomial.polynomial.polyvander(np.clip(one, -2.5, 2.5), 3)[:, 1:]
         for one in (theta, fitted.curves.abilities(study.codes, fitted.nodes)["theta"].to_numpy())
     )
-    common = _common_options(study, units)
+    common = _common_options(study, pd.factorize(units)[0])
+    if study.classes is not None:  # taking out a small class's mean ties its students together
+        small = (np.bincount(strata)[strata] < SMALL_CLASS) & (study.classes.codes >= 0)
+        units = np.where(small, -1 - study.classes.codes, units)
     places = {index: np.flatnonzero(study.codes[:, index] > 0) for index in common}
     chosen = {i: study.codes[rows, i, None] == common[i] for i, rows in places.items()}
     plain = {i: _less_fit(chosen[i], by_keys[rows], strata[rows]) for i, rows in places.items()}
@@ -101,21 +106,32 @@ def residuals_of(fitted: Fit, sets: NDArray) -> Residuals:
                 left / np.where(spread > 1e-6, spread, np.inf)
             ).T
     codes = np.concatenate([np.zeros(0, int), *common.values()])
-    return Residuals(study, theta, both[0].T, both[1].T, units, items, codes)
+    return Residuals(study, theta, both[0].T, both[1].T, pd.factorize(units)[0], items, codes)
 
 
-def independent_sets(study: Study) -> NDArray[np.int64]:
+def independent_sets(fitted: Fit) -> NDArray[np.int64]:
     """One row of each set of copies, and of a large study a sample.
 
     Classmates are sampled together, since a lone student cannot be told from their class.
     """
+    study = fitted.study
     sets = np.sort(np.unique(copy_sets(study), return_index=True)[1])
     rng = np.random.default_rng(study.settings.resampling.seed)
     strata = pd.factorize(_strata(study)[sets])[0]
     blocks = np.bincount(strata) // BLOCK + 1
     block = (blocks.cumsum() - blocks)[strata] + rng.integers(blocks[strata])
     order = np.argsort(rng.permutation(blocks.sum())[block], kind="stable")
-    return sets[np.sort(order[:MOST_SETS])]
+    sets = sets[np.sort(order[:MOST_SETS])]
+
+    # A sheet that very many share looks to `copy_sets` like a kind of student.
+    codes = study.codes[sets]
+    rows = codes.view(f"V{codes.shape[1]}").ravel()
+    _, first, which, counts = np.unique(rows, True, True, True)
+    common = np.flatnonzero((counts >= REPEATS) & ((codes[first] > 0).sum(axis=1) > 1))
+    if len(common):
+        logs = fitted.curves.abilities(codes[first[common]], fitted.nodes)["log_likelihood"]
+        common = common[counts[common] > TIMES_EXPECTED * len(sets) * np.exp(logs.to_numpy())]
+    return sets[~np.isin(which, common) | (first[which] == np.arange(len(sets)))]
 
 
 def _strata(study: Study) -> NDArray[np.int64]:

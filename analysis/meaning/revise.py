@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import ndtr
 
 from analysis.inference import ALPHA, adjust, wilson_interval
 from analysis.meaning.reasons import LOOK, REVISE, VERDICTS, Reason
@@ -164,7 +164,7 @@ def _of_rare_options(study: Study) -> Iterator[Reason]:
 
 def _of_order(order: Order) -> Iterator[Reason]:
     options = order.ranked(filtered=True)
-    p = adjust(stats.norm.sf(options["gain_on_key"] / options["gain_se"]))
+    p = adjust(ndtr(-options["gain_on_key"] / options["gain_se"]))
     for item, rows in options[p < ALPHA].groupby("item", sort=False):
         yield Reason(
             str(item), "beats_key", REVISE, rows["gain_on_key"].max(), tuple(rows["option"])

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
 from scipy.special import gammaln, ndtri, ndtri_exp
 
 from analysis.inference import ALPHA
@@ -61,7 +60,7 @@ def search(study: Study, fitted: Fit | None = None) -> tuple[list[Module], Resid
         return [], None
     if fitted is None or fitted.estimation != "two-stage":  # a joint fit's ability can be a module
         fitted = fit(study, estimation="two-stage")
-    sets = independent_sets(study)
+    sets = independent_sets(fitted)
     for _ in range(MOST_ROUNDS):
         if len(np.unique(study.students[sets])) < ENOUGH_TO_ORDER:
             return [], None
@@ -107,12 +106,12 @@ def evidence(residuals: Residuals, columns: NDArray) -> float:
     agreement = np.bincount(residuals.units, residuals.agreement(columns))
     if agreement.sum() <= 0:
         return 0.0
-    best = minimize_scalar(
-        lambda stake: -np.log1p(stake * agreement).sum(),
-        bounds=(0, 1 / max(-agreement.min(), 1)),
-        options={"xatol": 1e-6},
-    )
-    return float(np.sqrt(max(-2 * best.fun, 0)))
+    low, high = 0.0, 1 / max(-agreement.min(), 1)
+    for _ in range(25):  # bisect for the multiplier; the log-likelihood ratio is concave in it
+        middle = (low + high) / 2
+        rising = (agreement / (1 + middle * agreement)).sum() > 0
+        low, high = (middle, high) if rising else (low, middle)
+    return float(np.sqrt(2 * max(np.log1p(low * agreement).sum(), 0)))
 
 
 def _shared_sheet(fitted: Fit, residuals: Residuals, columns: NDArray) -> NDArray[np.bool_]:
@@ -153,7 +152,7 @@ def _favourite_letter(residuals: Residuals, columns: NDArray) -> bool:
         products = residuals.plain[:, inside].T @ residuals.plain[:, others]
         return products[residuals.overlap[block] > 0].sum() / max(residuals.overlap[block].sum(), 1)
 
-    return correlation(outside) > LETTER_SPREAD * correlation(inside)
+    return correlation(outside) > LETTER_SPREAD * min(correlation(inside), 0.25)
 
 
 def _bar(options: int, size: int) -> float:

@@ -58,7 +58,7 @@ def test_names_are_neutral_and_not_in_the_order_of_the_real_ones():
 
 def test_a_lone_class_is_compared_with_a_calibration():
     study, _ = planted_study(2, students=3000)
-    saved = calibration_of(fit(study))
+    saved = calibration_of(fit(study), weight=0)
     weak = study.select(np.flatnonzero(study.number_correct < 12)[:40])
     result = compare_classes(weak, saved)
     assert result.against == "calibration"

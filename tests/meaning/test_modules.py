@@ -88,7 +88,7 @@ def test_labels_name_modules_and_are_judged(planted):
 
 def test_a_class_of_thirty_borrows_a_calibrations_modules(planted, result):
     study = planted[0]
-    saved = calibration_of(fit(study)).model_copy(update={"modules": result.found})
+    saved = calibration_of(fit(study), weight=0).model_copy(update={"modules": result.found})
     room = study.select(np.arange(30))
     assert modules(room).source == "none"
     borrowed = modules(room, saved)
