@@ -1,6 +1,7 @@
 """Choose a study's chapters, and fill them in with its findings, tables and figures."""
 
 import hashlib
+import pickle
 import pkgutil
 import re
 import sys
@@ -14,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 import pandas as pd
-from jinja2 import TemplateError, nodes
+from jinja2 import TemplateError
 from matplotlib.figure import Figure
 
 from analysis.errors import InputError
@@ -35,6 +36,7 @@ TOPICS = {
     for _, name, _ in pkgutil.iter_modules(topics.__path__)
 }
 _LABEL = re.compile(r"\{#([\w-]+)")
+_MARKUP = re.compile(r" \(@[\w-]+\)|\*")  # means nothing in a caption that is downloaded
 _REFERENCE = re.compile(r"(\s\()?(?<!\w)@((sec|tbl|fig|eq)-[\w-]*\w)(?(1)\))")
 
 
@@ -93,25 +95,20 @@ class Book:
         """Whether the report has that chapter."""
         return name in self.chapters
 
-    def gathered(self, macro: str, paragraphs: bool = False) -> Markdown:
-        """What each chapter that applies says in its macro of this name, even if left out."""
+    def gathered(self, macro: str, paragraphs: bool = False, left_out: bool = True) -> Markdown:
+        """What the chapters say in their macros of this name, with those that the study omits."""
         said = []
-        for chapter in (self.usual | self.chapters).values():
+        for chapter in ((self.usual if left_out else {}) | self.chapters).values():
             if f"macro {macro}(" in chapter.text:
                 with _located(chapter):
-                    tree = self.language.parse(chapter.text, filename=str(chapter.path))
-                    macros = nodes.Template(list(tree.find_all(nodes.Macro)), lineno=1)
-                    said.append(getattr(self._template(chapter, macros).module, macro)())
+                    macros = self.language.template(chapter.text, chapter.path, macros_only=True)
+                    said.append(getattr(macros.module, macro)())
         return Markdown((f"\n{BREAK}\n" if paragraphs else "\n").join(filter(None, said)))
-
-    def _template(self, chapter: Chapter, source: str | nodes.Template) -> Any:
-        code = self.language.compile(source, chapter.name, str(chapter.path))
-        return self.language.template_class.from_code(self.language, code, self.language.globals)
 
     def page(self, chapter: Chapter) -> str:
         with _located(chapter):
             text, defined = run_cells(chapter, self.scope)
-            return tidy(self._template(chapter, text).render(defined))
+            return tidy(self.language.template(text, chapter.path).render(defined))
 
     def pages(self, progress: bool = False) -> dict[str, str]:
         """Each chapter's Markdown, without references to what this report leaves out."""
@@ -153,7 +150,8 @@ class Book:
         """Add a file to the site: text, or a table as CSV."""
         if isinstance(content, pd.DataFrame):
             content = csv_text(content, self.found.settings.synthetic)
-        self.files[path] = content
+        if self.files.setdefault(path, content) != content:
+            raise InputError(f"The report has {path} already. Give yours another label.")
         return ""
 
     def table(
@@ -168,9 +166,7 @@ class Book:
         cells, block = table.cells(self.found.names), self.language.block
         self.site_file(f"downloads/{name}.csv", table.download())
         alone = self.words.apart(Markdown(caption), "†" in cells.to_text())
-        alone = re.sub(
-            r" \(@[\w-]+\)|(?<=\w)\*+|\*+(?=\w)", "", " ".join(self.language.as_text(alone).split())
-        )
+        alone = self.language.as_text(" ".join(_MARKUP.sub("", alone).split()))
         self.site_file(f"downloads/{name}.tex", cells.to_latex(alone))
         on_site = cells.to_html(name.replace("-", " "))
         word = {"table": on_site, "numeric": cells.numeric, "shares": cells.shares()}
@@ -226,8 +222,8 @@ class Book:
         return source_digest(STYLE, PACKAGE / "report/figure.py", *sorted(sources))
 
     def _cached(self, draw: Callable[[], Any], source: partial, *which: object) -> Any:
-        key = repr((self._drawing_code, source.func.__module__, source.func.__name__, which))
-        return self.found._cache.get(f"figure-{hashlib.sha256(key.encode()).hexdigest()}", draw)
+        key = pickle.dumps((self._drawing_code, source.func, which))
+        return self.found._cache.get(f"figure-{hashlib.sha256(key).hexdigest()}", draw)
 
 
 def _float(label: str, content: str, caption: str) -> str:
@@ -248,9 +244,7 @@ def _located(chapter: Chapter) -> Iterator[None]:
         raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        if chapter.path.is_relative_to(STYLE.parents[1] / "chapters") and not isinstance(
-            error, TemplateError
-        ):
+        if chapter in our_chapters().values() and not isinstance(error, TemplateError):
             raise
         places = [
             f"{at.filename}, line {at.lineno}" for at in frames if at.filename.endswith(".qmd")

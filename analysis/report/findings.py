@@ -10,12 +10,14 @@ from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 import analysis
 from analysis.cache import Cache
+from analysis.comparison.sources import read_source
 from analysis.learning import Calibration, calibrate
 from analysis.learning.calibration import match
 from analysis.models import Fit, fit
@@ -23,6 +25,7 @@ from analysis.models.compiled import source_digest
 from analysis.plots.canvas import PACKAGE
 from analysis.quality.dependence import Replicas
 from analysis.quality.observed import FEWEST_IN_BIN
+from analysis.ranking.published import read_published
 from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank_fit
 from analysis.ranking.resample import Running
 from analysis.report.neutral import relabelled
@@ -30,9 +33,10 @@ from analysis.report.text import Names
 from analysis.study.data import Study
 from analysis.study.privacy import publishable, withhold_one_offs
 
-LIBRARIES = ["numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib"]
+LIBRARIES = ["numpy", "scipy", "pandas", "numba", "matplotlib"]
 WORDING = {"title", "authors", "description", "chapters", "bibliography"}  # changes no result
 PRIVATE: dict[str, Any] = {"responses": None, "key": None, "select": {}}
+Source = TypeVar("Source", Calibration, pd.DataFrame)
 _FINDINGS: dict[str, Callable[["Work"], Any]] = {}
 
 
@@ -54,7 +58,7 @@ class Work:
         self.study, self.running = publishable(study, known), running
         self._worded = withhold_one_offs(study, known)
         if self.saved:
-            self.saved = Calibration.model_validate(self.neutral(self.saved.model_dump()))
+            self.saved = self.shown(self.saved)
         self.students = len(np.unique(study.students))
         self.modelled = self.students >= ENOUGH_TO_ORDER
         if self.saved:
@@ -65,9 +69,11 @@ class Work:
                 "show their own answers."
             )
 
-    def neutral(self, records: Any) -> Any:
-        """Another source's items and options, under the labels that `study` has."""
-        return relabelled(records, self._worded)
+    def shown(self, source: Source) -> Source:
+        """A calibration or a published table, under the labels that `study` has."""
+        if isinstance(source, Calibration):
+            return source.model_validate(relabelled(source.model_dump(), self._worded))
+        return pd.DataFrame(relabelled(source.to_dict("records"), self._worded))
 
     @cached_property
     def nested(self) -> Fit:
@@ -92,15 +98,23 @@ class Work:
 
     def inputs(self) -> tuple:
         """All that the results depend on, but for the code."""
-        study, settings = self.study, self.study.settings
-        labels = [
-            None if part is None else (list(part.categories), part.codes.tobytes())
-            for part in (study.waves, study.groups, study.classes)
-        ]
-        named = filter(None, [settings.published, *settings.compare])
-        files = [path.read_bytes() for path in named if path.is_file()]
-        given = settings.model_dump_json(exclude=WORDING)
-        return study.digest(), study.items, study.cleaning, labels, given, self.saved, files
+        settings = self.study.settings
+        published = settings.published and read_published(settings.published)
+        others = [self.saved, published, *map(read_source, settings.compare)]
+        return tuple(map(_contents, [self.study, *others]))
+
+
+def _contents(source: object) -> object:
+    if isinstance(source, pd.DataFrame):
+        return source.to_csv()
+    if not isinstance(source, Study):
+        return source
+    labels = [
+        None if part is None else (list(part.categories), part.codes.tobytes())
+        for part in (source.waves, source.groups, source.classes)
+    ]
+    settings = source.settings.model_dump_json(exclude=WORDING)
+    return source.digest(), source.items, source.cleaning, labels, settings
 
 
 class Findings:

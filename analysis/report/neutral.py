@@ -8,6 +8,8 @@ from analysis.study.privacy import neutral_labels
 
 def relabelled(source: Any, study: Study) -> Any:
     """Nested records with each `item` and its options renamed. What the study lacks is numbered."""
+    if study.settings.show_text:
+        return source
     names, options = neutral_labels(study)
     known, others = set(study.item_names), dict[str, str]()
 
@@ -21,8 +23,9 @@ def relabelled(source: Any, study: Study) -> Any:
             return [walk(part, field, item) for part in value]
         if field == "item":
             return names.get(value, value) if value in known else other(value)
-        if field in ("option", "keys", "better_than") and (item in options or item not in known):
-            return options.get(item, {}).get(value) or other(value)
+        if field in ("option", "keys", "better_than"):
+            is_letter = item not in options and len(value) <= 2
+            return value if is_letter else options.get(item, {}).get(value) or other(value)
         return value
 
-    return walk(source, "", "") if names or options else source
+    return walk(source, "", "")

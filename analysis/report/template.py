@@ -3,11 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import cache
 from importlib import import_module
 from numbers import Integral, Real
+from pathlib import Path
+from types import CodeType
 from typing import Any
 
-from jinja2 import FileSystemLoader, StrictUndefined, Undefined
+from jinja2 import FileSystemLoader, StrictUndefined, Template, Undefined, nodes, pass_context
 from jinja2.ext import Extension
 from jinja2.sandbox import SandboxedEnvironment
 
@@ -32,12 +35,13 @@ class _QuartoSyntax(Extension):
 class Language(SandboxedEnvironment):
     """Anything that Markdown could misread goes round it, as a numbered part in each format."""
 
-    def __init__(self, names: Names, folders: Iterable[Any]) -> None:
+    def __init__(self, names: Names, folders: Iterable[Path]) -> None:
         super().__init__(
             comment_start_string="<!--",  # Quarto's labels begin as Jinja's comments do
             comment_end_string="-->",
             extensions=[_QuartoSyntax],
-            finalize=self.written,
+            # With a context, so that no part is made while compiling, which is cached.
+            finalize=pass_context(lambda _, value: self.written(value)),
             loader=FileSystemLoader([PROJECT / "chapters", *folders]),
             undefined=StrictUndefined,
             optimized=False,
@@ -60,6 +64,9 @@ class Language(SandboxedEnvironment):
     def concat(parts: Iterable[str]) -> Markdown:
         """What a macro or a caption writes is the chapter's own."""
         return Markdown("".join(parts).strip(" \n"))
+
+    def template(self, text: str, path: Path, macros_only: bool = False) -> Template:
+        return self.template_class.from_code(self, _compiled(text, path, macros_only), self.globals)
 
     def written(self, value: object) -> Markdown:
         if isinstance(value, Markdown):
@@ -99,6 +106,15 @@ class Language(SandboxedEnvironment):
         if len(names) == 1:
             return self.written(self.names.item(names[0], "item"))
         return Markdown(f"items {self.listing(map(self.names.item, names), most)}")
+
+
+@cache
+def _compiled(text: str, path: Path, macros_only: bool) -> CodeType:
+    language = Language(Names([]), [])
+    tree = language.parse(text, filename=str(path))
+    if macros_only:
+        tree = nodes.Template(list(tree.find_all(nodes.Macro)), lineno=1)
+    return language.compile(tree, path.name, str(path))
 
 
 def counted(count: int, noun: str, plural: str = "") -> Markdown:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import InputError, calibrate, load_study, rank
+from analysis import InputError, calibrate, load_study, rank, simulate
 from analysis.ranking.resample import Running
 from analysis.report import findings
 from analysis.report.book import Book
@@ -59,6 +59,17 @@ def test_editing_a_sentence_computes_and_draws_nothing(small, own, empty_cache, 
     second = own(chapter.format("Two."), retitled)
     assert prose(second) == before.replace("One.", "Two.")
     assert figure_files(second) == drawn
+
+
+def test_a_change_in_a_compared_study_is_noticed(small, tmp_path):
+    def compared(seed):
+        answers = np.array(list("ABCDE"))[simulate(150, 8, seed).codes]
+        pd.DataFrame(answers, columns=small.item_names).to_csv(tmp_path / "b.csv", index=False)
+        return book_of(small, compare=[tmp_path / "b.yml"]).found._cache
+
+    key = dict.fromkeys(small.item_names, "A")
+    (tmp_path / "b.yml").write_text(f"responses: b.csv\nkey: {key}")
+    assert compared(1) == compared(1) != compared(2)
 
 
 def test_two_analyses_from_nothing_are_identical(small):

@@ -27,7 +27,7 @@ def compared(work: Work) -> Comparison | None:
         other = read_source(path)
         if not isinstance(other, pd.DataFrame):
             other = as_calibration(name, other, work.running)
-        sources[name] = other
+        sources[name] = work.shown(other)
     return compare(sources, margin=settings.thresholds.margin)
 
 

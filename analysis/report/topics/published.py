@@ -22,7 +22,7 @@ def published(work: Work) -> Agreement | None:
     settings = work.study.settings
     if not (settings.published and work.modelled):
         return None
-    table = pd.DataFrame(work.neutral(read_published(settings.published).to_dict("records")))
+    table = work.shown(read_published(settings.published))
     return compare_with_published(work.ranking, table, settings.synthetic)
 
 
