@@ -37,9 +37,13 @@ format:
     include-before-body: _build/notice.html
     include-in-header:
       text: <link rel="icon" href="data:,">
+    include-after-body: chapters/theme/site.html
+    search: false  # Quarto's does not work from a folder on disk, so `site.js` has its own
+    crossrefs-hover: false  # nor do these
     anchor-sections: false
     code-copy: false
     toc: true
+    toc-title: On this page
   typst:
     papersize: a4
     font-paths: [chapters/theme]  # any folder silences a warning about missing fonts

@@ -10,6 +10,7 @@ from analysis.plots.learning import information, transition_grids
 from analysis.plots.meaning import class_differences, module_map, prevalence
 from analysis.plots.quality import dependence, group_difficulties, key_fit
 from analysis.plots.slopes import slope_densities
+from analysis.plots.whole import overview
 
 __all__ = [
     "class_differences",
@@ -21,6 +22,7 @@ __all__ = [
     "key_fit",
     "module_map",
     "option_curves",
+    "overview",
     "prevalence",
     "sample_sizes",
     "slope_densities",

@@ -29,7 +29,7 @@ from analysis.report.figure import Plot, code_html
 from analysis.report.findings import Findings
 from analysis.report.table import Table
 from analysis.report.template import BREAK, Language, Markdown, tidy
-from analysis.report.text import html, typst
+from analysis.report.text import plain, typst
 
 TOPICS = {
     name: import_module(f"{topics.__name__}.{name}")
@@ -66,7 +66,7 @@ class Book:
         self.language = Language(found.names, [chapter.path.parent for chapter in listed])
         self.scope: dict[str, Any] = {name: _Topic(topic, found) for name, topic in TOPICS.items()}
         self.scope["found"] = found
-        calls = self.table, self.figure, self.has, self.gathered, self.site_file
+        calls = self.table, self.figure, self.has, self.gathered, self.site_file, self.site_html
         self.language.globals |= self.scope | {call.__name__: call for call in calls}
         self.words: Any = self.language.get_template("_words.qmd").module
         self.language.globals["words"] = self.words
@@ -154,6 +154,10 @@ class Book:
             raise InputError(f"The report has {path} already. Give yours another label.")
         return ""
 
+    def site_html(self, markup: str) -> Markdown:
+        """Add HTML to a page of the site. Any text in it must be escaped already."""
+        return Markdown(self.language.block(html=markup))
+
     def table(
         self, source: Any, *arguments: Any, label: str = "", caller: Callable[[], str]
     ) -> Markdown:
@@ -170,12 +174,12 @@ class Book:
         self.site_file(f"downloads/{name}.tex", cells.to_latex(alone))
         on_site = cells.to_html(name.replace("-", " "))
         word = {"table": on_site, "numeric": cells.numeric, "shares": cells.shares()}
-        content = block(text=cells.to_text(), html=on_site, typst=cells.to_typst(), docx=word)
         links = _links("table", CSV=f"downloads/{name}.csv", LaTeX=f"downloads/{name}.tex")
+        on_site = links + on_site if cells.is_long else on_site + links
+        content = block(text=cells.to_text(), html=on_site, typst=cells.to_typst(), docx=word)
         return Markdown(
             block(typst=f"#long-table.update({str(cells.is_long).lower()})")
             + _float(f"tbl-{name}", content, caption)
-            + block(html=links)
         )
 
     def figure(
@@ -200,7 +204,7 @@ class Book:
             said = f"{alt or self.language.as_text(caption)} {part}".strip()
             picture = self.language.block(
                 text=f"[{said}]",
-                html=f'<img src="/figures/{name}.svg" alt="{html(said)}" class="plot">',
+                html=plot.to_html(f"/figures/{name}.svg", plain(said)),
                 typst=f'#image("/figures/{name}.svg", width: 100%, alt: {typst(said)})',
                 docx={"picture": f"figures/{name}", "alt": said},
             )

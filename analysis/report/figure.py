@@ -20,6 +20,12 @@ KINDS = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}  # undated, so th
 class Plot:
     draw: partial[Figure]  # a function of `analysis.plots`, with its arguments
     part: str = ""  # a label that tells this one from the others of its series
+    halves: bool = False  # its left and right halves stand alone, so a phone can stack them
+
+    def to_html(self, source: str, alt: str) -> str:
+        image = f'<img src="{source}" alt="{escape(alt)}" class="plot">'
+        image += f'<img src="{source}" alt="" class="half">' * self.halves
+        return f'<div class="picture"><a href="{source}">{image}</a></div>'
 
     def files(self, synthetic: bool) -> dict[str, bytes]:
         with matplotlib.style.context(["default", canvas.STYLE]):

@@ -15,7 +15,6 @@ from analysis.report.chapter import SUMMARY
 from analysis.report.findings import Findings
 from analysis.study import load_study
 
-_ITEM_LINK = re.compile(r"<a class=\\\"item\\\" [^>]*>(.*?)</a>")
 _PICTURE = re.compile(r"(!\[[^\]]*\]\()(?!<?\w\w+:)<?([^)>\"]*[^)>\"\s])>?")
 
 
@@ -60,12 +59,11 @@ def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:
         ]
     notice = book.words.notice()
     cover = {"title": one_line(settings.title), "authors": [*map(one_line, settings.authors)]}
-    parts = json.dumps(book.language.parts)
     return files | {
         "_build/study.yml": json.dumps(metadata),
         "_build/cover.json": json.dumps(cover | {"notice": notice}),
         "_build/notice.html": notice and f'<p class="synthetic" role="note">{notice}</p>',
-        "_build/parts.json": parts if book.has("explorer") else _ITEM_LINK.sub(r"\1", parts),
+        "_build/parts.json": json.dumps(book.language.parts),
         **{f"_build/site/{path}": content for path, content in book.files.items()},
     }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from html import escape
 
 import pandas as pd
 
@@ -9,6 +10,8 @@ from analysis.report.text import Names, html, latex, number, plain, typst
 
 SHORT_ROWS = 18
 LINE = 105  # characters of a table's type that fit across a page
+PROSE, NARROW = 34, 10  # characters: a column that a phone cannot spare room for, and one it can
+NARROW_COLUMNS = 6  # of which so many fit
 LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
 
 
@@ -124,15 +127,33 @@ class Cells:
             lines += [tuple(filter(None, heading)), *rows]
         return "\n".join(plain(" | ".join(line)) for line in lines if line)
 
+    def _wide(self) -> list[bool]:
+        """The columns of words that get a line each on a phone, if the rest then fit on one."""
+        lengths = [max(map(len, map(plain, column))) for column in zip(*self.rows, strict=True)]
+        wide = [length > PROSE for length in lengths]
+        if any(wide) or any(self.parts):
+            wide[0], wide[-1] = lengths[0] > NARROW, lengths[-1] > NARROW
+        stacks = len(wide) > 3 and wide.count(False) <= NARROW_COLUMNS
+        return [each and stacks for each in wide]
+
     def to_html(self, label: str) -> str:
+        wide = self._wide()
+        kinds = [' class="number"' * numeric for numeric in self.numeric]
+        for column, header in enumerate(self.headers):
+            if wide[column]:
+                # Lines one below another need their headers, to be told apart.
+                named = column > 0 and sum(wide[1:]) > 1
+                kinds[column] = ' class="wide"' + f' data-label="{escape(plain(header))}"' * named
+
         def row(cells: Iterable[str], tag: str) -> str:
-            kinds = [' class="number"' * numeric for numeric in self.numeric]
             parts = zip(kinds, map(html, cells), strict=True)
             return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in parts)}</tr>"
 
+        classes = "findings" + " by-item" * any(self.parts) + " stacked" * any(wide)
         lines = [
             f'<div class="scrolls" tabindex="0" role="region" aria-label="{html(label)}">',
-            f'<table class="findings"><thead>{row(self.headers, "th")}</thead>',
+            f'<table class="{classes}" style="--columns: {wide.count(False)}">',
+            f"<thead>{row(self.headers, 'th')}</thead>",
         ]
         for heading, rows in self.parts.items():
             lines.append("<tbody>")

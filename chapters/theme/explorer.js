@@ -1,26 +1,20 @@
-// The item explorer. It draws from aggregates alone, and sets all text with textContent.
+// The item explorer. It draws from aggregates alone, and sets all text as text.
+// Everything shown follows from one `state`, which the page's address holds.
 "use strict";
 
 const { theta, thresholds, first, items } = window.explorerData;
+const { add } = report;
 const byId = (id) => document.getElementById(id);
-const fixed = (value, digits = 2) => (value === null ? "–" : value.toFixed(digits).replace("-", "−"));
+const fixed = (value, digits = 2) => (value === null ? "–" : value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−"));
+const usual = { equal: thresholds.equal_below, greater: thresholds.greater_from, percent: 0 };
+const wording = new Map([...byId("wording").children].map((words) => [words.dataset.item, words]));
+const copied = (element) => element?.cloneNode(true).childNodes ?? [];
+const pageTitle = document.title;
+let state;
 
-function add(parent, tag, attributes = {}, text = "") {
-  const element = document.createElementNS(parent.namespaceURI, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return parent.appendChild(element);
-}
-
-function symbol(g, equalBelow, greaterFrom) {
-  if (g >= greaterFrom) return ">";
-  return g >= equalBelow ? "≥" : "=";
-}
-
-function tagsOf(item) {
-  const labels = item.curves.map(([option]) => option);
-  const short = labels.every((label) => label.length <= 3);
-  return new Map(labels.map((label, index) => [label, short ? label : String.fromCharCode(97 + index)]));
+function symbol(g) {
+  if (g >= state.greater) return ">";
+  return g >= state.equal ? "≥" : "=";
 }
 
 function supported(option, pairs, quoted) {
@@ -34,26 +28,23 @@ function supported(option, pairs, quoted) {
 }
 
 function showRanking(item) {
-  const [equalBelow, greaterFrom, minPercent] = ["equal", "greater", "percent"].map((id) => {
-    byId(`${id}-value`).textContent = fixed(byId(id).valueAsNumber);
-    return byId(id).valueAsNumber;
-  });
-  const kept = item.options.filter((row) => row.status === "ranked" && row.percent >= minPercent).map((row) => row.option);
+  const kept = item.options.filter((row) => row.status === "ranked" && row.percent >= state.percent).map((row) => row.option);
   const pairs = item.pairs.filter((pair) => kept.includes(pair.higher) && kept.includes(pair.lower));
   const above = (option) => pairs.find((pair) => pair.lower === option && pair.higher === kept[kept.indexOf(option) - 1]);
-  const rule = (option) => (above(option) ? symbol(above(option).g, equalBelow, greaterFrom) : ">");
+  const rule = (option) => (above(option) ? symbol(above(option).g) : ">");
   const quoted = (option) => item.options.find((row) => row.option === option).quoted;
   byId("chain").textContent = item.options[0].quoted + kept.map((option) => ` ${rule(option)} ${quoted(option)}`).join("");
 
   const colours = new Map(item.colours);
-  const tags = tagsOf(item);
+  const tags = new Map(item.tags);
   byId("rows").replaceChildren();
   for (const row of item.options) {
     const line = add(byId("rows"), "tr");
-    const name = add(line, "td");
+    const name = add(line, "td", { class: "wide" });
     const tag = tags.get(row.option) ?? row.option;
     add(name, "span", { class: "swatch", style: `background: ${colours.get(row.option) ?? "none"}` });
-    name.append((tag === row.option ? tag : `(${tag}) ${row.option}`) + (row.filled ? "†" : ""));
+    add(name, "b", {}, (tag === row.option ? tag : `(${tag}) ${row.option}`) + (row.filled ? "†" : ""));
+    name.append(...copied([...wording.get(item.name).children].find((words) => words.dataset.option === row.option)?.lastChild));
     const shown = kept.includes(row.option);
     const ranks = row.rank_low === row.rank_high ? `${row.rank_low}` : `${row.rank_low} to ${row.rank_high}`;
     add(line, "td", { class: "number" }, fixed(row.percent, 1));
@@ -61,8 +52,9 @@ function showRanking(item) {
     add(line, "td", {}, shown ? rule(row.option) : "");
     add(line, "td", { class: "number" }, shown && above(row.option) ? fixed(above(row.option).g) : "");
     add(line, "td", {}, row.status === "ranked" ? ranks : "");
-    add(line, "td", {}, shown ? supported(row.option, pairs, quoted) : row.status === "ranked" ? "below the filter" : row.status);
+    add(line, "td", { class: "wide" }, shown ? supported(row.option, pairs, quoted) : row.status === "ranked" ? "below the filter" : row.status);
   }
+  for (const part of document.querySelectorAll(".dagger")) part.hidden = !item.options.some((row) => row.filled);
 }
 
 // Clears a plot, draws its axes, and returns what is needed to draw on it.
@@ -103,7 +95,7 @@ function frame(svg, [left, right], top, xLabel, yTicks) {
 
 function showPlots(item) {
   const colours = new Map(item.colours);
-  const tags = tagsOf(item);
+  const tags = new Map(item.tags);
   const curves = frame(byId("curves"), [theta[0], theta.at(-1)], 1.08, "Ability (standard deviations from the mean)", [0, 0.5, 1]);
   for (const point of item.observed) {
     const [at, stroke] = [curves.x(point.level), colours.get(point.option)];
@@ -111,19 +103,20 @@ function showPlots(item) {
     add(byId("curves"), "circle", { cx: at, cy: curves.y(point.share), r: 2.2, fill: stroke });
   }
   item.curves.forEach(([option, chances], code) => curves.curve(theta, chances, colours.get(option), code ? 1.4 : 3, tags.get(option)));
-  byId("curves").setAttribute("aria-label", `The chance of choosing each option of item ${item.name}, against ability`);
+  byId("curves").setAttribute("aria-label", `The chance of choosing each option of ${item.title}, against ability`);
 
+  byId("slopes").parentNode.hidden = !item.densities.length;
   const slopes = item.densities.flatMap(([, [at]]) => at);
   const span = slopes.length ? [Math.min(...slopes), Math.max(...slopes)] : [-1, 1];
   const refits = frame(byId("slopes"), span, 1.2, "Slope, from the average wrong answer", []);
   for (const [option, [at, height]] of item.densities) refits.curve(at, height, colours.get(option), 1.6, tags.get(option));
-  byId("slopes").setAttribute("aria-label", `The slopes of item ${item.name}'s wrong answers over the refits`);
+  byId("slopes").setAttribute("aria-label", `The slopes of ${item.title}'s wrong answers over the refits`);
 }
 
 function showChecks(item) {
   byId("checks").replaceChildren();
   const note = (text) => add(byId("checks"), "li", {}, text);
-  for (const [what, fit] of [["The key's curve", item.keyFit], ["The wrong answers' curves", item.distractorFit]]) {
+  for (const [what, [fit]] of [["The key's curve", item.keyFit], ["The wrong answers' curves", item.distractorFit]]) {
     const p = fit.p_adjusted < 0.001 ? "< 0.001" : `= ${fixed(fit.p_adjusted, 3)}`;
     const outcome = `${fit.flagged ? "flagged as misfitting" : "no misfit flagged"} (adjusted p ${p}, RMSD ${fixed(fit.rmsd, 3)})`;
     note(`${what}: ${fit.p_adjusted === null ? "too little data to test" : outcome}.`);
@@ -139,28 +132,79 @@ function showChecks(item) {
   if (!item.dif.length) note("Fairness: this study has no groups to compare.");
 }
 
+async function showMentions(item) {
+  const passages = await report.passages();
+  if (item.name !== state.item) return;
+  byId("mentions").replaceChildren();
+  const named = passages.filter((passage) => passage.items.includes(item.name) && !("item" in passage));
+  for (const passage of new Map(named.map((each) => [`${report.address(each)}`, each])).values()) {
+    const line = add(byId("mentions"), "li");
+    const [label, about] = passage.float ? passage.heading.split(/: (.*)/) : [passage.heading, passage.chapter];
+    add(line, "a", { href: report.address(passage, item.name) }, label);
+    if (about !== label) add(line, "small", {}, about);
+  }
+}
+
 function show() {
-  const item = items[byId("item").selectedIndex];
+  const place = items.findIndex((item) => item.name === state.item);
+  const item = items[place];
+  byId("item").selectedIndex = place;
+  // A disabled button would lose the keyboard's focus.
+  byId("previous").ariaDisabled = place <= 0;
+  byId("next").ariaDisabled = place === items.length - 1;
+  byId("unknown").firstElementChild.textContent = state.item;
+  [byId("unknown").hidden, byId("results").hidden] = [Boolean(item), !item];
+  document.title = item ? `${item.title} – ${pageTitle}` : pageTitle;
+  for (const name in usual) [byId(name).value, byId(`${name}-value`).textContent] = [state[name], fixed(state[name])];
+  if (!item) return;
+  if (byId("name").textContent !== item.title) {
+    byId("name").textContent = item.title;
+    for (const part of ["question", "advice"]) byId(part).replaceChildren(...copied(wording.get(item.name).querySelector(`.${part}`)));
+    showPlots(item);
+    showChecks(item);
+    showMentions(item);
+  }
   showRanking(item);
-  showPlots(item);
-  showChecks(item);
 }
 
-function reset() {
-  byId("equal").value = thresholds.equal_below;
-  byId("greater").value = thresholds.greater_from;
-  byId("percent").value = 0;
+function followAddress() {
+  const asked = new URLSearchParams(location.search);
+  state = { item: asked.get("item") || first };
+  for (const name in usual) {
+    const value = parseFloat(asked.get(name));
+    state[name] = Number.isFinite(value) ? Math.min(Math.max(value, 0), byId(name).max) : usual[name];
+  }
+  state.greater = Math.max(state.greater, state.equal);
   show();
 }
 
-for (const item of items) add(byId("item"), "option", {}, item.name);
-const wanted = new URLSearchParams(location.search).get("item") ?? first;
-byId("item").selectedIndex = Math.max(items.findIndex((item) => item.name === wanted), 0);
-for (const id of ["equal", "greater"]) byId(id).max = Math.max(3, 2 * thresholds.greater_from);
-byId("controls").addEventListener("input", ({ target }) => {
+// Another item is a step that Back undoes. Other thresholds are not.
+function keepInAddress(record = "replaceState") {
+  const changed = Object.entries(state).filter(([name, value]) => value !== usual[name]);
+  history[record](null, "", `?${new URLSearchParams(changed)}`);
+  show();
+}
+
+function choose(place) {
+  if (!items[place] || items[place].name === state.item) return;
+  state.item = items[place].name;
+  keepInAddress("pushState");
+}
+
+for (const item of items) add(byId("item"), "option", {}, item.title);
+for (const id of ["equal", "greater"]) byId(id).max = Math.max(3, 2 * usual.greater);
+byId("item").onchange = ({ target }) => choose(target.selectedIndex);
+byId("previous").onclick = () => choose(byId("item").selectedIndex - 1);
+byId("next").onclick = () => choose(byId("item").selectedIndex + 1);
+byId("sliders").oninput = ({ target }) => {
+  state[target.id] = target.valueAsNumber;
   // The two thresholds push each other rather than cross.
-  if (byId("equal").valueAsNumber > byId("greater").valueAsNumber) byId(target.id === "equal" ? "greater" : "equal").value = target.value;
+  if (state.equal > state.greater) state.equal = state.greater = target.valueAsNumber;
   show();
-});
-byId("restore").addEventListener("click", reset);
-reset();
+};
+// Browsers limit how often an address may change, so it waits for the slider to be let go.
+byId("sliders").onchange = () => keepInAddress();
+byId("restore").onclick = () => (Object.assign(state, usual), keepInAddress());
+// A browser may put old values back into the controls before it shows the page again.
+for (const event of ["popstate", "pageshow"]) addEventListener(event, followAddress);
+followAddress();

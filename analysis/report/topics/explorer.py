@@ -1,75 +1,86 @@
-"""The aggregates that the site's item explorer draws from."""
+"""The aggregates and the wording that the site's item explorer draws from."""
 
 import json
+from collections import defaultdict
+from html import escape
 
 import numpy as np
 import pandas as pd
 
+from analysis.plots.labels import tags, titled
 from analysis.plots.profiles import THETA
 from analysis.ranking.order import quoted
 from analysis.report.findings import Findings
+from analysis.report.text import html
+from analysis.report.topics.meaning import to_revise
 from analysis.report.topics.ranking import marked_options
 
 
-def _records(table: pd.DataFrame, item: str, columns: list[str], digits: int = 4) -> list[dict]:
-    if table.empty:
-        return []
-    return json.loads(
-        table.loc[table["item"] == item, columns].to_json(orient="records", double_precision=digits)
-    )
+def _by_item(table: pd.DataFrame | None, columns: str, digits: int = 4) -> dict[str, list[dict]]:
+    rows = defaultdict(list)
+    if table is not None and len(table):
+        records = table[columns.split()].to_json(orient="records", double_precision=digits)
+        for item, record in zip(table["item"], json.loads(records), strict=True):
+            rows[item].append(record)
+    return rows
 
 
 def script(found: Findings) -> str:
     """A script rather than JSON, which a page opened from disk could not fetch."""
-    model, options, none = found.profiles, marked_options(found), pd.DataFrame()
+    model, options, groups = found.profiles, marked_options(found), found.fairness
     options["quoted"] = options["option"].map(quoted)
-    dif, drawn = (
-        (found.fairness.dif, found.fairness.distractors) if found.fairness else (none, none)
-    )
-    fit_columns, contrast = ["p_adjusted", "rmsd", "flagged"], ["wave", "reference", "focal"]
+    fit, compared = "p_adjusted rmsd flagged", "wave reference focal flagged"
+    tables = {
+        "options": _by_item(
+            options, "option quoted status percent slope rank_low rank_high filled", 12
+        ),
+        "pairs": _by_item(found.order.pairs, "higher lower g verdict slight", 12),
+        "observed": _by_item(model.observed, "option level share low high"),
+        "keyFit": _by_item(found.fit_checks.key_fit, fit),
+        "distractorFit": _by_item(found.fit_checks.distractor_fit, fit),
+        "dif": _by_item(groups and groups.dif, f"{compared} delta_mh ets_class favours"),
+        "distractorDif": _by_item(groups and groups.distractors, f"{compared} option draws"),
+    }
     items = [
         {
             "name": name,
+            "title": titled(name),
             "colours": list(model.colours(name).items()),
-            "options": _records(
-                options,
-                name,
-                [
-                    "option",
-                    "quoted",
-                    "status",
-                    "count",
-                    "percent",
-                    "slope",
-                    "rank",
-                    "rank_low",
-                    "rank_high",
-                    "filled",
-                ],
-                12,
-            ),
-            "pairs": _records(
-                found.order.pairs, name, ["higher", "lower", "g", "verdict", "slight"], 12
-            ),
+            "tags": list(tags(model.items[name].options).items()),
             "curves": [[option, curve.round(4).tolist()] for option, curve in chances.items()],
-            "observed": _records(
-                model.observed, name, ["option", "level", "respondents", "share", "low", "high"]
-            ),
             "densities": [
                 [option, np.round(points, 3).tolist()]
                 for option, points in model.densities.get(name, {}).items()
             ],
-            "keyFit": _records(found.fit_checks.key_fit, name, fit_columns)[0],
-            "distractorFit": _records(found.fit_checks.distractor_fit, name, fit_columns)[0],
-            "dif": _records(dif, name, [*contrast, "delta_mh", "ets_class", "favours", "flagged"]),
-            "distractorDif": _records(drawn, name, [*contrast, "option", "draws", "flagged"]),
         }
+        | {key: rows[name] for key, rows in tables.items()}
         for name, chances in model.chances.items()
     ]
     data = {
         "theta": THETA.tolist(),
         "thresholds": found.settings.thresholds.model_dump(),
-        "first": found.examples.slopes,
+        "first": found.examples.slopes or items[0]["name"],
         "items": items,
     }
     return f"window.explorerData = {json.dumps(data, separators=(',', ':'))};\n"
+
+
+def wording(found: Findings) -> str:
+    """Each item's words, hidden in the page, where its maths is set and the search finds them."""
+    names, lines = found.names, []
+    advice = to_revise(found, 10, 0).set_index("item")
+    for item in found.items:
+        verdict, reasons = advice.loc[item.name, ["verdict", "reasons"]]
+        lines += [
+            f'<div data-item="{escape(item.name)}"><p>{html(titled(item.name))}</p>',
+            f'<p class="question">{html(names.question(item.name))}</p>',
+        ]
+        for option in [*item.options, *item.unchosen]:
+            worded, label = names.option(item.name, option), names.misconception(item.name, option)
+            words = html(worded.removeprefix(quoted(option)))
+            words += label and f" <small>{html(label)}</small>"
+            if words or option != quoted(option):
+                start = f'<p data-option="{escape(option)}">{html(option)}'
+                lines.append(f"{start}<span>{words}</span></p>")
+        lines.append(f'<p class="advice"><b>{verdict.capitalize()}.</b> {html(reasons)}</p></div>')
+    return "\n".join(['<div id="wording" hidden>', *lines, "</div>"])

@@ -1,0 +1,156 @@
+"""The whole test's ranking in one picture."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+
+from analysis.plots import canvas, labels
+from analysis.plots.canvas import Ax, styled
+from analysis.ranking.order import Order
+from analysis.ranking.rank import Ranking
+from analysis.study.data import Item
+
+# By whether an option is shown to be better than another, and worse than another.
+STANDINGS = {
+    (True, False): ("among the best", "#0067A3"),
+    (True, True): ("between", "#1F1F1F"),
+    (False, True): ("among the worst", "#B84A00"),
+    (False, False): ("not told apart", "#707070"),
+}
+Z = 1.96
+# In points: half of the figure, and the room that a tile needs.
+HALF, LEFT, RIGHT, LEGEND = canvas.WIDTH * 36, 22, 4, 16
+TALLEST, LOWEST_TILE = canvas.PAGE_HEIGHT * 72, 38
+
+
+@styled
+def overview(
+    ranking: Ranking | Order,
+    items: str | Iterable[str] | None = None,
+    *,
+    known: Sequence[Item] = (),
+    ax: Ax = None,
+) -> Figure:
+    """A tile for each item, with its ranked wrong answers from best to worst.
+
+    A letter stands at its option's slope, on a bar of 1.96 standard errors to each side. Its colour
+    says whether the item's simultaneous comparisons put it above another option, below one, both or
+    neither. All tiles share one scale, and an arrow marks a slope beyond it.
+
+    `items` names those to show, and is all by default. They are divided among the Axes of `ax`, or
+    between the two halves of a new figure. An `Order` has no study, so it needs the `known` items.
+
+    >>> from analysis import rank, simulate
+    >>> figure = overview(rank(simulate(200, 5), progress=False))
+    >>> [text.get_text() for text in figure.axes[1].texts if text.get_gid() == "item"]
+    ['Q4', 'Q5']
+    """
+    known = ranking.fit.study.items if isinstance(ranking, Ranking) else known
+    tags = {item.name: labels.tags(item.options) for item in known}
+    names, ranked = labels.chosen(items, tags), ranking.ranked()
+    slots = _slots(ranked, tags)
+    if ax is None:
+        across = _across(HALF - LEFT - RIGHT, slots, names)
+        rows = -(-len(names) // (2 * across))
+        height = rows * float(np.clip(360 / rows, LOWEST_TILE, 78)) + LEGEND + 10
+        figure: Figure = canvas.Sheet((canvas.WIDTH, height / 72))
+        scale = np.tile([2 * HALF, height], 2)
+        boxes = [(x + LEFT, 10, HALF - LEFT - RIGHT, height - LEGEND - 10) for x in (0, HALF)]
+        panels = [figure.add_axes(tuple(box / scale)) for box in boxes]
+    else:
+        panels = list(np.ravel(np.asarray(ax, object)))
+        figure = panels[0].figure
+        across = _across(canvas.size_in_points(panels[0])[0], slots, names, len(panels))
+        rows = -(-len(names) // (len(panels) * across))
+    reach = np.ceil(max([0.2, *ranked["slope"].abs().quantile([0.97]).dropna()]) * 10.5) / 10
+    for index, axes in enumerate(panels):
+        own = names[index * rows * across : (index + 1) * rows * across]
+        _tiles(axes, ranked, {name: tags[name] for name in own}, (rows, across), slots, reach)
+    _legend(panels[0], list(STANDINGS.values()))
+    return figure
+
+
+def pages(order: Order, known: Sequence[Item]) -> list[Sequence[str]]:
+    """The items' names, in as few even parts as each fit on a page."""
+    tags = {item.name: labels.tags(item.options) for item in known}
+    across = _across(HALF - LEFT - RIGHT, _slots(order.ranked(), tags), list(tags))
+    most = 2 * across * int(TALLEST // LOWEST_TILE)
+    return [part.tolist() for part in np.array_split(list(tags), -(-len(tags) // most))]
+
+
+def _slots(ranked: pd.DataFrame, tags: Mapping[str, Mapping[str, str]]) -> tuple[int, int]:
+    """The most options in a tile, and the most characters in one's tag."""
+    shown = zip(ranked["item"], ranked["option"], strict=True)
+    longest = max((len(tags[item][option]) for item, option in shown), default=1)
+    return max(ranked["item"].value_counts(), default=1), longest
+
+
+def _across(width: float, slots: tuple[int, int], names: Sequence[str], panels: int = 2) -> int:
+    """As many tiles in a row as can be read, but fewer and larger ones for a short test."""
+    least = max(slots[0] * (1.6 + 4.6 * slots[1]) + 7, 4.2 * min(max(map(len, names)), 12) + 5)
+    wanted = max(np.sqrt(len(names) / panels), min(-(-len(names) // panels), 3))
+    return int(max(min(width // least, np.ceil(wanted)), 1))
+
+
+def _tiles(
+    axes: Axes,
+    ranked: pd.DataFrame,
+    tags: Mapping[str, Mapping[str, str]],
+    shape: tuple[int, int],
+    slots: tuple[int, int],
+    reach: float,
+) -> None:
+    """One Axes in units of points, since an Axes for each tile would take many times as long."""
+    width, height = canvas.size_in_points(axes)
+    wide, high = width / shape[1], height / shape[0]
+    pitch = min((wide - 7) / slots[0], 8 + 6 * slots[1])
+    size = min((pitch - 1.6) / slots[1] / 0.7, 9)
+    half = (high - size - 7) / 2  # of the part below the name
+    rise = (half - size / 2) / reach
+    options = {name: rows for name, rows in ranked.groupby("item", sort=False)}
+    grounds, zeros, bars, colours = [], [], [], []
+    for index, (name, tag) in enumerate(tags.items()):
+        row, column = divmod(index, shape[1])
+        left, zero = column * wide, height - (row + 1) * high + half + 2
+        grounds.append(_box(left, left + wide - 4, zero - half, zero + half))
+        zeros.append([(left, zero), (left + wide - 4, zero)])
+        title = labels.shorten(name, int((wide - 3) / 0.6 / min(size, 7)))
+        axes.text(left, zero + half + 1.8, title, size=min(size, 7), weight="bold", gid="item")
+        own = options.get(name, ranked[:0])
+        for place, option in enumerate(own.itertuples()):
+            x = left + (wide - 4) / 2 + (place - (len(own) - 1) / 2) * pitch
+            colour = STANDINGS[option.rank_high < len(own), option.rank_low > 1][1]
+            ends = (option.slope + np.array([-Z, Z]) * option.se) * rise
+            bars.append(_box(x - 0.44 * pitch, x + 0.44 * pitch, *zero + ends.clip(-half, half)))
+            colours.append(to_rgba(colour, 0.22))
+            y = zero + np.clip(option.slope, -reach, reach) * rise
+            style = {"color": colour, "size": size, "ha": "center", "va": "center_baseline"}
+            axes.text(x, y, tag[option.option], weight="bold", gid="option", **style)
+            if abs(option.slope) > reach:
+                beyond = np.sign(option.slope)
+                axes.text(x, y - beyond * size, "↑" if beyond > 0 else "↓", **style)
+    axes.add_collection(PolyCollection(grounds, facecolors="#F5F6F7", linewidths=0))
+    axes.add_collection(LineCollection(zeros, colors="#C4C4C4", linewidths=0.4))
+    axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
+    axes.set(xlim=(0, width), ylim=(0, height), xticks=[], frame_on=False)
+    marks = {f"{reach:g}": reach, "0": 0, f"−{reach:g}": -reach} if tags else {}
+    axes.set_yticks([height - high + half + 2 + at * rise for at in marks.values()], list(marks))
+    axes.tick_params(length=0, labelsize=6.5)
+
+
+def _box(left: float, right: float, low: float, high: float) -> list[tuple[float, float]]:
+    return [(left, low), (right, low), (right, high), (left, high)]
+
+
+def _legend(axes: Axes, entries: list[tuple[str, str]]) -> None:
+    x = 2.0 - LEFT
+    for name, colour in entries:
+        axes.annotate(
+            f"■ {name}", (0, 1), (x, 7), "axes fraction", "offset points", color=colour, size=6.4
+        )
+        x += 3.45 * len(name) + 13
