@@ -112,7 +112,7 @@ def _tiles(
     size = min((pitch - 1.6) / slots[1] / 0.7, 9)
     half = (high - size - 7) / 2  # of the part below the name
     rise = (half - size / 2) / reach
-    options = {name: rows for name, rows in ranked.groupby("item", sort=False)}
+    options = dict(list(ranked.groupby("item", sort=False)))
     grounds, zeros, bars, colours = [], [], [], []
     for index, (name, tag) in enumerate(tags.items()):
         row, column = divmod(index, shape[1])

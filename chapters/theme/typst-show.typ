@@ -24,8 +24,14 @@
   *#it.supplement #context it.counter.display(it.numbering).* #it.body
 ]))
 
+// A figure that does not fit waits for the next page, and the text goes on to fill this one.
+#let pictures = figure.where(kind: "quarto-float-fig")
+#show pictures: set figure(placement: bottom)
+
 #show outline.entry: it => if it.element.body != [Appendices] { it }
 #let appendices(title, hide-parent: false, body) = {
+  place.flush()
+  show pictures: set figure(placement: none)
   state("appendix-state", none).update(title)
   counter(heading).update(0)
   set heading(numbering: "A.1")

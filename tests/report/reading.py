@@ -1,6 +1,8 @@
 """Read a rendered report as its readers do."""
 
+import os
 import shutil
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -9,7 +11,11 @@ from urllib.request import url2pathname
 import pytest
 from pypdf import PdfReader
 
+from tests.shared_data import ROOT
+
 SYNTHETIC = "The responses in this report are synthetic. They are no evidence about real students."
+ODD_NAME = '<b>8 & #?"%'
+ODD_WORDS = "Größe <img src=x onerror=alert(1)> 速度 (a+b)*"
 needs_quarto = pytest.mark.skipif(not shutil.which("quarto"), reason="Quarto is not on the PATH")
 LEAKED_MARKUP = [
     "{python}",
@@ -25,6 +31,18 @@ LEAKED_MARKUP = [
 ]
 
 
+def quarto_render(project, **variables):
+    """`quarto render` as a fork runs it. Returns the site."""
+    environment = {name: value for name, value in os.environ.items() if name != "STUDY"}
+    environment |= {"PYTHONPATH": str(ROOT), **variables}
+    done = subprocess.run(
+        ["quarto", "render"], cwd=project, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "Unable to resolve" not in done.stderr
+    return project / "_site"
+
+
 def pages_of(site):
     return [site / "index.html", *sorted(site.glob("chapters/**/*.html"))]
 
@@ -34,30 +52,47 @@ def pdf_pages(site):
 
 
 @contextmanager
-def browser(site, width=1280):
-    """A Chromium page that fails the test on any error, or any request that leaves the site."""
+def browser(site, width=1280, keeps_pages=False):
+    """A Chromium page that fails the test on any error, or any request that leaves the site.
+
+    `site` is a folder or an address. `keeps_pages` turns the back/forward cache on.
+    """
     program = shutil.which("chromium") or shutil.which("google-chrome")
     if not program:
         pytest.skip("Chromium is not on the PATH")
     from playwright.sync_api import sync_playwright
 
-    faults = []
+    faults, on_disk = [], isinstance(site, Path)
+    own = (site.as_uri() if on_disk else site, "data:")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page(
-            viewport={"width": width, "height": 800}, offline=True
-        )
+        page = playwright.chromium.launch(
+            executable_path=program,
+            ignore_default_args=["--disable-back-forward-cache"] * keeps_pages,
+        ).new_page(viewport={"width": width, "height": 800}, offline=on_disk)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        page.on("requestfailed", lambda request: faults.append(request.url))
         page.on(
-            "request",
-            lambda request: (
-                request.url.startswith((site.as_uri(), "data:")) or faults.append(request.url)
-            ),
+            "requestfailed",  # leaving a page cancels what it was still loading
+            lambda request: "ABORTED" in request.failure or faults.append(request.url),
+        )
+        page.on(
+            "request", lambda request: request.url.startswith(own) or faults.append(request.url)
         )
         yield page
     assert faults == []
+
+
+def check_rows_in_view(page, table):
+    """Every cell of every row lies within the window's width, and a row within a few lines."""
+    rows = page.locator(f"{table} tbody tr").evaluate_all(
+        """rows => rows.map(row => [...row.cells].filter(cell => cell.innerText)
+            .map(cell => cell.getBoundingClientRect().toJSON()))"""
+    )
+    assert max(map(len, rows)) == 7
+    for cells in rows:
+        assert all(cell["left"] >= 0 and cell["right"] <= 390 for cell in cells)
+        assert max(cell["bottom"] for cell in cells) - min(cell["top"] for cell in cells) < 200
 
 
 def read_site(site):
@@ -68,15 +103,15 @@ def read_site(site):
             page.goto(path.as_uri())
             texts[path.stem] = page.inner_text("main")
             assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
-            assert page.evaluate(
-                "[...document.images].every(image => image.naturalWidth && image.alt.length > 20)"
+            assert page.locator("img:not(.half)").evaluate_all(
+                "images => images.every(image => image.naturalWidth && image.alt.length > 20)"
             ), path
             assert page.locator("img.plot").count() == page.locator("details.code").count()
             assert (
                 page.locator("figure table").count()
                 == page.locator("p.files a[href$='.csv']").count()
             )
-            for link in page.evaluate("[...document.links].map(link => link.href)"):
+            for link in set(page.evaluate("[...document.links].map(link => link.href)")):
                 parts = urlsplit(link)
                 if parts.scheme == "file":
                     target = Path(url2pathname(parts.path))

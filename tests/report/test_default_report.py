@@ -1,41 +1,34 @@
 """`quarto render`, as a fork runs it."""
 
-import os
 import re
+import shutil
 import subprocess
 
-import pandas as pd
 import pytest
 from pypdf import PdfReader
 
 from analysis import load_study, rank
-from analysis.report.render import copy_project
-from tests.report.reading import browser, needs_quarto, pdf_pages, read_site
+from tests.report.reading import (
+    browser,
+    check_rows_in_view,
+    needs_quarto,
+    pdf_pages,
+    quarto_render,
+    read_site,
+)
 from tests.shared_data import ROOT
 
 pytestmark = needs_quarto
 FMCE = ROOT / "data/fmce/study.yml"
 
 
-def render(project, **variables):
-    environment = {name: value for name, value in os.environ.items() if name != "STUDY"} | {
-        "PYTHONPATH": str(ROOT),
-        **variables,
-    }
-    done = subprocess.run(
-        ["quarto", "render"], cwd=project, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
-    assert "Unable to resolve" not in done.stderr
-    return project / "_site"
-
-
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    project = tmp_path_factory.mktemp("fork")
-    copy_project(project)
+def site(course_site, tmp_path_factory):
+    """The default study, rendered over another."""
+    project = tmp_path_factory.mktemp("fork") / "project"
+    shutil.copytree(course_site.parent, project)
     (project / "data").symlink_to(ROOT / "data")
-    return render(project)
+    return quarto_render(project)
 
 
 def test_every_page_works_and_says_that_it_is_synthetic(site):
@@ -91,34 +84,61 @@ def test_the_explorer_ranks_as_the_package_does(site, thresholds):
         ):
             page.fill(f"#{control}", f"{getattr(ranking.thresholds, name):g}")
         for item, chain in ranking.table(filtered=True)[["item", "paper"]].to_numpy():
-            page.select_option("#item", label=item)
+            page.select_option("#item", label=f"Item {item}")
             assert page.inner_text("#chain") == chain
 
 
 def test_the_table_leads_to_the_explorer_by_keyboard(site):
     with browser(site) as page:
         page.goto((site / "chapters/ranking.html").as_uri())
+        assert "Table II" in page.inner_text("#TOC")
+        assert "Table II" in page.inner_text("#tbl-full-ranking figcaption")
         page.get_by_role("link", name="Item 14", exact=True).press("Enter")
         page.wait_for_url("**/explorer.html?item=14")
         assert page.inner_text("#chain").startswith("E > H")
         page.press("#item", "ArrowDown")
-        assert page.input_value("#item") == "15"
+        assert page.inner_text("#name") == "Item 15"
         page.press("#percent", "End")
         assert page.inner_text("#chain") == "E"
 
+        # The dagger is explained wherever it shows, and nowhere else.
+        shown = page.evaluate(
+            """() => explorerData.items.map((_, place) => {
+                choose(place);
+                return ["#rows", ".terms"].map(part => document.querySelector(part).innerText);
+            })"""
+        )
+        assert {("†" in rows, "†" in terms) for rows, terms in shown} == {(1, 1), (0, 0)}
+        assert not any("−0.00" in rows for rows, _ in shown)
+
+
+def test_an_option_and_its_verdict_are_on_a_phone_together(site):
+    with browser(site, width=390) as page:
+        page.goto((site / "chapters/ranking.html").as_uri())
+        check_rows_in_view(page, "#tbl-full-ranking")
+
+
+def test_the_latex_of_the_full_ranking_explains_its_daggers_and_keeps_to_the_margins(
+    site, tmp_path
+):
+    table = (site / "downloads/full-ranking.tex").read_text(encoding="utf-8")
+    assert r"A dagger ($\dagger$) marks" in table
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not on the PATH")
+    tables = "".join(path.read_text(encoding="utf-8") for path in site.glob("downloads/*.tex"))
+    start = r"\documentclass{article}\usepackage{array,booktabs,longtable}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{tables}\\end{{document}}", encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert r"Overfull \hbox" not in done.stdout
+
 
 def test_another_study_leaves_nothing_of_the_first(site):
-    render(site.parent, STUDY=str(ROOT / "data/demo/study.yml"))
-    texts = read_site(site)
-    assert {"fairness", "learning", "score"} <= set(texts)
-    assert "Item Q4 favours group day" in texts["fairness"]
-    assert not (site.parent / "figures/published-slopes.pdf").exists()
+    assert not (site.parent / "figures/group-difficulties.pdf").exists()
     written = [
         path.read_text(encoding="utf-8")
         for path in site.rglob("*")
-        if path.suffix in (".html", ".csv", ".json", ".tex")
+        if path.suffix in (".html", ".csv", ".json", ".tex", ".js")
     ]
-    assert not any(
-        re.search("FMCE|Force and Motion|s0001", text) for text in [*written, *pdf_pages(site)]
-    )
-    assert pd.read_csv(site / "downloads/dif.csv")["responses"].eq("synthetic").all()
+    assert not any(re.search("evening|largest\\?", text) for text in [*written, *pdf_pages(site)])
