@@ -191,7 +191,7 @@ function choose(place) {
   keepInAddress("pushState");
 }
 
-for (const item of items) add(byId("item"), "option", {}, item.title);
+for (const item of items) add(byId("item"), "option", { value: item.name }, item.title);
 for (const id of ["equal", "greater"]) byId(id).max = Math.max(3, 2 * usual.greater);
 byId("item").onchange = ({ target }) => choose(target.selectedIndex);
 byId("previous").onclick = () => choose(byId("item").selectedIndex - 1);

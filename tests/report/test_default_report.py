@@ -84,7 +84,7 @@ def test_the_explorer_ranks_as_the_package_does(site, thresholds):
         ):
             page.fill(f"#{control}", f"{getattr(ranking.thresholds, name):g}")
         for item, chain in ranking.table(filtered=True)[["item", "paper"]].to_numpy():
-            page.select_option("#item", label=f"Item {item}")
+            page.select_option("#item", item)
             assert page.inner_text("#chain") == chain
 
 

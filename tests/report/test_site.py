@@ -65,7 +65,7 @@ def test_a_link_and_a_reload_show_the_same_item_and_thresholds(page):
     page.fill("#percent", "10")
     seen, address = page.evaluate(SHOWN), page.url
     assert address.endswith("?item=Q4&equal=0.21&percent=10")
-    assert seen["name"] == seen["item"] == "Item Q4"
+    assert (seen["name"], seen["item"]) == ("Item Q4", "Q4")
     assert page.inner_text("#question") == "Which calculation gives the largest result?"
     assert "B “24 ÷ 0.3”" in seen["rows"]
     assert "below the filter" in seen["rows"]
