@@ -25,7 +25,7 @@ STANDINGS = {
 Z = 1.96
 # In points: half of the figure, and the room that a tile needs.
 HALF, LEFT, RIGHT, LEGEND = canvas.WIDTH * 36, 22, 4, 16
-TALLEST, LOWEST_TILE = canvas.PAGE_HEIGHT * 72, 38
+TALLEST, LOWEST_TILE = canvas.PAGE_HEIGHT * 72, 37
 
 
 @styled
