@@ -64,7 +64,7 @@ def overview(
         panels = [figure.add_axes(tuple(box / scale)) for box in boxes]
     else:
         panels = list(np.ravel(np.asarray(ax, object)))
-        figure = panels[0].figure
+        figure = panels[0].get_figure(root=True)
         across = _across(canvas.size_in_points(panels[0])[0], slots, names, len(panels))
         rows = -(-len(names) // (len(panels) * across))
     reach = np.ceil(max([0.2, *ranked["slope"].abs().quantile([0.97]).dropna()]) * 10.5) / 10

@@ -100,7 +100,7 @@ const report = (() => {
     input.form.onsubmit = (event) => (event.preventDefault(), search().then(() => one("a", list)?.click()));
     list.onclick = ({ target }) => target.closest("a") && dialog.close();
     dialog.onkeydown = (event) => {
-      if (event.key === "Escape") dialog.close(); // a search box would keep the first press for itself
+      if (event.key === "Escape") event.preventDefault(), dialog.close(); // a search box would keep the first press for itself
       const stops = [input, ...all("a", list)];
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
       if (step) event.preventDefault(), stops[stops.indexOf(event.target) + step]?.focus();

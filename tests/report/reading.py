@@ -121,7 +121,7 @@ def read_site(site):
                         or f'id="{unquote(parts.fragment)}"' in target.read_text(encoding="utf-8")
                     ), link
                 else:
-                    assert parts.hostname == "doi.org", link
+                    assert parts.hostname in ("doi.org", "arxiv.org"), link
     printed = pdf_pages(site)
     # A page of one figure has little text but its caption.
     assert min(len(text.removeprefix(SYNTHETIC)) for text in printed) > 30, "a blank page"

@@ -29,22 +29,18 @@ from tests.report.reading import (
 
 pytestmark = needs_quarto
 EXPLORER = "chapters/explorer.html"
+# Further rows are made as the first are, and would take most of the time.
+SHORTEN_TABLES = """document.querySelectorAll("figure tbody:nth-of-type(n+2), figure tr:nth-child(n+4)")
+    .forEach(part => part.remove())"""
 SHOWN = """() => Object.fromEntries(
     [...document.querySelectorAll("#name, #item, #rows, #checks, #equal, #percent")]
     .map(element => [element.id, element.value ?? element.innerText])
 )"""
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def site(course_site):
     return course_site
-
-
-@pytest.fixture
-def page(site):
-    with browser(site) as page:
-        page.visit = lambda path: page.goto(f"{site.as_uri()}/{path}")
-        yield page
 
 
 @pytest.fixture
@@ -57,40 +53,173 @@ def served(site):
         server.shutdown()
 
 
-def test_a_link_and_a_reload_show_the_same_item_and_thresholds(page):
-    page.visit(f"{EXPLORER}?item=Q3")
-    assert page.is_hidden("#unknown")
-    page.click("#next")
-    page.fill("#equal", "0.21")
-    page.fill("#percent", "10")
-    seen, address = page.evaluate(SHOWN), page.url
-    assert address.endswith("?item=Q4&equal=0.21&percent=10")
-    assert (seen["name"], seen["item"]) == ("Item Q4", "Q4")
-    assert page.inner_text("#question") == "Which calculation gives the largest result?"
-    assert "B “24 ÷ 0.3”" in seen["rows"]
-    assert "below the filter" in seen["rows"]
-    page.reload()
-    assert page.evaluate(SHOWN) == seen
-    page.visit("index.html")
-    page.goto(address)
-    assert page.evaluate(SHOWN) == seen
-    page.click("#restore")
-    assert page.url.endswith("?item=Q4")
+@pytest.fixture(scope="class")
+def shared_page(site):
+    with browser(site) as page:
+        yield page
 
-    page.visit(f"{EXPLORER}?item=Q1&equal=soon&greater=-4&percent=99")
-    assert [page.input_value(f"#{name}") for name in ("equal", "greater", "percent")] == [
-        "0.5",
-        "0.5",
-        "20",
-    ]
-    assert page.is_disabled("#previous")
 
-    page.visit(f"{EXPLORER}?item=%3Ci%3EQ99")
-    assert "no item called “<i>Q99”" in page.inner_text("#unknown")
-    assert page.is_hidden("#results")
-    page.select_option("#item", label="Item Q1")
-    assert page.is_visible("#results")
-    assert page.is_hidden("#unknown")
+class TestFromDisk:
+    """These share a browser, which takes longer to start than most of them to run."""
+
+    @pytest.fixture
+    def page(self, site, shared_page):
+        shared_page.set_viewport_size({"width": 1280, "height": 800})
+        shared_page.visit = lambda path: shared_page.goto(f"{site.as_uri()}/{path}")
+        return shared_page
+
+    def test_a_link_and_a_reload_show_the_same_item_and_thresholds(self, page):
+        page.visit(f"{EXPLORER}?item=Q3")
+        assert page.is_hidden("#unknown")
+        page.click("#next")
+        page.fill("#equal", "0.21")
+        page.fill("#percent", "10")
+        seen, address = page.evaluate(SHOWN), page.url
+        assert address.endswith("?item=Q4&equal=0.21&percent=10")
+        assert (seen["name"], seen["item"]) == ("Item Q4", "Q4")
+        assert page.inner_text("#question") == "Which calculation gives the largest result?"
+        assert "B “24 ÷ 0.3”" in seen["rows"]
+        assert "below the filter" in seen["rows"]
+        page.reload()
+        assert page.evaluate(SHOWN) == seen
+        page.visit("index.html")
+        page.goto(address)
+        assert page.evaluate(SHOWN) == seen
+        page.click("#restore")
+        assert page.url.endswith("?item=Q4")
+
+        page.visit(f"{EXPLORER}?item=Q1&equal=soon&greater=-4&percent=99")
+        assert [page.input_value(f"#{name}") for name in ("equal", "greater", "percent")] == [
+            "0.5",
+            "0.5",
+            "20",
+        ]
+        assert page.is_disabled("#previous")
+
+        page.visit(f"{EXPLORER}?item=%3Ci%3EQ99")
+        assert "no item called “<i>Q99”" in page.inner_text("#unknown")
+        assert page.is_hidden("#results")
+        page.select_option("#item", label="Item Q1")
+        assert page.is_visible("#results")
+        assert page.is_hidden("#unknown")
+
+    def test_every_item_that_is_named_is_a_link(self, site, page):
+        unlinked = {}
+        for path in pages_of(site):
+            page.goto(path.as_uri())
+            text = page.evaluate(
+                """() => {
+                    const main = document.querySelector("main").cloneNode(true);
+                    const unread = "a.item, pre, #explorer, #wording";
+                    for (const part of main.querySelectorAll(unread)) part.remove();
+                    for (const part of main.querySelectorAll("td, th")) part.append(" ");
+                    return main.textContent;
+                }"""
+            )
+            text = re.sub(r"Items Q\d to .*", "", text)  # the span of a page of figures
+            # Q3 is also the name of a statistic.
+            unlinked[path.stem] = re.findall(r".{0,30}\b(?:Q[124-7]\b|8 & #).{0,20}", text)
+        assert {name: found for name, found in unlinked.items() if found} == {}
+
+        page.visit("chapters/ranking.html")
+        page.click("#tbl-full-ranking tbody:last-child a.item")
+        assert page.inner_text("#name") == f"Item {ODD_NAME}"
+        assert page.inner_text("#question") == ODD_WORDS
+        assert page.locator("#rows math").count() == 1
+        assert "<i>é</i>" in page.inner_text("#rows")
+
+        page.click("#mentions li:has-text('The ranking of every') a")
+        page.wait_for_selector(".asked")
+        assert ODD_NAME in page.inner_text(".asked")
+        assert 0 < page.locator(".asked").bounding_box()["y"] < 800
+
+    def test_search(self, page):
+        def results(words):
+            page.fill("#search input", "")
+            page.wait_for_function("!document.querySelector('#search [role=status]').innerText")
+            page.fill("#search input", words)
+            page.wait_for_selector("#search [role=status]:has-text('result')")
+            return page.locator("#search li").all_inner_texts()
+
+        page.visit("chapters/limits.html")
+        page.get_by_role("button", name="Search").press("Enter")
+        assert any("Fit and reliability" in each for each in results("cronbach ALPHA"))
+        assert results("zebra") == results("import matplotlib") == results("STUDYTITLE") == []
+        for words in ("große", "速度", "(a+b)*", "<img src=x", ODD_NAME):
+            assert ODD_WORDS in results(words)[0], words
+        assert page.locator("#search img, #search b").count() == 0
+        assert results("24 ÷ 0.3")[0].startswith("Item Q4")
+
+        page.keyboard.press("Escape")
+        assert page.is_hidden("#search")
+        page.keyboard.press("Enter")
+        assert any("What looks wrong" in each for each in results("item q4"))
+        page.keyboard.press("Enter")
+        page.wait_for_url("**/explorer.html?item=Q4")
+
+    def test_the_contents_and_a_tables_header_follow_the_scroll(self, page):
+        page.visit("chapters/ranking.html")
+        table = page.locator("#tbl-full-ranking")
+        downloads, header = table.locator(".files"), table.locator("thead")
+        assert downloads.bounding_box()["y"] < header.bounding_box()["y"]
+        table.locator("tbody").nth(3).evaluate("rows => rows.scrollIntoView()")
+        page.wait_for_selector("#TOC .active:has-text('Every item')")
+        assert header.bounding_box()["y"] == 0
+        page.keyboard.press("End")
+        page.wait_for_selector("#TOC .active:has-text('Does the ranking hold?')")
+        assert page.get_attribute("text=Download the PDF", "href") == "../report.pdf"
+
+    def test_the_ranking_on_a_phone(self, page):
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.visit(f"{EXPLORER}?item=Q1")
+        check_rows_in_view(page, "#explorer")
+        page.visit("chapters/ranking.html")
+        check_rows_in_view(page, "#tbl-full-ranking")
+        page.locator("#tbl-full-ranking tbody").nth(3).evaluate("rows => rows.scrollIntoView()")
+        bar, header = map(page.locator, ("#quarto-header", "#tbl-full-ranking thead"))
+        assert header.bounding_box()["y"] == pytest.approx(bar.bounding_box()["height"], abs=1)
+
+        # A figure is 468 points wide, so its type of 7 points comes to 10 pixels.
+        assert all(each.bounding_box()["width"] > 660 for each in page.locator("main img").all())
+        assert page.locator("#fig-whole-ranking img:visible").count() == 2
+        page.click("#fig-option-curves img", position={"x": 50, "y": 50})
+        page.click("#enlarged >> text=Larger")
+        assert page.locator("#enlarged img").bounding_box()["width"] > 1300
+        page.keyboard.press("Escape")
+        assert page.is_hidden("#enlarged")
+
+    def test_the_keyboard_on_a_phone(self, page):
+        def focused(what):
+            return page.evaluate(f"(element => {what})(document.activeElement)")
+
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.visit("chapters/limits.html")
+        page.keyboard.press("Tab")
+        assert focused("element.innerText") == "Skip to content"
+        assert focused("element.getBoundingClientRect().top") > 0
+        page.keyboard.press("Tab")
+        assert focused("getComputedStyle(element).outlineStyle") == "solid"
+        page.keyboard.press("Enter")
+        page.wait_for_selector("#quarto-sidebar.show")
+        page.keyboard.press("Escape")
+        page.wait_for_selector("#quarto-sidebar", state="hidden")
+        assert focused("element.matches('.quarto-btn-toggle')")
+        page.press(".skip", "Enter")
+        assert focused("element.tagName") == "MAIN"
+
+    @needs_axe
+    def test_no_page_has_a_serious_barrier(self, site, page):
+        found = []
+        for number, path in enumerate(pages_of(site)):
+            # Each page once, at alternate widths: all but the text of a chapter is common to them.
+            page.set_viewport_size({"width": (1280, 390)[number % 2], "height": 800})
+            page.goto(path.as_uri())
+            page.evaluate(SHORTEN_TABLES)
+            found += [f"{path.name}: {line}" for line in violations(page)]
+        page.get_by_role("button", name="Search").click()
+        page.fill("#search input", "Q4")
+        page.wait_for_selector("#search li")
+        assert found + violations(page) == []
 
 
 @pytest.mark.parametrize("keeps_pages", [False, True])
@@ -131,127 +260,6 @@ def test_back_and_forward_step_through_items(served, keeps_pages):
         assert bool(value("window.kept")) == keeps_pages
         assert go(-1, "Q2") == first
         assert go(1, "Q4&equal=0.2") == second
-
-
-def test_every_item_that_is_named_is_a_link(site, page):
-    unlinked = {}
-    for path in pages_of(site):
-        page.goto(path.as_uri())
-        text = page.evaluate(
-            """() => {
-                const main = document.querySelector("main").cloneNode(true);
-                const unread = "a.item, pre, #explorer, #wording";
-                for (const part of main.querySelectorAll(unread)) part.remove();
-                for (const part of main.querySelectorAll("td, th")) part.append(" ");
-                return main.textContent;
-            }"""
-        )
-        unlinked[path.stem] = re.findall(r".{0,30}(?<!Yen’s )\b(?:Q[124-7]\b|8 & #).{0,20}", text)
-    assert {name: found for name, found in unlinked.items() if found} == {}
-
-    page.visit("chapters/ranking.html")
-    page.click("#tbl-full-ranking tbody:last-child a.item")
-    assert page.inner_text("#name") == f"Item {ODD_NAME}"
-    assert page.inner_text("#question") == ODD_WORDS
-    assert page.locator("#rows math").count() == 1
-    assert "<i>é</i>" in page.inner_text("#rows")
-
-    page.click("#mentions li:has-text('The ranking of every') a")
-    page.wait_for_selector(".asked")
-    assert ODD_NAME in page.inner_text(".asked")
-    assert 0 < page.locator(".asked").bounding_box()["y"] < 800
-
-
-def test_search(page):
-    def results(words):
-        page.fill("#search input", "")
-        page.wait_for_function("!document.querySelector('#search [role=status]').innerText")
-        page.fill("#search input", words)
-        page.wait_for_selector("#search [role=status]:has-text('result')")
-        return page.locator("#search li").all_inner_texts()
-
-    page.visit("chapters/limits.html")
-    page.get_by_role("button", name="Search").press("Enter")
-    assert any("Fit and reliability" in each for each in results("cronbach ALPHA"))
-    assert results("zebra") == results("import matplotlib") == results("STUDYTITLE") == []
-    for words in ("große", "速度", "(a+b)*", "<img src=x", ODD_NAME):
-        assert ODD_WORDS in results(words)[0], words
-    assert page.locator("#search img, #search b").count() == 0
-    assert results("24 ÷ 0.3")[0].startswith("Item Q4")
-
-    page.keyboard.press("Escape")
-    assert page.is_hidden("#search")
-    page.keyboard.press("Enter")
-    assert any("What looks wrong" in each for each in results("item q4"))
-    page.keyboard.press("Enter")
-    page.wait_for_url("**/explorer.html?item=Q4")
-
-
-def test_the_contents_and_a_tables_header_follow_the_scroll(page):
-    page.visit("chapters/ranking.html")
-    table = page.locator("#tbl-full-ranking")
-    downloads, header = table.locator(".files"), table.locator("thead")
-    assert downloads.bounding_box()["y"] < header.bounding_box()["y"]
-    table.locator("tbody").nth(3).evaluate("rows => rows.scrollIntoView()")
-    page.wait_for_selector("#TOC .active:has-text('Every item')")
-    assert header.bounding_box()["y"] == 0
-    page.keyboard.press("End")
-    page.wait_for_selector("#TOC .active:has-text('Does the ranking hold?')")
-    assert page.get_attribute("text=Download the PDF", "href") == "../report.pdf"
-
-
-def test_the_ranking_on_a_phone(page):
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.visit(f"{EXPLORER}?item=Q1")
-    check_rows_in_view(page, "#explorer")
-    page.visit("chapters/ranking.html")
-    check_rows_in_view(page, "#tbl-full-ranking")
-    page.locator("#tbl-full-ranking tbody").nth(3).evaluate("rows => rows.scrollIntoView()")
-    bar, header = map(page.locator, ("#quarto-header", "#tbl-full-ranking thead"))
-    assert header.bounding_box()["y"] == pytest.approx(bar.bounding_box()["height"], abs=1)
-
-    # A figure is 468 points wide, so its type of 7 points comes to 10 pixels.
-    assert all(each.bounding_box()["width"] > 660 for each in page.locator("main img").all())
-    assert page.locator("#fig-whole-ranking img:visible").count() == 2
-    page.click("#fig-option-curves img", position={"x": 50, "y": 50})
-    page.click("text=Larger")
-    assert page.locator("#enlarged img").bounding_box()["width"] > 1300
-    page.keyboard.press("Escape")
-    assert page.is_hidden("#enlarged")
-
-
-def test_the_keyboard_on_a_phone(page):
-    def focused(what):
-        return page.evaluate(f"(element => {what})(document.activeElement)")
-
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.visit("chapters/limits.html")
-    page.keyboard.press("Tab")
-    assert focused("element.innerText") == "Skip to content"
-    assert focused("element.getBoundingClientRect().top") > 0
-    page.keyboard.press("Tab")
-    assert focused("getComputedStyle(element).outlineStyle") == "solid"
-    page.keyboard.press("Enter")
-    page.wait_for_selector("#quarto-sidebar.show")
-    page.keyboard.press("Escape")
-    page.wait_for_selector("#quarto-sidebar", state="hidden")
-    assert focused("element.matches('.quarto-btn-toggle')")
-    page.press(".skip", "Enter")
-    assert focused("element.tagName") == "MAIN"
-
-
-@needs_axe
-def test_no_page_has_a_serious_barrier(site, page):
-    found = []
-    for number, path in enumerate(pages_of(site)):
-        # Each page once, at alternate widths: all but the text of a chapter is common to them.
-        page.set_viewport_size({"width": (1280, 390)[number % 2], "height": 800})
-        page.goto(path.as_uri())
-        found += [f"{path.name}: {line}" for line in violations(page)]
-    page.get_by_role("button", name="Search").click()
-    page.fill("#search input", "Q4")
-    page.wait_for_selector("#search li")
-    assert found + violations(page) == []
 
 
 def test_the_site_holds_nothing_stray(site):
