@@ -30,7 +30,8 @@ from tests.report.reading import (
 pytestmark = needs_quarto
 EXPLORER = "chapters/explorer.html"
 # Further rows are made as the first are, and would take most of the time.
-SHORTEN_TABLES = """document.querySelectorAll("figure tbody:nth-of-type(n+2), figure tr:nth-child(n+4)")
+SHORTEN_TABLES = """document
+    .querySelectorAll("figure tbody:nth-of-type(n+2), figure tr:nth-child(n+4)")
     .forEach(part => part.remove())"""
 SHOWN = """() => Object.fromEntries(
     [...document.querySelectorAll("#name, #item, #rows, #checks, #equal, #percent")]
