@@ -61,6 +61,11 @@ def module_map(result: Modules, *, ax: Ax = None) -> Figure:
     """A row for each of the first 12 modules, with its wrong answers under their items.
 
     A disc's area is the loading. It is hollow where the stability is under 0.8.
+
+    >>> from analysis import modules, simulate
+    >>> figure = module_map(modules(simulate(2000, 12, misconceptions=1)))
+    >>> figure.axes[0].get_yticklabels()[0].get_text()
+    'Module 1'
     """
     if not result.found:
         raise InputError("There are no modules to plot.")
@@ -94,6 +99,10 @@ def prevalence(result: Modules, by: str | Iterable[str] | None = None, *, ax: Ax
 
     There is a panel for each of `by`: "all" (by wave), "ability", "group" and "class", as far as
     the study has them. The last three show the last wave.
+
+    >>> from analysis import modules, simulate
+    >>> len(prevalence(modules(simulate(2000, 12, misconceptions=1))).axes)
+    2
     """
     table = result.distinct(result.prevalence)
     if table.empty:
@@ -157,6 +166,10 @@ def class_differences(
 
     There is a panel for each of `clusters`, where "" is the whole test; by default the first five.
     Of more than 30 classes, those are shown whose scores differ most clearly.
+
+    >>> from analysis import compare_classes, simulate
+    >>> len(class_differences(compare_classes(simulate(200, 12, classes=4))).axes)
+    1
     """
     if result.against != "classes" or result.scores.empty:
         raise InputError("This plot needs classes of ten students or more. Name their column.")

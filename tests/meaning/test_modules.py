@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 
 from analysis import InputError, fit
 from analysis.cli import app
-from analysis.cli import modules as _registers_the_command  # noqa: F401
 from analysis.learning.calibration import calibration_of
 from analysis.meaning.modules import modules
 from analysis.meaning.prevalence import module_counts

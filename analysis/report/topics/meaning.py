@@ -68,6 +68,13 @@ def within_cluster(found: Findings) -> list[int]:
     return [n for n, module in enumerate(found.modules.found, start=1) if module.cluster]
 
 
+def among_neighbours(found: Findings) -> list[int]:
+    """The modules in a run of consecutive items, which the study has not called a cluster."""
+    members = found.modules.members[found.modules.members["cluster"].isna()]
+    places = members["item"].map(found.modules.items.index).groupby(members["module"])
+    return [module for module, part in places if part.max() - part.min() < part.nunique()]
+
+
 def changes(found: Findings) -> pd.DataFrame:
     """Each idea's first and last percentage, those that the course removed most of first.
 
