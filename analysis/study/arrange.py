@@ -39,7 +39,8 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         slots, printed = unscrambled(table, slots, settings.versions, settings)
     label, is_key = table.labelled(settings.key_row)
     if key is None:
-        key = build_key(_embedded_key(table, slots, is_key, settings), table.source, settings.items)
+        entries = _embedded_key(table, slots, is_key, settings)
+        key = build_key(entries, table.source, () if settings.columns.score else settings.items)
     else:
         key = _fitted(key, slots, table, settings)
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
@@ -64,7 +65,8 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
     keys = [slot.key for slot in slots if slot.key]
     if not keys and "{item}" in (pattern := settings.columns.key or ""):
         keys = [slot.column for slot in match_pattern(table, pattern)]
-    refuse_versions(people, keys, settings)
+    right = (slot.column.where(key.answers[slot.item].__contains__) for slot in slots)
+    refuse_versions(people, keys, settings, right=right)
     return _unfolded(people, rows, slots, key, printed, settings.wave)
 
 
@@ -124,7 +126,7 @@ def _embedded_key(
     """From columns that repeat the key, from the answers that earn full marks, or from a row."""
     slots = [slot for slot in slots if slot.item in (settings.items or [slot.item])]
     if any(slot.key or slot.score for slot in slots):
-        return [entry for slot in slots for entry in _key_beside(table, slot)]
+        return [entry for slot in slots for entry in _key_beside(table, slot, settings.show_text)]
     if settings.columns.key:
         raise InputError(
             f"{table.source}: `columns.key` ('{settings.columns.key}') fits no header that has a "
@@ -155,7 +157,7 @@ def _embedded_key(
     ]
 
 
-def _key_beside(table: Table, slot: Slot) -> list[Entry]:
+def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
     beside, answers = slot.key or slot.score, slot.column.relabel(unless_blank)
     if beside is None or not answers.counts:
         return []
@@ -176,5 +178,6 @@ def _key_beside(table: Table, slot: Slot) -> list[Entry]:
         differing = listing(sorted(accepted, key=natural))
         refuse_rival_keys(f"{place}: the key differs between rows ({differing})", table, [right])
     if not accepted:
-        table.notes.append(f"Item {listing([slot.item])} was left out: no answer earned a mark.")
+        name = f"Item {listing([slot.item])}" if named else "An item"
+        table.notes.append(f"{name} was left out, because no answer to it earned a mark.")
     return [(slot.item, answer, place) for answer in accepted]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
-WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+|,00?)")
+WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+|,00?|(?:\.0+)?[eE]\+00)")
 
 
 def tidy(text: str) -> str:
@@ -22,7 +22,7 @@ def cell_text(value: object) -> str:
 
 
 def plain_number(text: str) -> str:
-    """`2` for `2.0`; anything else as it is."""
+    """`2` for `2.0` or `2.0e+00`; anything else as it is."""
     match = WHOLE_NUMBER.fullmatch(text) if text.endswith("0") else None
     return match[1] if match else text
 

@@ -70,8 +70,7 @@ def _across(top: list[list[str]], below: list[list[str]], names: set[str]) -> bo
     titled = any(words.ITEM_HEADER.fullmatch(squash(row[0])) for row in top if row)
     if names:  # students can be numbered too
         return 2 * len(names & set(first)) > len(names) and (titled or not min(names).isdigit())
-    titles = {squash(cell) for row in top for cell in row}
-    return titled and len(below) > 3 and not titles.isdisjoint(words.KEY_HEADERS)
+    return titled and len(below) > 3
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
@@ -337,7 +336,11 @@ def _items(slots: list[Slot], key_rows: np.ndarray, settings: Settings) -> list[
         stems = Counter(stem(slot.item) for slot in filled)
         return [s for s in slots if s in filled or (s in answered and stem(s.item) in stems)]
     if settings.columns.key or settings.columns.score:
-        return [s for s in answered if s.key or (s.score and any(map(number_in, s.score.counts)))]
+        return [
+            s
+            for s in answered
+            if s.key or (s.score and any(c[0].isalnum() for c in s.score.counts))
+        ]
     # Where most columns are numbered alike, the rest describe the student.
     stems = Counter(stem(slot.item) for slot in answered)
     numbered = [slot for slot in answered if stems[stem(slot.item)] >= MIN_ITEMS]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -113,21 +113,30 @@ def refuse_rival_keys(problem: str, table: Table, keys: Sequence[Column]) -> NoR
 
 
 def refuse_versions(
-    table: Table, keys: Sequence[Column], settings: Settings, problem: str = ""
+    table: Table,
+    keys: Sequence[Column],
+    settings: Settings,
+    problem: str = "",
+    right: Iterable[NDArray[np.bool_]] = (),
 ) -> None:
     """By the columns that repeat the key. Without them, a column headed `version` is believed,
-    since versions that move only the wrong answers do not show in the data."""
+    since versions that move only the wrong answers do not show in the data.
+
+    The remedy picks the version with most of the `right` answers a row, or else the largest.
+    """
     keys = [key.relabel(lambda label: spelling(unless_blank(label))) for key in keys]
     differ = any(len(key.counts) > 1 for key in keys) and not settings.versions
     for column in _candidates(table, settings):
         named = squash(column.header) in VERSION_HEADERS
         if (differ and all(map(column.decides, keys))) if keys else named:
+            totals = np.bincount(column.codes, sum(right, np.ones(len(table))), len(column.labels))
+            merit = {v: totals[column.labels.index(v)] / (n + 2) for v, n in column.counts.items()}
             raise Fixable.by_selecting(
                 problem
                 or f"{table.source}, column '{column.header}': the rows mix the key versions "
                 f"{listing(sorted(column.counts, key=natural))}.",
                 column.header,
-                max(column.counts, key=column.counts.__getitem__),
+                max(merit, key=merit.__getitem__),
             )
 
 

@@ -12,7 +12,7 @@ RESPONSE_HEADER = re.compile(r"(student)?(response|resp|answer|choice|option)(va
 VERSION_HEADERS = {"keyversion", "version", "testversion", "examversion", "testform"}
 WAVE_HEADERS = {"wave", "timepoint", "occasion", "prepost", "administration"}
 POSSIBLE_WAVE_HEADERS = {"time", "test", "phase", "session", "round", "stage", "when"}
-GROUP_HEADERS = {"group", "gender", "sex", "class", "section", "school", "major", "cohort"}
+GROUP_HEADERS = {"group", "gender", "sex", "major", "cohort"}
 CLASS_HEADER = re.compile(
     r"(class|classroom|(class|course|lab)?section|school|(test)?cent(er|re)|teacher|instructor)"
     r"(id|no|number|code|name)?"

@@ -90,3 +90,11 @@ def test_a_numbered_key_finds_shuffled_questions(tmp_path):
     study = load_study(write_study_file(tmp_path / "export.csv", key))
     assert (study.item_names, study.codes.tolist()) == (["1", "2", "3"], CODES)
     assert study.items[2].text == "What acts on it?"
+
+
+def test_a_question_that_earned_no_mark_is_left_out_with_a_note(tmp_path):
+    set_up(tmp_path, "Microsoft Forms")
+    frame = pd.read_csv(tmp_path / "export.csv", dtype=str, keep_default_na=False)
+    study = load_study(frame.assign(**{"Why?": ["Up", "Down", "Up"], "Points - Why?": 0}))
+    assert study.codes.tolist() == CODES
+    assert any("'Why?' was left out" in note for note in study.cleaning.notes)

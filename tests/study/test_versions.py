@@ -86,3 +86,8 @@ def test_one_letter_is_judged_as_printed(tmp_path):
     frame.loc[1, list(KEY)] = "C"
     study = load_study(frame, KEY, **through(tmp_path, plan))
     assert study.roster["status"][1] == "nearly one letter throughout"
+
+
+def test_the_remedy_picks_the_version_that_the_key_is_for():
+    frame = scrambled(MASTER)[0].rename(columns={"Sheet": "Version"}).replace("green", "pink")
+    assert "select: {Version: blue}" in refusal(frame, KEY)
