@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import log_expit, logsumexp
 
-from analysis.errors import InputError
 from analysis.inference import ALPHA, normal_above
 from analysis.learning.trust import only_scored, scored_options, skips_as_worst
 from analysis.models import Curves, Fit, fit
@@ -25,6 +24,8 @@ MOST_STUDENTS = 10_000
 THETA = np.linspace(-4, 4, 33, dtype=np.float32)
 ROWS_AT_ONCE = 250  # so that their posteriors stay in the processor's cache
 SCORES = ["number_correct", "two_pl", "nested"]
+LEADS = [name + end for name in ("gain", "gain_on_count") for end in ("", "_low", "_high")]
+COLUMNS = ["wave", "respondents", *SCORES, *LEADS, "verdict", "weight"]
 
 
 class _Folds:
@@ -43,6 +44,8 @@ class _Folds:
         self.given, self.skipped = kinds != NOT_GIVEN, np.isin(kinds, [SKIPPED, NOT_REACHED])
         waves = self.study.waves
         self.wave = np.zeros(len(self.unit), int) if waves is None else waves.codes
+
+        self.too_few = len(labels) <= MIN_GROUP or np.bincount(self.wave).max() < MIN_GROUP
 
         count = len(study.items)
         drawn = [rng.permutation(count) < count // 2 for _ in range(SPLITS // 2)]
@@ -176,7 +179,7 @@ def supported_weight(nested: Fit) -> float:
     study = replace(
         nested.study, settings=nested.study.settings.model_copy(update={"model": model})
     )
-    if not _can_validate(study) or (folds := _Folds(study)).unit.max() < 2 * FOLDS:
+    if not _can_validate(study) or (folds := _Folds(study)).too_few:
         return 0.0
     return float(WEIGHTS[folds.best(folds.each_left_out(), np.ones(len(folds.part), bool))])
 
@@ -196,7 +199,8 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
     A row for each wave, since waves differ in level. `number_correct`, `two_pl` and `nested` are
     the correlations. `gain` is the nested logit's lead over the 2PL, and `gain_on_count` over the
     number correct, each with 95% limits by the delta method. `weight` is the one that the whole
-    study supports, which `score` and `calibrate` use.
+    study supports, which `score` and `calibrate` use. With ten independent students or fewer, the
+    `verdict` is "not tested".
 
     >>> from analysis import simulate
     >>> (row,) = held_out_comparison(simulate(1000, 20)).to_dict("records")
@@ -204,10 +208,9 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
     ('gain', True)
     """
     folds = _Folds(study)
-    if folds.unit.max() < 2 * FOLDS:
-        raise InputError(
-            f"Cross-validation needs more than {2 * FOLDS} students whose answers are their own."
-        )
+    if folds.too_few:
+        untested = {"wave": "", "respondents": len(study), "verdict": "not tested", "weight": 0.0}
+        return pd.DataFrame([untested], columns=COLUMNS)
     scores, everyone = folds.each_left_out(), np.ones(len(folds.part), bool)
     weight = WEIGHTS[folds.best(scores, everyone)] if _can_validate(study) else 0.0
     picked = folds.chosen_without_each()[folds.part]
@@ -224,7 +227,7 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
         for wave, name in enumerate(names)
         if (sets := folds.wave == wave).sum() >= MIN_GROUP
     ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _compare(scores: NDArray, targets: NDArray, units: NDArray) -> dict[str, object]:

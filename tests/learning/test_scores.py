@@ -181,6 +181,13 @@ def test_cross_validation_scores_as_the_curves_do(small):
     np.testing.assert_allclose(ours[0, 0], curves.abilities(seen, 61, 0.5)["theta"], atol=5e-3)
 
 
+def test_copies_of_a_few_rows_support_no_weight():
+    study = analysis.simulate(150, 30)
+    copies = replace(study, codes=study.codes[study.number_correct.argsort()[np.arange(150) % 6]])
+    (row,) = held_out_comparison(copies).to_dict("records")
+    assert (row["verdict"], row["weight"]) == ("not tested", 0)
+
+
 def test_a_folds_weight_is_chosen_without_it():
     study = analysis.simulate(300, 16, waves=2, copied=0.2)
     folds = held_out._Folds(study)
