@@ -1,5 +1,6 @@
 """How much should wrong answers count? Cross-validation on students and items held out."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
@@ -108,35 +109,26 @@ def _abilities(
 
     A logit's log-likelihood is slope * theta less a normaliser, so all halves take one product.
     """
-    slopes = np.pad(curves.slopes, ((0, 0), (0, 1)), constant_values=np.nan)
-    logits = np.nan_to_num(
-        curves.slopes[..., None] * THETA + curves.intercepts[..., None], nan=-1e4
-    )
-    chosen = slopes[np.arange(len(slopes)), np.where(codes < 0, -1, codes)]
-    right, has_curve = codes == CORRECT, (codes > 0) & ~np.isnan(chosen)
-    among_wrong = logsumexp(logits[:, 1:], axis=1) if logits.shape[1] > 1 else logits[:, 0]
-    parts = [
-        (
-            np.where(picked, np.nan_to_num(chosen), 0).astype(np.float32),
-            counted.astype(np.float32),
-            (logs.T[:, None] * halves).astype(np.float32).reshape(-1, len(slopes)),
+    logits = curves.slopes[..., None] * THETA + curves.intercepts[..., None]
+    logits = np.pad(np.nan_to_num(logits, nan=-1e4), ((0, 0), (0, 1), (0, 0)), constant_values=-1e4)
+    chosen = curves.slopes[np.arange(len(logits)), codes.clip(0)].astype(np.float32)
+    has_curve = (codes > CORRECT) & ~np.isnan(chosen)
+    theta, shape = THETA[:, None, None], (len(THETA), len(halves), -1)
+
+    def part(picked: NDArray, counted: NDArray, logs: NDArray) -> Callable[[slice], NDArray]:
+        """The log-likelihoods [node, half, set] of some rows."""
+        slopes, marks = np.nan_to_num(chosen * picked), counted.astype(np.float32)
+        logs = (logs.T[:, None] * halves).astype(np.float32).reshape(-1, len(logits))
+        return lambda rows: (
+            theta * (halves @ slopes[rows].T) + (logs @ marks[rows].T).reshape(shape)
         )
-        for picked, counted, logs in (
-            (right, given, log_expit(-logits[:, 0])),
-            (has_curve, has_curve, -among_wrong),
-        )
-    ]
-    theta, means = (
-        THETA[:, None, None],
-        np.empty((len(weights), len(halves), len(codes)), np.float32),
-    )
+
+    keys = part(codes == CORRECT, given, log_expit(-logits[:, 0]))
+    wrong = part(has_curve, has_curve, -logsumexp(logits[:, 1:], axis=1))
+    means = np.empty((len(weights), len(halves), len(codes)), np.float32)
     for start in range(0, len(codes), ROWS_AT_ONCE):
-        rows = np.s_[start : start + ROWS_AT_ONCE]
-        from_keys, from_wrong = (
-            theta * (halves @ slope[rows].T)
-            + (logs @ counted[rows].T).reshape(len(THETA), len(halves), -1)
-            for slope, counted, logs in parts
-        )
+        rows = slice(start, start + ROWS_AT_ONCE)
+        from_keys, from_wrong = keys(rows), wrong(rows)
         from_keys -= theta**2 / 2
         for index, weight in enumerate(weights.tolist()):
             height = from_keys + weight * from_wrong

@@ -181,10 +181,8 @@ def test_cross_validation_scores_as_the_curves_do(small):
     np.testing.assert_allclose(ours[0, 0], curves.abilities(seen, 61, 0.5)["theta"], atol=5e-3)
 
 
-def test_copies_of_a_few_rows_support_no_weight():
-    study = analysis.simulate(150, 30)
-    copies = replace(study, codes=study.codes[study.number_correct.argsort()[np.arange(150) % 6]])
-    (row,) = held_out_comparison(copies).to_dict("records")
+def test_too_few_independent_students_support_no_weight(small):
+    (row,) = held_out_comparison(replace(small, students=small.students % 8)).to_dict("records")
     assert (row["verdict"], row["weight"]) == ("not tested", 0)
 
 
