@@ -23,8 +23,9 @@ def probability_axes(axes: Axes, item: str) -> None:
 
 def grid(items: Iterable[Item], large: bool = False) -> tuple[int, float, int]:
     """The columns, the height and the lines of key for panels of these items' options."""
-    lines = max(len(labels.key_lines(item.options, item.option_texts)) for item in items)
-    return 2 if lines or large else 3, 1.75 if large else 1.45, lines
+    keys = [labels.key_lines(item.options, item.option_texts) for item in items]
+    wide = any(labels.shorten(line, labels.SHORT_LINE) != line for key in keys for line in key)
+    return 2 if wide or large else 3, 1.75 if large else 1.45, max(map(len, keys))
 
 
 @styled
@@ -77,7 +78,9 @@ def option_curves(
     """
     profiles = Profiles.of(ranking)
     shown = [profiles.items[name] for name in labels.chosen(items, profiles.items)]
-    columns, height, lines = grid(shown, len(shown) <= FEW if large is None else large)
+    columns, height, lines = grid(
+        profiles.items.values(), len(shown) <= FEW if large is None else large
+    )
     columns, height = (1, 3.0) if len(shown) == 1 and large is None else (columns, height)
     titles = ABILITY, "Chance of choosing the option"
     figure, panels = canvas.panels(len(shown), columns, height, titles, ax, lines)

@@ -8,6 +8,7 @@ from analysis.errors import InputError
 from analysis.study.data import Item
 
 LONGEST_TAG = 3
+SHORT_LINE = 30  # characters, which fit under the narrowest panel
 # From the palettes of Okabe and Ito and of Paul Tol, which colour-blind readers can tell apart.
 PALETTE = [
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"),
@@ -61,13 +62,18 @@ def tags(options: Sequence[str]) -> dict[str, str]:
 
 
 def key_lines(options: Sequence[str], wording: Iterable[tuple[str, str]] = ()) -> list[str]:
-    """What the tags stand for, where they do not say it themselves."""
+    """What the tags stand for, where they do not say it themselves. Short ones share a line."""
     words = {option: marked_maths(text) for option, text in wording}
-    return [
-        f"{tag}  {words.get(option) or option}"
-        for option, tag in tags(options).items()
-        if tag != option or words.get(option)
-    ]
+    lines: list[str] = []
+    for option, tag in tags(options).items():
+        if tag != option or words.get(option):
+            entry = f"{tag}  {words.get(option) or option}"
+            joined = f"{lines[-1]}     {entry}" if lines else ""
+            if joined and "\ufdd3" not in joined and shorten(joined, SHORT_LINE) == joined:
+                lines[-1] = joined
+            else:
+                lines.append(entry)
+    return lines
 
 
 def option_colours(items: Sequence[Item], item: Item) -> dict[str, str]:
