@@ -12,7 +12,7 @@ from analysis.meaning.saved import Module
 from analysis.models import Curves
 from analysis.models.simulate import random_curves
 from analysis.study.data import MISSING, Item, Study, study_from_codes
-from analysis.study.settings import Settings
+from analysis.study.settings import Resampling, Settings
 
 LETTERS = np.array(list("ABCDE"))
 
@@ -188,6 +188,8 @@ def faulty_study(seed: int, students: int, items: int = 30, faults: bool = True)
         follows = np.where(codes[:, 9] == 0, 0, wrong[:, 8])
         codes[:, 8] = np.where(rng.random(students) < 0.5, follows, codes[:, 8])
         codes[rng.random(students) < 0.2, 10] = MISSING
-    settings = Settings(synthetic=True, options=list(LETTERS), resampling={"replicates": 200})
+    settings = Settings(
+        synthetic=True, options=list(LETTERS), resampling=Resampling(replicates=200)
+    )
     groups = pd.Categorical.from_codes(focal.astype(int), ["reference", "focal"])
     return study_from_codes(codes, curves.items, settings, groups=groups)

@@ -5,7 +5,8 @@ import typer
 import analysis
 from analysis.cli.request import Request, analysing, describe
 from analysis.output import OutputFolder, csv_text
-from analysis.study.privacy import neutral_labels, publishable
+from analysis.report.neutral import relabelled
+from analysis.study.privacy import publishable
 
 
 @analysing
@@ -21,8 +22,7 @@ def modules(request: Request) -> None:
         saved = analysis.Calibration.load(study.settings.calibration)
         match(study, saved)  # refuses a calibration of another test
         known = {(one.item, one.option) for module in saved.modules for one in module.members}
-        renamed = [module.renamed(*neutral_labels(study)) for module in saved.modules]
-        saved = saved.model_copy(update={"modules": renamed})
+        saved = saved.model_validate(relabelled(saved.model_dump(), study))
     describe(study := publishable(study, known))
     result = modules(study, saved)
     tables = {

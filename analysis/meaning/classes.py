@@ -88,9 +88,9 @@ def compare_classes(study: Study, calibration: Borrowed | None = None) -> Classe
     """Compare each class with the study's other students, or a lone class with a calibration's.
 
     A score is the percentage correct. A skipped item is wrong, and one not given or not reached
-    counts as its Rasch chance. A gain is the last wave's score less the first's, over everyone who sat
-    each: with a matched gain beside those scores, a student who sat once could be worked out. The
-    95% intervals treat a student, with any copies, as one unit.
+    counts as its Rasch chance. A gain is the last wave's score less the first's, over everyone who
+    sat each: with a matched gain beside those scores, a student who sat once could be worked out.
+    The 95% intervals treat a student, with any copies, as one unit.
 
     A wrong answer is `drawn` where the class chooses it at least 10 points more often than others
     of the same total score (Mantel-Haenszel), or than the calibration predicts, at p < 0.05 after

@@ -112,7 +112,7 @@ def modules(
         found,
         source,
         len(residuals.study) if residuals else 0,
-        tuple(dict.fromkeys([*study.item_names, *(one["item"] for one in members)])),
+        tuple(dict.fromkeys([*study.item_names, *(m.item for one in found for m in one.members)])),
         pd.DataFrame(members, columns=COLUMNS),
         check_labels(ideas(study, found), residuals),
         *prevalence(study, found),

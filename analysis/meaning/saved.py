@@ -1,6 +1,6 @@
 """A module as a calibration stores it. These fields are part of that file's format."""
 
-from typing import Protocol, Self
+from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
@@ -26,23 +26,6 @@ class Module(BaseModel):
     members: list[Member] = Field(min_length=2)
     label: str | None = None  # the user's, where most members carry it
     cluster: str | None = None  # where every member lies in this one cluster of items
-
-    def renamed(self, items: dict[str, str], options: dict[str, dict[str, str]]) -> Self:
-        """Under the names that `study.privacy.neutral_labels` gives. An option that has none there
-        is one that nobody in that study chose, and its wording is hidden too.
-        """
-        members = [
-            one.model_copy(
-                update={
-                    "item": items.get(one.item, one.item),
-                    "option": options.get(one.item, {one.option: one.option}).get(
-                        one.option, "(?)"
-                    ),
-                }
-            )
-            for one in self.members
-        ]
-        return self.model_copy(update={"members": members})
 
 
 class Borrowed(Protocol):

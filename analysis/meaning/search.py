@@ -150,7 +150,8 @@ def _favourite_letter(residuals: Residuals, columns: NDArray) -> bool:
     def correlation(others: NDArray) -> float:
         block = np.ix_(inside, others)
         products = residuals.plain[:, inside].T @ residuals.plain[:, others]
-        return products[residuals.overlap[block] > 0].sum() / max(residuals.overlap[block].sum(), 1)
+        overlap = residuals.overlap[block]
+        return float(products[overlap > 0].sum()) / max(float(overlap.sum()), 1)
 
     return correlation(outside) > LETTER_SPREAD * min(correlation(inside), 0.25)
 
@@ -184,7 +185,7 @@ def _search(residuals: Residuals, links: Links) -> list[tuple[float, NDArray]]:
         margin = 0.0
         if len(np.unique(residuals.items[members])) > 1:
             tested = [members, core] if np.isin(core, members).all() else [members]
-            margin = max(evidence(residuals, one) / _bar(options, len(one)) for one in tested)
+            margin = max([evidence(residuals, one) / _bar(options, len(one)) for one in tested])
         if margin > 1:
             if not _favourite_letter(residuals, members):
                 found.append((margin, members))

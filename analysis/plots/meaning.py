@@ -52,7 +52,7 @@ def _side_by_side(
 
 def _intervals(axes: Axes, y: np.ndarray, values: np.ndarray, colour: object) -> None:
     """`values` is [row, (estimate, low, high)]."""
-    axes.hlines(y, values[:, 1], values[:, 2], color=colour, linewidth=0.8)  # type: ignore[arg-type]
+    axes.hlines(y, values[:, 1], values[:, 2], color=colour, linewidth=0.8)
     axes.plot(values[:, 0], y, "o", color=colour, markersize=2.8)
 
 

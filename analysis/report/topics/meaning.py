@@ -44,8 +44,8 @@ def own_reasons(work: Work) -> list[Reason]:
 
 
 def revision(found: Findings) -> revise.Revision:
-    modelled = (found.order, found.fit_checks) if found.modelled else (None, None)
-    return revise.revision(found.items, found.own_reasons, *modelled, found.fairness)
+    order, checks = (found.order, found.fit_checks) if found.modelled else (None, None)
+    return revise.revision(found.items, found.own_reasons, order, checks, found.fairness)
 
 
 def _number(value: float, spec: str) -> str:
