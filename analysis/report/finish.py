@@ -16,13 +16,14 @@ from analysis.report.search import index_script
 
 EXPLORER = "chapters/explorer.html"
 SCRIPTS = ["chapters/theme/site.js", "chapters/theme/explorer.js"]
-_ITEM_LINK = re.compile(r'<a class="item" href="([./]*)chapters/explorer.html(\?[^"]*)">(.*?)</a>')
-_BY_ITEM = re.compile(r'<div id="(tbl-[^"]*)"(?:(?!</figure>).)*?<table class="[^"]*by-item', re.S)
+_ITEM = re.compile(r'<a class="item" data-item="([^"]*)">(.*?)</a>')
+_TABLE = re.compile(r'<div id="(tbl-[^"]*)"(.*?)</table>', re.DOTALL)
+_OPENS_ROW = re.compile(r'<tr>\s*<t[dh][^>]*><a class="item"[^>]*>(.*?)</a>')
 _MENDS: dict[str, str | Callable[[re.Match], str]] = {
     # Browsers refuse modules from a folder on disk, and a bar that slides away would uncover the
     # tables' headers. `site.js` does what the pages need of them.
     r'<script src="[^"]*site_libs/[^"]*(" type="module|headroom.min.js)"></script>\n?': "",
-    r'href="((?:\.\.?/)+)"': r'href="\1index.html"',  # on disk, that would list the folder
+    r'<a href="((?:\.\.?/)+)"': r'<a href="\1index.html"',  # on disk, that would list the folder
     r"(<body [^>]*>)\n": r'\1<a class="skip" href="#quarto-document-content">Skip to content</a>\n',
     r'(<main [^>]*)id="quarto-document-content">': r'\1id="quarto-document-content" tabindex="-1">',
     r'(class="pagination-link") aria-label="[^"]*"': r"\1",  # it differs from the visible words
@@ -54,9 +55,9 @@ def finish(project: Path, site: Path) -> None:
         "STUDYTITLE": escape(cover["title"]),
         "STUDYAUTHORS": escape(", ".join(cover["authors"])),
     }
-    if EXPLORER not in paths:
-        pages = _linked_to_a_table(pages)
+    home = (EXPLORER, "") if EXPLORER in paths else _table_by_item(pages)
     for path, page in pages.items():
+        page = _ITEM.sub(_link(path, *home) if home else r"\2", page)
         for pattern, replacement in _MENDS.items():
             page = re.sub(pattern, replacement, page)
         pages[path] = re.sub("|".join(values), lambda found: values[found[0]], page)
@@ -71,15 +72,19 @@ def _downloads(tools: str) -> str:
     return f'<div class="documents">{links}</div>'
 
 
-def _linked_to_a_table(pages: dict[str, str]) -> dict[str, str]:
-    """With no explorer, an item leads to its rows in the first table that has some for each."""
-    homes = (
-        rf'<a class="item" href="\1{path}\2#{found[1]}">\3</a>'
+def _table_by_item(pages: dict[str, str]) -> tuple[str, str] | None:
+    """With no explorer, an item leads to its rows in the first table with rows for the most."""
+    counts = {
+        (path, f"#{label}"): len(items)
         for path, page in pages.items()
-        if (found := _BY_ITEM.search(page))
-    )
-    link = next(homes, r"\3")
-    return {path: _ITEM_LINK.sub(link, page) for path, page in pages.items()}
+        for label, table in _TABLE.findall(page)
+        if (items := set(_OPENS_ROW.findall(table)))
+    }
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def _link(page: str, target: str, anchor: str) -> str:
+    return rf'<a class="item" href="{"../" * page.count("/")}{target}?item=\1{anchor}">\2</a>'
 
 
 if __name__ == "__main__":

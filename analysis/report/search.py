@@ -21,11 +21,12 @@ _PASSAGE = re.compile(
 )
 _CAPTION = re.compile(r"<figcaption.*?</figcaption>", re.DOTALL)
 _ITEM = re.compile(r'<a class="item" href="[^"?]*\?item=([^"#]*)')
-_BREAKS = re.compile(r"<(?:t[dh]|br|p|li|dt|dd)\b[^>]*>")
+_BREAKS = re.compile(r"(?=<(?:t[dh]|br|p|li|dt|dd)\b)")
+_TAG = re.compile(r'<(?:[^>"]+|"[^"]*")*+>')
 
 
 def _text(markup: str) -> str:
-    return " ".join(unescape(re.sub(r"<[^>]*>", "", _BREAKS.sub(" ", markup))).split())
+    return " ".join(unescape(_TAG.sub("", _BREAKS.sub(" ", markup))).split())
 
 
 def passages(path: str, page: str) -> Iterator[dict[str, object]]:
@@ -45,7 +46,7 @@ def passages(path: str, page: str) -> Iterator[dict[str, object]]:
             chapter, heading = text if found["heading"] == "h1" else chapter, text
         own: dict[str, object] = {}
         if found["item"]:
-            own = {"item": unescape(found["item"]), "heading": _text(found[0].split("</p>")[0])}
+            own = {"item": unquote(found["item"]), "heading": _text(found[0].split("</p>")[0])}
         elif found["float"] and (caption := _CAPTION.search(found[0])):
             own = {"float": True, "heading": re.split(r"(?<=\w\w\.) ", _text(caption[0]))[0]}
         yield {

@@ -82,7 +82,7 @@ def plain(text: str) -> str:
 
 
 def html(text: str) -> str:
-    link = '<a class="item" href="/chapters/explorer.html?item={0}">{1}</a>'
+    link = '<a class="item" data-item="{0}">{1}</a>'  # Quarto would decode an address: see finish
     return _written(text, escape, _for_pandoc, link)
 
 

@@ -7,7 +7,8 @@ const { add } = report;
 const byId = (id) => document.getElementById(id);
 const fixed = (value, digits = 2) => (value === null ? "–" : value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−"));
 const usual = { equal: thresholds.equal_below, greater: thresholds.greater_from, percent: 0 };
-const wording = new Map([...byId("wording").children].map((words) => [words.dataset.item, words]));
+const childrenBy = (parent, kind) => new Map([...parent.querySelectorAll(`:scope > [data-${kind}]`)].map((child) => [decodeURIComponent(child.dataset[kind]), child]));
+const wording = childrenBy(byId("wording"), "item");
 const copied = (element) => element?.cloneNode(true).childNodes ?? [];
 const pageTitle = document.title;
 let state;
@@ -44,7 +45,7 @@ function showRanking(item) {
     const tag = tags.get(row.option) ?? row.option;
     add(name, "span", { class: "swatch", style: `background: ${colours.get(row.option) ?? "none"}` });
     add(name, "b", {}, (tag === row.option ? tag : `(${tag}) ${row.option}`) + (row.filled ? "†" : ""));
-    name.append(...copied([...wording.get(item.name).children].find((words) => words.dataset.option === row.option)?.lastChild));
+    name.append(...copied(childrenBy(wording.get(item.name), "option").get(row.option)?.lastChild));
     const shown = kept.includes(row.option);
     const ranks = row.rank_low === row.rank_high ? `${row.rank_low}` : `${row.rank_low} to ${row.rank_high}`;
     add(line, "td", { class: "number" }, fixed(row.percent, 1));

@@ -98,7 +98,6 @@ const report = (() => {
     }
     input.oninput = search;
     input.form.onsubmit = (event) => (event.preventDefault(), search().then(() => one("a", list)?.click()));
-    list.onclick = ({ target }) => target.closest("a") && dialog.close();
     dialog.onkeydown = (event) => {
       if (event.key === "Escape") event.preventDefault(), dialog.close(); // a search box would keep the first press for itself
       const stops = [input, ...all("a", list)];
@@ -166,7 +165,9 @@ const report = (() => {
       if (key === "Escape" && button.ariaExpanded === "true" && !target.closest("dialog")) button.click(), button.focus();
     });
     for (const dialog of all("dialog")) {
-      dialog.onclick = ({ target }) => (target === dialog || target.matches(".closes")) && dialog.close();
+      dialog.onclick = ({ target }) => {
+        if (target === dialog || target.closest(".closes, a")) dialog.close();
+      };
     }
   }
 

@@ -14,7 +14,7 @@ from pypdf import PdfReader
 from tests.shared_data import ROOT
 
 SYNTHETIC = "The responses in this report are synthetic. They are no evidence about real students."
-ODD_NAME = '<b>8 & #?"%'
+ODD_NAME = '<b>8 & #"%41'
 ODD_WORDS = "Größe <img src=x onerror=alert(1)> 速度 (a+b)*"
 needs_quarto = pytest.mark.skipif(not shutil.which("quarto"), reason="Quarto is not on the PATH")
 LEAKED_MARKUP = [

@@ -14,7 +14,11 @@ from analysis.publish import publish
 from analysis.ranking.resample import Running
 from analysis.report.book import Book
 from analysis.report.findings import Findings
-from analysis.report.prepare import project_files
+from analysis.report.finish import finish
+from analysis.report.prepare import project_files, write_files
+from analysis.report.render import copy_project
+from analysis.report.text import Names, html
+from analysis.study import Item
 from tests.accessibility import needs_axe, violations
 from tests.report.reading import (
     ODD_NAME,
@@ -287,3 +291,27 @@ def test_a_restricted_test_has_no_wording_anywhere(site):
     written = "".join(text for text in files.values() if isinstance(text, str))
     assert "data-item=" in written
     assert not re.search("largest result|onerror|24 (÷|.u00f7)", written)
+
+
+@pytest.mark.parametrize(
+    ("row", "link"),
+    [
+        (
+            "<tr><td>{}</td></tr>",
+            '<a class="item" href="../chapters/a.html?item=Q%251#tbl-a">Q%1</a>',
+        ),
+        ("", "Q%1"),
+    ],
+)
+def test_without_an_explorer_an_item_leads_to_its_rows_if_it_has_any(tmp_path, row, link):
+    named = html(Names([Item("Q%1", ("A",), ("B",))]).item("Q%1"))
+    files = {
+        "_build/study.yml": '{"book": {"chapters": ["chapters/a.qmd"]}}',
+        "_build/cover.json": '{"title": "", "authors": []}',
+        "_site/chapters/a.html": f'({named})<div id="tbl-a"><table>{row.format(named)}</table>',
+    }
+    copy_project(tmp_path)
+    write_files(tmp_path, files)
+    for _ in range(2):  # as a preview does
+        finish(tmp_path, tmp_path / "_site")
+        assert (tmp_path / "_site/chapters/a.html").read_text().startswith(f"({link})")

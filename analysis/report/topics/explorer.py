@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from html import escape
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -72,7 +72,7 @@ def wording(found: Findings) -> str:
     for item in found.items:
         verdict, reasons = advice.loc[item.name, ["verdict", "reasons"]]
         lines += [
-            f'<div data-item="{escape(item.name)}"><p>{html(titled(item.name))}</p>',
+            f'<div data-item="{quote(item.name)}"><p>{html(titled(item.name))}</p>',
             f'<p class="question">{html(names.question(item.name))}</p>',
         ]
         for option in [*item.options, *item.unchosen]:
@@ -80,7 +80,7 @@ def wording(found: Findings) -> str:
             words = html(worded.removeprefix(quoted(option)))
             words += label and f" <small>{html(label)}</small>"
             if words or option != quoted(option):
-                start = f'<p data-option="{escape(option)}">{html(option)}'
+                start = f'<p data-option="{quote(option)}">{html(option)}'
                 lines.append(f"{start}<span>{words}</span></p>")
         lines.append(f'<p class="advice"><b>{verdict.capitalize()}.</b> {html(reasons)}</p></div>')
     return "\n".join(['<div id="wording" hidden>', *lines, "</div>"])
