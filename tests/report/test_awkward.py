@@ -89,7 +89,7 @@ def test_every_chapter_has_something_true_to_print(case, monkeypatch):
     book = Book(Findings(load_study(answers, **defaults | settings), Running(1, False, False)))
     pages = "".join(book.pages().values())
     printed = book.language.as_text(pages)
-    assert not re.findall(r".{0,60}\b(?:nan|None|NA|omitted)\b(?! was| is).{0,30}", printed)
+    assert not re.findall(r".{0,60}\b(?:nan|None|NA|omitted)\b(?! was| is| of).{0,30}", printed)
     labels = re.findall(r"\{#([\w-]+)", pages)
     assert set(re.findall(r"@((?:tbl|fig|sec)-[\w-]*\w)", pages)) <= set(labels)
     if case in DRAWN:
