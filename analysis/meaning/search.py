@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, ndtri, ndtri_exp
 
 from analysis.inference import ALPHA
+from analysis.meaning.mimics import is_favourite_letter, sheet_followers
 from analysis.meaning.residuals import Residuals, independent_sets, residuals_of
 from analysis.meaning.saved import Member, Module
 from analysis.models import Fit, fit
@@ -22,11 +23,7 @@ SEEDS = 60
 LARGEST_CORE = 12
 PATIENCE = 5  # candidates that may fail in a row
 RESAMPLES = 100
-SHEET_KAPPA = 0.2
-SHEET_SHARE = 0.7
 MOST_ROUNDS = 4  # of removing shared answer sheets
-CARRIERS = 15
-LETTER_SPREAD = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +63,7 @@ def search(study: Study, fitted: Fit | None = None) -> tuple[list[Module], Resid
             return [], None
         links = Links.of(residuals := residuals_of(fitted, sets))
         found = _search(residuals, links)
-        followers = np.any([_shared_sheet(fitted, residuals, one) for _, one in found], axis=0)
+        followers = np.any([sheet_followers(fitted, residuals, one) for _, one in found], axis=0)
         if not followers.any():
             break
         sets = sets[~followers]  # an idea outlasts the loss of its look-alikes; a sheet does not
@@ -106,54 +103,13 @@ def evidence(residuals: Residuals, columns: NDArray) -> float:
     agreement = np.bincount(residuals.units, residuals.agreement(columns))
     if agreement.sum() <= 0:
         return 0.0
-    low, high = 0.0, 1 / max(-agreement.min(), 1)
+    # With few units, the lowest agreement seen says little of the lowest possible.
+    low, high = 0.0, 1 / max(-agreement.min(), np.sqrt((agreement**2).mean()), 1)
     for _ in range(25):  # bisect for the multiplier; the log-likelihood ratio is concave in it
         middle = (low + high) / 2
         rising = (agreement / (1 + middle * agreement)).sum() > 0
         low, high = (middle, high) if rising else (low, middle)
     return float(np.sqrt(2 * max(np.log1p(low * agreement).sum(), 0)))
-
-
-def _shared_sheet(fitted: Fit, residuals: Residuals, columns: NDArray) -> NDArray[np.bool_]:
-    """The rows that follow one answer sheet loosely, if that is all this module is.
-
-    Those who share an idea agree on its items. Those who share a sheet agree on the others too,
-    which is measured by Fleiss's kappa against what their abilities predict.
-    """
-    codes = residuals.study.codes
-    chosen = (codes[:, residuals.items[columns]] == residuals.codes[columns]).sum(axis=1)
-    carriers = np.lexsort([residuals.agreement(columns), chosen])[-CARRIERS:]
-    chances = fitted.curves.probabilities(residuals.theta[carriers]).mean(axis=2)
-    counts = (codes[carriers, :, None] == np.arange(chances.shape[1])).sum(axis=0)
-    pairs = counts.sum(axis=1) * (counts.sum(axis=1) - 1)
-    pairs[residuals.items[columns]] = 0
-    expected = pairs @ (chances**2).sum(axis=1)
-    observed = (pairs > 0) @ (counts * (counts - 1)).sum(axis=1)
-    if (pairs > 0).sum() < 3 or observed - expected <= SHEET_KAPPA * (pairs.sum() - expected):
-        return np.zeros(len(codes), bool)
-    same = codes == counts.argmax(axis=1)
-    errors = (same & (codes > 0)).sum(axis=1) / max((counts.argmax(axis=1) > 0).sum(), 1)
-    return (same.sum(axis=1) >= SHEET_SHARE * (codes >= 0).sum(axis=1)) & (errors > 0.5)
-
-
-def _favourite_letter(residuals: Residuals, columns: NDArray) -> bool:
-    """Do most members have one letter, which their choosers favour on the other items too?"""
-    letters = np.array([option for _, option in residuals.options])
-    letter, count = Counter(letters[columns]).most_common(1)[0]
-    inside = columns[letters[columns] == letter]
-    outside = np.flatnonzero(
-        (letters == letter) & ~np.isin(residuals.items, residuals.items[columns])
-    )
-    if 2 * count <= len(columns) or len(outside) < 2:
-        return False
-
-    def correlation(others: NDArray) -> float:
-        block = np.ix_(inside, others)
-        products = residuals.plain[:, inside].T @ residuals.plain[:, others]
-        overlap = residuals.overlap[block]
-        return float(products[overlap > 0].sum()) / max(float(overlap.sum()), 1)
-
-    return correlation(outside) > LETTER_SPREAD * min(correlation(inside), 0.25)
 
 
 def _bar(options: int, size: int) -> float:
@@ -187,7 +143,7 @@ def _search(residuals: Residuals, links: Links) -> list[tuple[float, NDArray]]:
             tested = [members, core] if np.isin(core, members).all() else [members]
             margin = max([evidence(residuals, one) / _bar(options, len(one)) for one in tested])
         if margin > 1:
-            if not _favourite_letter(residuals, members):
+            if not is_favourite_letter(residuals, members):
                 found.append((margin, members))
             free[members] = False
             # This takes out the members' rivals too, which fall together as the members rise.

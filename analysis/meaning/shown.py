@@ -39,6 +39,12 @@ def published_classes(study: Study) -> pd.Categorical | None:
     return study.classes.reorder_categories(list(names)).rename_categories(names)
 
 
+def class_numbers(classes: pd.Categorical) -> tuple[NDArray[np.int64], int]:
+    """Each set's class as a number, and how many there are. The last is for no known class."""
+    size = len(classes.categories) + 1
+    return classes.codes % np.int64(size), size
+
+
 def large_parts(sizes: NDArray) -> NDArray[np.bool_]:
     """Which parts of a whole may be shown. The last size is of those who belong to none.
 
