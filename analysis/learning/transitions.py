@@ -15,8 +15,8 @@ from analysis.learning.calibration import CalibratedItem, Calibration, match
 from analysis.learning.symmetry import bowker, fisher_test, sign_test
 from analysis.quality.observed import FEWEST_IN_BIN
 from analysis.quality.withheld import matched_sets, shown_sets
-from analysis.study.blanks import SKIPPED, completed
-from analysis.study.data import BLANK_WRONG, MIN_GROUP, MISSING, Study
+from analysis.study.blanks import earned
+from analysis.study.data import MIN_GROUP, MISSING, Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -93,7 +93,8 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
     for index, item in enumerate(matched.calibration.items):
         counts[item.item] = _count(item, before[:, index], after[:, index])
         moves[:, index] = _moves(item, before[:, index], after[:, index])
-    marked = np.where(matched.kinds == SKIPPED, np.int8(BLANK_WRONG), codes)
+    given = (before != MISSING).any(axis=0) & (after != MISSING).any(axis=0)
+    marks = [earned(codes[sets], matched.kinds[sets]) for sets in (first[kept], last[kept])]
 
     tests = [
         (name, table.to_numpy().sum(), *bowker(table.to_numpy())) for name, table in counts.items()
@@ -115,7 +116,7 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
         options,
         pairs,
         pd.concat([_movement(moves), _balance(pairs, list(counts))]),
-        _gain(marked[first[kept]], marked[last[kept]]),
+        _gain(*(wave[:, given] for wave in marks)),
     )
 
 
@@ -179,11 +180,7 @@ def _balance(pairs: pd.DataFrame, items: list[str]) -> pd.Series:
 @np.errstate(divide="ignore", invalid="ignore")
 def _gain(before: NDArray, after: NDArray) -> pd.Series:
     """Percent correct on the items given in both waves, Hake's normalised gain and Cohen's d."""
-    given = (before != MISSING).any(axis=0) & (after != MISSING).any(axis=0)
-    pre, post = (
-        pd.Series(100 * completed(codes)[:, given].mean(axis=1, dtype=float))
-        for codes in (before, after)
-    )
+    pre, post = (pd.Series(100 * marks.mean(axis=1, dtype=float)) for marks in (before, after))
     change = post.mean() - pre.mean()
     reach = t_above(ALPHA / 2, len(pre) - 1) * (post - pre).sem()
     return pd.Series(

@@ -85,7 +85,7 @@ def dependence(fit: ModelFit, dimensions: Dimensionality, *, ax: Ax = None) -> F
     pairs.set_position(pairs.get_position().shrunk(0.84, 1))
     scale = pairs.inset_axes((1.04, 0, 0.05, 1))
     figure.colorbar(mesh, scale, ticks=[-0.4, 0, 0.4], boundaries=np.linspace(-0.4, 0.4, 17))
-    canvas.title(pairs, "Q3 of each pair")
+    canvas.title(pairs, "Correlations beyond ability")
     return figure
 
 

@@ -10,6 +10,7 @@ from analysis.inference import ALPHA, adjust, chi2_tail, normal_above
 from analysis.quality.dichotomous import rasch_difficulties
 from analysis.quality.groups import GroupPair, group_pairs
 from analysis.quality.withheld import shown
+from analysis.study.blanks import blank_kinds, earned
 from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
 
 ETS_SCALE = 2.35
@@ -174,6 +175,7 @@ def _gap(pair: GroupPair | None, items: NDArray[np.bool_]) -> tuple[float, float
     shared = items & np.all([seen[side].sum(axis=0) >= MIN_GROUP for side in sides], axis=0)
     if not shared.any():
         return np.nan, np.nan
-    percent = pd.Series(100 * pair.marks[:, shared].mean(axis=1, dtype=float))
+    marks = earned(pair.study.codes, blank_kinds(pair.study))
+    percent = pd.Series(100 * marks[:, shared].mean(axis=1, dtype=float))
     focal, reference = (percent[side] for side in sides)
     return focal.mean() - reference.mean(), np.hypot(focal.sem(), reference.sem())

@@ -104,8 +104,8 @@ def reliability(study: Study) -> Reliability:
     alpha = k / (k - 1) * (1 - the sum of the k items' variances / the variance of their total)
 
     Each figure uses those who answered the item, or both items of a pair. A student's total is
-    equated to the whole test where answers are missing. Groups and waves of under ten have no
-    rows, and a few other students may be left out so that they cannot be found by subtraction.
+    equated to the whole test for items not given or not reached. Groups and waves of under ten have
+    no rows, and a few others may be left out so that they cannot be found by subtraction.
 
     Args:
         study: As `load_study` returns it.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
+from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING, Study
 
 ANSWERED, SKIPPED, NOT_REACHED, NOT_GIVEN = range(4)
 FEWEST_ALIKE = 5  # response sets, before what they all leave blank says anything
@@ -135,9 +135,14 @@ def completed(codes: NDArray[np.int8]) -> NDArray[np.float32]:
     return np.where(seen, right, chance * used)
 
 
+def earned(codes: NDArray[np.int8], kinds: NDArray[np.int8]) -> NDArray[np.float32]:
+    """`completed`, with a skipped item wrong: the marks behind every mean score, gain and gap."""
+    return completed(np.where(kinds == SKIPPED, np.int8(BLANK_WRONG), codes))
+
+
 def total_scores(study: Study) -> NDArray[np.float64]:
-    """The number correct, or with missing answers what `completed` expects of the whole test."""
-    return completed(study.codes).sum(axis=1, dtype=float)
+    """The number correct, equated to the whole test where items were not given or not reached."""
+    return earned(study.codes, blank_kinds(study)).sum(axis=1, dtype=float)
 
 
 def rest_scores(study: Study) -> Iterator[NDArray[np.float64]]:

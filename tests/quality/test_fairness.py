@@ -82,7 +82,7 @@ def test_blanks_invent_no_unfairness():
     rates = checks.rates(checks.blanks, 2000, 3)
     assert rates.filter(like="flagged").max() <= 0.025
     assert rates.filter(like="found").min() == 1
-    assert rates.filter(like="gap").drop("skips when wrong: error in the gap").abs().max() < 1
+    assert rates.filter(like="gap").abs().max() < 1
 
 
 def test_groups_that_share_no_item_are_not_called_fair(tmp_path):

@@ -70,7 +70,7 @@ def distractor_dif(found: Findings) -> Table:
 def gaps(found: Findings) -> Table:
     frame = found.fairness.gaps.dropna(subset="gap_after")
     ahead = frame["focal"].where(frame["gap_after"] > 0, frame["reference"])
-    ahead = ahead.where(frame["gap_after"].abs() > 1.96 * frame["se_after"], "neither, clearly")
+    ahead = ahead.where(frame["gap_after"].abs() > 1.96 * frame["se_after"], "not clear")
     columns: dict = {
         "wave": "Wave",
         "focal": "Focal group",

@@ -88,11 +88,13 @@ def item_fit(found: Findings) -> Table:
         "misfit": "Misfit",
         "statistic": ("S-X²", ".1f"),
         "df": ("df", ".0f"),
-        "p_adjusted": ("Key p", "p"),
-        "rmsd": ("Key RMSD", ".3f"),
-        "p_adjusted_wrong": ("Wrong p", "p"),
-        "rmsd_wrong": ("Wrong RMSD", ".3f"),
+        "p_adjusted": ("Key: p", "p"),
+        "rmsd": ("Key: RMSD", ".3f"),
+        "p_adjusted_wrong": ("Wrong answers: p", "p"),
+        "rmsd_wrong": ("Wrong answers: RMSD", ".3f"),
     }
+    if not frame["misfit"].any():
+        del columns["misfit"]
     return Table(frame, columns)
 
 

@@ -30,9 +30,9 @@ def symmetry(found: Findings) -> Table:
     changes = found.transitions
     pairs = changes.pairs.query("moves != 0")
     flows = [
-        f"{quoted(row.lower)} → {quoted(row.higher)} ({row.up}:{row.down})"
-        if row.moves > 0
-        else f"{quoted(row.higher)} → {quoted(row.lower)} ({row.down}:{row.up})"
+        "{}\u00a0→\u00a0{}\u00a0({}:{})".format(
+            *map(quoted, (row.lower, row.higher)[:: row.moves]), *(row.up, row.down)[:: row.moves]
+        )
         for row in pairs.itertuples()
     ]
     joined = pd.Series(flows, pairs["item"], object).groupby(level=0).agg(", ".join)
@@ -44,7 +44,7 @@ def symmetry(found: Findings) -> Table:
         "df": ("df", "d"),
         "test": "Test",
         "p_adjusted": ("Adj. p", "p"),
-        "flows": "One-way moves (with : against)",
+        "flows": "One-way moves (that way : the other way)",
     }
     return Table(frame, columns)
 

@@ -87,7 +87,9 @@ def held_out(found: Findings) -> Table:
         "over_count": "Lead over number correct",
         "verdict": "Against the 2PL",
     }
-    return Table(frame.assign(over_2pl=lead("gain"), over_count=lead("gain_on_count")), columns)
+    verdicts = {"gain": "better", "loss": "worse", "no gain here": "no clear difference"}
+    shown = frame.assign(over_2pl=lead("gain"), over_count=lead("gain_on_count"))
+    return Table(shown.replace({"verdict": verdicts}), columns)
 
 
 def credit(found: Findings) -> Table:
