@@ -10,8 +10,8 @@ from analysis.report.text import Names, html, latex, number, plain, typst
 
 SHORT_ROWS = 18
 LINE = 105  # characters of a table's type that fit across a page
-PROSE, NARROW = 34, 10  # characters: a column that a phone cannot spare room for, and one it can
-NARROW_COLUMNS = 6  # of which so many fit
+# In characters, on a phone: a line, a column too long to share one, and one short enough to.
+PHONE_LINE, PROSE, NARROW = 52, 30, 10
 LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
 
 
@@ -127,32 +127,47 @@ class Cells:
             lines += [tuple(filter(None, heading)), *rows]
         return "\n".join(plain(" | ".join(line)) for line in lines if line)
 
-    def _wide(self) -> list[bool]:
-        """The columns of words that get a line each on a phone, if the rest then fit on one."""
+    def _on_a_phone(self) -> tuple[list[str], list[int]]:
+        """Each column's attributes, and the widths of those that share a row's one line of figures.
+
+        A column of words gets a line to itself. There are no widths if the rest would still not
+        fit, or there is no such column, and the table then slides sideways as it is.
+        """
         lengths = [max(map(len, map(plain, column))) for column in zip(*self.rows, strict=True)]
         wide = [length > PROSE for length in lengths]
         if any(wide) or any(self.parts):
-            wide[0], wide[-1] = lengths[0] > NARROW, lengths[-1] > NARROW
-        stacks = len(wide) > 3 and wide.count(False) <= NARROW_COLUMNS
-        return [each and stacks for each in wide]
-
-    def to_html(self, label: str) -> str:
-        wide = self._wide()
-        kinds = [' class="number"' * numeric for numeric in self.numeric]
+            wide[0] = lengths[0] > NARROW
+            wide[-1] |= any(self.parts)
+        widths = [
+            max([min(length, NARROW), *map(len, header.split())]) + 2
+            for header, length, own_line in zip(self.headers, lengths, wide, strict=True)
+            if not own_line
+        ]
+        stacks = any(wide) and len(wide) > 3 and 0 < sum(widths) <= PHONE_LINE
+        kinds = []
         for column, header in enumerate(self.headers):
-            if wide[column]:
+            if stacks and wide[column]:
                 # Lines one below another need their headers, to be told apart.
                 named = column > 0 and sum(wide[1:]) > 1
-                kinds[column] = ' class="wide"' + f' data-label="{escape(plain(header))}"' * named
+                kinds.append(' class="wide"' + f' data-label="{escape(plain(header))}"' * named)
+            elif self.numeric[column]:
+                kinds.append(' class="number"')
+            else:
+                kinds.append(' class="brief"' * (lengths[column] <= 2 * NARROW + 2))
+        return kinds, widths * stacks
+
+    def to_html(self, label: str) -> str:
+        kinds, widths = self._on_a_phone()
 
         def row(cells: Iterable[str], tag: str) -> str:
             parts = zip(kinds, map(html, cells), strict=True)
             return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in parts)}</tr>"
 
-        classes = "findings" + " by-item" * any(self.parts) + " stacked" * any(wide)
+        classes = "findings" + " by-item" * any(self.parts) + " stacked" * bool(widths)
+        shares = " ".join(f"minmax(0, {width}fr)" for width in widths) or "none"
         lines = [
             f'<div class="scrolls" tabindex="0" role="region" aria-label="{html(label)}">',
-            f'<table class="{classes}" style="--columns: {wide.count(False)}">',
+            f'<table class="{classes}" style="--columns: {shares}">',
             f"<thead>{row(self.headers, 'th')}</thead>",
         ]
         for heading, rows in self.parts.items():

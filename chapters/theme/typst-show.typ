@@ -12,7 +12,9 @@
 #show heading: set block(above: 1.5em, below: 0.8em)
 #show link: set text(fill: accent)
 
+#let floating = state("floating", false)
 #show heading.where(level: 1): it => {
+  floating.update(false)
   for kind in ("quarto-float-fig", "quarto-float-tbl") { counter(figure.where(kind: kind)).update(0) }
   counter(math.equation).update(0)
   // The explorer is a page of the site alone.
@@ -24,14 +26,19 @@
   *#it.supplement #context it.counter.display(it.numbering).* #it.body
 ]))
 
-// A figure that does not fit waits for the next page, and the text goes on to fill this one.
-#let pictures = figure.where(kind: "quarto-float-fig")
-#show pictures: set figure(placement: bottom)
+// A tall figure would leave much of a page empty, so it floats while the text goes on. The rest of
+// its chapter's figures then float too, to stay in order. The appendices have too little text.
+#show figure.where(kind: "quarto-float-fig"): it => context {
+  let tall = measure(it, width: page.width - 4.5cm).height > 10.5cm
+  if tall { floating.update(true) }
+  if (tall or floating.get()) and state("appendix-state", none).get() == none {
+    place(bottom, float: true, it)
+  } else { it }
+}
 
 #show outline.entry: it => if it.element.body != [Appendices] { it }
 #let appendices(title, hide-parent: false, body) = {
   place.flush()
-  show pictures: set figure(placement: none)
   state("appendix-state", none).update(title)
   counter(heading).update(0)
   set heading(numbering: "A.1")

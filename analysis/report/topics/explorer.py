@@ -82,5 +82,5 @@ def wording(found: Findings) -> str:
             if words or option != quoted(option):
                 start = f'<p data-option="{quote(option)}">{html(option)}'
                 lines.append(f"{start}<span>{words}</span></p>")
-        lines.append(f'<p class="advice"><b>{verdict.capitalize()}.</b> {html(reasons)}</p></div>')
+        lines.append(f'<p class="advice"><b>{verdict}.</b> {html(reasons)}</p></div>')
     return "\n".join(['<div id="wording" hidden>', *lines, "</div>"])
