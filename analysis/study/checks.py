@@ -12,7 +12,7 @@ from analysis.study.arrange import ResponseSets
 from analysis.study.key import Key
 from analysis.study.labels import counted, listing, natural
 from analysis.study.marks import Kind, is_blank, is_free_text, is_several_marks, kind_of, spelling
-from analysis.study.options import BLANK, Reading, answers_are_text
+from analysis.study.options import Reading, answers_are_text
 from analysis.study.settings import MAX_OPTIONS, Fixable, Settings
 from analysis.study.vocabulary import SCORES
 
@@ -44,28 +44,18 @@ def check_item_names(key: Key, settings: Settings, source: str) -> None:
 
 
 def check_answers(sets: ResponseSets, readings: Sequence[Reading], settings: Settings) -> None:
-    given = {reading.item: _given(reading) for reading in readings}
-    _refuse_scores(sets, readings, given)
-    never_keyed = not any(set(reading.keys) & set(reading.counts) for reading in readings)
+    _refuse_scores(sets, readings)
+    unchosen = [reading for reading in readings if reading.counts.keys().isdisjoint(reading.keys)]
     for reading in readings:
-        answers = given[reading.item]
         _check_key_is_an_option(sets.key, reading, settings)
-        if answers and not set(reading.keys) & set(reading.counts):
-            _check_key_fits(sets, reading, answers, never_keyed)
+        if reading.given.counts and reading in unchosen:
+            _check_key_fits(sets, reading, never_keyed=len(unchosen) == len(readings))
         _check_options(sets, reading)
     _check_blank_codes(sets, [reading for reading in readings if not reading.declared], settings)
 
 
-def _given(reading: Reading) -> Counter[str]:
-    return Counter(
-        {a: n for a, n in reading.column.counts.items() if reading.unscorable.get(a) != BLANK}
-    )
-
-
-def _refuse_scores(
-    sets: ResponseSets, readings: Sequence[Reading], given: dict[str, Counter[str]]
-) -> None:
-    labels = {label for answers in given.values() for label in answers}
+def _refuse_scores(sets: ResponseSets, readings: Sequence[Reading]) -> None:
+    labels = {label for reading in readings for label in reading.given.counts}
     values = {spelling(label).casefold() for label in labels if not is_blank(label, "numbers")}
     keys = {key.casefold() for reading in readings for key in reading.keys}
     # A true/false test has both values in its key; scores have one, or the original letters.
@@ -93,14 +83,11 @@ def _check_key_is_an_option(key: Key, reading: Reading, settings: Settings) -> N
             )
 
 
-def _check_key_fits(
-    sets: ResponseSets, reading: Reading, answers: Counter[str], never_keyed: bool
-) -> None:
+def _check_key_fits(sets: ResponseSets, reading: Reading, never_keyed: bool) -> None:
     """Nobody chose this key. That is a hard item, unless the key is written in another way."""
-    kinds: Counter[Kind] = Counter()
-    for label, count in answers.items():
-        kinds[kind_of(label)] += count
-    usual, key = kinds.most_common(1)[0][0], reading.keys[0]
+    answers, key = reading.given.counts, reading.keys[0]
+    kinds = reading.given.mapped({label: kind_of(label) for label in answers}).counts
+    usual = max(map(kind_of, answers), key=kinds.__getitem__)
     place = f"{sets.key.places[reading.item]}: the key of item '{reading.item}'"
     if usual != "text" and is_blank(key, usual):
         raise InputError(f"{place} is '{key}', which means empty. Fill in its correct answer.")
@@ -158,7 +145,7 @@ def _check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings
             for reading in items:
                 reading.discard(code)
             continue
-        cells = items[0].where({code})
+        cells = items[0].chosen.where(code.__eq__)
         raise Fixable(
             f"{sets.table.place(int(cells.argmax()))}, item '{items[0].item}': the answer '{code}' "
             f"looks like a code for a blank. It {why} and is no item's key "
@@ -221,10 +208,8 @@ def _clustered(readings: Sequence[Reading]) -> list[str]:
     last = max(codes, key=float, default="")
     if last in keys or codes[last] < max(5, 0.8 * len(readings)):
         return []
-    given = np.array([reading.where({last}) for reading in readings])
-    wrong = np.array(
-        [reading.where(set(reading.counts) - set(reading.keys)) for reading in readings]
-    )
+    given = np.array([reading.chosen.where(last.__eq__) for reading in readings])
+    wrong = np.array([r.chosen.where((set(r.counts) - set(r.keys)).__contains__) for r in readings])
     share = given.sum(axis=1) / np.maximum(wrong.sum(axis=1), 1)
     expected, spread = (np.einsum("i,ij->j", p, wrong) for p in (share, share * (1 - share)))
     excess = (given.sum(axis=0) - expected) ** 2 - spread

@@ -2,11 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
 
 from analysis.study.arrange import ResponseSets
 from analysis.study.labels import listing, natural, tidy
@@ -22,37 +19,26 @@ from analysis.study.marks import (
 from analysis.study.settings import MAX_OPTIONS, Settings
 from analysis.study.table import Column
 
-BLANK = "blank"
-SEVERAL = "several marks"
-NOT_AN_OPTION = "not an option of the item"
 OTHER_COMBINATION = "(other)"
 MIN_WORDED = 5  # fewer answers in words than this, among codes, are slips and not options
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
-    """Every text in an item's column is in `options` or in `unscorable`."""
-
     item: str
-    column: Column
     kind: Kind
     keys: tuple[str, ...]
     declared: tuple[str, ...]
-    options: dict[str, str]  # cell text -> option
-    unscorable: dict[str, str]  # cell text -> reason
-    counts: Counter[str]  # option -> choosers
+    given: Column  # as written, with every blank an empty cell
+    chosen: Column  # each row's option, or an empty cell
+    several: int  # answers with several marks
 
-    def where(self, options: Container[str]) -> NDArray[np.bool_]:
-        return self.column.where(lambda label: self.options.get(label) in options)
-
-    def marked(self) -> NDArray[np.bool_]:
-        return self.column.where(lambda label: self.unscorable.get(label) != BLANK)
+    @property
+    def counts(self) -> Counter[str]:
+        return self.chosen.counts
 
     def discard(self, option: str) -> None:
-        for label in [label for label, read in self.options.items() if read == option]:
-            self.unscorable[label] = NOT_AN_OPTION
-            del self.options[label]
-        del self.counts[option]
+        self.chosen = self.chosen.relabel(lambda label: "" if label == option else label)
 
 
 def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
@@ -170,11 +156,8 @@ def _wordings(
         return label.lower() if plain and not case_matters else spelling(label, "text")
 
     usual: dict[str, str] = {}
-    for label in [
-        *declared,
-        *keys,
-        *sorted(answers, key=lambda label: (label != label.capitalize(), label)),
-    ]:
+    capitalised_first = sorted(answers, key=lambda label: (label != label.capitalize(), label))
+    for label in [*declared, *keys, *capitalised_first]:
         usual.setdefault(gist(label), label if declared else spelling(label, "text"))
     # Declared options keep their spelling: `2` and `2.0` can be two answers to one question.
     names = dict(zip(declared, declared, strict=True))
@@ -203,18 +186,17 @@ def _read(
     accepted = tuple(sorted(set(map(name, keys)), key=natural))
     blank_codes = {spelling(code, kind) for code in blanks}
     valid = tuple(dict.fromkeys(name(o) for o in declared if spelling(o, kind) not in blank_codes))
-    options, unscorable = {}, {"": BLANK}
-    chosen: Counter[str] = Counter()
+    given, chosen, several = dict[str, str](), dict[str, str](), 0
     for label, n in column.counts.items():
         option = name(label)
         known = option in valid or option in accepted or label in names
         if spelling(label, kind) in blank_codes or (not known and is_blank(label, kind)):
-            unscorable[label] = BLANK
-        elif not known and is_several_marks(option, kind, column.counts):
-            unscorable[label] = SEVERAL
-        elif not known and (declared or kind not in ("text", kind_of(label))):
-            unscorable[label] = NOT_AN_OPTION
-        else:
-            options[label] = option
-            chosen[option] += n
-    return Reading(item, column, kind, accepted, valid, options, unscorable, chosen)
+            continue
+        given[label] = label
+        if not known and is_several_marks(option, kind, column.counts):
+            several += n
+        elif known or (not declared and kind in ("text", kind_of(label))):
+            chosen[label] = option
+    return Reading(
+        item, kind, accepted, valid, column.mapped(given), column.mapped(chosen), several
+    )

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -49,12 +49,6 @@ def unify(column: Column, unknown: Collection[str]) -> Column:
     return column.relabel(lambda label: spellings.get(_gist(label), ""))
 
 
-def categorical(column: Column, order: Sequence[str]) -> pd.Categorical:
-    positions = {label: position for position, label in enumerate(order)}
-    codes = np.array([positions.get(label, -1) for label in column.labels])[column.codes]
-    return pd.Categorical.from_codes(codes, categories=pd.Index(order))
-
-
 def time_order(waves: Collection[str]) -> list[str] | None:
     """The waves in time order, if their names give one."""
     times = {time_of(wave): wave for wave in waves}
@@ -82,12 +76,13 @@ def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorica
         if not set(map(fold, labels)) <= set(stated):
             raise Fixable(
                 f"{place}: cannot tell the time order of the waves {listing(labels, MAX_WAVES)}. "
-                "List them all, earliest first, under `wave_order` in the study.",
+                "List them all, earliest first, under `wave_order` in the study. If they are no "
+                "waves, put `wave: none` for a column, or set `columns.answer` for headers.",
                 {"wave_order": labels},
-                "CHECK: earliest first",
+                "CHECK: these were taken for sittings of one test; put the earliest first",
             )
         order = sorted(labels, key=lambda wave: stated.index(fold(wave)))
-    return categorical(waves, order)
+    return waves.categorical(order)
 
 
 def identify_students(
@@ -123,7 +118,7 @@ def identify_students(
 def order_classes(column: Column) -> pd.Categorical | None:
     classes = unify(column, UNKNOWN_GROUPS)
     labels = sorted(classes.counts, key=natural)
-    return categorical(classes, labels) if len(labels) > 1 else None
+    return classes.categorical(labels) if len(labels) > 1 else None
 
 
 def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
@@ -150,4 +145,4 @@ def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
             f"Nothing is reported for {counted(small, 'group')} of fewer than {MIN_GROUP} "
             "response sets."
         )
-    return categorical(groups, [reference, *(label for label in labels if label != reference)])
+    return groups.categorical([reference, *(label for label in labels if label != reference)])

@@ -8,7 +8,6 @@ import numpy as np
 from analysis.study.data import Study
 from analysis.study.labels import listing
 from analysis.study.marks import is_code
-from analysis.study.settings import Examples
 
 FEWEST_TO_QUOTE = 5  # different students
 
@@ -59,29 +58,24 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     if not names and not options:
         return study
 
-    def named(items: list[str]) -> list[str]:
-        return [names.get(item, item) for item in items]
+    def named(item: str) -> str:
+        return names.get(item, item)
 
     def unquoted(note: str) -> str:
         for name, neutral in names.items():
             note = note.replace(listing([name]), neutral)
         return note
 
-    stated, cleaning = study.settings.examples, study.cleaning
-    set_aside = {names.get(item, item): why for item, why in cleaning.set_aside.items()}
-    cleaning = replace(cleaning, set_aside=set_aside, notes=tuple(map(unquoted, cleaning.notes)))
-    examples = Examples(
-        key_curves=named(stated.key_curves),
-        option_curves=named(stated.option_curves),
-        slopes=names.get(stated.slopes or "", stated.slopes),
-    )
-    clusters = {name: named(items) for name, items in study.settings.clusters.items()}
+    items = [
+        replace(i.relabelled(options.get(i.name, {})), name=named(i.name)) for i in study.items
+    ]
+    set_aside = {named(item): why for item, why in study.cleaning.set_aside.items()}
+    notes = tuple(map(unquoted, study.cleaning.notes))
+    clusters = {name: list(map(named, some)) for name, some in study.settings.clusters.items()}
+    stated = {"examples": study.settings.examples.renamed(named), "clusters": clusters}
     return replace(
         study,
-        items=tuple(
-            replace(i.relabelled(options.get(i.name, {})), name=names.get(i.name, i.name))
-            for i in study.items
-        ),
-        settings=study.settings.model_copy(update={"examples": examples, "clusters": clusters}),
-        cleaning=cleaning,
+        items=tuple(items),
+        settings=study.settings.model_copy(update=stated),
+        cleaning=replace(study.cleaning, set_aside=set_aside, notes=notes),
     )

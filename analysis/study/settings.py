@@ -1,5 +1,7 @@
 """The study file: every setting, its default and its limits."""
 
+import difflib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -46,6 +48,20 @@ class Fixable(InputError):
         )
 
 
+class Written(str):
+    """Text from a study file, where a path is relative to that file's folder."""
+
+    folder: Path
+
+
+def _file(name: Any) -> Any:
+    return name.folder / Path(name).expanduser() if isinstance(name, Written) else name
+
+
+def _chapter(name: Any) -> Any:
+    return str(_file(name)) if str(name).endswith(".qmd") else name
+
+
 def _as_list(value: Any) -> Any:
     if value is None:
         return []
@@ -60,28 +76,33 @@ def _code_page(name: str) -> str:
         b"a".decode(name, "replace")
     except (LookupError, ValueError):
         raise ValueError(
-            f"'{name}' is not known. Give a name such as cp1250 or shift_jis"
+            f"'{name}' is not known. Give a name such as cp1250 or shift_jis."
         ) from None
     return name
 
 
 Labels = Annotated[list[str], BeforeValidator(_as_list)]  # one label may stand without brackets
+File = Annotated[Path, BeforeValidator(_file)]
+Chapter = Annotated[str, BeforeValidator(_chapter)]
 Role = Annotated[str | None, BeforeValidator(lambda name: "none" if name is False else name)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _empty_means_default(cls, given: Any) -> Any:
+    def _check_names(cls, given: Any) -> Any:
+        """A setting left empty takes its default."""
+        known = ", ".join(cls.model_fields)
         if not isinstance(given, dict):
-            return given
-        return {
-            name: value
-            for name, value in given.items()
-            if value is not None or name not in cls.model_fields
-        }
+            raise ValueError(f"there are settings of its own. Put under it: {known}.")
+        for name in given:
+            if name not in cls.model_fields:
+                close = difflib.get_close_matches(str(name).lower(), cls.model_fields, n=1)
+                remedy = f"Did you mean `{close[0]}`?" if close else f"Use one of: {known}."
+                raise ValueError(f"`{name}` is not a setting. {remedy}")
+        return {name: value for name, value in given.items() if value is not None}
 
     def filled(self, proposed: dict[str, Any]) -> Self:
         """With the proposed values for whatever is not stated."""
@@ -125,15 +146,15 @@ class Columns(Section):
         beside = [] if self.item else [self.key, self.score, self.question]
         for pattern in [*answers, *filter(None, beside)]:
             if pattern.count("{item}") != 1 or pattern.count("{wave}") > 1:
-                raise ValueError('a pattern needs {item} exactly once, as in "Q{item}"')
+                raise ValueError('a pattern needs {item} exactly once, as in "Q{item}".')
         if (self.item is None) != (self.response is None):
-            raise ValueError("give `item` and `response` together")
+            raise ValueError("give `item` and `response` together.")
         return self
 
 
 class Versions(Section):
     column: str
-    map: Path
+    map: File
 
 
 class Blanks(Section):
@@ -173,7 +194,7 @@ class Thresholds(Section):
     @model_validator(mode="after")
     def _check_order(self) -> Self:
         if self.equal_below > self.greater_from:
-            raise ValueError("`equal_below` must not exceed `greater_from`")
+            raise ValueError("`equal_below` must not exceed `greater_from`.")
         return self
 
 
@@ -184,6 +205,14 @@ class Examples(Section):
     option_curves: Labels = []
     slopes: str | None = None
 
+    def renamed(self, rename: Callable[[str], str | None]) -> "Examples":
+        """Without the items that get no name."""
+        return Examples(
+            key_curves=list(filter(None, map(rename, self.key_curves))),
+            option_curves=list(filter(None, map(rename, self.option_curves))),
+            slopes=self.slopes and rename(self.slopes),
+        )
+
 
 class Settings(Section):
     version: Literal[1] = 1
@@ -191,12 +220,12 @@ class Settings(Section):
     authors: Labels = []
     description: str = ""
     synthetic: bool = False
-    responses: Path | dict[str, Path] | None = None  # one file, or a file for each wave
+    responses: File | dict[str, File] | None = None  # one file, or a file for each wave
     encoding: Annotated[str, AfterValidator(_code_page)] | None = None
     table: TablePlace = TablePlace()
     columns: Columns = Columns()
     select: dict[str, Labels] = {}  # column -> the values whose rows are read
-    key: Path | dict[str, Labels] | None = None
+    key: File | dict[str, Labels] | None = None
     key_row: Labels = KEY_ROW_LABELS
     versions: Versions | None = None
     items: Labels = []
@@ -208,7 +237,7 @@ class Settings(Section):
     classroom: Role = None
     name_classes: bool = False  # a class's name identifies its teacher
     keep_one_letter_rows: bool = False
-    text: Path | None = None
+    text: File | None = None
     show_text: bool = True
     unranked: Labels = []
     clusters: dict[str, Labels] = {}
@@ -218,8 +247,8 @@ class Settings(Section):
     resampling: Resampling = Resampling()
     thresholds: Thresholds = Thresholds()
     examples: Examples = Examples()
-    published: Path | None = None
-    calibration: Path | None = None
-    compare: Annotated[list[Path], BeforeValidator(_as_list)] = []  # other studies or calibrations
-    chapters: Labels = []  # ours by name and the author's by path; empty for all that apply
-    bibliography: Path | None = None
+    published: File | None = None
+    calibration: File | None = None
+    compare: Annotated[list[File], BeforeValidator(_as_list)] = []  # other studies or calibrations
+    chapters: Annotated[list[Chapter], BeforeValidator(_as_list)] = []  # empty for all that apply
+    bibliography: File | None = None

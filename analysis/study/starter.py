@@ -1,6 +1,5 @@
 """Writing a commented study file for a file of responses."""
 
-import json
 import os
 import re
 from os import PathLike
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import yaml
 
 from analysis.errors import InputError
 from analysis.output import csv_text
@@ -45,9 +45,8 @@ def write_study_file(
     files = {}
     if wording and not text_file.exists():
         found["text"] = text_file.name
-        files[text_file] = csv_text(
-            pd.DataFrame(wording, columns=["item", "option", "text", "label"])
-        )
+        rows = {"item": list(wording), "option": "", "text": list(wording.values()), "label": ""}
+        files[text_file] = csv_text(pd.DataFrame(rows))
     files[target] = _compose(found, remarks)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -60,10 +59,10 @@ def write_study_file(
     return target
 
 
-def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str], list[tuple]]:
+def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str], dict]:
     """Read the file as every command does, and take the advice of each refusal in turn."""
     taken: dict[str, Any] = {}
-    remarks, wording, proposed, answer_key = dict[str, str](), [], dict[str, Any](), None
+    remarks, wording, proposed, answer_key = dict[str, str](), {}, dict[str, Any](), None
     for _ in range(MAX_REMEDIES):
         settings = Settings(responses=responses, **taken)
         try:
@@ -85,7 +84,7 @@ def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str
                 column = sets.answers[item.name]
                 # Some exports head a column with the item's name, a colon and the question.
                 if question := column.caption or column.header.partition(f"{item.name}: ")[2]:
-                    wording.append((item.name, "", question, ""))
+                    wording[item.name] = question
         break
     if answer_key and not isinstance(key, str | PathLike):
         taken["key"] = answer_key.answers
@@ -93,29 +92,23 @@ def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str
         proposed.pop("items", None)
     if proposed["table"] == {"header_row": 1}:
         del proposed["table"]
-    return merged(proposed, taken), remarks, wording
+    return Settings(**taken).filled(proposed).model_dump(exclude_defaults=True), remarks, wording
 
 
 def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
     """The template, with what was found in place of its examples, which are comments."""
     text = TEMPLATE.read_text(encoding="utf-8")
     for name, value in found.items():
-        if isinstance(value, dict) and name != "key":
-            value = {
-                k: v
-                for k, v in value.items()
-                if v or (k == "header_row" and v == 0) or k == "value_labels"
-            }
-        if value:
-            lines = f"{name}: {_flow(value)}"
-            if isinstance(value, dict):
-                lines = "\n".join(
-                    [f"{name}:", *(f"  {_flow(n)}: {_flow(v)}".rstrip() for n, v in value.items())]
-                )
-            remark = f"# {remarks[name]}\n" if name in remarks else ""
-            example = re.search(rf"(?m)^# {name}:.*(\n#  .*)*", text)
-            at = example.span() if example else (text.index("\n# The key"),) * 2
-            text = text[: at[0]] + remark + lines + "\n" * (not example) + text[at[1] :]
+        lines = yaml.safe_dump(
+            {name: value},
+            default_flow_style=None if isinstance(value, dict | list) else False,
+            allow_unicode=True,
+            sort_keys=False,
+        ).replace(": []\n", ":\n")  # a key to fill in
+        remark = f"# {remarks[name]}\n" if name in remarks else ""
+        example = re.search(rf"(?m)^# {name}:.*\n(#  .*\n)*", text)
+        start, end = example.span() if example else (text.index("\n# The key"),) * 2
+        text = text[:start] + remark + lines + text[end:]
     return text
 
 
@@ -124,12 +117,3 @@ def _relative(path: Path, folder: Path) -> str:
         return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
     except ValueError:  # on another Windows drive
         return path.resolve().as_posix()
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(name)}: {_flow(v)}" for name, v in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_flow, value))}]" if value else ""
-    plain = isinstance(value, str) and re.fullmatch(r"\w([\w./ -]*\w)?", value) and value != "null"
-    return value if plain else json.dumps(value, ensure_ascii=not str(value).isprintable())

@@ -1,30 +1,31 @@
 """From a study file and overrides to validated settings."""
 
-import difflib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from analysis.errors import InputError
 from analysis.study.files import read_text
-from analysis.study.settings import FORMAT_VERSION, Settings
+from analysis.study.settings import FORMAT_VERSION, Settings, Written
 
 STUDY_SUFFIXES = (".yml", ".yaml")
-PATH_SETTINGS = ("responses", "key", "published", "calibration", "text", "compare", "bibliography")
-REPLACED_WHOLE = ("responses", "key")  # half of one key and half of another is no key
 
 
 class LabelLoader(yaml.BaseLoader):
     """Reads scalars as text, so `no`, `01` and `1.10` stay labels; pydantic makes the numbers."""
 
+    def __init__(self, path: Path) -> None:
+        super().__init__(read_text(path)[0])
+        self.folder = path.absolute().parent
+
     def construct_scalar(self, node: Any) -> Any:
-        if node.style is None and node.value in ("", "~", "null"):
-            return None
-        return node.value
+        text = Written(node.value)
+        text.folder = self.folder
+        return None if node.style is None and text in ("", "~", "null") else text
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         seen = set()
@@ -53,19 +54,9 @@ def read_settings(path: str | PathLike, **overrides: Any) -> Settings:
             f"{path}: `version: {version}` is a study format that this release cannot read. It "
             f"reads `version: {FORMAT_VERSION}`. Upgrade distractor-ranking, or correct the line."
         )
-    for name in PATH_SETTINGS:
-        if not (name == "key" and isinstance(given.get(name), dict)):
-            given[name] = _beside(path, given.get(name))
-    if isinstance(versions := given.get("versions"), dict):
-        versions["map"] = _beside(path, versions.get("map"))
-    chapters = given.get("chapters")
-    given["chapters"] = [
-        str(_beside(path, name)) if str(name).endswith(".qmd") else name
-        for name in (chapters if isinstance(chapters, list) else filter(None, [chapters]))
-    ]
-    for name in REPLACED_WHOLE:
+    for name in ("responses", "key"):  # half of one key and half of another is no key
         if overrides.get(name) is not None:
-            del given[name]
+            given.pop(name, None)
     return validate_settings(merged(given, overrides), str(path))
 
 
@@ -76,13 +67,13 @@ def validate_settings(given: Mapping[str, Any], source: str) -> Settings:
         # Of the errors that a union of types gives, the deepest is about the form that was meant.
         first = error.errors()[0]["loc"][:1]
         related = [problem for problem in error.errors() if problem["loc"][:1] == first]
-        deepest = max(related, key=lambda p: (p["type"] == "extra_forbidden", len(p["loc"])))
+        deepest = max(related, key=lambda problem: len(problem["loc"]))
         raise InputError(f"{source}: {_explain(deepest)}") from None
 
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        given = yaml.load(read_text(path)[0], LabelLoader)
+        given = LabelLoader(path).get_single_data()
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
@@ -99,16 +90,6 @@ def _parse(path: Path) -> dict[str, Any]:
     return given
 
 
-def _beside(study_file: Path, value: Any) -> Any:
-    if isinstance(value, dict):
-        return {wave: _beside(study_file, file) for wave, file in value.items()}
-    if isinstance(value, list):
-        return [_beside(study_file, file) for file in value]
-    if not isinstance(value, str):
-        return value
-    return study_file.absolute().parent / Path(value).expanduser()
-
-
 def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for name, value in overrides.items():
@@ -118,34 +99,13 @@ def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
     return result
 
 
-def _section(name: str) -> type[BaseModel] | None:
-    annotation = Settings.model_fields[name].annotation
-    for kind in (annotation, *get_args(annotation)):
-        if isinstance(kind, type) and issubclass(kind, BaseModel):
-            return kind
-    return None
-
-
 def _explain(problem: Any) -> str:
-    steps = [str(step) for step in problem["loc"]]
-    if problem["type"] not in ("extra_forbidden", "invalid_key"):
-        # pydantic names the branch of a union, such as dict[str,...], among the steps to a value.
-        steps = [step for step in problem["loc"] if isinstance(step, str) and "[" not in step]
+    # pydantic names the branch of a union, such as dict[str,...], among the steps to a value.
+    steps = [step for step in problem["loc"] if isinstance(step, str) and "[" not in step]
     name = ".".join(steps)
-    if problem["type"] in ("extra_forbidden", "invalid_key"):
-        section = (_section(steps[0]) if len(steps) > 1 else None) or Settings
-        known = list(section.model_fields)
-        close = difflib.get_close_matches(steps[-1].lower(), known, n=1)
-        remedy = f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(known)}."
-        return f"`{name}` is not a setting. {remedy}"
+    if problem["type"] == "value_error":
+        return f"under `{name}`, " * bool(name) + str(problem["ctx"]["error"])
     if problem["type"] == "missing":
         return f"`{name}` is needed. Add it, or leave out `{steps[0]}`."
-    if problem["type"] == "model_type" and (holder := _section(steps[0])):
-        return (
-            f"`{name}` holds settings of its own. Put under it: {', '.join(holder.model_fields)}."
-        )
-    if problem["type"] == "value_error":
-        return f"under `{name}`, {problem['ctx']['error']}."
-    if problem["type"] == "path_type":
-        return f"`{name}` cannot be {problem['input']!r}. Give the name of a file."
-    return f"`{name}` cannot be {problem['input']!r}. {problem['msg'].replace('Input', 'It', 1)}."
+    remedy = "Give the name of a file" if problem["type"] == "path_type" else problem["msg"]
+    return f"`{name}` cannot be {problem['input']!r}. {remedy.replace('Input', 'It', 1)}."

@@ -4,7 +4,7 @@ A column is codes into its distinct texts, so that no work is done for each cell
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -54,10 +54,10 @@ class Column:
         return self.labels[self.codes[row]]
 
     @cached_property
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> Counter[str]:
         """How often each text occurs, leaving out empty cells."""
         counts = np.bincount(self.codes, minlength=len(self.labels)).tolist()
-        return {label: n for label, n in zip(self.labels, counts, strict=True) if n and label}
+        return Counter({text: n for text, n in zip(self.labels, counts, strict=True) if n and text})
 
     def take(self, rows: NDArray | slice) -> Self:
         return replace(self, codes=self.codes[rows])
@@ -67,12 +67,19 @@ class Column:
         same = labels == self.labels
         return self if same else self.of(self.header, self.codes, labels, self.caption)
 
+    def mapped(self, names: Mapping[str, str]) -> Self:
+        """Any text without a name becomes an empty cell."""
+        return self.relabel(lambda label: names.get(label, ""))
+
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
         return np.array([bool(test(label)) for label in self.labels], dtype=bool)[self.codes]
 
     def values(self) -> NDArray[np.object_]:
         """Each row's text, and None for an empty cell."""
         return np.array([label or None for label in self.labels], dtype=object)[self.codes]
+
+    def categorical(self, order: Sequence[str]) -> pd.Categorical:
+        return pd.Categorical.from_codes(self.codes, pd.Index(self.labels)).set_categories(order)
 
     def decides(self, other: "Column") -> bool:
         """Whether rows that are alike here are alike in the other column, where that is filled."""
@@ -127,6 +134,9 @@ class Table:
                 if 0 < rows.sum() <= MAX_LABELLED_ROWS:
                     return column, rows
         return None, np.zeros(len(self), dtype=bool)
+
+    def headed(self, test: Callable[[str], object]) -> list[Column]:
+        return [column for column in self.columns if test(column.header)]
 
     def named(self, name: str) -> list[Column]:
         """The columns with this header, or failing that, with it in another case or spacing."""

@@ -12,7 +12,7 @@ def test_with_a_key_it_loads_unedited_from_another_folder(tmp_path, answers):
     path = write_study_file(answers, key, tmp_path / "new")
     assert path == tmp_path / "new" / "study.yml"
     assert_is_the_clean_study(load_study(path))
-    assert 'responses: "../answers.csv"' in path.read_text()
+    assert "responses: ../answers.csv" in path.read_text()
 
 
 def test_without_a_key_it_has_a_place_for_one_and_no_names(tmp_path, frame):
@@ -39,7 +39,7 @@ def test_guesses_are_marked_for_checking(tmp_path, frame):
     frame = frame.replace({"A": "1", "B": "2", "C": "3", "D": "4", "": "99"})
     frame.assign(wave=["fall", "spring"] * 3).to_csv(tmp_path / "a.csv", index=False)
     path = write_study_file(tmp_path / "a.csv", {"Q1": 1, "Q2": 2, "Q3": 3})
-    assert re.search(r"# CHECK.*\nblanks:\n  codes: \[99\]", path.read_text())
+    assert re.search(r"# CHECK.*\nblanks:\n  codes: \['99'\]", path.read_text())
     assert re.search(r"# CHECK.*\nwave_order: \[fall, spring\]", path.read_text())
     assert load_study(path).cleaning.unscored == {"blank": 1}
 

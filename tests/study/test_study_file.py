@@ -1,9 +1,10 @@
 import re
+from typing import get_args
 
 import pytest
 
 from analysis.study import Settings, load_study, read_settings
-from analysis.study.study_file import _section
+from analysis.study.settings import Section
 from tests.shared_data import ROOT
 from tests.study.samples import assert_is_the_clean_study, refusal, write
 
@@ -66,8 +67,9 @@ def test_overrides_are_validated_alike(answers):
 
 def test_the_reference_has_every_setting():
     names = []
-    for name in Settings.model_fields:
-        section = _section(name)
+    for name, field in Settings.model_fields.items():
+        kinds = (field.annotation, *get_args(field.annotation))
+        section = next((kind for kind in kinds if kind in Section.__subclasses__()), None)
         names += [f"{name}.{inner}" for inner in section.model_fields] if section else [name]
     assert [name for name in names if not re.search(f"`{name}[`:]", REFERENCE)] == []
 
