@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -16,19 +16,18 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from analysis.errors import InputError
-from analysis.study.labels import cell_text, fold, listing, squash, tidy
+from analysis.study.labels import cell_text, fold, listing, tidy
 from analysis.study.settings import MAX_COLUMNS, MAX_ITEMS, MAX_ROWS, TablePlace
 from analysis.study.table import Column, Table
-from analysis.study.vocabulary import is_about_keys
 
 TOP_ROWS = 100  # titles and notes above the header fit in these
 SAMPLE_BYTES = 1_000_000
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
 CODE_PAGES = [*(f"cp{page}" for page in (932, 949, *range(1250, 1258))), "gb18030", "big5"]
+SURE = 0.15  # a few accents or symbols score less in any code page, and most often are Western
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive; the older binary format
 STATISTICS_FILES = (".sav", ".zsav", ".dta")
 BARE_LINE = "\x1f"  # marks a line with nothing on it, which pandas would read like `,,,`
-EMPTY = "the file is empty. Check that it was saved or exported whole."
 QUOTING = 'Put quotes (") around each cell that holds the separator, and close every quote.'
 
 
@@ -39,24 +38,6 @@ class Grid:
     cells: Table
     top: list[list[str]]  # the first lines, tidied, each with as many cells as the file gives it
     encoding: str | None = None  # where it is not Unicode
-
-    def header_position(self, names: Collection[str] = ()) -> int:
-        """The row that names these items or an item and its key; else the first full one."""
-        filled = [sum(map(bool, row)) for row in self.top]
-        if not any(filled):
-            raise InputError(f"{self.cells.source}: {EMPTY}")
-        wanted = set(map(fold, names))
-        for position, row in enumerate(self.top):
-            titles = sum(is_about_keys(squash(cell)) for cell in row) * (
-                2 * filled[position] > max(filled)
-            )
-            if (
-                titles > 1
-                or (wanted and wanted <= set(map(fold, row)) and not all(map(str.isdigit, wanted)))
-                or not self.cells.lines[0]
-            ):
-                return position
-        return next(position for position, n in enumerate(filled) if 3 * n > 2 * max(filled))
 
 
 def read_grid(path: Path, place: TablePlace, encoding: str | None, holds: str) -> Grid:
@@ -91,14 +72,12 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     """The text, and its code page unless it is Unicode. `encoding` is the code page to expect."""
     data = _read_bytes(path)
     # A table is mostly codes and separators, which drown the few words that show its encoding.
-    first = None if data.isascii() else re.search(rb"[\x80-\xff]", data)
-    start = max(first.start() - 20, 0) if first else len(data)
-    cells = re.split(rb"[,;\t\r\n]", data[start : start + SAMPLE_BYTES])
-    words = b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii())
+    lines = [line for line in data.splitlines() if not line.isascii()][:1000]
+    cells = dict.fromkeys(re.split(rb"[,;\t]", b",".join(lines)))
+    words = b" ".join(cell for cell in cells if not cell.isascii())
     guess = chardet.detect(words, include_encodings=UNICODE + CODE_PAGES, compat_names=False)
-    found = guess["encoding"] or ""
-    if found not in UNICODE:
-        found = encoding or (found if found and guess["confidence"] > 0.03 else "cp1252")
+    if (found := guess["encoding"] or "") not in UNICODE:
+        found = encoding or (found if found and guess["confidence"] > SURE else "cp1252")
     text = data.decode(found, errors="replace")
     if "\0" in text:
         raise InputError(f"{path}: this is not a text file. Save it as CSV (UTF-8) or as .xlsx.")
@@ -108,8 +87,6 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
             f"{path}, line {line}: this is not text in {found}. Save the file as CSV (UTF-8), or "
             "set `encoding` in the study."
         )
-    if not text or text.isspace():
-        raise InputError(f"{path}: {EMPTY}")
     return text, None if found in UNICODE else found
 
 
@@ -157,6 +134,8 @@ def _column(values: pd.Series) -> Column:
 def _grid(columns: list[Column], source: str, first_line: int = 1) -> Grid:
     rows = len(columns[0].codes) if columns else 0
     top = [[tidy(column[row]) for column in columns] for row in range(min(rows, TOP_ROWS))]
+    if not any(map(any, top)):
+        raise InputError(f"{source}: the file is empty. Check that it was saved or exported whole.")
     lines = np.arange(rows) + first_line
     return Grid(Table(columns, lines, Column.constant("", source, rows)), top)
 
@@ -170,14 +149,14 @@ def _delimited(path: Path, stated: str | None) -> Grid:
     delimiter = max(tops, key=lambda candidate: _regularity(tops[candidate]))
     top = tops[delimiter]
     check_size(str(path), columns=(width := max(map(len, top), default=0)))
-    if width < 2:
-        grid = _grid(_fixed_width(text.split("\n")), str(path))
-        cells, top = grid.cells, grid.top
-    else:
-        cells = _grid(_parse(text, delimiter, top, path), str(path)).cells
+    columns = _parse(text, delimiter, top, path) if width > 1 else _fixed_width(text.split("\n"))
+    grid = _grid(columns, str(path))
     if encoding and not stated:
-        cells.notes.append(f"A file was read as {encoding}. If letters look wrong, set encoding.")
-    return Grid(cells, [[tidy(cell) for cell in row] for row in top], encoding)
+        grid.cells.notes.append(
+            f"A file was read as {encoding}. If letters look wrong, set encoding."
+        )
+    ragged = [full[: len(row)] for full, row in zip(grid.top, top, strict=False)]
+    return Grid(grid.cells, ragged if width > 1 else grid.top, encoding)
 
 
 def _top_rows(sample: str, delimiter: str) -> list[list[str]]:

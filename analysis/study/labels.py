@@ -29,10 +29,9 @@ def plain_number(text: str) -> str:
 
 def number_in(score: str) -> float:
     """The figure that a score such as `1,00 / 2` starts with, and 0 if there is none."""
-    match = re.match(r"\d+([.,]\d+)?", score)
-    return float(
-        match[0].replace(",", ".") if match else score.casefold() in ("true", "correct", "right")
-    )
+    if match := re.match(r"\d+([.,]\d+)?", score):
+        return float(match[0].replace(",", "."))
+    return float(score.casefold() in ("true", "yes", "correct", "right"))
 
 
 def fold(text: str) -> str:

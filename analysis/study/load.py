@@ -19,12 +19,14 @@ from analysis.study.checks import check_answers, check_item_names
 from analysis.study.cleaning import clean
 from analysis.study.data import Study
 from analysis.study.files import frame_grid, read_grid
-from analysis.study.key import Key, KeySource, read_key
+from analysis.study.key import Key
+from analysis.study.key_file import KeySource, read_key
 from analysis.study.labels import counted
 from analysis.study.options import read_items
 from analysis.study.people import role
-from analysis.study.propose import Proposal, propose_columns, propose_table
-from analysis.study.settings import Settings
+from analysis.study.propose.columns import propose_columns
+from analysis.study.propose.table import propose_table
+from analysis.study.settings import Proposal, Settings
 from analysis.study.shape import selected, shape
 from analysis.study.study_file import STUDY_SUFFIXES, read_settings, validate_settings
 from analysis.study.table import FILE_WAVE, Column, Table, stack
@@ -93,9 +95,11 @@ def read_layout(
         if given is not None and key is None:
             # A key has too few words to show its encoding, and was saved where the answers were.
             key = read_key(given, called, settings.filled({"encoding": grid.encoding}))
-        proposed = {"table": propose_table(grid, key, settings), "encoding": grid.encoding}
-        place = settings.table.model_copy(update=proposed["table"])
-        table = shape(read(place) if "value_labels" in proposed["table"] else grid, place)
+        proposed = {"table": propose_table(grid, key, settings.table), "encoding": grid.encoding}
+        place = settings.table.filled(proposed["table"])
+        table = shape(
+            read(place) if place.value_labels != settings.table.value_labels else grid, place
+        )
         if len(table.columns) < 2:
             raise InputError(
                 f"{table.source}: found only one column. Save the table as CSV, with commas, "

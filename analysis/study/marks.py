@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Literal
 
-from analysis.study.labels import plain_number
+from analysis.study.labels import fold, number_in, plain_number
 from analysis.study.settings import MAX_OPTIONS
-from analysis.study.vocabulary import NO_VALUE
+from analysis.study.vocabulary import NO_VALUE, SCORES
 
 Kind = Literal["letters", "numbers", "text"]
 
@@ -78,6 +78,16 @@ def letters_marked(label: str) -> list[str]:
     """The letters of `B`, `bd` or `(B,D)`, as written; none for anything else."""
     marks = kind_of(label) == "letters" or is_several_marks(label, "letters")
     return re.findall(r"[^\W\d_]", narrow(label).upper()) * (marks and "MULT" not in label.upper())
+
+
+def is_right_or_wrong(labels: Collection[str]) -> bool:
+    return len(labels) < 9 and set(map(fold, labels)) in SCORES
+
+
+def is_points(labels: Collection[str]) -> bool:
+    """Figures that are 0 for some students and more for others."""
+    earned = set(map(number_in, labels))
+    return 0 in earned and 1 < len(earned) <= 3
 
 
 def is_free_text(counts: Mapping[str, int]) -> bool:

@@ -19,6 +19,8 @@ MAX_WAVES = 12
 MAX_OPTIONS = 26
 MIN_ITEMS = 3
 
+Proposal = dict[str, Any]  # settings that were found in the data, nested as in a study file
+
 
 class Fixable(InputError):
     """A refusal, with settings that would get past it if the user agrees with them."""
@@ -104,7 +106,7 @@ class Section(BaseModel):
                 raise ValueError(f"`{name}` is not a setting. {remedy}")
         return {name: value for name, value in given.items() if value is not None}
 
-    def filled(self, proposed: dict[str, Any]) -> Self:
+    def filled(self, proposed: Proposal) -> Self:
         """With the proposed values for whatever is not stated."""
         update = {}
         for name, value in proposed.items():

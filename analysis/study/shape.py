@@ -4,15 +4,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from operator import itemgetter
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study import vocabulary as words
-from analysis.study.files import BARE_LINE, QUOTING, Grid, check_size
-from analysis.study.labels import counted, fold, listing, natural, squash, tidy
-from analysis.study.settings import TablePlace
+from analysis.study.files import BARE_LINE, QUOTING, Grid, check_size, read_grid
+from analysis.study.labels import counted, fold, listing, natural, tidy
+from analysis.study.settings import Settings, TablePlace
 from analysis.study.table import Column, Table
 
 FOOT_ROWS = 3
@@ -29,7 +30,8 @@ def shape(grid: Grid, place: TablePlace) -> Table:
             "Give the row that holds the column names."
         )
     headers = grid.top[header] if header >= 0 else [""] * len(table.columns)
-    keep = (table.lines > line + place.skip_rows) & ~_repeats(table, headers)
+    keep = table.lines > line + place.skip_rows
+    keep &= ~_repeats(table, headers, keep)
     for column in table.columns[len(headers) :]:
         # One separator too many moves every later answer to the wrong item.
         if (extra := keep & column.where(tidy)).any():
@@ -51,6 +53,25 @@ def shape(grid: Grid, place: TablePlace) -> Table:
     return replace(table, columns=[c for c in table.columns if c.header or c.counts])
 
 
+def read_rows(
+    path: Path, settings: Settings, holds: str, needed: list[str], optional: list[str]
+) -> list[tuple[str, list[str]]]:
+    """For a small file of a fixed form: each row's place, and its cells under these headers."""
+    grid = read_grid(path, TablePlace(), settings.encoding, holds)
+    known = [len({*needed, *optional} & set(map(fold, row))) + any(row) for row in grid.top]
+    table = shape(grid, TablePlace(header_row=known.index(max(known)) + 1))
+    if not (all(map(table.named, needed)) and any(map(table.named, optional))):
+        raise InputError(
+            f"{path}: its columns are {listing(table.headers)}. Make its first row "
+            f"`{','.join(needed + optional)}`."
+        )
+    columns = [table.named(name) for name in needed + optional]
+    return [
+        (table.place(row), [found[0][row] if found else "" for found in columns])
+        for row in table.filled_rows().nonzero()[0].tolist()
+    ]
+
+
 def selected(table: Table, select: Mapping[str, list[str]], key_row: list[str]) -> Table:
     """The rows with the stated values. A key's row that has no value belongs to them all."""
     keep = np.ones(len(table), dtype=bool)
@@ -66,14 +87,15 @@ def selected(table: Table, select: Mapping[str, list[str]], key_row: list[str]) 
     return table.take(keep)
 
 
-def _repeats(table: Table, headers: list[str]) -> NDArray[np.bool_]:
+def _repeats(table: Table, headers: list[str], below: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Files pasted one below the other bring their headers along."""
     # Under headers such as 1, 2, 3, a student's answers can spell the header by chance.
-    rows = np.arange(len(table) * any(len(header) > 1 for header in headers))
-    for column, header in zip(table.columns[::-1][-len(headers) :], headers[::-1], strict=True):
-        codes = column.codes[rows]
-        rows = rows[np.isin(codes, [c for c in set(codes) if tidy(column.labels[c]) == header])]
-    return np.isin(np.arange(len(table)), rows)
+    rows = below & any(len(header) > 1 for header in headers)
+    pairs = zip(table.columns, headers, strict=False)
+    for column, header in sorted(pairs, key=lambda pair: len(pair[0].labels)):
+        if rows.any():
+            rows &= column.relabel(tidy).where(header.__eq__)
+    return rows
 
 
 def _split(table: Table, place: TablePlace) -> Table:
@@ -113,9 +135,12 @@ def _trimmed(table: Table, header_line: int) -> Table:
 
 
 def _is_summary(table: Table, row: int) -> bool:
+    """A label and then figures: either the label says so, or they are means that no one gave."""
     first, *others = [column for column in table.columns if column[row]]
+    means = sum(bool(re.search(r"%|[.,]0*[1-9]", c[row])) and c.counts[c[row]] == 1 for c in others)
+    named = first[row].casefold().rstrip(":") in words.SUMMARY_ROW_LABELS
     return (
-        first[row].casefold().rstrip(":") in words.SUMMARY_ROW_LABELS
+        (named or (len(table) > 10 and means > max(2, len(table.columns) / 2)))
         and first.counts[first[row]] == 1
         and all(FIGURE.fullmatch(column[row]) for column in others)
     )
@@ -128,8 +153,8 @@ def _transposed(table: Table, above: list[list[str]]) -> Table:
     ids, lines = [], []
     for number, column in enumerate(table.columns[1:], start=1):
         name = column.header or next((r[number] for r in above[::-1] if any(r[number:][:1])), "")
-        is_key = squash(name) in words.KEY_HEADERS
-        if is_key or (column.header and not words.ABOUT_AN_ITEM.fullmatch(squash(name))):
+        is_key = words.is_key(name) or words.is_response(column.header)
+        if is_key or (column.header and not words.is_about_an_item(name)):
             ids.append("key" if is_key else name)
             lines.append(number)
     rows = np.arange(len(lines))

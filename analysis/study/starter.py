@@ -11,7 +11,7 @@ import yaml
 
 from analysis.errors import InputError
 from analysis.output import csv_text
-from analysis.study.key import KeySource
+from analysis.study.key_file import KeySource
 from analysis.study.load import apply_layout, read_layout
 from analysis.study.settings import Fixable, Settings
 from analysis.study.study_file import STUDY_SUFFIXES, merged

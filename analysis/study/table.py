@@ -87,6 +87,15 @@ class Column:
         pairs = self.codes[filled].astype(np.int64) * len(other.labels) + other.codes[filled]
         return len(pd.unique(pairs)) == len(pd.unique(self.codes[filled]))
 
+    def is_cut_from(self, totals: NDArray) -> bool:
+        """Whether this is a score, a grade or a pass mark: each value covers one range of totals.
+
+        Rows with another key can all score low too, but they do not pile up against a cut.
+        """
+        bands = pd.Series(totals).groupby(self.codes).agg(["min", "max", "size"])
+        low, high, size = bands.sort_values(["min", "max"]).to_numpy().T
+        return bool((high[:-1] <= low[1:]).all() and (totals == high[0]).sum() > size[0] / 5)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study.data import CORRECT
-from analysis.study.key import read_small_table
-from analysis.study.labels import fold, listing, natural, squash, stem
+from analysis.study.labels import fold, listing, natural, stem
 from analysis.study.marks import is_blank, letters_marked, spelling, unless_blank
 from analysis.study.settings import Fixable, Settings, Versions
+from analysis.study.shape import read_rows
 from analysis.study.slots import Part, Slot, gather
 from analysis.study.table import FILE_WAVE, Column, Table
-from analysis.study.vocabulary import CLASS_HEADER, SCORE_PATTERN, VERSION_HEADERS
+from analysis.study.vocabulary import SCORE_PATTERN, is_class, is_version
 
 MAX_VERSIONS = 12
 FEWEST_TO_JUDGE = 10  # rows of one version
@@ -76,10 +76,8 @@ def unscrambled(
 
 def _read_map(path: Path, names: dict[str, str], settings: Settings) -> dict[str, Map]:
     maps: dict[str, Map] = {}
-    for place, cells in read_small_table(
-        path, settings, ["version", "item"], ["master", "options"]
-    ):
-        version, written, original, order = cells
+    rows = read_rows(path, settings, "versions", ["version", "item"], ["master", "options"])
+    for place, (version, written, original, order) in rows:
         item, master = names.get(fold(written)), names.get(fold(original or written))
         if not item or not master:
             raise InputError(
@@ -127,8 +125,7 @@ def refuse_versions(
     keys = [key.relabel(lambda label: spelling(unless_blank(label))) for key in keys]
     differ = any(len(key.counts) > 1 for key in keys) and not settings.versions
     for column in _candidates(table, settings):
-        named = squash(column.header) in VERSION_HEADERS
-        if (differ and all(map(column.decides, keys))) if keys else named:
+        if (differ and all(map(column.decides, keys))) if keys else is_version(column.header):
             totals = np.bincount(column.codes, sum(right, np.ones(len(table))), len(column.labels))
             merit = {v: totals[column.labels.index(v)] / (n + 2) for v, n in column.counts.items()}
             raise Fixable.by_selecting(
@@ -147,17 +144,19 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
     mapped = people.named(settings.versions.column) if settings.versions else []
     for column in [*mapped, *_candidates(people, settings)]:
         # A class can share wrong answers in earnest, so it takes more, and is no reason to stop.
-        earnest = column.header in roles or CLASS_HEADER.fullmatch(squash(column.header))
+        earnest = column.header in roles or is_class(column.header)
         fits = _key_fits_only(column.take(rows), codes[:, rows], 2 / 3 if earnest else 1 / 3)
+        if not fits or column.is_cut_from((codes == CORRECT).sum(axis=0)):
+            continue
         problem = f"Some values of '{column.header}' seem to have another answer key"
-        if fits and earnest:
+        if earnest:
             people.notes.append(f"{problem}. If they had another version, set versions.")
-        elif fits and column in mapped:
+        elif column in mapped:
             raise InputError(
                 f"{people.source}: {problem}, even through the map. Check that its `options` give "
                 "the master's letters in the order that the version printed them."
             )
-        elif fits:
+        else:
             raise Fixable.by_selecting(f"{people.source}: {problem}.", column.header, fits)
 
 
@@ -174,7 +173,7 @@ def _candidates(table: Table, settings: Settings) -> list[Column]:
         and not SCORE_PATTERN.search(column.header)
         and not any(column in table.named(name) for name in settled)
     ]
-    return sorted(found, key=lambda c: (squash(c.header) not in VERSION_HEADERS, len(c.counts)))
+    return sorted(found, key=lambda c: (not is_version(c.header), len(c.counts)))
 
 
 def _key_fits_only(column: Column, codes: NDArray[np.int8], share: float) -> str | None:

@@ -1,33 +1,39 @@
-"""Words for what the data cannot show, such as which column is an id, as `squash` spells them."""
+"""Words for what the data cannot show, such as which column is an id."""
 
 import re
+from collections.abc import Callable
 
 from analysis.study.labels import squash
 
-ITEM_HEADER = re.compile(r"(item|question)(s|id|identifier|name|no|number)?")
-KEY_HEADERS = {"key", "answerkey", "correct", "solution"} | {
-    right + answer for right in ("correct", "right") for answer in ("answer", "response", "option")
-}
-RESPONSE_HEADER = re.compile(r"(student)?(response|resp|answer|choice|option)(value|text)?")
-VERSION_HEADERS = {"keyversion", "version", "testversion", "examversion", "testform"}
-WAVE_HEADERS = {"wave", "timepoint", "occasion", "prepost", "administration"}
-POSSIBLE_WAVE_HEADERS = {"time", "test", "phase", "session", "round", "stage", "when"}
-GROUP_HEADERS = {"group", "gender", "sex", "major", "cohort"}
-CLASS_HEADER = re.compile(
-    r"(class|classroom|(class|course|lab)?section|school|(test)?cent(er|re)|teacher|instructor)"
-    r"(id|no|number|code|name)?"
+
+def _any_of(*patterns: str) -> Callable[[str], bool]:
+    """A test of a whole header, whatever its case, spaces and punctuation."""
+    form = re.compile("|".join(patterns))
+    return lambda header: bool(form.fullmatch(squash(header)))
+
+
+is_item = _any_of("(q|item|question)(s|id|identifier|name|no|number)?")
+is_key = _any_of("key|answerkey|correct|solution|(correct|right)(answer|response|option)")
+is_response = _any_of("(student)?(response|resp|answer|choice|option)(value|text)?")
+is_about_an_item = _any_of("(question|item)?(weight|points|type|category|topic|text)|mean|total")
+is_version = _any_of("(key|test|exam)?version|testform")
+is_wave = _any_of("wave|timepoint|occasion|prepost|administration")
+may_be_wave = _any_of("time|test|phase|session|round|stage|when")
+is_class = _any_of(
+    "(class|classroom|(class|course|lab)?section|school|(test)?cent(er|re)|teacher|instructor)"
+    "(id|no|number|code|name)?"
 )
-ID_HEADER = re.compile(
-    r"(student|respondent|participant|person|examinee|candidate|pupil|learner)(id|no|number|code)?"
-    r"|(subject|user|anon|anonymous|external|zipgrade|sis|s|p)?id|idnumber"
+is_id = _any_of(
+    "(student|respondent|participant|person|examinee|candidate|pupil|learner)(id|no|number|code)?",
+    "(subject|user|anon|anonymous|external|zipgrade|sis|s|p)?id|idnumber",
 )
 # Two students can share a name, so these only ever link waves.
-POSSIBLE_ID_HEADER = re.compile(r"(student|full|user)?name|email(address)?|subject|user|code")
-NOT_AN_ITEM_HEADER = re.compile(
-    r"(first|last|given|family|sur)name|(total|raw)?(score|points|marks)|total|sum|grade"
-    r"|percent(age|correct)?|(num|number|n)correct|date|timestamp|age|comments?|notes?"
+may_be_id = _any_of("(student|full|user)?name|email(address)?|subject|user|code")
+is_other_detail = _any_of(
+    "(first|last|given|family|sur)name|group|gender|sex|major|cohort|age|date|timestamp",
+    "(total|raw)?(score|points|marks)|total|sum|grade|percent(age|correct)?|(num|number|n)correct",
+    "comments?|notes?",
 )
-ABOUT_AN_ITEM = re.compile(r"(question|item)?(weight|points|type|category|topic|text)|mean|total")
 
 # Found anywhere in a pattern such as `Question {item} Correct Response`.
 KEY_PATTERN = re.compile(r"key|solution|(correct|right).?(answer|response|option)", re.IGNORECASE)
@@ -36,7 +42,7 @@ SCORE_PATTERN = re.compile(r"score|points|mark|correct|check", re.IGNORECASE)
 QUESTION_PATTERN = re.compile(r"question ?(text)? ?\{item\}", re.IGNORECASE)
 
 SCORES = ({"0", "1"}, {"false", "true"}, {"incorrect", "correct"}, {"wrong", "right"})
-KEY_ROW_LABELS = ["key", "answer key"]
+KEY_ROW_LABELS = ["key", "answer key", "correct answer", "correct answers", "right answer"]
 SUMMARY_ROW_LABELS = {"overall average", "average", "mean", "total", "totals", "sum"}
 NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "--", ".", "?", "*"}
 UNKNOWN_GROUPS = (
@@ -59,14 +65,10 @@ def time_of(wave: str) -> int | None:
     return 1 if word == "test" else TIME_ORDER.get(word, TIME_ORDER.get(word.removesuffix("test")))
 
 
-def is_about_keys(word: str) -> bool:
-    return bool(
-        word in KEY_HEADERS or ITEM_HEADER.fullmatch(word) or RESPONSE_HEADER.fullmatch(word)
-    )
+def is_about_keys(header: str) -> bool:
+    return is_item(header) or is_key(header) or is_response(header)
 
 
 def describes_the_student(header: str) -> bool:
-    word = squash(header)
-    patterns = (CLASS_HEADER, ID_HEADER, POSSIBLE_ID_HEADER, NOT_AN_ITEM_HEADER)
-    known = GROUP_HEADERS | WAVE_HEADERS | POSSIBLE_WAVE_HEADERS | VERSION_HEADERS
-    return word in known or any(pattern.fullmatch(word) for pattern in patterns)
+    tests = (is_id, may_be_id, is_wave, may_be_wave, is_class, is_version, is_other_detail)
+    return any(test(header) for test in tests)

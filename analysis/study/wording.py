@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from analysis.errors import InputError
 from analysis.study.data import Item
-from analysis.study.key import read_small_table
 from analysis.study.labels import fold, listing
 from analysis.study.marks import kind_of, spelling
 from analysis.study.settings import Settings
+from analysis.study.shape import read_rows
 
 
 def with_wording(items: Sequence[Item], known: set[str], settings: Settings) -> list[Item]:
@@ -18,9 +18,8 @@ def with_wording(items: Sequence[Item], known: set[str], settings: Settings) -> 
     names = {fold(name): name for name in known} | {name: name for name in known}
     by_name = {item.name: item for item in items}
     rows: dict[str, dict[str, tuple[str, str]]] = {name: {} for name in known}
-    for place, (name, option, text, label) in read_small_table(
-        settings.text, settings, ["item"], ["option", "text", "label"]
-    ):
+    written = read_rows(settings.text, settings, "text", ["item"], ["option", "text", "label"])
+    for place, (name, option, text, label) in written:
         if not (found := names.get(name) or names.get(fold(name))):
             if name and settings.items:
                 continue

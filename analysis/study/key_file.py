@@ -1,0 +1,99 @@
+"""A key that is given apart from the responses: a file, a mapping, a list or a pandas object."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.study import vocabulary as words
+from analysis.study.files import Grid, frame_grid, read_grid
+from analysis.study.key import Entry, Key, build_key
+from analysis.study.labels import cell_text, fold, listing, number_in, tidy
+from analysis.study.propose.table import propose_key_table
+from analysis.study.settings import Fixable, Settings, TablePlace
+from analysis.study.shape import selected, shape
+from analysis.study.table import Table
+
+KeySource: TypeAlias = str | PathLike | Mapping | list | pd.DataFrame | pd.Series
+
+
+def read_key(given: KeySource, source: str, settings: Settings) -> Key:
+    """`source` is what messages call a key that is not a file."""
+    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+        given = given.iloc[:, 0]
+    if isinstance(given, str | PathLike):
+        return _from_grid(read_grid(Path(given), TablePlace(), settings.encoding, "key"), settings)
+    if isinstance(given, pd.DataFrame):
+        return _from_grid(frame_grid(given, source), settings)
+    if isinstance(given, list):
+        return _unnamed(given, source)
+    if isinstance(given, Mapping | pd.Series):
+        return build_key(_entries(given.items(), source), source, settings.items)
+    raise InputError(
+        f"{source}: a {type(given).__name__} does not say which item each answer is for. "
+        "Pass a file's path, or a mapping such as {'Q1': 'B', 'Q2': ['A', 'C']}."
+    )
+
+
+def _entries(pairs: Iterable[tuple[Any, Any]], source: str) -> list[Entry]:
+    def text(value: Any) -> str:
+        return "" if pd.isna(value) is True else tidy(cell_text(value))
+
+    return [
+        (text(item), text(answer), source)
+        for item, answers in pairs
+        for answer in (list(answers) if pd.api.types.is_list_like(answers) else [answers]) or [""]
+    ]
+
+
+def _unnamed(answers: Iterable[Any], source: str) -> Key:
+    return replace(build_key(_entries(enumerate(answers, start=1), source), source), named=False)
+
+
+def _from_grid(grid: Grid, settings: Settings) -> Key:
+    table = shape(grid, propose_key_table(grid))
+    select = {name: values for name, values in settings.select.items() if table.named(name)}
+    table = selected(table, select, [])
+    if len(table.columns) == 1 or not any(table.headers):
+        cells = [cell for column in table.columns for cell in column.values()]
+        answers = [cell for cell in cells if not words.is_about_keys(cell or "")]
+        return _unnamed(answers[0] or "" if len(answers) == 1 else answers, table.source)
+    return build_key(_table_entries(table.take(table.filled_rows())), table.source, settings.items)
+
+
+def _table_entries(table: Table) -> list[Entry]:
+    for column in table.headed(words.is_version):
+        if len(column.relabel(fold).counts) > 1:
+            problem = f"{table.source}, column '{column.header}': the key mixes versions."
+            raise Fixable.by_selecting(problem, column.header, min(column.counts))
+    items = table.named("item") or table.headed(words.is_item)
+    answers = table.named("key") or table.headed(words.is_key) + table.headed(words.is_response)
+    answers.sort(key=table.named("correct").__contains__)  # which may only mark the right option
+    if not (items and answers) and len(table.columns) == 2:
+        items, answers = table.columns[:1], table.columns[1:]
+    if items and answers:
+        rows = list(range(len(table)))
+        # Scoring rules list every option, with the points that it earns.
+        for scores in table.headed(words.SCORE_PATTERN.search):
+            if scores is not answers[0] and not items[0].decides(scores):
+                points = pd.Series([number_in(scores[row]) for row in range(len(table))])
+                best = points.groupby(items[0].codes).transform("max")
+                rows = points.index[(points == best) & (points > 0)].tolist()
+        return [(items[0][row], answers[0][row], table.place(row)) for row in rows]
+    if len(table) > 2:
+        raise InputError(
+            f"{table.source}: a key needs the columns `item` and `key`, and this one has "
+            f"{listing(table.headers)}. Make its first row `item,key`."
+        )
+    # Laid out like the responses: the items across, and the key below.
+    label = table.labelled(words.KEY_ROW_LABELS)[0]
+    return [
+        (column.header, column[row], table.place(row))
+        for column in table.columns
+        if column is not label
+        for row in column.where(bool).nonzero()[0].tolist() or [0]
+    ]

@@ -1,0 +1,110 @@
+"""Patterns for the families of headers that an export gives each item."""
+
+import re
+from collections import Counter, defaultdict
+from statistics import mean
+
+from analysis.study import vocabulary as words
+from analysis.study.key import Key
+from analysis.study.labels import fold
+from analysis.study.marks import is_points, is_right_or_wrong, spelling
+from analysis.study.settings import MIN_ITEMS, Proposal, Settings
+from analysis.study.slots import Slot, keyed
+from analysis.study.table import Table
+
+TIMES = "|".join(sorted(words.TIME_ORDER, key=len, reverse=True))
+WAVE_WORD = rf"(?P<wave>(?:{TIMES})(?:[-_ ]?test)?)"
+WAVE_FORMS = [rf"{WAVE_WORD}[-_. ]?(?P<item>.+)", rf"(?P<item>.+?)[-_. ]?{WAVE_WORD}"]
+
+
+def propose_patterns(
+    table: Table, key: Key | None, settings: Settings, has_key_row: bool
+) -> Proposal:
+    names = key.names if key else []
+    families = _families(table, names)
+    keys = [p for p in families if words.KEY_PATTERN.search(p)]
+    scores = [p for p in families if words.SCORE_PATTERN.search(p) and p not in keys]
+    others = [p for p in families if p not in keys + scores]
+    worded = [p for p in others if words.ANSWER_PATTERN.search(p)]
+    questions = [p for p in others if words.QUESTION_PATTERN.fullmatch(p) and worded]
+    scores = [p for p in scores if mean(is_points(s.column.counts) for s in families[p]) > 0.5]
+    found: Proposal = {"question": next(iter(questions), None)}
+    if keys and not has_key_row:
+        found["key"] = keys[0]
+    elif scores and key is None and not has_key_row:
+        found["score"] = scores[0]
+    if settings.columns.answer:
+        return found
+    if by_wave := _waves_in_headers(table, key):
+        return found | {"answer": by_wave}
+    if 2 * len(set(map(fold, names)) & set(map(fold, table.headers))) > len(names):
+        return found
+    if key and names and not questions:
+        others = worded or [p for p in others if _holds_the_key(families[p], key)]
+        if len(others) > 1 and (waves := _differences(others)):
+            return found | {"answer": dict(zip(waves, others, strict=True))}
+    beside = found.get("key") or found.get("score") or settings.columns.key or found["question"]
+    if beside in families and all(table.named(slot.item) for slot in families[beside]):
+        return found  # the answers stand under the items' own names
+    others = worded or [p for p in others if names or beside or "*" in p]
+    return found | {"answer": others[:1] if names or beside or "*" in "".join(others) else []}
+
+
+def _families(table: Table, names: list[str]) -> dict[str, list[Slot]]:
+    """Headers that differ only in an item's name: its number, the key's name or another header."""
+    wanted, known = set(map(fold, names)), {*names, *(h for h in table.headers if len(h) > 1)}
+    families = defaultdict(list)
+    for column in table.columns:
+        header = column.header
+        if match := re.fullmatch(r"(\d+):( .*)?", header):
+            families["{item}: *"].append(Slot(match[1], "", column))
+        edges = [match.start() for match in re.finditer(r"(?<![^\W_])|(?![^\W_])", header)]
+        spans = {(0, at) for at in edges} | {(at, len(header)) for at in edges}
+        spans = {(a, b) for a, b in spans if header[a:b] in known and b - a < len(header)}
+        for a, b in sorted(spans | {m.span() for m in re.finditer(r"\d+", header)}):
+            if not re.search(r"[*{}]", pattern := header[:a] + header[b:]) and pattern:
+                families[f"{header[:a]}{{item}}{header[b:]}"].append(Slot(header[a:b], "", column))
+    full = {p: slots for p, slots in families.items() if len(slots) >= MIN_ITEMS}
+    # Where the key names the items, only what is named likewise can go with them.
+    fitting = {p: slots for p, slots in full.items() if wanted <= {fold(s.item) for s in slots}}
+    by_length = sorted(fitting or full, key=lambda p: (-len(full[p]), len(p)))
+    return {pattern: full[pattern] for pattern in by_length}
+
+
+def _holds_the_key(slots: list[Slot], key: Key) -> bool:
+    held = [
+        spelling(key.answers[item][0]) in map(spelling, column.counts)
+        and not is_right_or_wrong(column.counts)
+        for item, _, column, *_ in keyed(slots, key)
+    ]
+    return 2 * sum(held) > len(held) > 0
+
+
+def _differences(patterns: list[str]) -> list[str]:
+    """What tells patterns such as `{item}.x` and `{item}.y` apart."""
+    parts = [re.findall(r"[^\W_]+", pattern.replace("{item}", " ")) for pattern in patterns]
+    shared = set.intersection(*map(set, parts))
+    waves = [" ".join(word for word in found if word not in shared) for found in parts]
+    return waves if all(waves) and len(set(waves)) == len(waves) else []
+
+
+def _waves_in_headers(table: Table, key: Key | None) -> dict[str, str]:
+    """A pattern for each wave, from headers such as `pre_1` and `post_1`."""
+    for form in WAVE_FORMS:
+        matches = [m for h in table.headers if (m := re.fullmatch(form, h, re.IGNORECASE))]
+        items = Counter(match["item"] for match in matches)
+        if sum(count > 1 for count in items.values()) < MIN_ITEMS:
+            continue
+        if key and not set(map(fold, key.names)) <= set(map(fold, items)):
+            # A key that lists `pre_1` and `post_1` with one answer is a key to item `1`.
+            listed = [(m["item"], *key.answers[m[0]]) for m in matches if m[0] in key.answers]
+            alike = len(listed) > len(set(listed)) == len({item for item, *_ in listed})
+            if len(listed) < len(key.answers) or not alike:
+                continue
+        found = Counter(
+            (m["wave"], f"{m[0][: m.start('item')]}{{item}}{m[0][m.end('item') :]}")
+            for m in matches
+        )
+        usual = {fold(wave): (wave, pattern) for (wave, pattern), _ in found.most_common()[::-1]}
+        return dict(list(usual.values())[::-1])
+    return {}

@@ -1,0 +1,72 @@
+"""Which columns give the student, the wave and the class."""
+
+from collections.abc import Sequence
+
+from analysis.study import vocabulary as words
+from analysis.study.labels import fold
+from analysis.study.people import has_value, repeated_rows
+from analysis.study.settings import MAX_WAVES, Proposal, Settings
+from analysis.study.table import FILE_WAVE, Column, Table
+
+
+def propose_people(
+    table: Table, settings: Settings, within: Column | None, by_wave: bool
+) -> Proposal:
+    """An id may recur once for each value of `within`. Headers that go `by_wave` need no column."""
+    if not settings.columns.detect:
+        return {}
+    others = [column for column in table.columns if column.header != settings.wave]
+    ids = table.named(settings.id) if settings.id else [c for c in others if _is_id(c, within)]
+    waves = next(iter(table.named(settings.wave or FILE_WAVE)), None)
+    classes = [c for c in table.headed(words.is_class) if 1 < len(c.counts) <= c.counts.total() / 2]
+    found = {"classroom": max(classes, key=lambda column: len(column.counts), default=None)}
+    if not (settings.wave or waves or by_wave):
+        waves = found["wave"] = _waves(others, ids, within, settings)
+    if not settings.id:
+        found["id"] = _linking(others, ids, waves, within)
+    return {name: column.header for name, column in found.items() if column}
+
+
+def _is_id(column: Column, within: Column | None) -> bool:
+    if not words.is_id(column.header) or not column.counts:
+        return False
+    # `student: yes` and `candidate: A` are not ids.
+    distinct, rows = len(column.counts), column.counts.total()
+    return within is not None or (distinct > 2 and rows <= distinct * 3 * MAX_WAVES)
+
+
+def _waves(
+    others: Sequence[Column], ids: Sequence[Column], within: Column | None, settings: Settings
+) -> Column | None:
+    repeating = [column for column in ids if repeated_rows(column, within).any()]
+    group = fold(settings.group.column) if settings.group else None
+    for column in others:
+        if fold(column.header) == group and not repeating:
+            continue
+        if len(column.counts) > 3 * MAX_WAVES and not words.is_wave(column.header):
+            continue
+        folded = column.relabel(fold)
+        times = [words.time_of(label) for label in filter(has_value, folded.counts)]
+        named = words.is_wave(column.header) or (None not in times and {0, 1} & set(times))
+        possible = words.may_be_wave(column.header) and any(
+            not repeated_rows(id_, folded, within).any() for id_ in repeating
+        )
+        if len(times) > 1 and (named or possible):
+            return column
+    return None
+
+
+def _linking(
+    others: Sequence[Column], ids: Sequence[Column], waves: Column | None, within: Column | None
+) -> Column | None:
+    if waves or within:
+        names = [c for c in others if words.may_be_id(c.header)]
+        for candidates in (ids, names):
+            sound = [c for c in candidates if not repeated_rows(c, waves, within).any()]
+            # A running number is sound too, but it links no rows.
+            links = {column: int(repeated_rows(column).sum()) for column in sound}
+            if any(links.values()):
+                return max(links, key=links.__getitem__)
+            if len(sound) < len(candidates):
+                break
+    return max(ids, key=lambda column: column.counts.total(), default=None)

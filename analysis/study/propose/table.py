@@ -1,0 +1,145 @@
+"""Where a file's rows start, which way they run, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from statistics import mode
+
+from analysis.study import vocabulary as words
+from analysis.study.files import STATISTICS_FILES, Grid
+from analysis.study.key import Key
+from analysis.study.labels import fold, natural, squash, stem
+from analysis.study.marks import is_code, kind_of, spelling
+from analysis.study.settings import MAX_OPTIONS, MIN_ITEMS, Proposal, TablePlace
+
+
+def propose_table(grid: Grid, key: Key | None, stated: TablePlace) -> Proposal:
+    start, names = int(grid.cells.lines[0]), key.names if key else []
+    at = _header(grid, names) if stated.header_row is None else stated.header_row - start
+    if at >= len(grid.top):
+        return {}
+    found: Proposal = {"header_row": at + start}
+    if grid.cells.source.lower().endswith(STATISTICS_FILES):
+        numeric = key and all(kind_of(answers[0]) == "numbers" for answers in key.answers.values())
+        return found | ({"value_labels": False} if numeric else {})
+    head = grid.top[at] if at >= 0 else []
+    rows = [row for row in grid.top[at + 1 if head else stated.skip_rows :] if any(row)]
+    width = len(head) or max(map(len, rows), default=0)
+    below = [[row[n] for row in rows if any(row[n : n + 1])] for n in range(width)]
+    if stated.across or (stated.across is None and _across(grid.top[: at + 1], below, names)):
+        return found | {"across": True}
+    if head:
+        found["skip_rows"] = _rows_about_questions(head, rows, below)
+    if names and set(map(fold, names)) <= set(map(fold, head)):
+        return found
+    if stated.header_row is None and start and _is_data(head, below):
+        found, head = {"header_row": 0, "skip_rows": at}, []
+    answers = [n for n, cells in enumerate(below) if _few_values(cells)]
+    if not (head := stated.names or head):
+        head = found["names"] = _headers(below, answers, key)
+    strings = stated.split or (len(answers) < MIN_ITEMS and _strings(head, below, key))
+    return found | ({"split": strings, "items": names} if strings else {})
+
+
+def propose_key_table(grid: Grid) -> TablePlace:
+    """A key may have no header: it is one row, one column, or an item and its answer a row."""
+    at = _header(grid)
+    rows = [list(filter(None, row)) for row in grid.top[at:] if any(row)]
+    head, line = rows[0], int(grid.cells.lines[at])
+    if len(rows) == 1:
+        return TablePlace(header_row=0, skip_rows=line - 1)
+    alike = is_code(head[-1]) or stem(head[0]) == stem(rows[-1][0])
+    if len(head) > 2 or not alike or not line or any(map(words.is_about_keys, head)):
+        return TablePlace(header_row=line)
+    return TablePlace(header_row=0, skip_rows=line - 1, names=["item", "key"][-len(head) :])
+
+
+def _header(grid: Grid, names: Collection[str] = ()) -> int:
+    """The row that names these items, or an item and its key; else the first full one."""
+    if not grid.cells.lines[0]:  # a DataFrame
+        return 0
+    filled = [sum(map(bool, row)) for row in grid.top]
+    wanted = set() if all(map(str.isdigit, names)) else set(map(fold, names))
+    for position, row in enumerate(grid.top):
+        titled = sum(map(words.is_about_keys, row)) > 1 and 2 * filled[position] > max(filled)
+        if titled or (wanted and wanted <= set(map(fold, row))):
+            return position
+    return next(position for position, n in enumerate(filled) if 3 * n > 2 * max(filled))
+
+
+def _across(top: list[list[str]], below: list[list[str]], names: list[str]) -> bool:
+    """The items stand once each in the first column, where students would be."""
+    first = list(map(fold, below[0])) if below else []
+    if len(set(first)) < len(first) or not top:
+        return False
+    titled = any(words.is_item(row[0]) for row in top if row)
+    if names:  # students can be numbered too
+        listed = sum(fold(name) in first for name in names)
+        return 2 * listed > len(names) and (titled or not min(names).isdigit())
+    return titled and len(below) > 3
+
+
+def _is_data(row: list[str], below: list[list[str]]) -> bool:
+    """A header is unlike the cells below it, unless it counts 1, 2, 3."""
+    pairs = [(cell, cells) for cell, cells in zip(row, below, strict=True) if cell and cells]
+    recurring = [cell for cell, cells in pairs if cell in cells]
+    if len(recurring) > 1 and recurring == sorted(set(recurring), key=natural):
+        return False
+    alike = [
+        cell in cells
+        or cell.casefold() in words.KEY_ROW_LABELS
+        or (len(cell) in map(len, cells) and set(cell) <= set("".join(cells)))
+        for cell, cells in pairs
+    ]
+    return sum(alike) > 0.7 * len(alike)
+
+
+def _rows_about_questions(head: list[str], rows: list[list[str]], below: list[list[str]]) -> int:
+    """Survey exports put the questions, and then perhaps import ids, under the header."""
+    for count, row in enumerate(rows[:2], start=1):
+        if any(cell.startswith('{"ImportId"') for cell in row):
+            return count
+    first = rows[0] if rows else []
+    cells = [(a, b[1:]) for a, b in zip(first, below, strict=False) if a and _few_values(b[1:])]
+    unlike = sum(len(cell) > 5 and cell not in rest for cell, rest in cells)
+    echo = any(len(a) > 3 and squash(a) == squash(b) for a, b in zip(head, first, strict=False))
+    sure = echo or len(rows) > 20 or all(is_code(c) for _, rest in cells for c in rest)
+    return int(sure and unlike >= max(MIN_ITEMS, 0.8 * len(cells)))
+
+
+def _few_values(cells: Sequence[str]) -> bool:
+    return 0 < len(set(cells)) < min(len(cells), MAX_OPTIONS)
+
+
+def _strings(head: list[str], below: list[list[str]], key: Key | None) -> list[str]:
+    """Columns with a character for each item: the answers, and then perhaps the key."""
+    found = []
+    for header, cells in zip(head, below, strict=False):
+        marks = re.sub(r"[\W_]", "", "".join(set("".join(cells).upper())))
+        length = max((len(re.sub(r"[\W_]+$", "", cell)) for cell in cells), default=0)
+        fits = length == len(key.answers) if key else length >= MIN_ITEMS
+        coded = 1 < len(marks) <= 10 and (marks.isalpha() or marks.isdigit())
+        worded = any(cell.istitle() and len(cell) == length for cell in cells[:3])
+        if fits and coded and not (worded or words.describes_the_student(header)):
+            found.append((length, len({cell[0] for cell in cells}), len(set(cells)), header))
+    if not found or max(found)[1] < 2 or any(map(words.is_item, head)):
+        return []
+    length, _, variety, answers = max(found)
+    return [answers, *[h for n, _, few, h in found if n == length and 2 * few <= variety][:1]]
+
+
+def _headers(below: list[list[str]], answers: list[int], key: Key | None) -> list[str]:
+    """For a file that has none. The key's names go to the run of columns that fits it best."""
+    kinds = {n: mode(map(kind_of, below[n])) for n in answers}
+    answers = [n for n in answers if kinds[n] == mode(kinds.values())]
+    items = [f"Q{n}" for n in range(1, len(answers) + 1)]
+    if key and len(key.answers) <= len(answers):
+        right = [spelling(accepted[0]) for accepted in key.answers.values()]
+        runs = [answers[n : n + len(right)] for n in range(len(answers) - len(right) + 1)]
+        tallies = {n: Counter(map(spelling, below[n])) for n in answers}
+        answers = max(runs, key=lambda run: sum(tallies[n][right[i]] for i, n in enumerate(run)))
+        items = key.names or items
+    names = dict(zip(answers, items, strict=False)) if len(answers) >= MIN_ITEMS else {}
+    if len(below) > 1 and len(set(below[0])) == len(below[0]):
+        names.setdefault(0, "id")
+    return [names.get(n, f"Column {n + 1}") for n in range(len(below))]
