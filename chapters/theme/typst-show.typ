@@ -27,11 +27,14 @@
 ]))
 
 // A tall figure would leave much of a page empty, so it floats while the text goes on. The rest of
-// its chapter's figures then float too, to stay in order. The appendices have too little text.
+// its chapter's figures then float too, to stay in order. The tallest get a page to themselves.
 #show figure.where(kind: "quarto-float-fig"): it => context {
-  let tall = measure(it, width: page.width - 4.5cm).height > 10.5cm
-  if tall { floating.update(true) }
-  if (tall or floating.get()) and state("appendix-state", none).get() == none {
+  let (wide, high) = (page.width - 2 * page.margin.left.length, page.height - page.margin.top.length - page.margin.bottom.length)
+  let share = measure(it, width: wide).height / high
+  if share > 0.42 { floating.update(true) }
+  if share > 0.75 {
+    place(bottom, float: true, clearance: 0pt, block(height: high - 1pt, align(horizon, it)))
+  } else if share > 0.42 or floating.get() {
     place(bottom, float: true, it)
   } else { it }
 }
