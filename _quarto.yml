@@ -26,8 +26,6 @@ citeproc: true
 link-citations: true
 number-depth: 2
 
-# For `--to docx`, which a plain render leaves out. Restyle the reference in Word.
-reference-doc: chapters/theme/reference.docx
 toc: false
 
 format:

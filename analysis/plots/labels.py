@@ -67,8 +67,8 @@ def key_lines(options: Sequence[str], wording: Iterable[tuple[str, str]] = ()) -
     lines: list[str] = []
     for option, tag in tags(options).items():
         if tag != option or words.get(option):
-            entry = f"{tag}  {words.get(option) or option}"
-            joined = f"{lines[-1]}     {entry}" if lines else ""
+            entry = f"{tag}: {words.get(option) or option}"
+            joined = f"{lines[-1]}    {entry}" if lines else ""
             if joined and "\ufdd3" not in joined and shorten(joined, SHORT_LINE) == joined:
                 lines[-1] = joined
             else:

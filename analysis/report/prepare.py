@@ -5,9 +5,12 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 from analysis.errors import InputError
+from analysis.plots.canvas import PROJECT
 from analysis.plots.labels import one_line
 from analysis.ranking.resample import Running
 from analysis.report.book import Book
@@ -44,28 +47,37 @@ def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:
         part: [inputs[name] for name, each in book.chapters.items() if each.appendix == is_appendix]
         for part, is_appendix in (("chapters", False), ("appendices", True))
     }
+    sources = ["chapters/references.bib"]
+    if path := settings.bibliography:
+        sources.append(copied(path, f"_build/own{path.suffix}"))
+    own = [str(each.path) for each in book.listed.values() if each not in book.ours.values()]
     metadata = {
         "book": places,
-        "bibliography": ["chapters/references.bib"],
-        # `quarto preview` watches any file that the metadata names.
-        "watched": [
-            str(each.path) for each in book.listed.values() if each not in book.ours.values()
-        ],
+        "bibliography": sources,
+        "reference-doc": "_build/reference.docx",
+        "watched": own,  # `quarto preview` watches any file that the metadata names
     }
-    if path := settings.bibliography:
-        metadata["bibliography"] = [
-            "chapters/references.bib",
-            copied(path, f"_build/own{path.suffix}"),
-        ]
     notice = book.words.notice()
     cover = {"title": one_line(settings.title), "authors": [*map(one_line, settings.authors)]}
     return files | {
         "_build/study.yml": json.dumps(metadata),
         "_build/cover.json": json.dumps(cover | {"notice": notice}),
         "_build/notice.html": notice and f'<p class="synthetic" role="note">{notice}</p>',
+        "_build/reference.docx": _word_styles(notice),
         "_build/parts.json": json.dumps(book.language.parts),
         **{f"_build/site/{path}": content for path, content in book.files.items()},
     }
+
+
+def _word_styles(notice: str) -> bytes:
+    """The theme's reference document, with the notice in its footer."""
+    with (
+        ZipFile(PROJECT / "chapters/theme/reference.docx") as theme,
+        ZipFile(copy := BytesIO(), "w") as new,
+    ):
+        for part in theme.infolist():
+            new.writestr(part, theme.read(part).replace(b"STUDYNOTICE", notice.encode()))
+    return copy.getvalue()
 
 
 def figure_files(book: Book) -> dict[str, bytes]:

@@ -53,10 +53,10 @@ class Names:
 
 
 def _wording(text: str, most: int) -> str:
-    kept = ""
-    for word in _WORDS.findall(marked_maths(text)):
-        if len(kept) >= most:
-            return kept.rstrip() + "…"
+    text, kept = marked_maths(text), ""
+    for word in _WORDS.findall(text):
+        if most <= len(kept) < len(text) - 12:  # a word or two is not worth cutting
+            return kept.rstrip(" .,") + "…"
         kept += word
     return kept
 

@@ -38,8 +38,10 @@ local function word_block(part)
   end
   for _, body in ipairs(grid.bodies) do
     for _, row in ipairs(body.head) do
-      local cell = row.cells[1]
-      cell.contents = pandoc.Plain(pandoc.Strong(pandoc.utils.blocks_to_inlines(cell.contents)))
+      local heading = pandoc.utils.blocks_to_inlines(row.cells[1].contents)
+      local question = heading[#heading].t == "Span" and heading:remove() or pandoc.Str("")
+      local line = pandoc.Para({ pandoc.Strong(heading), question })
+      row.cells[1].contents = pandoc.Div(line, { ["custom-style"] = "Table Heading" })
     end
   end
   -- Word's style for a list's lines would win over the table's, unless the cells are paragraphs.
@@ -86,7 +88,7 @@ if FORMAT == "docx" then
   end
   filter.Meta = function(meta)
     local cover = json("cover.json")
-    meta.title, meta.subtitle = pandoc.Inlines(cover.title), pandoc.Inlines(cover.notice)
+    meta.title = pandoc.Inlines(cover.title)
     meta.author = pandoc.List(cover.authors):map(pandoc.Inlines)
     meta.toc = nil
     return meta

@@ -53,9 +53,9 @@ def test_wording_in_any_script_is_drawn_with_a_font_that_has_it(ranking, tmp_pat
     figure = plots.option_curves(profiles, "Q1")
     key = {text.get_text(): text.get_parse_math() for text in figure.axes[0].texts[-3:]}
     assert key == {
-        "A  力は一定 힘 加速度": False,
-        r"B  $\frac{1}{$": False,
-        r"C  $\frac{1}{2}mv^2$ or \$5": True,
+        "A: 力は一定 힘 加速度": False,
+        r"B: $\frac{1}{$": False,
+        r"C: $\frac{1}{2}mv^2$ or \$5": True,
     }
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # a missing glyph is a warning

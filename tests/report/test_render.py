@@ -83,6 +83,7 @@ def test_the_guide_to_ones_own_paper(tmp_path, monkeypatch):
 
     with zipfile.ZipFile(site / "report.docx") as word:
         document = word.read("word/document.xml").decode()
+        assert b"STUDYNOTICE" not in word.read("word/footer1.xml")
         pictures = [name for name in word.namelist() if name.endswith(".png")]
     text = re.sub(r"<[^>]*>", "", document)
     assert document.count("<w:tbl>") == len(list(site.glob("downloads/*.tex")))

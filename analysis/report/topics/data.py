@@ -94,7 +94,7 @@ def cleaning(found: Findings) -> Table:
         ("Response sets read", done.read),
         *((f"Dropped: {reason}", count) for reason, count in done.dropped.items()),
         ("Response sets kept", found.sets),
-        *((f"Single answers, in all sets read: {why}", n) for why, n in done.unscored.items()),
+        *((f"Answers with no option: {why}", n) for why, n in done.unscored.items()),
     ]
     frame = pd.DataFrame(rows, columns=["step", "count"])
     return Table(frame, {"step": "Step", "count": ("Count", ",")})

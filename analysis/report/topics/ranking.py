@@ -69,6 +69,11 @@ def verdicts(found: Findings) -> pd.Series:
     return found.order.pairs["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
 
 
+def filters(found: Findings) -> bool:
+    """Whether any ranked option has less than the minimum percentage."""
+    return len(found.order.ranked(filtered=True)) < len(found.order.ranked())
+
+
 def best_pairs(found: Findings, most: int) -> pd.DataFrame:
     """The best-supported comparison of common options in each item whose key is not in doubt."""
     options = marked_options(found).merge(found.counts[["item", "option", "rest_score"]])
@@ -152,7 +157,7 @@ def symbol_shares(found: Findings) -> Table:
         ("All ranked options", False),
         (f"Options with {order.thresholds.min_percent:g}% or more", True),
     ):
-        if len(pairs := order.neighbours(filtered)):
+        if (filters(found) or not filtered) and len(pairs := order.neighbours(filtered)):
             verdicts = [(pairs["verdict"] == verdict).mean() for verdict in VERDICTS]
             rows.append((name, len(pairs), *order.symbol_shares(filtered), *verdicts))
     shares = {"greater": ">", "between": "≥", "equal": "="} | {
