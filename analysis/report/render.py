@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -62,29 +63,26 @@ def write_report(
     files = project_files(book, progress)
     if progress:
         print(f"Drawing the figures, and rendering {' and '.join(formats)}...", file=sys.stderr)
-    with (
-        tempfile.TemporaryDirectory(prefix="distractors-") as name,
-        ThreadPoolExecutor(jobs) as pool,
-    ):
-        scratch = Path(name).resolve()
-        # The site only refers to the figures, so Quarto can make it while they are drawn.
-        early = {"html"} & set(formats)
-        runs = [
-            pool.submit(_render, quarto, scratch / kind, kind, formats, files) for kind in early
-        ]
-        files = {**files, **figure_files(book)}
-        runs += [
-            pool.submit(_render, quarto, scratch / kind, kind, formats, files)
-            for kind in set(formats) - early
-        ]
-        for run in runs:
-            run.result()
-        project = scratch / "html"
+    with tempfile.TemporaryDirectory(prefix="distractors-") as name:
+        scratch, documents = Path(name).resolve(), [kind for kind in formats if kind != "html"]
+        with ThreadPoolExecutor(jobs) as pool:
+            start = partial(pool.submit, _render, quarto, scratch, documents)
+            # The site only refers to the figures, so Quarto can make it while they are drawn.
+            runs = [start("html", files)] if "html" in formats else []
+            files = {**files, **figure_files(book)}
+            for run in [*runs, *(start(kind, files) for kind in documents)]:
+                run.result()
+        project, site = scratch / "html", scratch / "html/_site"
         write_files(project, files)
-        finish(project, project / "_site")
-        for kind in set(formats) - early:
-            shutil.copy(scratch / kind / "_site" / OUTPUTS[kind], project / "_site")
-        folder.copy_from(project / "_site")
+        if "html" in formats:
+            finish(project, site)
+        else:
+            for part in (project / "figures", project / "_build/site/downloads"):
+                part.mkdir(parents=True, exist_ok=True)
+                shutil.copytree(part, site / part.name)
+        for kind in documents:
+            shutil.copy(scratch / kind / "_site" / OUTPUTS[kind], site)
+        folder.copy_from(site)
     return Path(out) / OUTPUTS[formats[0]]
 
 
@@ -110,14 +108,14 @@ def _find_quarto() -> str:
 
 
 def _render(
-    quarto: str, project: Path, kind: str, formats: list[str], files: Mapping[str, str | bytes]
+    quarto: str, scratch: Path, documents: list[str], kind: str, files: Mapping[str, str | bytes]
 ) -> None:
-    copy_project(project)
+    copy_project(project := scratch / kind)
     write_files(project, files)
     # The steps around the render run in this process, since the PATH's `python` may be another.
     configuration = yaml.safe_load((project / "_quarto.yml").read_text(encoding="utf-8"))
     del configuration["project"]["pre-render"], configuration["project"]["post-render"]
-    configuration["book"]["downloads"] = [name for name in formats if name != "html"]
+    configuration["book"]["downloads"] = documents
     (project / "_quarto.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
     failed, said = _run([quarto, "render", "--to", kind.replace("pdf", "typst")], project)
     if unknown := re.findall(r"resolve crossref (@\S+)|citation (\S+) not found", said):

@@ -39,8 +39,11 @@ local function word_block(part)
   for _, body in ipairs(grid.bodies) do
     for _, row in ipairs(body.head) do
       local heading = pandoc.utils.blocks_to_inlines(row.cells[1].contents)
-      local question = heading[#heading].t == "Span" and heading:remove() or pandoc.Str("")
-      local line = pandoc.Para({ pandoc.Strong(heading), question })
+      local bold, question = pandoc.List(), pandoc.List()
+      for _, word in ipairs(heading) do  -- the question follows a break, and is not bold
+        table.insert((#question > 0 or word.t == "LineBreak") and question or bold, word)
+      end
+      local line = pandoc.Para({ pandoc.Strong(bold), pandoc.Span(question) })
       row.cells[1].contents = pandoc.Div(line, { ["custom-style"] = "Table Heading" })
     end
   end

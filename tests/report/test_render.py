@@ -16,7 +16,32 @@ from tests.shared_data import ROOT
 from tests.test_docs import write_examples
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the stand-in for Quarto is a shell script")
+@pytest.fixture
+def stand_in(tmp_path, monkeypatch):
+    """Put a shell script in Quarto's place."""
+    if os.name == "nt":
+        pytest.skip("needs a POSIX shell")
+
+    def install(version, rendering):
+        script = f'#!/bin/sh\n[ "$1" = --version ] && echo {version} && exit\n{rendering}\n'
+        (tmp_path / "quarto").write_text(script)
+        (tmp_path / "quarto").chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+        monkeypatch.setattr(render, "figure_files", lambda _: {"figures/one.pdf": b""})
+
+    return install
+
+
+def test_word_alone_comes_with_figures_and_downloads_and_no_site(small, tmp_path, stand_in):
+    stand_in("1.9.0", "mkdir _site && touch _site/report.docx")
+    assert write_report(small, tmp_path / "out", formats="docx", progress=False).is_file()
+    assert {path.name for path in tmp_path.glob("out/[!.]*")} == {
+        "report.docx",
+        "figures",
+        "downloads",
+    }
+
+
 @pytest.mark.parametrize(
     ("version", "rendering", "message"),
     [
@@ -27,13 +52,9 @@ from tests.test_docs import write_examples
     ],
 )
 def test_a_failing_quarto_leaves_earlier_output(
-    small, tmp_path, monkeypatch, version, rendering, message
+    small, tmp_path, stand_in, version, rendering, message
 ):
-    script = f'#!/bin/sh\n[ "$1" = --version ] && echo {version} && exit\n{rendering}\n'
-    (tmp_path / "quarto").write_text(script)
-    (tmp_path / "quarto").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(render, "figure_files", lambda _: {})
+    stand_in(version, rendering)
     render.OutputFolder(tmp_path / "out", "report", []).write({"report.pdf": "earlier"})
     with pytest.raises(InputError, match=message):
         write_report(small, tmp_path / "out", formats="pdf", progress=False)
