@@ -96,9 +96,9 @@ def read_layout(
             # A key has too few words to show its encoding, and was saved where the answers were.
             key = read_key(given, called, settings.filled({"encoding": grid.encoding}))
         proposed = {"table": propose_table(grid, key, settings.table), "encoding": grid.encoding}
-        place = settings.table.filled(proposed["table"])
+        place = settings.table.model_copy(update=proposed["table"])
         table = shape(
-            read(place) if place.value_labels != settings.table.value_labels else grid, place
+            read(place) if "value_labels" in proposed["table"] else grid, place
         )
         if len(table.columns) < 2:
             raise InputError(

@@ -20,6 +20,7 @@ from analysis.study.settings import MAX_OPTIONS, Settings
 from analysis.study.table import Column
 
 OTHER_COMBINATION = "(other)"
+STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")  # a typed key seldom has an export's curly ones
 MIN_WORDED = 5  # fewer answers in words than this, among codes, are slips and not options
 
 
@@ -149,6 +150,7 @@ def _wordings(
     case_matters = any(re.search("[a-z][A-Z]|[A-Z]{2}[a-z]", label) for label in answers)  # mN, Aa
 
     def gist(label: str) -> str:
+        label = label.translate(STRAIGHT_QUOTES)
         if several and ";" in label:
             return ";".join(sorted(re.split("; ?", label)))
         word = label.replace(" ", "").isalpha() and (len(label) > 2 or label.lower() == "no")

@@ -90,9 +90,10 @@ def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str
         taken["key"] = answer_key.answers
     if "key" in taken:
         proposed.pop("items", None)
-    if proposed["table"] == {"header_row": 1}:
-        del proposed["table"]
-    return Settings(**taken).filled(proposed).model_dump(exclude_defaults=True), remarks, wording
+    found = Settings(**taken).filled(proposed).model_dump(exclude_defaults=True)
+    if found.get("table") == {"header_row": 1}:
+        del found["table"]
+    return found, remarks, wording
 
 
 def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
@@ -104,6 +105,7 @@ def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
             default_flow_style=None if isinstance(value, dict | list) else False,
             allow_unicode=True,
             sort_keys=False,
+            width=100,
         ).replace(": []\n", ":\n")  # a key to fill in
         remark = f"# {remarks[name]}\n" if name in remarks else ""
         example = re.search(rf"(?m)^# {name}:.*\n(#  .*\n)*", text)

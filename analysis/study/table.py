@@ -94,7 +94,7 @@ class Column:
         """
         bands = pd.Series(totals).groupby(self.codes).agg(["min", "max", "size"])
         low, high, size = bands.sort_values(["min", "max"]).to_numpy().T
-        return bool((high[:-1] <= low[1:]).all() and (totals == high[0]).sum() > size[0] / 5)
+        return bool((high[:-1] <= low[1:]).all() and (totals == high[0]).sum() > size[0] / 7)
 
 
 @dataclass(frozen=True, eq=False)

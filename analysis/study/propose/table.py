@@ -21,7 +21,7 @@ def propose_table(grid: Grid, key: Key | None, stated: TablePlace) -> Proposal:
     found: Proposal = {"header_row": at + start}
     if grid.cells.source.lower().endswith(STATISTICS_FILES):
         numeric = key and all(kind_of(answers[0]) == "numbers" for answers in key.answers.values())
-        return found | ({"value_labels": False} if numeric else {})
+        return found | ({"value_labels": False} if numeric and stated.value_labels is None else {})
     head = grid.top[at] if at >= 0 else []
     rows = [row for row in grid.top[at + 1 if head else stated.skip_rows :] if any(row)]
     width = len(head) or max(map(len, rows), default=0)
@@ -29,16 +29,16 @@ def propose_table(grid: Grid, key: Key | None, stated: TablePlace) -> Proposal:
     if stated.across or (stated.across is None and _across(grid.top[: at + 1], below, names)):
         return found | {"across": True}
     if head:
-        found["skip_rows"] = _rows_about_questions(head, rows, below)
+        found["skip_rows"] = max(_rows_about_questions(head, rows, below), stated.skip_rows)
     if names and set(map(fold, names)) <= set(map(fold, head)):
         return found
     if stated.header_row is None and start and _is_data(head, below):
-        found, head = {"header_row": 0, "skip_rows": at}, []
+        found, head = {"header_row": 0, "skip_rows": at + stated.skip_rows}, []
     answers = [n for n, cells in enumerate(below) if _few_values(cells)]
     if not (head := stated.names or head):
         head = found["names"] = _headers(below, answers, key)
     strings = stated.split or (len(answers) < MIN_ITEMS and _strings(head, below, key))
-    return found | ({"split": strings, "items": names} if strings else {})
+    return found | ({"split": strings, "items": stated.items or names} if strings else {})
 
 
 def propose_key_table(grid: Grid) -> TablePlace:
