@@ -57,7 +57,7 @@ class Language(SandboxedEnvironment):
             "item": lambda name, word="item": names.item(name, word),
             "Item": lambda name: names.item(name, "Item"),
             "items": self.items,
-            "option": lambda option, item, most=70: names.option(item, option, most),
+            "option": self.option,
         }
 
     @staticmethod
@@ -99,6 +99,10 @@ class Language(SandboxedEnvironment):
         if len(parts) > most:
             parts[most - 1 :] = [f"{len(parts) - most + 1} more"]
         return Markdown(" and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])))
+
+    def option(self, label: str, item: str, most: int = 70) -> str:
+        """In a sentence, a bare number would not read as an option."""
+        return "option " * label.isdigit() + self.names.option(item, label, most)
 
     def items(self, names: Iterable[str], most: int = 8) -> Markdown:
         """As "item 3" or "items 3 and 4"."""

@@ -30,6 +30,7 @@ def filled(template, **values):
         ),
         ("{{ '3'|Item }}, {{ 'Item4'|item }}, {{ ['3', '3']|items }}", "Item 3, Item4, item 3"),
         ("{{ 'A'|option('3') }}, {{ 'A'|option('Item4') }}", "A “It is $x^2$”, A"),
+        ("{{ '4'|option('3') }}", "option 4"),
         ("{{ 'C'|option('3', 12) }}", "C “long long long…”"),
         (
             "One\n{% if false %}\nno\n{% endif %}\ntwo.\n\nThree {#sec-x}",

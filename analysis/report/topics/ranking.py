@@ -69,6 +69,12 @@ def verdicts(found: Findings) -> pd.Series:
     return found.order.pairs["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
 
 
+def too_few(found: Findings) -> bool:
+    """Fewer respondents than the rule of thumb asks, where that leaves most pairs undecided."""
+    pairs = verdicts(found)
+    return found.sets < PER_PARAMETER * found.parameters and pairs["undecided"] >= pairs.sum() / 2
+
+
 def filters(found: Findings) -> bool:
     """Whether any ranked option has less than the minimum percentage."""
     return len(found.order.ranked(filtered=True)) < len(found.order.ranked())
