@@ -72,8 +72,8 @@ def main(checkouts: dict[str, Path]) -> None:
             given = [folder / "answers.csv", "--key", folder / "key.csv", "--no-cache", "--out"]
             timed("ranking, which compiles", fork, *command, "rank", *given, "_ranking")
             timed("report on 2,000 x 30", fork, *command, "report", *given, "_report")
-            preview(fork)
+        preview(fork)
 
 
 if __name__ == "__main__":
-    main({"now": ROOT} | {"earlier": Path(path) for path in sys.argv[1:2]})
+    main({"earlier": Path(path) for path in sys.argv[1:2]} | {"now": ROOT})

@@ -108,7 +108,8 @@ def test_the_guide_to_ones_own_paper(tmp_path, monkeypatch):
         pictures = [name for name in word.namelist() if name.endswith(".png")]
     text = re.sub(r"<[^>]*>", "", document)
     assert document.count("<w:tbl>") == len(list(site.glob("downloads/*.tex")))
-    assert len(pictures) == len(list(site.glob("figures/*.pdf"))) == document.count("<w:drawing>")
+    drawn = {path.stem for path in site.glob("figures/*.pdf")} - {"at-a-glance"}  # the site's alone
+    assert len(pictures) == len(drawn) == document.count("<w:drawing>")
     assert re.search(
         r"^Wrong answers in our first-year test.*Our way.*Item Q8.*4\. Discussion",
         text.strip(),
