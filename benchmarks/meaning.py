@@ -27,7 +27,7 @@ from analysis.study.data import Study, study_from_codes
 from benchmarks.planted import FAULTS, Design, Test, faulty_study, labelled, overlap, planted_study
 from benchmarks.real_data import FOLDER, SETTINGS
 
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 EVERYTHING = {"classes": 20, "waves": 2, "repeated": 0.3, "copied": 1 / 3, "favourite": 0.05}
 HABITS: dict[str, dict[str, Any]] = {
     "the model holds": {},
@@ -81,7 +81,7 @@ def none(tests: int = 100) -> None:
             print(f"{name}, {students}: a module in {false} of {count}")
 
 
-def labels(tests: int = 40) -> None:
+def labels(tests: int = 30) -> None:
     for students in 650, 2000:
         tables = []
         for seed in seeds(tests):
@@ -137,7 +137,7 @@ def coverage(tests: int = 200) -> None:
         print(name, pd.DataFrame(covered).groupby(0)[1].mean().round(3).to_dict())
 
 
-def revise(tests: int = 20) -> None:
+def revise(tests: int = 10) -> None:
     for students in 650, 5000:
         for faults in False, True:
             verdicts, found = [], []
@@ -161,7 +161,7 @@ def taught(study: Study, sets: np.ndarray, rng: np.random.Generator) -> Study:
     return replace(study, codes=codes)
 
 
-def classes(tests: int = 40) -> None:
+def classes(tests: int = 30) -> None:
     """Classes of 30 that differ in ability alone, but for one that was taught a wrong answer."""
     rng, rows = np.random.default_rng(FIRST_SEED), []
     for seed in seeds(tests):

@@ -19,6 +19,7 @@ LEAST_LOADING = 0.2
 LEAST_SHARE = 0.55  # of the module's median loading
 ONE_TENDENCY = 0.7  # two halves that correlate less are two modules
 FEWEST_TO_PART = 3
+NEGLIGIBLE = 0.005  # a correlation that the regressions' imperfections can leave
 SEEDS = 60
 LARGEST_CORE = 12
 PATIENCE = 5  # candidates that may fail in a row
@@ -95,12 +96,13 @@ def own_loadings(residuals: Residuals, columns: NDArray) -> NDArray[np.float64]:
 
 
 def evidence(residuals: Residuals, columns: NDArray) -> float:
-    """A z for the students' mean agreement on these columns being above zero.
+    """A z for the students' mean agreement on these columns being more than negligible.
 
     It is the root of Owen's empirical likelihood ratio, which allows for skew, and to which a few
     look-alike rows add little however well they agree.
     """
     agreement = np.bincount(residuals.units, residuals.agreement(columns))
+    agreement -= NEGLIGIBLE * residuals.overlap[np.ix_(columns, columns)].sum() / 2 / len(agreement)
     if agreement.sum() <= 0:
         return 0.0
     # With few units, the lowest agreement seen says little of the lowest possible.

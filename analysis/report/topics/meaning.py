@@ -17,7 +17,7 @@ from analysis.report.findings import Findings, Work, finding
 from analysis.report.table import Table
 from analysis.report.text import number
 
-MOST_MEMBERS, MOST_ROWS, MOST_ITEMS = 6, 18, 50
+MOST_MEMBERS, MOST_ROWS, MOST_ITEMS = 6, 18, 40
 
 
 @finding
@@ -100,14 +100,17 @@ def module_members(found: Findings) -> Table:
     frame = members[strongest <= MOST_MEMBERS]
     whole = frame.groupby("module").size().cumsum() <= MOST_ROWS + MOST_MEMBERS
     frame = frame[frame["module"].map(whole)]
+    names = frame["module"].astype(str) + (". " + frame["label"].astype(object)).fillna("")
     frame = frame.assign(
-        name=frame["module"].astype(str).mask(frame["module"].duplicated(), ""),
+        name=names.mask(names.duplicated(), ""),
         question=[found.names.question(item, 90) for item in frame["item"]],
     )
     columns: dict = {"name": "Module", "item": "Item"}
     columns |= {"question": "Question"} if frame["question"].any() else {}
     columns |= {"option": "Wrong answer", "loading": ("Loading", ".2f")}
-    widths = (0.9, 0.8, 6, 2, 1, 1) if "question" in columns else ()
+    widths = (
+        (2.6 if frame["label"].any() else 1, 0.8, 5.4, 1.7, 1, 1.1) if "question" in columns else ()
+    )
     return Table(
         frame, columns | {"stability": ("Stability", ".0%")}, widths=widths, instead=members
     )
@@ -163,11 +166,20 @@ def to_revise(found: Findings, most_reasons: int = 100, wording: int = 40) -> pd
 
 
 def what_to_revise(found: Findings) -> Table:
-    frame = to_revise(found).head(MOST_ITEMS)
-    frame["question"] = [found.names.question(item, 45) for item in frame["item"]]
+    """A row for each item that needs attention, and one for all that are kept."""
+    every = to_revise(found)
+    frame, kept = (
+        every.query("verdict != 'keep'").head(MOST_ITEMS),
+        every.query("verdict == 'keep'"),
+    )
+    frame = frame.assign(question=[found.names.question(item, 120) for item in frame["item"]])
+    if len(kept):
+        names = found.names.items(kept["item"]) if len(kept) <= 2 * MOST_ITEMS else ""
+        rest = {"item": ["Others" if len(frame) else "All"], "verdict": "keep", "reasons": names}
+        frame = pd.concat([frame, pd.DataFrame(rest).assign(question="")], ignore_index=True)
     columns = {"item": "Item"} | ({"question": "Question"} if frame["question"].any() else {})
     columns |= {"verdict": "Verdict", "reasons": "Why"}
-    widths = (0.8, 5.4, 0.9, 4.4) if "question" in columns else ()
+    widths = (0.9, 4.4, 0.9, 5.2) if "question" in columns else ()
     return Table(frame, columns, widths=widths, instead=revision(found).items)
 
 
