@@ -91,7 +91,7 @@ def _summary(found: "Comparison") -> str:
     lines += ["", table.to_string(index=False), "", f"Items: {counts}."]
     kept, checks = found.repeats()
     lines.append(
-        f"An order supported in one source keeps its sign in another {kept:,} times in {checks:,}."
+        f"Of {checks:,} orders that one source supports, {kept:,} keep their sign in the other."
     )
     if found.calibration:
         better = int((found.pooled["verdict"] == "better").sum())

@@ -33,10 +33,11 @@ def source_gaps(comparison: Comparison, *, ax: Ax = None) -> Figure:
     'group 2'
     """
     first, *others = comparison.options["source"].unique()
+    published = bool(comparison.pairs["first_gap"].isna().any())
     columns = min(len(others), 3) if len(others) != 4 else 2
     titles = (
         f"Gap between two wrong answers in {labels.shorten(first, 40)}",
-        "Gap in the other source",
+        "Gap in the other source" + " (or places apart in its order)" * published,
     )
     figure, panels = canvas.panels(len(others), columns, min(5.4 / columns, 3.2), titles, ax)
     ranks = comparison.options.set_index(["source", "item", "option"])["rank"].to_dict()
@@ -55,7 +56,7 @@ def source_gaps(comparison: Comparison, *, ax: Ax = None) -> Figure:
             shown = (pairs["verdict"] == verdict).to_numpy()
             axes.plot(x[shown], y[shown], marker, color=colour, markersize=3.2, alpha=0.8)
         axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
-        canvas.title(axes, other + " (places apart in its order)" * bool(by_order))
+        canvas.title(axes, other)
         changed = pairs.assign(x=x, y=y).query("verdict in ['reversed', 'differs']")
         changed = changed.sort_values("verdict", ascending=False, kind="stable")
         named = changed.drop_duplicates("item").head(MOST_NAMED).itertuples()

@@ -75,6 +75,12 @@ class Ranking(Order):
 
         return plots.option_curves(self, items, ax=ax)
 
+    def plot_overview(self, items: Sequence[str] | None = None, *, ax: "Ax" = None) -> "Figure":
+        """The whole test's slopes, with their uncertainty."""
+        from analysis import plots
+
+        return plots.overview(self, items, ax=ax)
+
     def plot_keys(self, items: str | Sequence[str] | None = None, *, ax: "Ax" = None) -> "Figure":
         """The chance of the right answer against ability."""
         from analysis import plots

@@ -165,7 +165,7 @@ def test_the_commands(sites, tmp_path, monkeypatch, capsys):
         (tmp_path / name).mkdir()
         site.save(tmp_path / name / "calibration.json")
     files = [tmp_path / name / "calibration.json" for name in sites]
-    assert "keeps its sign" in run("compare", *files, "--out", tmp_path / "all")
+    assert "keep their sign" in run("compare", *files, "--out", tmp_path / "all")
     pairs = pd.read_csv(tmp_path / "all/comparison.csv")
     assert set(pairs["second"]) == {"strong", "middling"}
     assert set(pairs["responses"]) == {"synthetic"}

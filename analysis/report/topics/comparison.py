@@ -7,6 +7,7 @@ import pandas as pd
 
 from analysis import plots
 from analysis.comparison.compare import Comparison, compare
+from analysis.comparison.differences import VERDICTS
 from analysis.comparison.sources import as_calibration, named, read_source
 from analysis.learning.calibration import calibrate
 from analysis.ranking.order import supported_wording
@@ -49,10 +50,16 @@ def linked_scales(found: Findings) -> Table:
 
 
 def rankings_compared(found: Findings) -> Table:
-    frame = found.compared.table()
-    frame.columns = ["item", "verdict", *(f"order in {name}" for name in frame.columns[2:])]
-    orders = {name: name.removeprefix("order in ") for name in frame.columns[2:]}
-    return Table(frame, {"item": "Item", **orders, "verdict": "Verdict"})
+    frame = found.compared.table().drop(columns="verdict")
+    frame.columns = ["item", *(f"order in {name}" for name in frame.columns[1:])]
+    orders = {name: f"O{name[1:]}" for name in frame.columns[1:]}
+    counts = pd.crosstab(found.compared.pairs["item"], found.compared.pairs["verdict"])
+    words = {
+        item: ", ".join(f"{row[verdict]} {verdict}" for verdict in VERDICTS if row.get(verdict))
+        for item, row in counts.iterrows()
+    }
+    frame["pairs"] = frame["item"].map(words).fillna("not compared")
+    return Table(frame, {"item": "Item", **orders, "pairs": "Its pairs"})
 
 
 def changed_pairs(found: Findings) -> Table:
