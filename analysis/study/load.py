@@ -97,9 +97,7 @@ def read_layout(
             key = read_key(given, called, settings.filled({"encoding": grid.encoding}))
         proposed = {"table": propose_table(grid, key, settings.table), "encoding": grid.encoding}
         place = settings.table.model_copy(update=proposed["table"])
-        table = shape(
-            read(place) if "value_labels" in proposed["table"] else grid, place
-        )
+        table = shape(read(place) if "value_labels" in proposed["table"] else grid, place)
         if len(table.columns) < 2:
             raise InputError(
                 f"{table.source}: found only one column. Save the table as CSV, with commas, "

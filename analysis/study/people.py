@@ -104,7 +104,8 @@ def identify_students(
         within = f" in the wave '{waves[row]}'" if waves else ""
         raise Fixable.by_keeping_one(
             f"{table.place(row)}: the id '{ids[row]}' in column '{ids.header}' is repeated"
-            f"{within}; it is also in {table.unit} {table.lines[same.argmax()]}."
+            f"{within}; it is also in {table.unit} {table.lines[same.argmax()]}.",
+            otherwise=" If the column holds no ids, put `id: none`.",
         )
     matched = ids
     if waves:

@@ -40,11 +40,10 @@ class Fixable(InputError):
         )
 
     @classmethod
-    def by_keeping_one(cls, problem: str) -> Self:
+    def by_keeping_one(cls, problem: str, otherwise: str = "") -> Self:
         return cls(
             f"{problem} For retakes, put `repeats: first` or `repeats: last` in the study. For two "
-            "sittings, set `wave` to the column that tells them apart. If the column holds no "
-            "ids, put `id: none`.",
+            f"sittings, set `wave` to the column that tells them apart.{otherwise}",
             {"repeats": "first"},
             "CHECK: some students have several rows; if these are two sittings, set `wave` instead",
         )
@@ -98,7 +97,7 @@ class Section(BaseModel):
         """A setting left empty takes its default."""
         known = ", ".join(cls.model_fields)
         if not isinstance(given, dict):
-            raise ValueError(f"there are settings of its own. Put under it: {known}.")
+            raise ValueError(f"a value cannot stand alone. Put under it: {known}.")
         for name in given:
             if name not in cls.model_fields:
                 close = difflib.get_close_matches(str(name).lower(), cls.model_fields, n=1)

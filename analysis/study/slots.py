@@ -100,8 +100,8 @@ def located(table: Table, slots: Sequence[Slot], key: Key) -> list[Slot]:
         raise InputError(
             f"{key.places[absent[0]]}: the key names {listing(absent)}, which "
             f"{'is' if len(absent) == 1 else 'are'} not in {table.source}. It has "
-            f"{listing(close[:1] or others or table.headers)}. Use the same names in both, or set "
-            '`columns.answer` to a pattern such as "Q{item}".'
+            f"{listing(close[:1] or others or table.headers)}. Use the same names in both. If the "
+            'headers only add to the key\'s names, set `columns.answer` to a pattern: "Q{item}".'
         )
     seen: dict[tuple[str, str], Column] = {}
     for item, wave, column, *_ in found:

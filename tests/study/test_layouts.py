@@ -110,6 +110,8 @@ def test_spss_and_stata_by_label_or_by_code(tmp_path, suffix):
         ("cp949", ["떨어진다", "올라간다", "멈춘다", "돈다"]),
         ("cp1250", ["těleso padá", "těleso stoupá", "nemění se", "otáčí se"]),
         ("cp1252", ["20 °C", "5 m/s²", "2 × 3", "niño"]),
+        ("cp1252", ["½", "¼", "¾", "un tiers"]),
+        ("cp1252", ["Sí", "No", "Quizás", "Nunca"]),
     ],
 )
 def test_code_pages(tmp_path, encoding, options):
@@ -135,3 +137,36 @@ def test_true_in_a_workbook_is_not_the_header_1(tmp_path):
     frame.to_excel(tmp_path / "a.xlsx", index=False)
     study = load_study(tmp_path / "a.xlsx", {1: True, 2: False, 3: True})
     assert study.items[0].options == ("True", "False")
+
+
+@pytest.mark.parametrize("right", [(0, 2), ("No", "Yes")])
+def test_marks_of_any_kind_give_the_key_of_a_long_file(right):
+    assert_same(load_study(LONG.assign(correct=LONG_SCORE.map(dict(enumerate(right))))))
+
+
+def test_the_key_shows_a_long_file_whatever_its_headers():
+    frame = LONG.set_axis(["id", "Aufgabe", "Wahl"], axis=1).assign(seconds=range(len(LONG)))
+    assert_same(load_study(frame, CLASS_KEY))
+
+
+@pytest.mark.parametrize("label", ["Correct answer", "Key"])
+def test_a_total_or_a_grade_in_the_key_row_is_no_item(label):
+    frame = with_first(label).reset_index(drop=True)
+    total = (frame[ITEMS] == pd.Series(CLASS_KEY)).sum(axis=1)
+    frame = frame.assign(Punkte=total, Band=total.map(dict(enumerate("FFDCBAA"))))
+    assert_same(load_study(frame))
+    assert load_study(frame.assign(Bonus=frame["Q1"])).item_names == [*ITEMS, "Bonus"]
+
+
+def test_a_last_row_of_means_under_any_label(tmp_path):
+    numbers = dict(zip("ABCD", "1234", strict=True))
+    path = write(tmp_path / "a.csv", text(CLEAN.replace(numbers)) + "Facility" + ",0.52" * 6)
+    study = load_study(path, {item: numbers[answer] for item, answer in CLASS_KEY.items()})
+    assert study.codes.tolist() == load_study(CLEAN, CLASS_KEY).codes.tolist()
+
+
+def test_answer_text_in_a_key_of_one_row_and_with_other_quotes(tmp_path):
+    words = dict(zip("ABCD", ["It’s up", "Down", "Left", "Right"], strict=True))
+    key = write(tmp_path / "key.csv", [[words[answer].replace("’", "'") for answer in RIGHT]])
+    study = load_study(CLEAN.replace(words), key)
+    assert np.array_equal(study.scored(), load_study(CLEAN, CLASS_KEY).scored(), equal_nan=True)

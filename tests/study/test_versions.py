@@ -91,3 +91,14 @@ def test_one_letter_is_judged_as_printed(tmp_path):
 def test_the_remedy_picks_the_version_that_the_key_is_for():
     frame = scrambled(MASTER)[0].rename(columns={"Sheet": "Version"}).replace("green", "pink")
     assert "select: {Version: blue}" in refusal(frame, KEY)
+
+
+def test_a_pass_mark_is_no_version():
+    """Those who fail agree on answers that the others seldom give, as if they had another key."""
+    frame = class_of(400, KEY, blank=0)
+    failed = (frame[list(KEY)] == pd.Series(KEY)).sum(axis=1) < 4
+    for item, right in KEY.items():
+        shared = "A" if right != "A" else "B"
+        frame.loc[failed & (frame[item] != right), item] = shared
+    assert len(load_study(frame.assign(Failed=failed), KEY, keep_one_letter_rows=True)) == 400
+    assert "another answer key" in refusal(frame.assign(Set=failed & (frame.index > 40)), KEY)
