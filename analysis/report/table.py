@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -180,8 +181,21 @@ class Cells:
             lines += [*(row(cells, "td") for cells in rows), "</tbody>"]
         return "\n".join([*lines, "</table></div>"])
 
+    def _side_by_side(self) -> "Cells":
+        """The second half of the rows beside the first, with an empty column between."""
+        rows, half = self.rows, -(-len(self.rows) // 2)
+        pairs = zip_longest(rows[:half], rows[half:], fillvalue=("",) * len(self.headers))
+        return Cells(
+            (*self.headers, "", *self.headers),
+            (*self.numeric, False, *self.numeric),
+            (),
+            {(): [(*left, "", *right) for left, right in pairs]},
+        )
+
     def to_typst(self) -> str:
         """A call of `findings-table`, which the PDF's template defines."""
+        if len(self.rows) > 2 * SHORT_ROWS and not self.widths and sum(self.shares()) < 0.53:
+            return self._side_by_side().to_typst()
 
         def array(values: Iterable[str]) -> str:
             return "(" + "".join(f"{value}, " for value in values) + ")"

@@ -32,7 +32,7 @@
   let (wide, high) = (page.width - 2 * page.margin.left.length, page.height - page.margin.top.length - page.margin.bottom.length)
   let share = measure(it, width: wide).height / high
   if share > 0.42 { floating.update(true) }
-  if share > 0.75 {
+  if share > 0.7 {
     place(bottom, float: true, clearance: 0pt, block(height: high - 1pt, align(horizon, it)))
   } else if share > 0.42 or floating.get() {
     place(bottom, float: true, it)

@@ -4,7 +4,9 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
+from matplotlib.image import imread
 from pypdf import PdfReader
 
 from analysis import load_study, rank
@@ -54,6 +56,18 @@ def test_only_panels_of_items_are_titled_as_items(site):
     assert not [name for name, text in drawn.items() if re.search("Item [A-Za-z]", text)]
 
 
+@pytest.mark.skipif(not shutil.which("pdftoppm"), reason="pdftoppm is not on the PATH")
+def test_no_page_of_the_pdf_but_the_last_is_half_empty(site, tmp_path):
+    command = ["pdftoppm", "-r", "20", "-gray", "-png", site / "report.pdf", tmp_path / "page"]
+    subprocess.run(command, check=True)
+    *pages, _ = sorted(tmp_path.glob("*.png"))
+    assert len(pages) > 20
+    for path in pages:
+        body = imread(path)[18:-17]  # within the margins
+        inked = np.flatnonzero(body.reshape(len(body), -1).min(axis=1) < 0.95)
+        assert np.diff([0, *inked, len(body)]).max() < len(body) / 2, path.name
+
+
 def test_no_item_of_the_full_ranking_is_split_across_pages(site):
     """Every block runs from its heading to option J, which is not ranked."""
     marks = [
@@ -95,6 +109,7 @@ def test_the_table_leads_to_the_explorer_by_keyboard(site):
         assert "Table II" in page.inner_text("#tbl-full-ranking figcaption")
         page.get_by_role("link", name="Item 14", exact=True).press("Enter")
         page.wait_for_url("**/explorer.html?item=14")
+        page.wait_for_selector("#rows td")
         assert page.inner_text("#chain").startswith("E > H")
         page.press("#item", "ArrowDown")
         assert page.inner_text("#name") == "Item 15"

@@ -108,26 +108,10 @@ class TestFromDisk:
         assert page.is_visible("#results")
         assert page.is_hidden("#unknown")
 
-    def test_every_item_that_is_named_is_a_link(self, site, page):
-        unlinked = {}
-        for path in pages_of(site):
-            page.goto(path.as_uri())
-            text = page.evaluate(
-                """() => {
-                    const main = document.querySelector("main").cloneNode(true);
-                    const unread = "a.item, pre, #explorer, #wording";
-                    for (const part of main.querySelectorAll(unread)) part.remove();
-                    for (const part of main.querySelectorAll("td, th")) part.append(" ");
-                    return main.textContent;
-                }"""
-            )
-            text = re.sub(r"Items Q\d to .*", "", text)  # the span of a page of figures
-            # Q3 is also the name of a statistic.
-            unlinked[path.stem] = re.findall(r".{0,30}\b(?:Q[124-7]\b|8 & #).{0,20}", text)
-        assert {name: found for name, found in unlinked.items() if found} == {}
-
+    def test_an_awkward_name_leads_to_its_item_and_back(self, page):
         page.visit("chapters/ranking.html")
         page.click("#tbl-full-ranking tbody:last-child a.item")
+        page.wait_for_selector("#rows td")
         assert page.inner_text("#name") == f"Item {ODD_NAME}"
         assert page.inner_text("#question") == ODD_WORDS
         assert page.locator("#rows math").count() == 1
@@ -265,6 +249,15 @@ def test_back_and_forward_step_through_items(served, keeps_pages):
         assert bool(value("window.kept")) == keeps_pages
         assert go(-1, "Q2") == first
         assert go(1, "Q4&equal=0.2") == second
+
+
+def test_every_item_that_is_named_is_a_link(site):
+    # Left out are code, the explorer, and the span of a page of figures. Q3 is also a statistic.
+    unread = r'<a class="item".*?</a>|<pre.*?</pre>|<div id="wording".*|Items Q\d to [^.]*'
+    for path in pages_of(site):
+        main = re.search("<main.*</main>", path.read_text(encoding="utf-8"), re.DOTALL)[0]
+        text = re.sub(f'{unread}|<(?:[^>"]|"[^"]*")*>', " ", main, flags=re.DOTALL)
+        assert re.findall(r".{0,30}\b(?:Q[124-7]\b|8 &amp; #).{0,20}", text) == [], path.name
 
 
 def test_the_site_holds_nothing_stray(site):

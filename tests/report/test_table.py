@@ -1,0 +1,29 @@
+import re
+
+import pandas as pd
+
+from analysis.report.table import Table
+from analysis.report.text import Names
+
+
+def cells(**columns):
+    return Table.of(pd.DataFrame(columns)).cells(Names([]))
+
+
+def test_a_long_narrow_table_is_printed_in_two_halves_with_every_row():
+    printed = cells(n=range(101, 142), twice=range(202, 284, 2)).to_typst()
+    values = re.findall(r'\("(\d*)"\)', printed.partition("cells:")[2])
+    assert values[:5] == ["101", "202", "", "122", "244"]
+    assert values[-5:] == ["121", "242", "", "", ""]
+    assert len(set(values) - {""}) == 82
+    assert cells(n=range(41), words=["many words " * 8] * 41).to_typst().count('("n")') == 1
+
+
+def test_words_get_a_line_of_their_own_on_a_phone_only_if_the_figures_then_fit():
+    figures = {f"x{number}": [10.5] for number in range(9)}
+    why = ["A reason that takes a good many words to give."]
+    few = cells(**dict(list(figures.items())[:3]), why=why).to_html("few")
+    assert "stacked" in few
+    assert f'<td class="wide">{why[0]}</td>' in few
+    assert "stacked" not in cells(**figures, why=why).to_html("many")
+    assert "stacked" not in cells(**figures).to_html("no words")
