@@ -1,6 +1,7 @@
 """The whole test's ranking in one picture."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -64,10 +65,11 @@ def overview(
         panels = [figure.add_axes(tuple(box / scale)) for box in boxes]
     else:
         panels = list(np.ravel(np.asarray(ax, object)))
-        figure = panels[0].get_figure(root=True)
+        figure = cast(Figure, panels[0].figure)
         across = _across(canvas.size_in_points(panels[0])[0], slots, names, len(panels))
         rows = -(-len(names) // (len(panels) * across))
-    reach = np.ceil(max([0.2, *ranked["slope"].abs().quantile([0.97]).dropna()]) * 10.5) / 10
+    nearly_all, largest = np.quantile([0.2, *ranked["slope"].abs()], [0.97, 1])
+    reach = np.ceil(10 * (largest if largest < 1.3 * nearly_all else nearly_all)) / 10
     for index, axes in enumerate(panels):
         own = names[index * rows * across : (index + 1) * rows * across]
         _tiles(axes, ranked, {name: tags[name] for name in own}, (rows, across), slots, reach)
@@ -93,8 +95,9 @@ def _slots(ranked: pd.DataFrame, tags: Mapping[str, Mapping[str, str]]) -> tuple
 def _across(width: float, slots: tuple[int, int], names: Sequence[str], panels: int = 2) -> int:
     """As many tiles in a row as can be read, but fewer and larger ones for a short test."""
     least = max(slots[0] * (1.6 + 4.6 * slots[1]) + 7, 4.2 * min(max(map(len, names)), 12) + 5)
-    wanted = max(np.sqrt(len(names) / panels), min(-(-len(names) // panels), 3))
-    return int(max(min(width // least, np.ceil(wanted)), 1))
+    most, square = max(int(width // least), 1), int(np.ceil(np.sqrt(len(names) / panels)))
+    choices = range(min(most, square + 2), min(most, square) - 1, -1)
+    return min(choices, key=lambda across: -len(names) % (panels * across))  # the fewest left empty
 
 
 def _tiles(

@@ -194,7 +194,7 @@ class Cells:
 
     def to_typst(self) -> str:
         """A call of `findings-table`, which the PDF's template defines."""
-        if len(self.rows) > 2 * SHORT_ROWS and not self.widths and sum(self.shares()) < 0.53:
+        if len(self.rows) > 2 * SHORT_ROWS and not self.widths and sum(self.shares()) < 0.58:
             return self._side_by_side().to_typst()
 
         def array(values: Iterable[str]) -> str:
