@@ -11,6 +11,7 @@ from analysis.report.text import Names, html, latex, number, plain, typst
 
 SHORT_ROWS = 18
 LINE = 105  # characters of a table's type that fit across a page
+LATEX_LINE = 85  # and across the narrower page of LaTeX's article class
 # In characters, on a phone: a line, a column too long to share one, and one short enough to.
 PHONE_LINE, PROSE, NARROW = 52, 30, 10
 LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
@@ -109,7 +110,7 @@ class Cells:
         """Whether the PDF may break it across pages."""
         return len(self.rows) > SHORT_ROWS or _length(self.rows) > LONGEST_UNBROKEN
 
-    def shares(self) -> list[float]:
+    def shares(self, line: int = LINE) -> list[float]:
         """Each column's share of the width, for formats that cannot fit it to the content."""
         least, spare = [], []
         for header, *cells in zip(self.headers, *self.rows, strict=True):
@@ -117,10 +118,10 @@ class Cells:
             words = " ".join([header, *texts]).split()
             least.append(min(max(map(len, words), default=0), 16) + 4)
             spare.append(max(min(max(map(len, texts)), 70) + 4 - least[-1], 0))
-        room = max(LINE - sum(least), 0) / max(sum(spare), 1)
+        room = max(line - sum(least), 0) / max(sum(spare), 1)
         room = room if any(self.parts) else min(room, 1)  # items' headings need the whole line
         widths = [fewest + more * room for fewest, more in zip(least, spare, strict=True)]
-        return [width / max(sum(widths), LINE) for width in widths]
+        return [width / max(sum(widths), line) for width in widths]
 
     def to_text(self) -> str:
         lines = [self.headers]
@@ -217,7 +218,7 @@ class Cells:
         kinds = "".join(
             f"\n  >{{{side}\\arraybackslash}}"
             rf"p{{\dimexpr {share - 5e-4:.3f}\linewidth-2\tabcolsep}}"
-            for side, share in zip(sides, self.shares(), strict=True)
+            for side, share in zip(sides, self.shares(LATEX_LINE), strict=True)
         )
         lines = [
             r"% Needs \usepackage{array,booktabs,longtable}",
@@ -231,7 +232,8 @@ class Cells:
             ending = r" \\" + "*" * bool(heading)
             if heading:
                 name, chain, question = map(latex, heading)
-                lines.append(rf"{span}{{\textbf{{{name}: {chain}}} {question}}}{ending}")
+                question = question and rf"\newline {question}"
+                lines.append(rf"{span}{{\textbf{{{name}: {chain}}}{question}}}{ending}")
             lines += [" & ".join(map(latex, cells)) + ending for cells in rows]
             lines[-1] = lines[-1].removesuffix("*")
         return "\n".join([*lines, r"\bottomrule", r"\end{longtable}\endgroup", ""])
