@@ -40,7 +40,9 @@ const report = (() => {
 
   function matches(entries, query) {
     const name = query.replace(/^item /, "");
-    const named = entries.find(({ item }) => item !== undefined && [query, name].includes(folded(item)))?.item;
+    const items = entries.flatMap(({ item }) => item ?? []);
+    // Failing an item of that very name, 19 means Q19.
+    const named = items.find((item) => [query, name].includes(folded(item))) ?? items.find((item) => item.replace(/^\D+/, "") === name);
     const terms = query.split(" ").map((term) => new RegExp(pattern(term)));
     const has = (text) => terms.every((term) => term.test(text));
     const best = new Map();
@@ -62,8 +64,9 @@ const report = (() => {
     const found = new RegExp(query.split(" ").map(pattern).join("|"), "g");
     const text = entry.folded[1];
     const at = text.includes(query) && isNaN(query) ? text.indexOf(query) : text.search(found);
-    const start = at > 70 ? Math.min(text.indexOf(" ", at - 70) + 1 || at, at) : 0;
-    const end = start + 200;
+    const [before, length] = entry.float ? [12, 90] : [70, 200]; // a table's cells read poorly in a row
+    const start = at > before ? Math.min(text.indexOf(" ", at - before) + 1 || at, at) : 0;
+    const end = start + length;
     let done = start;
     parent.append(start ? "… " : "");
     for (const match of text.slice(start, end).matchAll(found)) {

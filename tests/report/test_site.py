@@ -138,6 +138,7 @@ class TestFromDisk:
             assert ODD_WORDS in results(words)[0], words
         assert page.locator("#search img, #search b").count() == 0
         assert results("24 ÷ 0.3")[0].startswith("Item Q4")
+        assert results("5")[0].startswith("Item Q5")
 
         page.keyboard.press("Escape")
         assert page.is_hidden("#search")
