@@ -28,28 +28,31 @@ def timed(name: str, fork: Path, *command: object) -> None:
 
 
 def preview(fork: Path) -> None:
-    """From saving a sentence until the preview has written the page and told the browser."""
-    page = fork / "_site/chapters/method.html"
-    command = ["quarto", "preview", "--no-browser"]
-    with subprocess.Popen(
-        command, cwd=fork, stderr=subprocess.PIPE, text=True, start_new_session=True
-    ) as server:
+    """From saving a sentence until the finished page, which the browser then loads, has it."""
+    page, log = fork / "_site/chapters/method.html", fork / "_preview.log"
 
-        def wait_for(words: str) -> None:
-            next(line for line in server.stderr or () if words in line)
+    def wait_for(path: Path, words: str) -> float:
+        start = time.perf_counter()
+        while words not in (text := path.read_text("utf-8")) or (
+            path == page and "STUDYTITLE" in text
+        ):
+            if time.perf_counter() - start > 120:
+                raise TimeoutError(log.read_text("utf-8"))
+            time.sleep(0.05)
+        return time.perf_counter() - start
 
-        try:
-            wait_for("Browse at")
-            for turn in range(3):
-                time.sleep(2)
-                with (fork / "chapters/method.qmd").open("a") as chapter:
-                    chapter.write(f"\nSentence number {turn}.\n")
-                start = time.perf_counter()
-                wait_for("Watching files")
-                assert f"Sentence number {turn}" in page.read_text(encoding="utf-8")
-                print(f"{fork.name}, preview: {time.perf_counter() - start:.1f} s", flush=True)
-        finally:
-            os.killpg(server.pid, signal.SIGTERM)
+    command = ["quarto", "preview", "--render", "html", "--no-browser"]
+    with log.open("w") as said:
+        server = subprocess.Popen(command, cwd=fork, stderr=said, start_new_session=True)
+    try:
+        wait_for(log, "Browse at")
+        for turn in range(3):
+            time.sleep(2)
+            with (fork / "chapters/method.qmd").open("a") as chapter:
+                chapter.write(f"\nSentence number {turn}.\n")
+            print(f"{fork.name}, preview: {wait_for(page, f'Sentence number {turn}'):.1f} s")
+    finally:
+        os.killpg(server.pid, signal.SIGTERM)
 
 
 def main(checkouts: dict[str, Path]) -> None:

@@ -19,6 +19,8 @@ from analysis.report.text import Names, html, number, plain, typst
 
 BREAK = "\ufdd5"  # stands for a blank line, so that lines which tags leave empty can be dropped
 _HARMLESS = re.compile(r"[^\W_]+( [^\W_]+)*|")
+# A value that opens a line, as "28." or "B)", would begin a list if its mark were Markdown.
+_LIKE_A_LIST = re.compile(r"(?m)^([ \t(]*(?:\{%[^%]*%\})*\{\{[^}\n]*\}\})([.)])")
 _PART = re.compile(r"`(\w+)`\{=part\}|```\{=part\}\n(\w+)\n```")
 
 
@@ -28,6 +30,7 @@ class Markdown(str):
 
 class _QuartoSyntax(Extension):
     def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        source = _LIKE_A_LIST.sub(r'\1{{ "\2" }}', source)
         source = re.sub(r"\{\{<.*?>\}\}", r"{% raw %}\g<0>{% endraw %}", source)
         return re.sub(r"(?m)^[ \t]*(?=\n)", BREAK, source)
 

@@ -52,6 +52,13 @@ def test_no_markup_of_a_users_reaches_markdown(text):
     assert language.as_text(written) == "/".join([one_line(text)] * 4)
 
 
+def test_a_value_that_opens_a_line_begins_no_list():
+    language, written = filled("- about\n  {{ 28 }}. Look\n\n1. Mine")
+    assert "28." not in written
+    assert language.as_text(written) == "- about\n  28. Look\n\n1. Mine"
+    assert written.endswith("1. Mine")
+
+
 def test_numbers():
     shown = [number(-0.001, ".2f"), number(-1.5, ".1f"), number(2e-4, "p")]
     assert shown == ["0.00", "−1.5", "<0.001"]
