@@ -70,6 +70,7 @@ dependencies:
   - keyutils=1.6.3=h7cc23a3_1
   - kiwisolver=1.5.1=py313h2551ef2_3
   - krb5=1.22.2=hbc21106_2
+  - lazy-loader=0.6=pyhd8ed1ab_0
   - lcms2=2.19.1=h9073bf1_3
   - ld_impl_linux-64=2.46.1=default_hbd61a6d_103
   - lerc=4.2.0=hdb68285_0

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from analysis.errors import InputError
 from analysis.models.curves import Curves
-from analysis.models.simulate import random_curves
+from analysis.models.draw import random_curves
 from analysis.study.data import CORRECT, Study, study_from_codes
 from analysis.study.settings import Settings
 

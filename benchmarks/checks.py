@@ -17,12 +17,12 @@ import analysis
 from analysis.learning import calibrate, held_out_comparison, score, transitions
 from analysis.learning.calibration import calibration_of
 from analysis.models import Curves, fit
-from analysis.models.simulate import draw_codes, random_curves, simulate
-from analysis.quality.dependence import Replicas, dimensionality
+from analysis.models.draw import draw_codes, draw_study, random_curves
+from analysis.quality.dependence import dimensionality
 from analysis.quality.dif import dif, reduce_instrument
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.quality.item_fit import distractor_fit, grouped_chi_square, s_x2
-from analysis.quality.screening import doubtful_keys, twins, weak_keys
+from analysis.quality.screening import doubtful_keys, many_copies, weak_keys
 from analysis.ranking.rank import rank
 from analysis.study.data import MISSING, Study, study_from_codes
 from analysis.study.settings import Resampling, Settings
@@ -71,7 +71,7 @@ def fairness(respondents: int, rng: np.random.Generator) -> Rates:
 
 def misfit(respondents: int, rng: np.random.Generator) -> Rates:
     """Item 1's key is U-shaped in ability, and so is one distractor of item 2."""
-    sound, theta = simulate(random_curves(rng, ITEMS), respondents, rng)
+    sound, theta = draw_study(random_curves(rng, ITEMS), respondents, rng)
     codes, wrong = sound.codes.copy(), rng.integers(2, 5, respondents)
     codes[:, 0] = np.where(
         rng.random(respondents) < expit(0.8 * theta**2 + 0.5 * theta - 1), 0, wrong - 1
@@ -104,17 +104,14 @@ def screening(respondents: int, rng: np.random.Generator) -> Rates:
     second ability that correlates 0.6 with the first.
     """
     curves = random_curves(rng, ITEMS)
-    sound, theta = simulate(curves, respondents, rng)
+    sound, theta = draw_study(curves, respondents, rng)
     miskeyed, split = sound.codes.copy(), sound.codes.copy()
     miskeyed[:, 0] = np.array([1, 0, 2, 3, 4])[miskeyed[:, 0]]
     other = 0.6 * theta + 0.8 * rng.normal(size=respondents)
     split[:, ::2] = draw_codes(curves, other, rng.random(split.shape))[:, ::2]
     weak = sound.codes.copy()
     weak[:, 0] = rng.permutation(weak[:, 0])
-    found, replicas = (
-        doubtful_keys(study_from_codes(miskeyed, sound.items)),
-        Replicas.of(fit(sound)),
-    )
+    found = doubtful_keys(study_from_codes(miskeyed, sound.items))
     return {
         "wrong key found, with its option": (
             (found["item"] == "Q1") & (found["likelier"] == "B")
@@ -122,20 +119,20 @@ def screening(respondents: int, rng: np.random.Generator) -> Rates:
         "key doubted, sound items": len(doubtful_keys(sound)) / ITEMS,
         "weak key found": "Q1" in set(weak_keys(replace(sound, codes=weak))["item"]),
         "key called weak, sound items": len(weak_keys(sound)) / ITEMS,
-        "second dimension found": dimensionality(
-            Replicas.of(fit(study_from_codes(split, sound.items)))
-        ).flagged,
-        "second dimension, sound tests": dimensionality(replicas).flagged,
-        "look-alike rows, sound tests": twins(replicas).flagged,
+        "second dimension found": dimensionality(fit(study_from_codes(split, sound.items))).flagged,
+        "second dimension, sound tests": dimensionality(fit(sound)).flagged,
+        "copied rows, sound tests": many_copies(sound),
     }
 
 
 def scoring(respondents: int, rng: np.random.Generator) -> Rates:
     """A test whose wrong answers differ, and one whose wrong answers are all tied."""
-    study, theta = simulate(random_curves(rng, ITEMS), respondents, rng)
+    study, theta = draw_study(random_curves(rng, ITEMS), respondents, rng)
     errors = score(study, calibration_of(fit(study)))[["theta_2pl", "theta"]].sub(theta, axis=0)
     two_pl, nested = np.sqrt((errors[theta < np.median(theta)] ** 2).mean())
-    tied = held_out_comparison(simulate(random_curves(rng, ITEMS, slope_sd=0), respondents, rng)[0])
+    tied = held_out_comparison(
+        draw_study(random_curves(rng, ITEMS, slope_sd=0), respondents, rng)[0]
+    )
     return {
         "RMS error of the weaker half, 2PL": two_pl,
         "RMS error of the weaker half, nested": nested,
@@ -181,7 +178,7 @@ def blanks(respondents: int, rng: np.random.Generator) -> Rates:
 
 def gains(respondents: int, rng: np.random.Generator) -> Rates:
     """How far blanks in both waves move the normalised gain from that of the complete answers."""
-    study = analysis.simulate(respondents // 2, ITEMS, rng.integers(2**31), waves=2)
+    study = analysis.simulate(respondents // 2, ITEMS, int(rng.integers(2**31)), waves=2)
     calibration = calibration_of(fit(study), weight=0).model_copy(update={"synthetic": False})
     whole = transitions(study, calibration).gain["normalised_gain"]
     found = {"normalised gain, complete": whole}
@@ -260,8 +257,7 @@ def seconds(students: int, items: int) -> pd.Series:
     nested, two_pl = fit(study), fit(study, "2pl")
 
     def screen() -> object:
-        replicas = Replicas.of(nested)
-        return twins(replicas), dimensionality(replicas), weak_keys(study), doubtful_keys(study)
+        return many_copies(study), dimensionality(nested), weak_keys(study), doubtful_keys(study)
 
     steps = {
         "model_fit": lambda: analysis.model_fit(nested, two_pl),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.models.simulate import random_curves
+from analysis.models.draw import random_curves
 from analysis.ranking.rank import rank
 from analysis.simulation import simulate
 from analysis.study import Study, load_study

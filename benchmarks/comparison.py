@@ -14,7 +14,7 @@ from analysis.comparison.compare import compare
 from analysis.comparison.planning import plan
 from analysis.learning.calibration import Calibration, calibrate
 from analysis.models import Curves
-from analysis.models.simulate import random_curves
+from analysis.models.draw import random_curves
 from analysis.ranking.rank import Ranking, rank
 from analysis.simulation import simulate
 from analysis.study.data import Study, study_from_codes

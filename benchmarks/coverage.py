@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.models.simulate import random_curves
+from analysis.models.draw import random_curves
 from analysis.ranking.rank import rank
 from analysis.simulation import simulate
 

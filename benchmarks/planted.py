@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from analysis.meaning.saved import Module
 from analysis.models import Curves
-from analysis.models.simulate import random_curves
+from analysis.models.draw import random_curves
 from analysis.study.data import MISSING, Item, Study, study_from_codes
 from analysis.study.settings import Resampling, Settings
 

@@ -3,9 +3,8 @@
 import pandas as pd
 
 from analysis.learning import held_out_comparison
-from analysis.models import fit
-from analysis.quality.dependence import Replicas
-from analysis.quality.screening import doubtful_keys, twins, weak_keys
+from analysis.models.copies import copied_rows
+from analysis.quality.screening import doubtful_keys, weak_keys
 from benchmarks.real_data import SETTINGS, real_study
 
 SHOWN = ["number_correct", "two_pl", "nested", "gain", "gain_low", "gain_high", "weight", "verdict"]
@@ -15,13 +14,10 @@ def main() -> None:
     screened, predicted = {}, {}
     for name in SETTINGS:
         study = real_study(name)
-        alike = twins(Replicas.of(fit(study)))
         screened[name] = {
             "doubtful keys": " ".join(doubtful_keys(study)["item"]),
             "weak keys": " ".join(weak_keys(study)["item"]),
-            "look-alikes": alike.telling,
-            "expected": alike.expected_telling,
-            "flagged": alike.flagged,
+            "copied rows": copied_rows(study),
         }
         predicted[name] = held_out_comparison(study).set_index("wave")[SHOWN]
     print(pd.DataFrame(screened).T.to_string())

@@ -79,4 +79,4 @@ def main(checkouts: dict[str, Path]) -> None:
 
 
 if __name__ == "__main__":
-    main({"earlier": Path(path) for path in sys.argv[1:2]} | {"now": ROOT})
+    main(dict(zip(["earlier"], map(Path, sys.argv[1:]), strict=False)) | {"now": ROOT})

@@ -17,11 +17,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.models import Curves, Fit, fit
+from analysis.models.draw import draw_study
 from analysis.models.lanes import LANES, load, store
-from analysis.models.logits import fill_table, gather_counts, make_workspace, maximise_blocks
+from analysis.models.logits import fill_lookup, gather_counts, make_workspace, maximise_blocks
 from analysis.models.posterior import aligned, expected_counts
 from analysis.models.refit import Refitter
-from analysis.models.simulate import simulate
 from analysis.report.render import copy_project
 from analysis.study import Study, load_study
 from benchmarks.speed import STAND_IN, resampling_time, timed
@@ -30,24 +30,24 @@ from benchmarks.speed import STAND_IN, resampling_time, timed
 def one_pass(study: Study) -> dict[str, float]:
     """Milliseconds for the parts of one pass over all respondents, as a refit makes it."""
     fitted = fit(study)
-    layout, grid, params, sample = (
-        fitted.problem.layout,
+    coding, grid, params, sample = (
+        fitted.problem.coding,
         fitted.problem.grid,
         fitted.solution.params,
         Refitter.of(fitted).sample,
     )
     weights, work = (
         np.ones(len(study), np.float32),
-        make_workspace(layout, grid, fitted.solution.active),
+        make_workspace(coding, grid, fitted.solution.active),
     )
-    table = aligned(len(layout.row_categories), grid.theta.size, weights)
-    counts, (gradient, step) = aligned(*table.shape, params), np.empty((2, *params.shape))
+    lookup = aligned(len(coding.row_categories), grid.theta.size, weights)
+    counts, (gradient, step) = aligned(*lookup.shape, params), np.empty((2, *params.shape))
     parts = {
-        "table": lambda: fill_table(params, layout, grid, work, table),
-        "E-step": lambda: expected_counts(table, grid, sample, weights, counts),
+        "lookup": lambda: fill_lookup(params, coding, grid, work, lookup),
+        "E-step": lambda: expected_counts(lookup, grid, sample, weights, counts),
         "M-step": lambda: (
-            gather_counts(counts, layout, work),
-            maximise_blocks(params, layout, grid, work, gradient, step),
+            gather_counts(counts, coding, work),
+            maximise_blocks(params, coding, grid, work, gradient, step),
         ),
     }
     times = {name: 1000 * timed(part, 25)[0] for name, part in parts.items()}
@@ -64,17 +64,17 @@ def floor() -> float:
     """
 
     @numba.njit
-    def bare(table: NDArray, counts: NDArray, respondents: int) -> None:
+    def bare(lookup: NDArray, counts: NDArray, respondents: int) -> None:
         for _ in range(respondents):
-            one = other = load(table, 0, 0)
+            one = other = load(lookup, 0, 0)
             for row in range(0, 48, 2):
-                one, other = one + load(table, row, 0), other + load(table, row + 1, 0)
+                one, other = one + load(lookup, row, 0), other + load(lookup, row + 1, 0)
             for row in range(48):
                 store(counts, row, 0, load(counts, row, 0) + (one + other))
 
-    table, counts = (aligned(48, LANES, np.ones(1, np.float32)) for _ in range(2))
-    table[:] = counts[:] = 0
-    return 1e9 * timed(lambda: bare(table, counts, 100_000), 25)[0] / (48 * 100_000)
+    lookup, counts = (aligned(48, LANES, np.ones(1, np.float32)) for _ in range(2))
+    lookup[:] = counts[:] = 0
+    return 1e9 * timed(lambda: bare(lookup, counts, 100_000), 25)[0] / (48 * 100_000)
 
 
 def two_cores(fitted: Fit) -> None:
@@ -159,7 +159,7 @@ def renders(folder: Path) -> None:
 
 
 def million_rows(folder: Path, curves: Curves) -> None:
-    codes = simulate(curves, 1_000_000, np.random.default_rng(0))[0].codes
+    codes = draw_study(curves, 1_000_000, np.random.default_rng(0))[0].codes
     answers = {
         item.name: pd.Categorical.from_codes(column, item.options)
         for item, column in zip(curves.items, codes.T, strict=True)
@@ -195,7 +195,7 @@ def main() -> None:
     )
     sizes = [(7300, curves), (73_000, curves), (730_000, curves), (7300, longer)]
     rows = {
-        f"{n:,} x {len(test.items)}": one_pass(simulate(test, n, np.random.default_rng(1))[0])
+        f"{n:,} x {len(test.items)}": one_pass(draw_study(test, n, np.random.default_rng(1))[0])
         for n, test in sizes
     }
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())

@@ -100,7 +100,7 @@ def tight_refit(fitted: Fit, weights: NDArray) -> NDArray[np.float64]:
         stage = SecondStage.of(
             fitted.study, problem, fitted.abilities.to_numpy(), None, fitted.penalty
         )
-        slopes[:, 1:] = stage.slopes(stage.solve(problem.table(solution), 1e-6, None, weights))
+        slopes[:, 1:] = stage.slopes(stage.solve(problem.lookup(solution), 1e-6, None, weights))
     return slopes
 
 

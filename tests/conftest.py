@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analysis import load_study, rank
-from analysis.models.simulate import random_curves, simulate
+from analysis.models.draw import draw_study, random_curves
 from analysis.study.settings import Resampling, Settings
 from tests.shared_data import ROOT
 
@@ -18,7 +18,7 @@ def small():
     """A synthetic study of 400 students and 8 items."""
     rng = np.random.default_rng(1)
     settings = Settings(resampling=Resampling(replicates=150))
-    return simulate(random_curves(rng, 8), 400, rng, settings)[0]
+    return draw_study(random_curves(rng, 8), 400, rng, settings)[0]
 
 
 @pytest.fixture(scope="session")

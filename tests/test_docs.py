@@ -66,7 +66,7 @@ def test_the_python_examples(tmp_path, monkeypatch):
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data/*/README.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("data/*/README.md")]:
         for target in re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / Path(target)).exists(), (page, target)
 

@@ -6,6 +6,7 @@ import pandas as pd
 import typer
 
 from analysis.models import Fit
+from analysis.models.copies import copied_rows
 from analysis.quality import blank_table, dependence, item_fit, screening
 from analysis.ranking.rank import ENOUGH_TO_ORDER
 from analysis.study import Study
@@ -34,6 +35,8 @@ def _flagged(tests: pd.DataFrame) -> str:
 def _about_answers(study: Study) -> Iterator[str]:
     if weak := named(screening.weak_keys(study)["item"]):
         yield f"The key hardly tells strong students from weak in {weak}."
+    if screening.many_copies(study):
+        yield f"Some rows look copied: {copied_rows(study):,} repeat another's, errors included."
     blanks = blank_table(study)
     if often := named(blanks.loc[blanks["percent_blank"] >= MANY_BLANKS, "item"]):
         where = " in a wave or group" * (len(blanks) > len(study.items))
@@ -43,18 +46,13 @@ def _about_answers(study: Study) -> Iterator[str]:
 
 
 def _about_fit(nested: Fit) -> Iterator[str]:
-    students, replicas = len(set(nested.study.students)), dependence.Replicas.of(nested)
-    if (alike := screening.twins(replicas)).flagged:
-        yield (
-            f"Some rows look copied: {alike.telling:,} of {alike.examined:,} share nearly all "
-            f"answers, errors included, where chance gives about {alike.expected_telling:,.0f}."
-        )
+    students = len(set(nested.study.students))
     if not nested.converged:
         yield "The fit did not converge."
     if students < ENOUGH_TO_ORDER:
         yield f"{students} students are too few to fix the model; it takes {ENOUGH_TO_ORDER}."
         return
-    if dependence.dimensionality(replicas).flagged:
+    if dependence.dimensionality(nested).flagged:
         yield 'The test seems to measure more than one thing, so "ability" is a blend.'
     if missed := _flagged(item_fit.s_x2(nested)):
         yield f"The model misses the pattern of the right answer in {missed}."

@@ -33,6 +33,11 @@ def copy_sets(study: Study) -> NDArray[np.int64]:
     return _FOUND[study]
 
 
+def copied_rows(study: Study) -> int:
+    """How many response sets repeat another, which is itself not counted."""
+    return len(study) - 1 - int(copy_sets(study).max())
+
+
 def independent_units(study: Study) -> NDArray[np.int64]:
     """A number for each response set, shared by one student's sets and by all their copies."""
     sets = np.arange(len(study))

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, log_softmax
 
-from analysis.models.layout import NONE, Layout, ModelName, make_grid, make_layout
+from analysis.models.coding import NONE, Coding, ModelName, make_coding, make_grid
 from analysis.models.posterior import summarise_posteriors
 from analysis.study.data import BLANK_WRONG, Item
 
@@ -66,21 +66,21 @@ class Curves:
         In the nested logit, `weight` multiplies the distractors' part of the log-likelihood.
         In R: `mirt::fscores(fit, full.scores.SE = TRUE)`.
         """
-        layout = make_layout(self.model, [len(item.options) for item in self.items], 0.0)
+        coding = make_coding(self.model, [len(item.options) for item in self.items], 0.0)
         grid = make_grid(nodes)
         logs = self.log_probabilities(grid.theta[0])
-        table = np.zeros((len(layout.row_categories), grid.theta.size))
+        lookup = np.zeros((len(coding.row_categories), grid.theta.size))
         for index, item in enumerate(self.items):
-            rows = layout.row_of[index, : len(item.options)]
-            table[rows] = logs[index, : len(rows)]
+            rows = coding.row_of[index, : len(item.options)]
+            lookup[rows] = logs[index, : len(rows)]
             no_curve = rows[np.isnan(self.slopes[index, : len(rows)])]
             if self.model == "nominal":
-                table[no_curve] = 0.0
+                lookup[no_curve] = 0.0
             else:
                 wrong = log_expit(-(self.slopes[index, 0] * grid.theta + self.intercepts[index, 0]))
-                table[rows[1:]] = wrong + weight * (table[rows[1:]] - wrong)
-                table[[*no_curve, layout.row_of[index, BLANK_WRONG]]] = wrong
-        moments, _ = summarise_posteriors(table, grid, layout.rows(codes), 1.0)
+                lookup[rows[1:]] = wrong + weight * (lookup[rows[1:]] - wrong)
+                lookup[[*no_curve, coding.row_of[index, BLANK_WRONG]]] = wrong
+        moments, _ = summarise_posteriors(lookup, grid, coding.rows(codes), 1.0)
         return pd.DataFrame(moments, columns=["theta", "se", "log_likelihood"])
 
     def _logits(self, theta: ArrayLike) -> NDArray[np.float64]:
@@ -88,16 +88,16 @@ class Curves:
         return np.nan_to_num(logits, nan=UNCHOSEN_LOGIT)
 
 
-def by_option(values: NDArray, layout: Layout, counts: NDArray) -> NDArray[np.float64]:
+def by_option(values: NDArray, coding: Coding, counts: NDArray) -> NDArray[np.float64]:
     """Arrange values [..., category] as [..., item, option], NaN for an option with no logit.
 
     Zero is put at the average wrong answer, weighted by `counts[item, option]`. Where the key has
     a logit of its own, it is taken against "wrong".
     """
-    arranged = np.where(layout.category_of == NONE, np.nan, values[..., layout.category_of])
+    arranged = np.where(coding.category_of == NONE, np.nan, values[..., coding.category_of])
     arranged[..., 1:], average = from_average_wrong(arranged[..., 1:], counts)
-    nominal = layout.baseline_of == NONE
-    arranged[..., 0] -= np.where(nominal, average, values[..., layout.baseline_of])
+    nominal = coding.baseline_of == NONE
+    arranged[..., 0] -= np.where(nominal, average, values[..., coding.baseline_of])
     return arranged
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
+from analysis.models.coding import GRID_LIMIT, ModelName
 from analysis.models.curves import Curves
 from analysis.models.information import error_roots
-from analysis.models.layout import GRID_LIMIT, ModelName
 from analysis.models.optimise import Solution
 from analysis.models.problem import WELL_CHOSEN, Problem
 from analysis.models.refit import Draws, Refitter
@@ -174,7 +174,7 @@ def fit(
     moments, spans = problem.posteriors(solution, problem.refit_depth(solution) + 2)
     stage = SecondStage.of(study, problem, moments, spans, penalty)
     return Fit(
-        study, problem, solution, penalty, (stage, stage.solve(problem.table(solution), 1e-4))
+        study, problem, solution, penalty, (stage, stage.solve(problem.lookup(solution), 1e-4))
     )
 
 

@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from analysis.models.coding import NONE
 from analysis.models.curves import by_option
-from analysis.models.layout import NONE
 from analysis.models.logits import (
     block_derivatives,
-    fill_table,
+    fill_lookup,
     gather_counts,
     make_workspace,
     maximise_blocks,
@@ -31,10 +31,10 @@ class Curvature:
     def __init__(self, problem: Problem, solution: Solution) -> None:
         self.problem, self.params = problem, solution.params
         self.sample = problem.sample_near(solution, depth=20.0)
-        self.work = make_workspace(problem.layout, problem.grid, solution.active)
+        self.work = make_workspace(problem.coding, problem.grid, solution.active)
         self.gradient = self._gradient(self.params)
         self._expect(self.params)
-        blocks = range(len(problem.layout.precision))
+        blocks = range(len(problem.coding.precision))
         self.basis = sparse.block_diag(
             [sparse.coo_array(self._block_basis(block)) for block in blocks], format="csr"
         )
@@ -44,27 +44,27 @@ class Curvature:
         return self.basis.T @ (self.gradient - self._gradient(self.params + nudge)) / NUDGE
 
     def _expect(self, params: NDArray) -> None:
-        layout, grid = self.problem.layout, self.problem.grid
-        table, counts = np.empty((2, len(layout.row_categories), grid.theta.size))
-        fill_table(params, layout, grid, self.work, table)
-        expected_counts(table, grid, self.sample, np.ones(len(self.sample.rows)), counts)
-        gather_counts(counts, layout, self.work)
+        coding, grid = self.problem.coding, self.problem.grid
+        lookup, counts = np.empty((2, len(coding.row_categories), grid.theta.size))
+        fill_lookup(params, coding, grid, self.work, lookup)
+        expected_counts(lookup, grid, self.sample, np.ones(len(self.sample.rows)), counts)
+        gather_counts(counts, coding, self.work)
 
     def _gradient(self, params: NDArray) -> NDArray[np.float64]:
         self._expect(params)
         gradient, step = np.empty((2, *params.shape))
-        maximise_blocks(params, self.problem.layout, self.problem.grid, self.work, gradient, step)
+        maximise_blocks(params, self.problem.coding, self.problem.grid, self.work, gradient, step)
         return gradient.ravel()
 
     def _block_basis(self, block: int) -> NDArray[np.float64]:
-        layout, work = self.problem.layout, self.work
-        first, end = layout.block_start[block : block + 2]
+        coding, work = self.problem.coding, self.work
+        first, end = coding.block_start[block : block + 2]
         members = work.members[work.member_start[block] : work.member_start[block + 1]]
         size = 2 * len(members)
         basis = np.zeros((2 * (end - first), max(size - 2, 0)))
         if size > 2:
             block_derivatives(
-                self.params, members, layout.precision[block], self.problem.grid, work
+                self.params, members, coding.precision[block], self.problem.grid, work
             )
             # The two smallest eigenvalues belong to the block's free common shift.
             values, vectors = linalg.eigh(work.hessian[:size, :size])
@@ -95,11 +95,11 @@ def error_roots(
     curvature = Curvature(problem, solution)
     free = np.arange(curvature.basis.shape[1])
     if item is not None:
-        categories = problem.layout.category_of[item]
+        categories = problem.coding.category_of[item]
         free = np.unique(curvature.basis[2 * categories[categories != NONE]].nonzero()[1])
     units = np.eye(curvature.basis.shape[1])[free]
     information = np.array([curvature.times(unit)[free] for unit in units])
     values, vectors = linalg.eigh((information + information.T) / 2)
     roots = (curvature.basis[:, free] @ vectors / np.sqrt(np.maximum(values, 1e-12))).T
     roots = np.where(solution.active, roots.reshape(len(roots), -1, 2).transpose(2, 0, 1), np.nan)
-    return by_option(roots, problem.layout, problem.counts)
+    return by_option(roots, problem.coding, problem.counts)

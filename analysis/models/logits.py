@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.models.coding import NONE, Coding, Grid
 from analysis.models.compiled import compiled
 from analysis.models.lanes import LANES, exp, load, log, maximum, store, total
-from analysis.models.layout import NONE, Grid, Layout
 from analysis.models.posterior import aligned
 
 QUADRATIC_STEP = 0.3  # below this, in logits, one Newton step all but solves a block
@@ -31,12 +31,12 @@ class Workspace(NamedTuple):
 
 
 @compiled
-def make_workspace(layout: Layout, grid: Grid, active: NDArray) -> Workspace:
+def make_workspace(coding: Coding, grid: Grid, active: NDArray) -> Workspace:
     members = np.empty(len(active), np.int64)
-    member_start = np.zeros(len(layout.block_start), np.int64)
+    member_start = np.zeros(len(coding.block_start), np.int64)
     found = widest = 0
-    for block in range(len(layout.precision)):
-        for category in range(layout.block_start[block], layout.block_start[block + 1]):
+    for block in range(len(coding.precision)):
+        for category in range(coding.block_start[block], coding.block_start[block + 1]):
             members[found] = category
             found += active[category]
         member_start[block + 1] = found
@@ -90,23 +90,23 @@ def _block_penalty(params: NDArray, members: NDArray, precision: NDArray) -> flo
 
 
 @compiled
-def fill_table(
-    params: NDArray, layout: Layout, grid: Grid, work: Workspace, table: NDArray
+def fill_lookup(
+    params: NDArray, coding: Coding, grid: Grid, work: Workspace, lookup: NDArray
 ) -> float:
-    """Fill `table[row, node]` with log-probabilities, and return the penalty."""
+    """Fill `lookup[row, node]` with log-probabilities, and return the penalty."""
     penalty = 0.0
-    for block in range(len(layout.precision)):
+    for block in range(len(coding.precision)):
         members = work.members[work.member_start[block] : work.member_start[block + 1]]
         if len(members):
             _block_probabilities(params, members, grid, work)
-            penalty += _block_penalty(params, members, layout.precision[block])
-    for row in range(len(table)):
+            penalty += _block_penalty(params, members, coding.precision[block])
+    for row in range(len(lookup)):
         for lane in range(0, grid.theta.size, LANES):
             logs = load(grid.theta, 0, lane) * 0.0
-            for part in range(layout.row_categories.shape[1]):
-                if layout.row_categories[row, part] != NONE:
-                    logs = logs + load(work.log_probability, layout.row_categories[row, part], lane)
-            store(table, row, lane, logs)
+            for part in range(coding.row_categories.shape[1]):
+                if coding.row_categories[row, part] != NONE:
+                    logs = logs + load(work.log_probability, coding.row_categories[row, part], lane)
+            store(lookup, row, lane, logs)
     return penalty
 
 
@@ -190,12 +190,12 @@ def _solve_newton(work: Workspace, size: int) -> None:
 
 
 @compiled
-def gather_counts(counts: NDArray, layout: Layout, work: Workspace) -> None:
+def gather_counts(counts: NDArray, coding: Coding, work: Workspace) -> None:
     """Pass the rows' expected counts on to their categories."""
     work.chosen[:] = 0.0
     for row in range(len(counts)):
-        for part in range(layout.row_categories.shape[1]):
-            category = layout.row_categories[row, part]
+        for part in range(coding.row_categories.shape[1]):
+            category = coding.row_categories[row, part]
             if category != NONE:
                 for lane in range(0, counts.shape[1], LANES):
                     summed = load(work.chosen, category, lane) + load(counts, row, lane)
@@ -204,7 +204,7 @@ def gather_counts(counts: NDArray, layout: Layout, work: Workspace) -> None:
 
 @compiled
 def maximise_blocks(
-    params: NDArray, layout: Layout, grid: Grid, work: Workspace, gradient: NDArray, step: NDArray
+    params: NDArray, coding: Coding, grid: Grid, work: Workspace, gradient: NDArray, step: NDArray
 ) -> float:
     """Fill in the gradient at `params`, and the step to every block's maximum given the counts.
 
@@ -214,14 +214,14 @@ def maximise_blocks(
     move = np.empty(len(work.vector))
     gradient[:] = 0.0
     longest = 0.0
-    for block in range(len(layout.precision)):
+    for block in range(len(coding.precision)):
         members = work.members[work.member_start[block] : work.member_start[block + 1]]
         size = 2 * len(members)
         if size < 4:
             continue
         best = -np.inf
         for attempt in range(NEWTON_STEPS):
-            value = block_derivatives(moved, members, layout.precision[block], grid, work)
+            value = block_derivatives(moved, members, coding.precision[block], grid, work)
             if attempt == 0:
                 for i in range(size):
                     gradient[members[i // 2], i % 2] = work.vector[i]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.models.coding import Grid
 from analysis.models.compiled import compiled
 from analysis.models.lanes import LANES, exp, load, maximum, store, total
-from analysis.models.layout import Grid
 from analysis.models.posterior import Sample, aligned, batch_posteriors, make_scratch
 
 LONGEST_STEP = 2.0  # in logits
@@ -35,7 +35,7 @@ class Totals(NamedTuple):
 
 @compiled
 def add_up_wrong_answers(
-    table: NDArray,
+    lookup: NDArray,
     grid: Grid,
     sample: Sample,
     weights: NDArray,
@@ -45,11 +45,11 @@ def add_up_wrong_answers(
     strata, items, distractors = shape
     chosen = np.zeros((strata, items, distractors, 2))
     mass = np.zeros((strata, items, 2, grid.theta.size))
-    scratch, slab = make_scratch(table, sample), aligned(2 * items, LANES, table)
+    scratch, slab = make_scratch(lookup, sample), aligned(2 * items, LANES, lookup)
     for batch in range(len(sample.batches)):
         stratum = answers.stratum[batch]
         own_grid = Grid(grid.theta, answers.log_priors[stratum : stratum + 1], grid.size)
-        people, _ = batch_posteriors(table, own_grid, sample, batch, weights, scratch)
+        people, _ = batch_posteriors(lookup, own_grid, sample, batch, weights, scratch)
         if len(people) == 0:
             continue
         first, width = sample.batches[batch, 2:]

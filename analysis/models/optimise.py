@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.models.coding import NONE, Coding, Grid
 from analysis.models.compiled import compiled
-from analysis.models.layout import NONE, Grid, Layout
-from analysis.models.logits import fill_table, gather_counts, make_workspace, maximise_blocks
+from analysis.models.logits import fill_lookup, gather_counts, make_workspace, maximise_blocks
 from analysis.models.posterior import Sample, aligned, expected_counts
 
 MEMORY = 40  # BFGS updates before S starts afresh
@@ -29,17 +29,17 @@ class Solution(NamedTuple):
 
 
 @compiled
-def _chosen_categories(layout: Layout, counts: NDArray) -> NDArray:
+def _chosen_categories(coding: Coding, counts: NDArray) -> NDArray:
     """Which categories are in the model: those chosen, and both sides of every key."""
-    active = np.zeros(layout.block_start[-1], np.bool_)
+    active = np.zeros(coding.block_start[-1], np.bool_)
     for row in range(len(counts)):
         if counts[row].sum() > 0:
-            for category in layout.row_categories[row]:
+            for category in coding.row_categories[row]:
                 if category != NONE:
                     active[category] = True
-    for item in range(len(layout.baseline_of)):
-        if layout.baseline_of[item] != NONE:
-            active[layout.baseline_of[item]] = active[layout.category_of[item, 0]] = True
+    for item in range(len(coding.baseline_of)):
+        if coding.baseline_of[item] != NONE:
+            active[coding.baseline_of[item]] = active[coding.category_of[item, 0]] = True
     return active
 
 
@@ -75,14 +75,14 @@ def _correction(vector: NDArray, slow: NDArray, moves: NDArray, misses: NDArray)
 
 
 @compiled
-def _is_mirrored(counts: NDArray, chosen: NDArray, layout: Layout, grid: Grid) -> bool:
+def _is_mirrored(counts: NDArray, chosen: NDArray, coding: Coding, grid: Grid) -> bool:
     """Whether ability falls as the number correct rises."""
     mass = moment = correct = correct_moment = 0.0
     for row in range(len(counts)):
         for node in range(grid.size):
             mass += counts[row, node]
             moment += counts[row, node] * grid.theta[0, node]
-    for key in layout.category_of[:, 0]:
+    for key in coding.category_of[:, 0]:
         for node in range(grid.size):
             correct += chosen[key, node]
             correct_moment += chosen[key, node] * grid.theta[0, node]
@@ -92,7 +92,7 @@ def _is_mirrored(counts: NDArray, chosen: NDArray, layout: Layout, grid: Grid) -
 @compiled
 def maximise(
     start: NDArray,
-    layout: Layout,
+    coding: Coding,
     grid: Grid,
     sample: Sample,
     weights: NDArray,
@@ -107,9 +107,9 @@ def maximise(
     That step is still taken. The solution is oriented so that ability rises with the score.
     """
     active = np.ones(len(start), np.bool_)  # until the first pass shows what nobody chose
-    work = make_workspace(layout, grid, active)
-    table = aligned(len(layout.row_categories), grid.theta.size, weights)
-    counts = aligned(len(table), grid.theta.size, start)
+    work = make_workspace(coding, grid, active)
+    lookup = aligned(len(coding.row_categories), grid.theta.size, weights)
+    counts = aligned(len(lookup), grid.theta.size, start)
     rounding = 1e-7 if weights.itemsize == 4 else 1e-13
 
     params, gradient, em_step = start.copy(), np.empty_like(start), np.empty_like(start)
@@ -121,13 +121,13 @@ def maximise(
 
     while passes < max_passes and not converged:
         passes += 1
-        penalty = fill_table(params, layout, grid, work, table)
-        log_likelihood, spill = expected_counts(table, grid, sample, weights, counts)
+        penalty = fill_lookup(params, coding, grid, work, lookup)
+        log_likelihood, spill = expected_counts(lookup, grid, sample, weights, counts)
         value = log_likelihood - penalty
         if passes == 1:
-            active = _chosen_categories(layout, counts)
+            active = _chosen_categories(coding, counts)
             if not active.all():
-                work = make_workspace(layout, grid, active)
+                work = make_workspace(coding, grid, active)
                 continue
         if not value >= best - rounding * abs(best):
             # Overshot: go back half way, twice, and then trust only EM.
@@ -140,8 +140,8 @@ def maximise(
                 learnt = 0
             continue
         best, retreats = value, 0
-        gather_counts(counts, layout, work)
-        block_distance = maximise_blocks(params, layout, grid, work, gradient, em_step)
+        gather_counts(counts, coding, work)
+        block_distance = maximise_blocks(params, coding, grid, work, gradient, em_step)
 
         _add(last_g, -1.0, g)  # now the fall of the gradient over the last move
         curvature = _dot(move, last_g)
@@ -169,7 +169,7 @@ def maximise(
             last_g[i], last_em[i] = g[i], em[i]
             x[i] += move[i]
 
-    if _is_mirrored(counts, work.chosen, layout, grid):
+    if _is_mirrored(counts, work.chosen, coding, grid):
         for category in range(len(params)):
             params[category, 0] = -params[category, 0]
     return Solution(params, active, converged, passes, spill)

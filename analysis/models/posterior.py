@@ -1,13 +1,13 @@
-"""The hot loop: from a table of log-probabilities to expected counts (the E-step)."""
+"""The hot loop: from a lookup of log-probabilities to expected counts (the E-step)."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.models.coding import Grid
 from analysis.models.compiled import compiled
 from analysis.models.lanes import LANES, exp, largest, load, log, maximum, store, total
-from analysis.models.layout import Grid
 
 BATCH = 512  # respondents summed in working precision before they join the float64 counts
 WINDOW_STEP = 4  # windows begin at multiples of this, so that many respondents share one
@@ -22,7 +22,7 @@ class Sample(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    slab: NDArray  # sixteen nodes of the table, which fit the L1 cache
+    slab: NDArray  # sixteen nodes of the lookup, which fit the L1 cache
     posterior: NDArray  # [slot, node of the window], relative to its peak
     shares: NDArray  # [0, slot] makes a posterior sum to its respondent's weight
     drawn: NDArray[np.uint64]
@@ -59,18 +59,18 @@ def aligned(rows: int, columns: int, like: NDArray) -> NDArray:
 
 
 @compiled
-def make_scratch(table: NDArray, sample: Sample) -> Scratch:
+def make_scratch(lookup: NDArray, sample: Sample) -> Scratch:
     return Scratch(
-        aligned(1, len(table) * LANES, table),
-        aligned(BATCH, sample.batches[:, 3].max(), table),
-        aligned(2, BATCH, table),
+        aligned(1, len(lookup) * LANES, lookup),
+        aligned(BATCH, sample.batches[:, 3].max(), lookup),
+        aligned(2, BATCH, lookup),
         np.empty(BATCH, np.uint64),
     )
 
 
 @compiled
 def batch_posteriors(
-    table: NDArray, grid: Grid, sample: Sample, batch: int, weights: NDArray, scratch: Scratch
+    lookup: NDArray, grid: Grid, sample: Sample, batch: int, weights: NDArray, scratch: Scratch
 ) -> tuple[NDArray, float]:
     """Leave a batch's posteriors in the scratch. Returns who has weight, and their likelihood."""
     slab, posterior, shares, drawn = scratch
@@ -83,25 +83,25 @@ def batch_posteriors(
     if size == 0:
         return people, 0.0
     for lane in range(0, width, LANES):
-        _add_up_answers(table, grid, sample.rows, people, first + lane, slab, posterior, lane)
+        _add_up_answers(lookup, grid, sample.rows, people, first + lane, slab, posterior, lane)
     return people, _normalise(posterior, width, people, weights, shares)
 
 
 @compiled
 def expected_counts(
-    table: NDArray, grid: Grid, sample: Sample, weights: NDArray, counts: NDArray
+    lookup: NDArray, grid: Grid, sample: Sample, weights: NDArray, counts: NDArray
 ) -> tuple[float, float]:
-    """Fill `counts[row, node]`, working in the table's precision.
+    """Fill `counts[row, node]`, working in the lookup's precision.
 
     Returns the log-likelihood, and the most weight just outside anyone's window, as a share of
     that posterior's peak.
     """
-    scratch = make_scratch(table, sample)
+    scratch = make_scratch(lookup, sample)
     slab, posterior, shares, _ = scratch
     counts[:] = 0.0
     log_likelihood = spill = 0.0
     for batch in range(len(sample.batches)):
-        people, value = batch_posteriors(table, grid, sample, batch, weights, scratch)
+        people, value = batch_posteriors(lookup, grid, sample, batch, weights, scratch)
         size, (first, width) = len(people), sample.batches[batch, 2:]
         if size == 0:
             continue
@@ -117,7 +117,7 @@ def expected_counts(
 
 @compiled
 def _add_up_answers(
-    table: NDArray,
+    lookup: NDArray,
     grid: Grid,
     rows: NDArray,
     people: NDArray,
@@ -126,9 +126,9 @@ def _add_up_answers(
     posterior: NDArray,
     lane: int,
 ) -> None:
-    """A log-posterior is the prior plus one row of the table for each answer."""
-    for row in range(len(table)):
-        store(slab, 0, row * LANES, load(table, row, node))
+    """A log-posterior is the prior plus one row of the lookup for each answer."""
+    for row in range(len(lookup)):
+        store(slab, 0, row * LANES, load(lookup, row, node))
     prior = load(slab, 0, 0) + load(grid.log_prior, 0, node)  # row 0 is zeros
     for slot in range(0, len(people), 2):
         # Two respondents at a time, so that one sum advances while the other waits.
@@ -221,19 +221,19 @@ def _exponentiate(values: NDArray, row: int, width: int, peak: float) -> float:
 
 @compiled
 def summarise_posteriors(
-    table: NDArray, grid: Grid, rows: NDArray, depth: float
+    lookup: NDArray, grid: Grid, rows: NDArray, depth: float
 ) -> tuple[NDArray, NDArray]:
     """Each one's (mean, SD, log-likelihood), and span of nodes within `depth` of the peak."""
     width = grid.theta.size
     moments = np.empty((len(rows), 3))
     spans = np.empty((len(rows), 2), np.int64)
-    posterior = aligned(1, width, table)
+    posterior = aligned(1, width, lookup)
     floor = np.exp(-depth)
     for person in range(len(rows)):
         for lane in range(0, width, LANES):
             joint = load(grid.log_prior, 0, lane)
             for item in range(rows.shape[1]):
-                joint = joint + load(table, rows[person, item], lane)
+                joint = joint + load(lookup, rows[person, item], lane)
             store(posterior, 0, lane, joint)
         peak = _peak(posterior, 0, width)
         mass = _exponentiate(posterior, 0, width, peak)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from analysis.models.coding import NONE, Coding, Grid, ModelName, bundle, make_coding, make_grid
 from analysis.models.curves import Curves, by_option
-from analysis.models.layout import NONE, Grid, Layout, ModelName, bundle, make_grid, make_layout
-from analysis.models.logits import fill_table, make_workspace
+from analysis.models.logits import fill_lookup, make_workspace
 from analysis.models.optimise import Solution, maximise
 from analysis.models.posterior import Sample, make_sample, summarise_posteriors
 from analysis.study.data import Item, Study
@@ -21,7 +21,7 @@ MAX_SPILL = 1e-3  # of a posterior's peak; beyond it, a window cut off weight th
 class Problem:
     model: ModelName
     items: tuple[Item, ...]
-    layout: Layout
+    coding: Coding
     grid: Grid
     rows: NDArray[np.uint16]
     counts: NDArray[np.int64]  # [item, option]
@@ -30,52 +30,52 @@ class Problem:
     def of(
         cls, study: Study, model: ModelName, penalty: float, nodes: int, bundled: bool = False
     ) -> "Problem":
-        layout = make_layout(model, [len(item.options) for item in study.items], penalty)
-        counts = np.zeros(layout.category_of.shape, np.int64)
+        coding = make_coding(model, [len(item.options) for item in study.items], penalty)
+        counts = np.zeros(coding.category_of.shape, np.int64)
         for index, chosen in enumerate(study.counts()):
             counts[index, : len(chosen)] = chosen
-        layout, rows = (
-            bundle(layout, study.codes) if bundled else (layout, layout.rows(study.codes))
+        coding, rows = (
+            bundle(coding, study.codes) if bundled else (coding, coding.rows(study.codes))
         )
-        return cls(model, study.items, layout, make_grid(nodes), rows, counts)
+        return cls(model, study.items, coding, make_grid(nodes), rows, counts)
 
     def with_nodes(self, nodes: int) -> "Problem":
         return replace(self, grid=make_grid(nodes))
 
     def rough_start(self) -> NDArray[np.float64]:
         """Every key at slope 1, and intercepts that give roughly the observed shares."""
-        layout = self.layout
-        params = np.zeros((layout.block_start[-1], 2))
-        present = layout.category_of != NONE
-        params[layout.category_of[present], 1] = np.log(self.counts[present] + 0.5)
-        nested = layout.baseline_of != NONE
-        params[layout.baseline_of[nested], 1] = np.log(self.counts[nested, 1:].sum(axis=1) + 0.5)
-        params[layout.category_of[:, 0], 0] = 1.0
+        coding = self.coding
+        params = np.zeros((coding.block_start[-1], 2))
+        present = coding.category_of != NONE
+        params[coding.category_of[present], 1] = np.log(self.counts[present] + 0.5)
+        nested = coding.baseline_of != NONE
+        params[coding.baseline_of[nested], 1] = np.log(self.counts[nested, 1:].sum(axis=1) + 0.5)
+        params[coding.category_of[:, 0], 0] = 1.0
         return params
 
     def start_at(self, slopes: NDArray, intercepts: NDArray) -> NDArray[np.float64]:
         """The kernel's parameters for slopes and intercepts [item, option]."""
-        params = np.zeros((self.layout.block_start[-1], 2))
-        present = self.layout.category_of != NONE
+        params = np.zeros((self.coding.block_start[-1], 2))
+        present = self.coding.category_of != NONE
         given = np.column_stack([slopes[present], intercepts[present]])
-        params[self.layout.category_of[present]] = np.nan_to_num(given)
+        params[self.coding.category_of[present]] = np.nan_to_num(given)
         return params
 
     def free(self, solution: Solution) -> int:
         """How many parameters: two for each category but one of every block."""
-        chosen = np.add.reduceat(solution.active, self.layout.block_start[:-1])
+        chosen = np.add.reduceat(solution.active, self.coding.block_start[:-1])
         return int(2 * np.maximum(chosen - 1, 0).sum())
 
-    def table(self, solution: Solution) -> NDArray[np.float64]:
+    def lookup(self, solution: Solution) -> NDArray[np.float64]:
         """Log-probabilities [row, node]."""
-        table = np.empty((len(self.layout.row_categories), self.grid.theta.size))
-        work = make_workspace(self.layout, self.grid, solution.active)
-        fill_table(solution.params, self.layout, self.grid, work, table)
-        return table
+        lookup = np.empty((len(self.coding.row_categories), self.grid.theta.size))
+        work = make_workspace(self.coding, self.grid, solution.active)
+        fill_lookup(solution.params, self.coding, self.grid, work, lookup)
+        return lookup
 
     def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
         """See `summarise_posteriors`."""
-        return summarise_posteriors(self.table(solution), self.grid, self.rows, depth)
+        return summarise_posteriors(self.lookup(solution), self.grid, self.rows, depth)
 
     def refit_depth(self, solution: Solution) -> float:
         """The fewer respondents a parameter has, the further posteriors move in a refit."""
@@ -101,7 +101,7 @@ class Problem:
         drawn = np.ones(len(self.rows)) if weights is None else weights[sample.order]
         solution = maximise(
             start,
-            self.layout,
+            self.coding,
             self.grid,
             sample,
             drawn.astype(precision, copy=False),
@@ -122,4 +122,4 @@ class Problem:
 
     def _by_option(self, solution: Solution, part: int) -> NDArray[np.float64]:
         values = np.where(solution.active, solution.params[:, part], np.nan)
-        return by_option(values, self.layout, self.counts)
+        return by_option(values, self.coding, self.counts)

@@ -114,5 +114,5 @@ class Refitter:
         solution = self.solve(weights)
         if self.second is None:
             return solution, None
-        (stage, start), table = self.second, self.problem.table(solution)
-        return solution, stage.solve(table, SECOND_STAGE_TOLERANCE, start, weights, np.float32)
+        (stage, start), lookup = self.second, self.problem.lookup(solution)
+        return solution, stage.solve(lookup, SECOND_STAGE_TOLERANCE, start, weights, np.float32)

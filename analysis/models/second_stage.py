@@ -19,8 +19,8 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from scipy.special import softmax
 
+from analysis.models.coding import SLOPE_SD, Grid
 from analysis.models.curves import Curves, from_average_wrong
-from analysis.models.layout import SLOPE_SD, Grid
 from analysis.models.moments import Totals, WrongAnswers, add_up_wrong_answers, solve_distractors
 from analysis.models.posterior import Sample, make_sample, summarise_posteriors
 from analysis.models.problem import Problem
@@ -81,17 +81,17 @@ class SecondStage:
 
     def solve(
         self,
-        table: NDArray,
+        lookup: NDArray,
         tolerance: float,
         start: Distractors | None = None,
         weights: NDArray | None = None,
         precision: DTypeLike = np.float64,
     ) -> Distractors:
-        """`table` has the first stage's log-probabilities, from any model of right and wrong."""
+        """`lookup` has the first stage's log-probabilities, from any model of right and wrong."""
         drawn = np.ones(len(self.sample.order)) if weights is None else weights[self.sample.order]
         shape = (self.answers.stratum.max() + 1, len(self.counts), self.counts.shape[1] - 1)
         totals = add_up_wrong_answers(
-            table.astype(precision), self.grid, self.sample, drawn.astype(precision),
+            lookup.astype(precision), self.grid, self.sample, drawn.astype(precision),
             self.answers, shape,
         )  # fmt: skip
         if start is None:
@@ -129,11 +129,11 @@ def slopes_given(study: Study, right: NDArray, penalty: float) -> NDArray[np.flo
     """
     first = Problem.of(study, "2pl", penalty, right.shape[1])
     logs = np.nan_to_num(np.log([right.clip(1e-12), (1 - right).clip(1e-12)]))
-    table = np.zeros((len(first.layout.row_categories), first.grid.theta.size))
-    table[first.layout.row_of[:, [CORRECT, BLANK_WRONG]].T, : first.grid.size] = logs
-    moments, spans = summarise_posteriors(table, first.grid, first.rows, 12.0)
+    lookup = np.zeros((len(first.coding.row_categories), first.grid.theta.size))
+    lookup[first.coding.row_of[:, [CORRECT, BLANK_WRONG]].T, : first.grid.size] = logs
+    moments, spans = summarise_posteriors(lookup, first.grid, first.rows, 12.0)
     stage = SecondStage.of(study, first, moments, spans, penalty)
-    return stage.slopes(stage.solve(table, 0.01))
+    return stage.slopes(stage.solve(lookup, 0.01))
 
 
 def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDArray) -> NDArray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.models.simulate import plausible_abilities
+from analysis.models.draw import plausible_abilities
 from analysis.plots.labels import option_colours
 from analysis.quality.observed import observed_shares
 from analysis.ranking.rank import Ranking, slope_densities

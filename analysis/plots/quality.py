@@ -59,9 +59,9 @@ def dependence(fit: ModelFit, dimensions: Dimensionality, *, ax: Ax = None) -> F
     """Two panels: the eigenvalues against those of one ability, and Q3 of each pair of items.
 
     >>> from analysis import fit, model_fit, simulate
-    >>> from analysis.quality.dependence import Replicas, dimensionality
+    >>> from analysis.quality.dependence import dimensionality
     >>> two_pl = fit(study := simulate(200, 8), "2pl")
-    >>> len(dependence(model_fit(fit(study), two_pl), dimensionality(Replicas.of(two_pl))).axes)
+    >>> len(dependence(model_fit(fit(study), two_pl), dimensionality(two_pl)).axes)
     2
     """
     figure, (scree, pairs) = canvas.panels(2, 2, 2.3, ("", ""), ax)

@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from analysis.models import Fit
-from analysis.models.simulate import replica
 from analysis.quality.classical import phi_matrix
 from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING
 
 NOTABLE_Q3 = 0.2
 REPLICAS = 39
-FULL_REPLICAS = 4
 MOST_SETS = 3000
 NOTABLE_RATIO = 1.25
 
@@ -40,34 +38,6 @@ def q3(two_pl: Fit) -> pd.DataFrame:
     table = pd.DataFrame({"first": names[first], "second": names[second], "q3": values})
     notable = np.maximum(NOTABLE_Q3, 3 / np.sqrt(np.maximum(n, 1)))
     return table.assign(flagged=table["q3"] - table["q3"].mean() > notable)
-
-
-@dataclass(frozen=True, eq=False)
-class Replicas:
-    """A sample of the real answers, and synthetic ones from the fit with the same blanks.
-
-    The first four of `simulated` say which wrong answer was chosen, and the rest only that one was.
-    """
-
-    observed: NDArray[np.int8]
-    students: NDArray[np.int64]
-    simulated: list[NDArray[np.int8]]
-
-    @classmethod
-    def of(cls, fit: Fit) -> "Replicas":
-        rng = np.random.default_rng(fit.study.settings.resampling.seed)
-        sets = rng.permutation(len(fit.study))[:MOST_SETS]
-        observed = fit.study.codes[sets]
-        keys = np.array([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]], np.float32)
-        mean, se = fit.abilities.to_numpy()[sets].T
-        simulated = [replica(fit, rng, sets) for _ in range(FULL_REPLICAS)]
-        for _ in range(REPLICAS - FULL_REPLICAS):
-            theta = rng.normal(mean, se).astype(np.float32)[:, None]
-            chance = (1 + np.tanh((theta * keys[0] + keys[1]) / 2)) / 2
-            simulated.append((rng.random(chance.shape, np.float32) > chance) * np.int8(BLANK_WRONG))
-        for codes in simulated:
-            codes[observed == MISSING] = MISSING
-        return cls(observed, fit.study.students[sets], simulated)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +67,26 @@ class Dimensionality:
         return bool(self.second["observed"] > self.second["needed"])
 
 
-def dimensionality(replicas: Replicas) -> Dimensionality:
+def dimensionality(fit: Fit) -> Dimensionality:
+    """Each replica is drawn for a sample of the real students, and has their blanks."""
+    rng = np.random.default_rng(fit.study.settings.resampling.seed)
+    sets = rng.permutation(len(fit.study))[:MOST_SETS]
+    observed = fit.study.codes[sets]
+    slopes, intercepts = np.array([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]], "f4")
+    mean, se = fit.abilities.to_numpy()[sets].T
+
+    def replica() -> NDArray[np.int8]:
+        theta = rng.normal(mean, se).astype(np.float32)[:, None]
+        chance = (1 + np.tanh((theta * slopes + intercepts) / 2)) / 2
+        wrong = rng.random(chance.shape, np.float32) > chance
+        return np.where(observed == MISSING, observed, wrong * np.int8(BLANK_WRONG))
+
     def largest(codes: NDArray) -> NDArray:
         return np.linalg.eigvalsh(np.nan_to_num(phi_matrix(codes)))[::-1][:8]
 
-    simulated = np.array([largest(codes) for codes in replicas.simulated])
+    simulated = np.array([largest(replica()) for _ in range(REPLICAS)])
     columns = {
-        "observed": largest(replicas.observed),
+        "observed": largest(observed),
         "expected": simulated.mean(axis=0),
         "highest": simulated.max(axis=0),
     }

@@ -10,7 +10,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit, log_expit, logit
 
 from analysis.models import Fit
-from analysis.models.layout import KEY_INTERCEPT_SD, SLOPE_SD
+from analysis.models.coding import KEY_INTERCEPT_SD, SLOPE_SD
 from analysis.models.posterior import expected_counts, make_sample, summarise_posteriors
 from analysis.models.problem import MAX_SPILL, Problem
 from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING, Study
@@ -39,10 +39,10 @@ class _Likelihood:
     def __init__(self, study: Study, nodes: int, penalty: float) -> None:
         self.problem = Problem.of(study, "2pl", 0.0, nodes)
         self.theta = self.problem.grid.theta[0]
-        self.rows = self.problem.layout.row_of[:, [CORRECT, BLANK_WRONG]].T
+        self.rows = self.problem.coding.row_of[:, [CORRECT, BLANK_WRONG]].T
         self.precision = penalty * np.array([0.0, SLOPE_SD**-2, KEY_INTERCEPT_SD**-2])
         self.table, self.counts = np.zeros(
-            (2, len(self.problem.layout.row_categories), len(self.theta))
+            (2, len(self.problem.coding.row_categories), len(self.theta))
         )
         self.weights, self.spill = np.ones(len(study)), 0.0
 

@@ -9,9 +9,9 @@ from scipy.special import expit
 
 from analysis.inference import ALPHA, adjust, chi2_tail
 from analysis.models import Fit
+from analysis.models.draw import replica
 from analysis.models.estimate import WELL_CHOSEN
 from analysis.models.second_stage import sittings_of
-from analysis.models.simulate import replica
 from analysis.quality.observed import level_bins
 from analysis.study.data import CORRECT, MISSING
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_expit, softmax
 
 from analysis.models import Fit
-from analysis.models.layout import KEY_INTERCEPT_SD, SLOPE_SD
+from analysis.models.coding import KEY_INTERCEPT_SD, SLOPE_SD
 from analysis.study.data import CORRECT, MISSING
 
 ROWS_AT_ONCE = 10_000

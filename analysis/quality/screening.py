@@ -1,22 +1,20 @@
 """Signs that the data or the key are not what they seem."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.inference import ALPHA, normal_above, t_above
-from analysis.quality.dependence import FULL_REPLICAS, Replicas
+from analysis.models.copies import copied_rows
 from analysis.study.blanks import rest_scores
 from analysis.study.data import CORRECT, MIN_GROUP, Item, Study
 
 WEAK_KEY = 0.1  # correlation with the rest score
-ALIKE = 0.9  # share of the items answered identically
 SOUND_KEY = 0.2
 LEAST_BISERIAL = 0.2
-SHARED_ERRORS = 5
+NOTABLE_COPIES = 0.01
 
 
 def _option_correlations(study: Study) -> Iterator[tuple[Item, NDArray, NDArray]]:
@@ -72,45 +70,6 @@ def doubtful_keys(study: Study) -> pd.DataFrame:
     )
 
 
-@dataclass(frozen=True)
-class Twins:
-    """Of the sets `examined`, how many are 90% `alike` another student's, and how many of those
-    are `telling`, since they also share five wrong answers with it. Beside each, what the model
-    expects by chance.
-    """
-
-    examined: int
-    alike: int
-    telling: int
-    expected_alike: float
-    expected_telling: float
-
-    @property
-    def flagged(self) -> bool:
-        """Good students agree on an easy test by being right, so only shared errors count."""
-        expected = self.expected_telling
-        return bool(self.telling > max(1.5 * expected, expected + 5 * np.sqrt(expected + 1)))
-
-
-def twins(replicas: Replicas) -> Twins:
-    """Count look-alike response sets in the data and in its replicas."""
-    simulated = [
-        _count_twins(codes, replicas.students) for codes in replicas.simulated[:FULL_REPLICAS]
-    ]
-    observed = _count_twins(replicas.observed, replicas.students)
-    return Twins(len(replicas.observed), *observed, *np.mean(simulated, axis=0).tolist())
-
-
-def _count_twins(codes: NDArray, students: NDArray) -> tuple[int, int]:
-    items = codes.shape[1]
-    chosen = np.hstack([codes == code for code in range(max(codes.max(), 0) + 1)])
-    used = chosen.any(axis=0)
-    wrong_columns = (np.arange(len(used)) >= items)[used]
-    marks = chosen[:, used].astype(np.float32)
-    alike = marks @ marks.T >= ALIKE * items - 1e-3
-    np.fill_diagonal(alike, False)
-    some = np.flatnonzero(alike.any(axis=1))
-    alike = alike[np.ix_(some, some)] & (students[some, None] != students[some])
-    wrong = marks[np.ix_(some, wrong_columns)]
-    telling = alike & (wrong @ wrong.T >= min(SHARED_ERRORS, items / 2))
-    return int(alike.any(axis=1).sum()), int(telling.any(axis=1).sum())
+def many_copies(study: Study) -> bool:
+    """Whether so many rows repeat another that it is no chance: two, and one in a hundred."""
+    return copied_rows(study) >= max(2, NOTABLE_COPIES * len(study))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.inference import ALPHA
 from analysis.models import Fit
-from analysis.models.simulate import plausible_abilities
+from analysis.models.draw import plausible_abilities
 from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
 from analysis.quality.dependence import q3
 from analysis.quality.dichotomous import compare_models, fit_3pl, fit_rasch

@@ -1,4 +1,4 @@
-"""Look for refits that fall into separate clusters, and try the dummy respondent as their cause."""
+"""Look for refits that fall into separate clumps, and try the dummy respondent as their cause."""
 
 from dataclasses import dataclass, replace
 
@@ -15,16 +15,14 @@ from analysis.models.refit import Draws
 from analysis.ranking.rank import Ranking
 from analysis.study.data import study_from_codes
 
-GAP = 4.0  # an empty stretch this many robust SDs wide separates two clusters
-SMALLEST_CLUSTER = 5
+GAP = 4.0  # an empty stretch this many robust SDs wide separates two clumps
+SMALLEST_CLUMP = 5
 DUMMY_FITS = 200
 DUMMY_RESPONDENTS = 20_000  # the experiment uses at most so many
 START_SD = 2.0
 
 
-def clusters(
-    values: NDArray, least_gap: float, smallest: int = SMALLEST_CLUSTER
-) -> NDArray[np.int64]:
+def clumps(values: NDArray, least_gap: float, smallest: int = SMALLEST_CLUMP) -> NDArray[np.int64]:
     """Number the runs of values that gaps separate, from the lowest, ignoring stray values."""
     ordered = np.sort(values)
     cuts = np.flatnonzero(np.diff(ordered) > least_gap) + 1
@@ -40,7 +38,7 @@ class Screen:
     """Each refit's place, in robust SDs, on two directions along which slopes move together."""
 
     places: pd.DataFrame
-    apart: int  # refits outside the largest cluster
+    apart: int  # refits outside the largest clump
     widest_gap: float
 
 
@@ -59,9 +57,9 @@ def screen_replicates(ranking: Ranking) -> Screen:
     places = pd.DataFrame({"mean": deviations.mean(axis=1), "component": deviations @ component})
     places = (places - places.median()) / stats.median_abs_deviation(places, scale="normal")
     apart = max(
-        len(places) - np.bincount(clusters(places[name].to_numpy(), GAP)).max() for name in places
+        len(places) - np.bincount(clumps(places[name].to_numpy(), GAP)).max() for name in places
     )
-    inner = np.sort(places, axis=0)[SMALLEST_CLUSTER - 1 : 1 - SMALLEST_CLUSTER]
+    inner = np.sort(places, axis=0)[SMALLEST_CLUMP - 1 : 1 - SMALLEST_CLUMP]
     return Screen(places, int(apart), float(np.diff(inner, axis=0).max()))
 
 
@@ -69,7 +67,7 @@ def screen_replicates(ranking: Ranking) -> Screen:
 class DummyExperiment:
     """`slopes[fit, item, option]` are measured from the dummy's option, as the paper's are.
 
-    `fits` has each one's `start`, mean slope (`level`), dummy's `ability` and `cluster`.
+    `fits` has each one's `start`, mean slope (`level`), dummy's `ability` and `clump`.
     """
 
     slopes: NDArray[np.float32]
@@ -78,8 +76,8 @@ class DummyExperiment:
     common: NDArray[np.bool_]  # [item, option], the well-chosen distractors
 
     def summary(self) -> pd.DataFrame:
-        """A row a cluster. `gap_change` is how far slope gaps are from the largest cluster's."""
-        groups = self.fits.groupby("cluster")
+        """A row a clump. `gap_change` is how far slope gaps are from the largest clump's."""
+        groups = self.fits.groupby("clump")
         summary = groups.agg(
             fits=("level", "size"), level=("level", "median"), ability=("ability", "median")
         )
@@ -133,5 +131,5 @@ def dummy_experiment(fit: Fit, fits: int = DUMMY_FITS) -> DummyExperiment:
     relative = np.array(found, np.float32)
     table = pd.DataFrame(rows, columns=["start", "ability"])
     table["level"] = np.nanmean(relative[:, common], axis=1)
-    table["cluster"] = clusters(table["level"].to_numpy(), least_gap=1.0, smallest=1) + 1
+    table["clump"] = clumps(table["level"].to_numpy(), least_gap=1.0, smallest=1) + 1
     return DummyExperiment(relative, table, fits - len(table), common)

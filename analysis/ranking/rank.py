@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.models import Fit, fit
-from analysis.models.copies import copy_sets
+from analysis.models.copies import copied_rows
 from analysis.ranking.contrasts import compare_options, spread
 from analysis.ranking.density import density
 from analysis.ranking.order import Order
@@ -61,7 +61,7 @@ class Ranking(Order):
             "failed_replicates": self.replicates.failed,
             "estimation": self.fit.estimation,
             "classes": 0 if study.classes is None else len(study.classes.unique().dropna()),
-            "copied_rows": len(study) - 1 - int(copy_sets(study).max()),
+            "copied_rows": copied_rows(study),
             "nodes": self.fit.nodes,
             "penalty": self.fit.penalty,
             "seed": study.settings.resampling.seed,

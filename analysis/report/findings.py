@@ -18,13 +18,13 @@ import pandas as pd
 import analysis
 from analysis.cache import Cache
 from analysis.comparison.sources import read_source
-from analysis.learning import Calibration, calibrate
+from analysis.learning import Calibration, calibrate, held_out_comparison
 from analysis.learning.calibration import match
 from analysis.models import Fit, fit
 from analysis.models.compiled import source_digest
 from analysis.plots.canvas import PACKAGE
-from analysis.quality.dependence import Replicas
 from analysis.quality.observed import FEWEST_IN_BIN
+from analysis.quality.withheld import shown
 from analysis.ranking.published import read_published
 from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank_fit
 from analysis.ranking.resample import Running
@@ -88,13 +88,16 @@ class Work:
         return rank_fit(self.nested, self.running)
 
     @cached_property
-    def replicas(self) -> Replicas:
-        return Replicas.of(self.nested)
+    def predictions(self) -> pd.DataFrame:
+        return held_out_comparison(self.study)
 
     @cached_property
     def calibration(self) -> Calibration | None:
         """The saved one, or else the study's own where it has enough students."""
-        return self.saved or (calibrate(self.ranking, self.two_pl) if self.modelled else None)
+        if self.saved or not self.modelled:
+            return self.saved
+        weight = float(self.predictions["weight"].iloc[0])
+        return calibrate(self.ranking, self.two_pl, weight=weight, modules=[])
 
     def inputs(self) -> tuple:
         """All that the results depend on, but for the code."""
@@ -127,7 +130,7 @@ class Findings:
         self.names = Names(self.items)
         self.sets, self.students = len(study), work.students
         self.modelled = work.modelled  # enough students for the model to be believed
-        self.mean_score = float(study.number_correct.mean())
+        self.mean_score = float((study if self.modelled else shown(study)).number_correct.mean())
         self.wave_sizes = {wave: len(part) for wave, part in study.by_wave().items() if wave}
         self.class_count = 0 if study.classes is None else study.classes.dropna().unique().size
         self.digest = work.study.digest()

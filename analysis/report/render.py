@@ -66,11 +66,11 @@ def write_report(
     with tempfile.TemporaryDirectory(prefix="distractors-") as name:
         scratch, documents = Path(name).resolve(), [kind for kind in formats if kind != "html"]
         with ThreadPoolExecutor(jobs) as pool:
-            start = partial(pool.submit, _render, quarto, scratch, documents)
+            render = partial(_render, quarto, scratch, documents)
             # The site only refers to the figures, so Quarto can make it while they are drawn.
-            runs = [start("html", files)] if "html" in formats else []
+            runs = [pool.submit(render, "html", files)] if "html" in formats else []
             files = {**files, **figure_files(book)}
-            for run in [*runs, *(start(kind, files) for kind in documents)]:
+            for run in [*runs, *(pool.submit(render, kind, files) for kind in documents)]:
                 run.result()
         project, site = scratch / "html", scratch / "html/_site"
         write_files(project, files)

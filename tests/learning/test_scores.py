@@ -22,8 +22,8 @@ from analysis.learning.scores import credit_agreement
 from analysis.learning.trust import only_scored, scored_options
 from analysis.models import fit
 from analysis.models.copies import independent_units
+from analysis.models.draw import draw_study, random_curves
 from analysis.models.information import error_roots
-from analysis.models.simulate import random_curves, simulate
 from analysis.quality.precision import key_covariances
 from benchmarks import checks
 from tests.shared_data import ROOT, real_study
@@ -155,7 +155,7 @@ def test_the_weaker_half_is_measured_better():
 @pytest.mark.parametrize(("slope_sd", "helps"), [(0.8, True), (0.0, False)])
 def test_the_held_out_comparison_can_say_no(slope_sd, helps):
     rng = np.random.default_rng(3)
-    study, _ = simulate(random_curves(rng, 16, slope_sd=slope_sd), 700, rng)
+    study, _ = draw_study(random_curves(rng, 16, slope_sd=slope_sd), 700, rng)
     (row,) = held_out_comparison(study).to_dict("records")
     assert (row["verdict"] == "gain") == (row["weight"] > 0) == helps
     assert calibration_of(fit(study)).weight == row["weight"]

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import softmax
 
 from analysis import fit
-from analysis.models.simulate import random_curves, simulate
+from analysis.models.draw import draw_study, random_curves
 from analysis.study.data import Item, study_from_codes
 from benchmarks.real_data import AS_MIRT, MIRT
 from tests.models import oracle
@@ -56,7 +56,7 @@ def test_a_mirrored_start_ends_the_right_way_round(small, model):
 def test_errors_from_the_truth_are_as_large_as_the_standard_errors_say(estimation):
     rng = np.random.default_rng(5)
     curves = random_curves(rng, 40)
-    fitted = fit(simulate(curves, 4000, rng)[0], estimation=estimation)
+    fitted = fit(draw_study(curves, 4000, rng)[0], estimation=estimation)
     table, counts = fitted.table(se=True), fitted.problem.counts
     truth = curves.slopes.copy()
     truth[:, 1:] -= np.average(truth[:, 1:], axis=1, weights=counts[:, 1:], keepdims=True)

@@ -4,12 +4,12 @@ import pytest
 from scipy.special import softmax
 
 from analysis.models import fit
+from analysis.models.draw import draw_study, random_curves
 from analysis.models.lanes import exp, load, log, store
-from analysis.models.logits import fill_table, make_workspace
+from analysis.models.logits import fill_lookup, make_workspace
 from analysis.models.posterior import expected_counts, make_sample
 from analysis.models.problem import Problem
 from analysis.models.refit import Draws, Refitter
-from analysis.models.simulate import random_curves, simulate
 from analysis.study.data import BLANK_WRONG, MISSING, study_from_codes
 from benchmarks.speed import tight_refit
 from tests.models import oracle
@@ -18,7 +18,7 @@ from tests.models import oracle
 def with_blanks(seed, items, respondents, shares=(0.5, 0.3, 0.2)):
     rng = np.random.default_rng(seed)
     curves = random_curves(rng, items, shares)
-    codes = simulate(curves, respondents, rng)[0].codes
+    codes = draw_study(curves, respondents, rng)[0].codes
     blanks = rng.choice([0, MISSING, BLANK_WRONG], codes.shape, p=[0.9, 0.05, 0.05])
     return curves, study_from_codes(np.where(blanks, blanks, codes), curves.items), rng
 
@@ -47,12 +47,12 @@ def test_a_pass_matches_the_oracle(seed, precision, tolerance):
         rng.poisson(1.0, len(study)) + (seed == 0),
     )
     params = problem.start_at(curves.slopes, curves.intercepts)
-    table = np.empty((len(problem.layout.row_categories), problem.grid.theta.size), precision)
+    table = np.empty((len(problem.coding.row_categories), problem.grid.theta.size), precision)
     counts, work = (
         np.empty(table.shape),
-        make_workspace(problem.layout, problem.grid, np.ones(len(params), bool)),
+        make_workspace(problem.coding, problem.grid, np.ones(len(params), bool)),
     )
-    penalty = fill_table(params, problem.layout, problem.grid, work, table)
+    penalty = fill_lookup(params, problem.coding, problem.grid, work, table)
     sample = make_sample(problem.rows, problem.grid)
     value, _ = expected_counts(table, problem.grid, sample, weights.astype(precision), counts)
 
@@ -63,7 +63,7 @@ def test_a_pass_matches_the_oracle(seed, precision, tolerance):
     for item, code in np.ndindex(curves.slopes.shape):
         expected = posterior[study.codes[:, item] == code].sum(axis=0)
         np.testing.assert_allclose(
-            counts[problem.layout.row_of[item, code], :nodes], expected, atol=tolerance
+            counts[problem.coding.row_of[item, code], :nodes], expected, atol=tolerance
         )
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from analysis import fit, simulate
+from analysis.models.draw import random_curves
 from analysis.models.refit import Refitter
-from analysis.models.simulate import random_curves
 from analysis.study.data import BLANK_WRONG, MISSING
 from tests.models import oracle
 from tests.shared_data import real_study

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis import fit
-from analysis.models.simulate import simulate
-from analysis.quality.dependence import Replicas, q3
+from analysis.models.draw import draw_study
+from analysis.quality.dependence import q3
 from analysis.quality.observed import level_bins, observed_shares
-from analysis.quality.screening import doubtful_keys, twins, weak_keys
+from analysis.quality.screening import doubtful_keys, many_copies, weak_keys
 from benchmarks import checks
 from tests.shared_data import real_study
 
@@ -24,7 +24,7 @@ def test_only_item_32_of_sat12_is_doubted(name):
     ("name", "flagged"), [("sphere-fmce", True), ("hci", False), ("sat12", False)]
 )
 def test_copied_rows_in_real_data(name, flagged):
-    assert twins(Replicas.of(fit(real_study(name)))).flagged == flagged
+    assert many_copies(real_study(name)) == flagged
 
 
 def test_the_weak_key_of_hci_is_named():
@@ -32,16 +32,15 @@ def test_the_weak_key_of_hci_is_named():
 
 
 def test_the_chance_repeats_of_a_short_easy_test_are_not_flagged():
-    independent, _ = simulate(fit(real_study("spm-ls")).curves, 499, np.random.default_rng(0))
-    found = twins(Replicas.of(fit(independent)))
-    assert found.alike > 150
-    assert not found.flagged
+    independent, _ = draw_study(fit(real_study("spm-ls")).curves, 499, np.random.default_rng(0))
+    assert len(np.unique(independent.codes, axis=0)) < 450
+    assert not many_copies(independent)
 
 
 def test_rows_entered_twice_are_flagged_but_not_a_students_own_second_sitting(demo):
     study = demo.by_wave()["pre"].select(np.r_[0:500, 0:80])
-    assert not twins(Replicas.of(fit(study))).flagged
-    assert twins(Replicas.of(fit(replace(study, students=np.arange(580))))).flagged
+    assert not many_copies(study)
+    assert many_copies(replace(study, students=np.arange(580)))
 
 
 def test_planted_faults_are_found_and_sound_tests_pass():

@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 from analysis import fairness, fit, reliability, simulate, transitions
 from analysis.learning.calibration import calibration_of
 from analysis.quality.withheld import matched_sets, shown
+from analysis.ranking.resample import Running
+from analysis.report.book import Book
+from analysis.report.findings import Findings
 
 
 def safe(count):
@@ -34,6 +37,14 @@ def test_a_lone_unmatched_student_is_not_a_wave_less_the_transitions():
     followed = changes.symmetry["students"][0]
     assert (changes.matched, changes.withheld, followed) == (149, 9, 140)
     assert reliability(study).alpha["respondents"].tolist() == [followed, followed]
+
+
+def test_a_small_class_report_does_not_give_away_its_one_unmatched_student():
+    study = simulate(30, 8, waves=2).select(np.arange(59))
+    found = Findings(study, Running(cache=False, progress=False))
+    counted = found.wave_counts.query("item == 'Q1'").groupby("wave")["count"].sum()
+    assert counted.tolist() == [found.transitions.counts["Q1"].to_numpy().sum()] * 2 == [29, 29]
+    assert "omit 1 response set" in " ".join(Book(found).text("class").split())
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)

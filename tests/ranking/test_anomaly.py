@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.ranking.anomaly import clusters, dummy_experiment, screen_replicates
+from analysis.ranking.anomaly import clumps, dummy_experiment, screen_replicates
 
 
-def test_strays_are_not_clusters():
+def test_strays_are_not_clumps():
     values = np.array([*np.linspace(0, 1, 50), *np.linspace(9, 10, 6), 30])
-    assert np.bincount(clusters(values, 4)).tolist() == [50, 7]
+    assert np.bincount(clumps(values, 4)).tolist() == [50, 7]
 
 
 def test_the_screen_finds_a_jump_only_where_there_is_one(demo_ranking):

@@ -26,9 +26,9 @@ def largest_first(found: Findings) -> pd.DataFrame:
     return found.dummy.summary().sort_values("fits", kind="stable")[::-1]
 
 
-def dummy_clusters(found: Findings) -> Table:
+def dummy_clumps(found: Findings) -> Table:
     columns: dict = {
-        "cluster": ("Cluster", "d"),
+        "clump": ("Clump", "d"),
         "fits": ("Fits", ","),
         "ability": ("Dummy's ability", ".2f"),
         "level": ("Mean slope", ".2f"),
@@ -46,11 +46,11 @@ def dummy_slopes(found: Findings, places: slice = slice(None)) -> Iterator[Plot]
     options = found.profiles.items[name].options
     drawn = found.dummy.slopes[:, list(found.profiles.items).index(name), : len(options)]
     ranked = pd.DataFrame(drawn, columns=options)[list(found.profiles.densities[name])]
-    if parts := [ranked[fits["cluster"] == at] for at in largest_first(found).index[places]]:
+    if parts := [ranked[fits["clump"] == at] for at in largest_first(found).index[places]]:
         yield Plot(partial(slopes.dummy_slopes, found.profiles, name, parts, len(fits)))
 
 
-def smaller_cluster(found: Findings) -> Iterator[Plot]:
+def smaller_clump(found: Findings) -> Iterator[Plot]:
     return dummy_slopes(found, slice(1, 2))
 
 

@@ -6,9 +6,11 @@ from functools import partial
 import pandas as pd
 
 from analysis import plots
+from analysis.models.copies import copied_rows
 from analysis.plots import canvas, curves
 from analysis.quality import observed, screening
 from analysis.quality.summary import blank_table
+from analysis.quality.withheld import shown
 from analysis.report.figure import Plot, paged
 from analysis.report.findings import Findings, Work, finding
 from analysis.report.table import Table
@@ -45,7 +47,7 @@ def by_score(work: Work) -> dict[str, pd.DataFrame]:
 
 
 def _waves(work: Work) -> list[tuple[str, Study]]:
-    waves = work.study.by_wave().items()
+    waves = shown(work.study).by_wave().items()
     return [(wave, part) for wave, part in waves if len(part) >= observed.FEWEST_IN_BIN]
 
 
@@ -65,13 +67,23 @@ def doubtful_keys(work: Work) -> pd.DataFrame:
 
 
 @finding
-def twins(work: Work) -> screening.Twins:
-    return screening.twins(work.replicas)
+def copies(work: Work) -> int:
+    return copied_rows(work.study)
+
+
+@finding
+def many_copies(work: Work) -> bool:
+    return screening.many_copies(work.study)
 
 
 @finding
 def parameters(work: Work) -> int:
     return work.nested.parameters
+
+
+def withheld(found: Findings) -> int:
+    """How many response sets the tables by wave leave out."""
+    return found.sets - int(found.reliability.alpha.query("group == ''")["respondents"].sum())
 
 
 def option_range(found: Findings) -> tuple[int, int]:
@@ -81,11 +93,6 @@ def option_range(found: Findings) -> tuple[int, int]:
 
 def unranked(found: Findings) -> list[str]:
     return [label for item in found.items for label in item.unranked]
-
-
-def shared_errors(found: Findings) -> int:
-    """How many wrong answers two rows must share to look copied."""
-    return min(screening.SHARED_ERRORS, -(-len(found.items) // 2))
 
 
 def cleaning(found: Findings) -> Table:
@@ -160,7 +167,7 @@ def settings(found: Findings) -> Table:
     for section in ("resampling", "model", "thresholds", "blanks"):
         for name, value in getattr(found.settings, section).model_dump(exclude={"codes"}).items():
             unset = "chosen from the data" if name == "nodes" else "none"
-            shown = f"{value:.6g}" if isinstance(value, float) else str(value)
-            values[f"{section}.{name}"] = unset if value is None else shown
+            text = f"{value:.6g}" if isinstance(value, float) else str(value)
+            values[f"{section}.{name}"] = unset if value is None else text
     frame = pd.DataFrame(values.items(), columns=["setting", "value"])
     return Table(frame, {"setting": "Setting", "value": "Value"})

@@ -31,7 +31,7 @@ def two_pl(work: Work) -> pd.DataFrame:
 
 @finding
 def dimensionality(work: Work) -> residuals.Dimensionality:
-    return residuals.dimensionality(work.replicas)
+    return residuals.dimensionality(work.nested)
 
 
 @finding

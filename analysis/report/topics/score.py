@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from analysis import plots
-from analysis.learning import Calibration, credit_table, held_out_comparison
+from analysis.learning import Calibration, credit_table
 from analysis.learning.calibration import match
 from analysis.learning.scores import credit_agreement
 from analysis.ranking.order import quoted
@@ -37,7 +37,7 @@ def scoring(work: Work) -> Scoring | None:
 
 @finding
 def predictions(work: Work) -> pd.DataFrame:
-    return held_out_comparison(work.study)
+    return work.predictions
 
 
 def verdict(found: Findings) -> str:
@@ -54,6 +54,11 @@ def verdict(found: Findings) -> str:
         "loses": (waves["verdict"] == "loss").any(),
     }
     return next((name for name, holds in outcomes.items() if holds), "no gain")
+
+
+def trails_count(found: Findings) -> bool:
+    """Whether, in some wave, the plain number correct clearly predicts better."""
+    return bool((found.predictions["gain_on_count_high"] < 0).any())
 
 
 def added_information(found: Findings) -> pd.Series:

@@ -38,7 +38,7 @@ def draw_codes(curves: Curves, theta: NDArray, uniforms: NDArray) -> NDArray[np.
     return codes
 
 
-def simulate(
+def draw_study(
     curves: Curves, respondents: int, rng: np.random.Generator, settings: Settings | None = None
 ) -> tuple[Study, NDArray[np.float64]]:
     """A synthetic study with N(0, 1) abilities, and those abilities."""

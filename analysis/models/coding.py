@@ -2,8 +2,8 @@
 
 The 2PL has one block an item (wrong, right). Bock's model has one, with a category for each
 option. The nested logit has two: (wrong, right), and the distractors. An answer is a *row* of the
-log-probability table, and stands for one category in each of up to two blocks. A row can
-also stand for the answers to a few items at once: see `bundle`.
+*lookup* of log-probabilities, and stands for one category in each of up to two blocks. A row
+can also stand for the answers to a few items at once: see `bundle`.
 """
 
 from typing import Literal, NamedTuple
@@ -23,7 +23,7 @@ NONE = -1
 BUNDLE = 5
 
 
-class Layout(NamedTuple):
+class Coding(NamedTuple):
     block_start: NDArray[np.int64]  # a block's categories are block_start[b] : block_start[b + 1]
     precision: NDArray[np.float64]  # [block, (slope, intercept)], about the block's plain mean
     row_categories: NDArray[np.int64]  # [row, part], NONE where unused; row 0 is a missing answer
@@ -33,8 +33,8 @@ class Layout(NamedTuple):
 
     def rows(self, codes: NDArray[np.int8]) -> NDArray[np.uint16]:
         rows = np.empty(codes.shape, np.uint16)
-        for item, lookup in enumerate(self.row_of):
-            rows[:, item] = lookup[codes[:, item]]
+        for item, row_of in enumerate(self.row_of):
+            rows[:, item] = row_of[codes[:, item]]
         return rows
 
 
@@ -54,8 +54,8 @@ def make_grid(nodes: int) -> Grid:
     return Grid(np.pad(theta, padding, mode="edge")[None], padded_prior[None], nodes)
 
 
-def make_layout(model: ModelName, option_counts: list[int], penalty: float) -> Layout:
-    """Lay out items with the given numbers of options, the key included."""
+def make_coding(model: ModelName, option_counts: list[int], penalty: float) -> Coding:
+    """For items with the given numbers of options, the key included."""
     widest = max(option_counts)
     row_of = np.zeros((len(option_counts), widest + 2), np.uint16)
     category_of = np.full((len(option_counts), widest), NONE)
@@ -87,20 +87,20 @@ def make_layout(model: ModelName, option_counts: list[int], penalty: float) -> L
             category_of[item, 1:options] = add_block(options - 1, SLOPE_SD**-2, 0)
             for code in range(1, options):
                 add_row(item, code, wrong, category_of[item, code])
-    return Layout(
+    return Coding(
         np.array(block_start), np.array(precision), np.array(rows), row_of, category_of, baseline_of
     )
 
 
-def bundle(layout: Layout, codes: NDArray[np.int8]) -> tuple[Layout, NDArray[np.uint16]]:
+def bundle(coding: Coding, codes: NDArray[np.int8]) -> tuple[Coding, NDArray[np.uint16]]:
     """For the 2PL: a row for each pattern of right, wrong and missing on a few neighbouring items.
 
     A pass then makes one addition for each bundle of items, and not one for each item. The new
-    layout's `row_of` is of no use.
+    coding's `row_of` is of no use.
     """
     most_patterns = np.clip(len(codes) // 200, 16, 64)  # each one costs every batch a little
     states = np.ascontiguousarray(np.where(codes == MISSING, np.int8(2), codes != CORRECT).T)
-    categories = np.column_stack([layout.category_of[:, 0], layout.baseline_of])
+    categories = np.column_stack([coding.category_of[:, 0], coding.baseline_of])
     categories = np.pad(categories, ((0, 0), (0, 1)), constant_values=NONE)
     rows, columns, item = [np.full((1, BUNDLE), NONE)], [], 0
     while item < len(states):
@@ -115,4 +115,4 @@ def bundle(layout: Layout, codes: NDArray[np.int8]) -> tuple[Layout, NDArray[np.
         digits = np.transpose(np.unravel_index(np.flatnonzero(occurs), (3,) * (item - first)))
         parts = categories[np.arange(first, item), digits]
         rows.append(np.pad(parts, ((0, 0), (0, BUNDLE - item + first)), constant_values=NONE))
-    return layout._replace(row_categories=np.vstack(rows)), np.column_stack(columns)
+    return coding._replace(row_categories=np.vstack(rows)), np.column_stack(columns)
