@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,7 +56,7 @@ def test_false_claims_coverage_and_power_in_simulation(shares):
 
 
 def test_the_filtered_table_compares_new_neighbours(demo_ranking):
-    order = type(demo_ranking)(**vars(demo_ranking) | {"thresholds": Thresholds(min_percent=10)})
+    order = replace(demo_ranking, thresholds=Thresholds(min_percent=10))
     kept = order.ranked(filtered=True).groupby("item").size()
     assert len(order.neighbours(filtered=True)) == (kept - 1).sum()
     assert not order.neighbours(filtered=True).index.isin(order.neighbours().index).all()

@@ -190,7 +190,8 @@ def test_a_small_class_is_counted_by_wave_and_gets_no_order():
         == 45
     )
     counts = found.wave_counts.query("item == 'Q1' and count > 0").set_index(["wave", "option"])
-    assert counts["count"].to_dict() == answers.groupby(["wave", "Q1"]).size().to_dict()
+    matched = answers[answers["id"].duplicated(keep=False)]
+    assert counts["count"].to_dict() == matched.groupby(["wave", "Q1"]).size().to_dict()
     for shares in found.by_score.values():
         assert shares["respondents"].min() >= 5
         assert shares.groupby(["item", "option"])["respondents"].sum().max() <= 45
