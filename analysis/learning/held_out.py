@@ -142,6 +142,9 @@ def _abilities(
 def _correlate(scores: NDArray, targets: NDArray) -> tuple[NDArray, NDArray]:
     """For scores [score, split, set]: the correlations with the targets, averaged over the splits,
     and each set's influence on them.
+
+    Each score is first replaced by the cubic in it that fits the target best. Ability is curved
+    against a share correct, and would otherwise lose to the number correct even under the model.
     """
     known = ~np.isnan(targets) & ~np.isnan(scores).any(axis=0)
     sizes = known.sum(axis=-1, keepdims=True)
@@ -151,7 +154,10 @@ def _correlate(scores: NDArray, targets: NDArray) -> tuple[NDArray, NDArray]:
         values = (values - values.sum(axis=-1, keepdims=True) / sizes) * known
         return values / np.sqrt((values**2).sum(axis=-1, keepdims=True))
 
-    x, y = unit(scores), unit(targets)
+    x, y = np.nan_to_num(unit(scores)), unit(targets)
+    powers = np.nan_to_num(np.stack([x, unit(x * x), unit(x * x * x)], axis=-2))
+    inverse = np.linalg.pinv(powers @ powers.mT, rtol=1e-8, hermitian=True)
+    x = unit(((inverse @ (powers @ y[..., None])).mT @ powers)[..., 0, :])
     r = (x * y).sum(axis=-1, keepdims=True)
     usable = np.isfinite(r).all(axis=0)[:, 0]
     x, y, r = x[:, usable], y[usable], r[:, usable]
@@ -180,10 +186,10 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
     """Test whether crediting wrong answers predicts better than right and wrong alone.
 
     The model is fitted to four fifths of the students. The rest are scored on half the items, and
-    each score is correlated with their share correct on the other half, over 20 halves. The weight
-    of the wrong answers (0, 0.25, 0.5, 0.75 or 1) is the best of those that clearly beat 0, by the
-    same test within the four fifths. So the students who judge it played no part in choosing it.
-    Blanks count as they do in `score`.
+    the best cubic in each score is correlated with their share correct on the other half, over 20
+    halves. The weight of the wrong answers (0, 0.25, 0.5, 0.75 or 1) is the best of those that
+    clearly beat 0, by the same test within the four fifths. So the students who judge it played no
+    part in choosing it. Blanks count as they do in `score`.
 
     Args:
         study: As `load_study` returns it.

@@ -10,7 +10,7 @@ VERDICTS = REVISE, LOOK, _ = ("revise", "look at", "keep")
 # The most pressing first.
 WORDS = {
     "doubtful_key": "Check the key: stronger students choose {options}, not {key}.",
-    "weak_key": "The key hardly tells strong students from weak (correlation {value:.2f}).",
+    "weak_key": "The key hardly tells strong students from weak (correlation {correlation}).",
     "beats_key": "As ability rises, {options} gain{s} on the key.",
     "unfair": "At equal total score, it is {harder} for group {group} than for {other}.",
     "unfair_distractor": (
@@ -52,7 +52,8 @@ class Reason(NamedTuple):
         return WORDS[self.code].format(
             options=", ".join(others) + joiner * bool(others) + last,
             s="" if others else "s",
-            value=round(self.value, 2) + 0.0,  # never "-0.00"
+            value=self.value,
+            correlation=f"{self.value:z.2f}".replace("-", "−"),
             key=option(self.other),
             other=item(self.other) if self.code == "dependent" else f"“{self.other}”",
             group=f"“{self.group}”",

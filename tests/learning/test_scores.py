@@ -171,6 +171,18 @@ def test_real_scores_keep_their_gain_and_lose_nothing(name, least):
     assert held_out_comparison(real_study(name))["gain"].item() > least
 
 
+def test_a_score_is_not_judged_by_its_scale():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(1, 1, 400))
+    targets = np.tanh(2 * scores[0]) + rng.normal(0, 0.2, (1, 400))
+    fitted = np.polynomial.Polynomial.fit(scores[0, 0], targets[0], 3)(scores[0, 0])
+    r, _ = held_out._correlate(scores, targets)
+    assert r.item() == pytest.approx(np.corrcoef(fitted, targets[0])[0, 1])
+    curves = random_curves(rng, 40)
+    curves.slopes[:, 0] *= 2
+    assert held_out_comparison(draw_study(curves, 1500, rng)[0])["gain_on_count"].item() > 0
+
+
 def test_cross_validation_scores_as_the_curves_do(small):
     nested, rng = fit(small), np.random.default_rng(0)
     curves = only_scored(nested.curves, scored_options(nested))
