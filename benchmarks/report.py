@@ -73,7 +73,6 @@ def main(checkouts: dict[str, Path]) -> None:
             timed("second render of the FMCE", fork, "quarto", "render")
             command = [sys.executable, "-m", "analysis"]
             given = [folder / "answers.csv", "--key", folder / "key.csv", "--no-cache", "--out"]
-            timed("ranking, which compiles", fork, *command, "rank", *given, "_ranking")
             timed("report on 2,000 x 30", fork, *command, "report", *given, "_report")
         preview(fork)
 
