@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import scipy  # its submodules load when first used, which a cached run never does
 from numpy.typing import NDArray
-from scipy import optimize, special
+from scipy import special
 
 from analysis.inference import ALPHA
 from analysis.learning.calibration import CalibratedItem
@@ -66,4 +67,4 @@ def _range_quantile(count: int, tail: float) -> float:
         within = special.ndtr(lowest + width) - special.ndtr(lowest)
         return float(density @ within ** (count - 1) - (1 - tail))
 
-    return float(optimize.brentq(excess, 0.1, 12))
+    return float(scipy.optimize.brentq(excess, 0.1, 12))

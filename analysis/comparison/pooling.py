@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import scipy  # its submodules load when first used, which a cached run never does
 from numpy.typing import NDArray
-from scipy import optimize, special
+from scipy import special
 
 from analysis.comparison.intervals import Slopes, critical_value
 from analysis.learning.calibration import (
@@ -72,7 +73,7 @@ def pool_item(sources: list[Slopes]) -> Pooled:
     if freedom and q > freedom:
         tau = LARGEST_TAU
         if fitted(tau)[2] < freedom:
-            tau = optimize.brentq(lambda tau: fitted(tau)[2] - freedom, 0, tau, xtol=1e-4)
+            tau = scipy.optimize.brentq(lambda tau: fitted(tau)[2] - freedom, 0, tau, xtol=1e-4)
     values, covariance, _ = fitted(tau)
     between = 1 - np.median(np.diag(fixed) / np.diag(covariance).clip(1e-300))
     order = [i for i in np.argsort(-values) if design[:, i].any()]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy  # its submodules load when first used, which a cached run never does
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.optimize import Bounds, minimize
 from scipy.special import expit, log_expit, logit
 
 from analysis.models import Fit
@@ -103,14 +103,18 @@ def _maximise(likelihood: _Likelihood, values: NDArray, rasch: bool) -> tuple[ND
                 :, 0, 0
             ]
         steps = STEPS_A_ROUND[number > 0]  # the first units, from a rough start, are poor
-        values, left = _climb(likelihood, values, basis, Bounds(low, high), steps)
+        values, left = _climb(likelihood, values, basis, scipy.optimize.Bounds(low, high), steps)
         if left < TOLERANCE and likelihood.spill <= MAX_SPILL:
             return values, True
     return values, False
 
 
 def _climb(
-    likelihood: _Likelihood, start: NDArray, basis: sparse.sparray, bounds: Bounds, steps: int
+    likelihood: _Likelihood,
+    start: NDArray,
+    basis: sparse.sparray,
+    bounds: "scipy.optimize.Bounds",
+    steps: int,
 ) -> tuple[NDArray, float]:
     """Move along the basis's columns. Returns the values reached, and the steepest slope left."""
     transposed = basis.T
@@ -125,7 +129,7 @@ def _climb(
         return -value, -(transposed @ gradient.ravel())
 
     options = {"ftol": 0.0, "gtol": TOLERANCE / 5, "maxiter": steps, "maxcor": 25}
-    found = minimize(
+    found = scipy.optimize.minimize(
         objective,
         np.zeros(len(bounds.lb)),
         method="L-BFGS-B",

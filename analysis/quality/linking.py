@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import scipy  # its submodules load when first used, which a cached run never does
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
 from scipy.special import expit
 
 from analysis.models import fit
@@ -26,7 +26,7 @@ def haebara_link(reference: pd.DataFrame, focal: pd.DataFrame) -> tuple[float, f
         gap = curves(focal, theta) - curves(reference, np.exp(link[0]) * theta + link[1])
         return (gap * np.exp(-(theta**2) / 4)).ravel()
 
-    log_sd, mean = least_squares(misfit, [0.0, 0.0]).x
+    log_sd, mean = scipy.optimize.least_squares(misfit, [0.0, 0.0]).x
     return float(np.exp(log_sd)), float(mean)
 
 

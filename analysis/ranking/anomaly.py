@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import scipy  # its submodules load when first used, which a cached run never does
 from numpy.typing import NDArray
-from scipy import stats
 
 from analysis.models import Fit
 from analysis.models.estimate import WELL_CHOSEN
@@ -51,11 +51,11 @@ def screen_replicates(ranking: Ranking) -> Screen:
     deviations = slopes.reshape(len(slopes), -1)[np.ix_(converged, usable.ravel())]
     deviations -= ranking.fit.curves.slopes[usable].astype(np.float32)
     np.nan_to_num(deviations, copy=False)
-    deviations /= np.maximum(stats.median_abs_deviation(deviations[:2000]), 1e-6)
+    deviations /= np.maximum(scipy.stats.median_abs_deviation(deviations[:2000]), 1e-6)
     component = np.linalg.eigh(deviations.T @ deviations)[1][:, -1]
     component *= np.sign(component[np.abs(component).argmax()])
     places = pd.DataFrame({"mean": deviations.mean(axis=1), "component": deviations @ component})
-    places = (places - places.median()) / stats.median_abs_deviation(places, scale="normal")
+    places = (places - places.median()) / scipy.stats.median_abs_deviation(places, scale="normal")
     apart = max(
         len(places) - np.bincount(clumps(places[name].to_numpy(), GAP)).max() for name in places
     )

@@ -177,6 +177,11 @@ def test_a_render_removes_its_own_old_files_and_no_others(tmp_path):
     }
 
 
+def test_a_simulated_study_has_a_report_with_no_columns_to_name():
+    study = simulate(200, 8, groups=2, classes=4, waves=2, resampling={"replicates": 50})
+    assert {"fairness", "learning", "classes"} <= set(book_of(study).pages())
+
+
 def test_a_small_class_is_counted_by_wave_and_gets_no_order():
     answers = class_answers()
     book = book_of(load_study(answers, DEMO / "key.csv"))
