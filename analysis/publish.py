@@ -64,16 +64,11 @@ def publish(
 ) -> list[Path]:
     """Copy reports into `out`, check all that it holds, and write its `index.html`.
 
-    Parameters
-    ----------
-    reports
-        Folders written by `write_report`. Each keeps its name, and replaces an earlier copy.
-    out
-        The site. Reports that are in it already stay.
+    Args:
+        reports: Folders from `write_report`. Each keeps its name, and replaces an earlier copy.
+        out: The site. Reports that are in it already stay.
 
-    Returns
-    -------
-    The folder of each report in `out`. Nothing is written unless every file, here and in
+    Returns the folder of each report in `out`. Nothing is written unless every file, here and in
     `reports`, is one that a report wrote and is unchanged since.
     """
     out = Path(out)

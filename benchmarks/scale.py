@@ -11,14 +11,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import numba
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from analysis.models import Curves, Fit, fit
 from analysis.models.draw import draw_study
-from analysis.models.lanes import LANES, load, store
 from analysis.models.logits import fill_lookup, gather_counts, make_workspace, maximise_blocks
 from analysis.models.posterior import aligned, expected_counts
 from analysis.models.refit import Refitter
@@ -28,7 +25,7 @@ from benchmarks.speed import STAND_IN, resampling_time, timed
 
 
 def one_pass(study: Study) -> dict[str, float]:
-    """Milliseconds for the parts of one pass over all respondents, as a refit makes it."""
+    """Milliseconds for the parts of one first-stage pass over all respondents."""
     fitted = fit(study)
     coding, grid, params, sample = (
         fitted.problem.coding,
@@ -56,25 +53,6 @@ def one_pass(study: Study) -> dict[str, float]:
         **times,
         "ns an answer": 1e6 * sum(times.values()) / study.codes.size,
     }
-
-
-def floor() -> float:
-    """Nanoseconds an answer for the E-step's arithmetic alone: two vector additions and one
-    store, in the L1 cache, with no answer to look up.
-    """
-
-    @numba.njit
-    def bare(lookup: NDArray, counts: NDArray, respondents: int) -> None:
-        for _ in range(respondents):
-            one = other = load(lookup, 0, 0)
-            for row in range(0, 48, 2):
-                one, other = one + load(lookup, row, 0), other + load(lookup, row + 1, 0)
-            for row in range(48):
-                store(counts, row, 0, load(counts, row, 0) + (one + other))
-
-    lookup, counts = (aligned(48, LANES, np.ones(1, np.float32)) for _ in range(2))
-    lookup[:] = counts[:] = 0
-    return 1e9 * timed(lambda: bare(lookup, counts, 100_000), 25)[0] / (48 * 100_000)
 
 
 def two_cores(fitted: Fit) -> None:
@@ -199,7 +177,6 @@ def main() -> None:
         for n, test in sizes
     }
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
-    print(f"the bare arithmetic: {floor():.2f} ns an answer")
 
 
 if __name__ == "__main__":

@@ -47,11 +47,11 @@ class Request:
         str | None, Option(metavar="two-stage|joint", help="How the model is fitted.")
     ] = None
     calibration: Annotated[
-        Path | None, Option(help="A saved calibration, for score and report.")
+        Path | None, Option(help="A saved calibration, for score, modules and report.")
     ] = None
     replicates: Annotated[int | None, Option(help="How many refits.")] = None
     seed: Annotated[int | None, Option(help="The seed of every random draw.")] = None
-    penalty: Annotated[float | None, Option(help="0 is plain maximum likelihood.")] = None
+    penalty: Annotated[float | None, Option(help="Its strength; 0 turns it off.")] = None
     nodes: Annotated[int | None, Option(help="Nodes of the ability grid.")] = None
     jobs: Annotated[int | None, Option(min=1, help="Cores to use; all by default.")] = None
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor keep results.")] = False

@@ -93,12 +93,9 @@ def compare_classes(study: Study, calibration: Borrowed | None = None) -> Classe
     Holm's adjustment over the class's options. Nothing is given for fewer than ten students, or
     where a subtraction would leave fewer.
 
-    Parameters
-    ----------
-    study
-        With `classroom`, classes are compared; `name_classes` shows their own names.
-    calibration
-        What a study of one class is compared with.
+    Args:
+        study: With `classroom`, classes are compared; `name_classes` shows their own names.
+        calibration: What a study of one class is compared with.
 
     >>> from analysis import simulate
     >>> compare_classes(simulate(30, 12)).scores[["cluster", "students"]]

@@ -80,15 +80,11 @@ def modules(
     share of 100 bootstrap samples of students in which it keeps its place. Copied rows count once.
     A blank is neither a choice nor an offer.
 
-    Parameters
-    ----------
-    study
-        Its `text` file's labels name the modules, and are checked against the data.
-    calibration
-        If it has modules they are used, so a class of any size gets their prevalence. Otherwise
-        the search needs 100 students.
-    fitted
-        The study's two-stage fit, where it is at hand.
+    Args:
+        study: Its `text` file's labels name the modules, and are checked against the data.
+        calibration: If it has modules they are used, so a class of any size gets their
+            prevalence. Otherwise the search needs 100 students.
+        fitted: The study's two-stage fit, where it is at hand.
 
     >>> from analysis import simulate
     >>> modules(simulate(500, 12))

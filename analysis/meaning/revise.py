@@ -51,11 +51,9 @@ def what_to_revise(source: Study | Ranking) -> Revision:
     wrong answer that under 1% choose, or at least 10% blank and twice the usual share. An item that
     a student was never given is no blank.
 
-    Parameters
-    ----------
-    source
-        A ranking, or a study, which is ranked if it has 100 students. With fewer, the checks that
-        need a model are `unchecked`.
+    Args:
+        source: A ranking, or a study, which is ranked if it has 100 students. With fewer, the
+            checks that need a model are `unchecked`.
 
     >>> from analysis import simulate
     >>> study = simulate(90, 12)
