@@ -250,4 +250,6 @@ def real(_: int = 0) -> None:
 
 if __name__ == "__main__":
     parts = [recovery, none, labels, coverage, revise, classes, speed, real]
-    {part.__name__: part for part in parts}[sys.argv[1]](*map(int, sys.argv[2:]))
+    for part in parts:
+        if sys.argv[1:2] in ([], [part.__name__]):
+            part(*map(int, sys.argv[2:]))
