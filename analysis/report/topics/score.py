@@ -90,11 +90,8 @@ def held_out(found: Findings) -> Table:
         "nested": ("Nested logit", ".3f"),
         "over_2pl": "Lead over the 2PL",
         "over_count": "Lead over number correct",
-        "verdict": "Against the 2PL",
     }
-    verdicts = {"gain": "better", "loss": "worse", "no gain here": "no clear difference"}
-    shown = frame.assign(over_2pl=lead("gain"), over_count=lead("gain_on_count"))
-    return Table(shown.replace({"verdict": verdicts}), columns)
+    return Table(frame.assign(over_2pl=lead("gain"), over_count=lead("gain_on_count")), columns)
 
 
 def credit(found: Findings) -> Table:
