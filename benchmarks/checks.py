@@ -1,10 +1,9 @@
 """How often the checks and scores are right, on synthetic tests with planted faults.
 
-Name trials as arguments to run only those, or `speed` for the times.
+Name trials as arguments to run only those.
 """
 
 import sys
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -251,29 +250,6 @@ def movement(
     return found
 
 
-def seconds(students: int, items: int) -> pd.Series:
-    """Processor time for each analysis, on a test with two groups."""
-    study = analysis.simulate(students, items, groups=2)
-    nested, two_pl = fit(study), fit(study, "2pl")
-
-    def screen() -> object:
-        return many_copies(study), dimensionality(nested), weak_keys(study), doubtful_keys(study)
-
-    steps = {
-        "model_fit": lambda: analysis.model_fit(nested, two_pl),
-        "fairness": lambda: analysis.fairness(study),
-        "reliability": lambda: analysis.reliability(study),
-        "screening": screen,
-        "held_out_comparison": lambda: held_out_comparison(study),
-    }
-    times = {}
-    for name, step in steps.items():
-        began = time.process_time()
-        step()
-        times[name] = time.process_time() - began
-    return pd.Series(times | {"all": sum(times.values())})
-
-
 def rates(
     trial: Callable[[int, np.random.Generator], Rates], respondents: int, tests: int
 ) -> pd.Series:
@@ -284,11 +260,6 @@ def rates(
 
 def main() -> None:
     trials = (fairness, misfit, screening, scoring, blanks, gains, movement)
-    if "speed" in sys.argv:
-        seconds(300, 10)  # load the compiled code
-        shapes = [(2000, 30), (5000, 40), (5000, 400)]
-        print(pd.DataFrame({shape: seconds(*shape) for shape in shapes}).round(2).to_string())
-        return
     for trial in trials:
         if trial.__name__ in sys.argv or len(sys.argv) == 1:
             sizes = SIZES.get(trial.__name__, ((650, 100), (5000, 40)))

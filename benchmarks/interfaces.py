@@ -1,4 +1,4 @@
-"""Time every command and public function on a small and a large real set, with nothing cached.
+"""Time the analysing commands and functions on a small and a large real set, with no cache.
 
 Then the whole analysis of a synthetic test with ten times the items of another.
 """

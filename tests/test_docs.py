@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
+from analysis.meaning.reasons import WORDS
 from tests.report.reading import needs_quarto, read_site
 from tests.shared_data import ROOT
 
@@ -63,6 +64,15 @@ def test_the_python_examples(tmp_path, monkeypatch):
     exec("\n".join(blocks("python.md", "python")), names)
     assert "<table" in names["ranking"]._repr_html_()
     assert len(names["scores"]) == len(pd.read_csv("class.csv"))
+
+
+def test_the_page_on_meaning_runs_and_names_every_code_and_column(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    page, names = (ROOT / "docs/meaning.md").read_text(encoding="utf-8"), {}
+    exec("\n".join(blocks("meaning.md", "python")), names)
+    assert all(f"`{code}`" in page for code in WORDS)
+    for table in names["found"].members, names["found"].labels, names["found"].prevalence:
+        assert all(f"`{column}`" in page for column in table)
 
 
 def test_links_between_pages_lead_somewhere():

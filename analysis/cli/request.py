@@ -51,7 +51,7 @@ class Request:
     ] = None
     replicates: Annotated[int | None, Option(help="How many refits.")] = None
     seed: Annotated[int | None, Option(help="The seed of every random draw.")] = None
-    penalty: Annotated[float | None, Option(help="Its strength; 0 turns it off.")] = None
+    penalty: Annotated[float | None, Option(help="Its strength; 1 is a prior of SD 3.")] = None
     nodes: Annotated[int | None, Option(help="Nodes of the ability grid.")] = None
     jobs: Annotated[int | None, Option(min=1, help="Cores to use; all by default.")] = None
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor keep results.")] = False

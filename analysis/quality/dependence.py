@@ -75,7 +75,7 @@ def dimensionality(fit: Fit) -> Dimensionality:
     slopes, intercepts = np.array([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]], "f4")
     mean, se = fit.abilities.to_numpy()[sets].T
 
-    def replica() -> NDArray[np.int8]:
+    def right_and_wrong() -> NDArray[np.int8]:  # quicker than `draw.replica`, which picks options
         theta = rng.normal(mean, se).astype(np.float32)[:, None]
         chance = (1 + np.tanh((theta * slopes + intercepts) / 2)) / 2
         wrong = rng.random(chance.shape, np.float32) > chance
@@ -84,7 +84,7 @@ def dimensionality(fit: Fit) -> Dimensionality:
     def largest(codes: NDArray) -> NDArray:
         return np.linalg.eigvalsh(np.nan_to_num(phi_matrix(codes)))[::-1][:8]
 
-    simulated = np.array([largest(replica()) for _ in range(REPLICAS)])
+    simulated = np.array([largest(right_and_wrong()) for _ in range(REPLICAS)])
     columns = {
         "observed": largest(observed),
         "expected": simulated.mean(axis=0),

@@ -41,17 +41,17 @@ class _Likelihood:
         self.theta = self.problem.grid.theta[0]
         self.rows = self.problem.coding.row_of[:, [CORRECT, BLANK_WRONG]].T
         self.precision = penalty * np.array([0.0, SLOPE_SD**-2, KEY_INTERCEPT_SD**-2])
-        self.table, self.counts = np.zeros(
+        self.lookup, self.counts = np.zeros(
             (2, len(self.problem.coding.row_categories), len(self.theta))
         )
         self.weights, self.spill = np.ones(len(study)), 0.0
 
     def _curves(self, values: NDArray) -> tuple[NDArray, NDArray]:
-        """Fill the table, and return the chances of knowing and of being right."""
+        """Fill the lookup, and return the chances of knowing and of being right."""
         floor, logits = values[:, :1], values[:, 1:2] * self.theta + values[:, 2:]
         knows = np.clip(expit(logits), 1e-200, 1 - 1e-16)
         right = floor + (1 - floor) * knows
-        self.table[self.rows] = np.log(right), np.log1p(-floor) + log_expit(-logits)
+        self.lookup[self.rows] = np.log(right), np.log1p(-floor) + log_expit(-logits)
         return knows, right
 
     def focus(self, values: NDArray) -> NDArray[np.float64]:
@@ -60,7 +60,7 @@ class _Likelihood:
         """
         self._curves(values)
         rows, grid = self.problem.rows, self.problem.grid
-        spans = summarise_posteriors(self.table, grid, rows, WINDOW_DEPTH)[1]
+        spans = summarise_posteriors(self.lookup, grid, rows, WINDOW_DEPTH)[1]
         self.sample = make_sample(rows, grid, spans)
         self(values)
         knows, right = self._curves(values)
@@ -73,7 +73,7 @@ class _Likelihood:
         """The value and its gradient. `plain` is then the value without the penalty."""
         knows, right = self._curves(values)
         self.plain, self.spill = expected_counts(
-            self.table, self.problem.grid, self.sample, self.weights, self.counts
+            self.lookup, self.problem.grid, self.sample, self.weights, self.counts
         )
         rights, wrongs = self.counts[self.rows]
         excess = rights * (1 - right) / right - wrongs

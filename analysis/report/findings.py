@@ -130,6 +130,7 @@ class Findings:
         self.names = Names(self.items)
         self.sets, self.students = len(study), work.students
         self.modelled = work.modelled  # enough students for the model to be believed
+        # Only a study large enough to be modelled makes those it withholds up to ten.
         self.mean_score = float((study if self.modelled else shown(study)).number_correct.mean())
         self.wave_sizes = {wave: len(part) for wave, part in study.by_wave().items() if wave}
         self.class_count = 0 if study.classes is None else study.classes.dropna().unique().size

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +5,6 @@ from typer.testing import CliRunner
 
 from analysis import calibrate, compare_classes, load_study, modules, score
 from analysis.cli import app
-from analysis.meaning.reasons import WORDS
 from analysis.ranking.resample import Running
 from analysis.report.book import Book
 from analysis.report.findings import Findings
@@ -65,12 +62,3 @@ def test_a_class_of_thirty_gets_both_pages_from_a_calibration(one_class):
     table = pd.read_csv(folder / "out/prevalence.csv").query("by == 'all'")
     counts = score(study, saved).filter(like="module_").sum()
     np.testing.assert_array_equal(table["chosen"], counts)
-
-
-def test_the_manuals_python_runs(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    page, names = (ROOT / "docs/meaning.md").read_text(encoding="utf-8"), {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert all(f"`{code}`" in page for code in WORDS)
-    for table in names["found"].members, names["found"].labels, names["found"].prevalence:
-        assert all(f"`{column}`" in page for column in table)

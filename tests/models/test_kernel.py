@@ -47,14 +47,14 @@ def test_a_pass_matches_the_oracle(seed, precision, tolerance):
         rng.poisson(1.0, len(study)) + (seed == 0),
     )
     params = problem.start_at(curves.slopes, curves.intercepts)
-    table = np.empty((len(problem.coding.row_categories), problem.grid.theta.size), precision)
+    lookup = np.empty((len(problem.coding.row_categories), problem.grid.theta.size), precision)
     counts, work = (
-        np.empty(table.shape),
+        np.empty(lookup.shape),
         make_workspace(problem.coding, problem.grid, np.ones(len(params), bool)),
     )
-    penalty = fill_lookup(params, problem.coding, problem.grid, work, table)
+    penalty = fill_lookup(params, problem.coding, problem.grid, work, lookup)
     sample = make_sample(problem.rows, problem.grid)
-    value, _ = expected_counts(table, problem.grid, sample, weights.astype(precision), counts)
+    value, _ = expected_counts(lookup, problem.grid, sample, weights.astype(precision), counts)
 
     model = (study.codes, curves.slopes, curves.intercepts, nodes)
     posterior = softmax(oracle.log_joint(*model)[0], axis=1) * weights[:, None]

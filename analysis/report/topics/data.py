@@ -10,7 +10,7 @@ from analysis.models.copies import copied_rows
 from analysis.plots import canvas, curves
 from analysis.quality import observed, screening
 from analysis.quality.summary import blank_table
-from analysis.quality.withheld import shown
+from analysis.quality.withheld import shown, shown_sets
 from analysis.report.figure import Plot, paged
 from analysis.report.findings import Findings, Work, finding
 from analysis.report.table import Table
@@ -81,9 +81,10 @@ def parameters(work: Work) -> int:
     return work.nested.parameters
 
 
-def withheld(found: Findings) -> int:
+@finding
+def withheld(work: Work) -> int:
     """How many response sets the tables by wave leave out."""
-    return found.sets - int(found.reliability.alpha.query("group == ''")["respondents"].sum())
+    return int((~shown_sets(work.study)).sum())
 
 
 def option_range(found: Findings) -> tuple[int, int]:
