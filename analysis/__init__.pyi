@@ -21,6 +21,7 @@ from .models import Curves as Curves
 from .models import Fit as Fit
 from .models import fit as fit
 from .models.draw import random_curves as random_curves
+from .models.simulation import simulate as simulate
 from .quality import blank_table as blank_table
 from .quality import fairness as fairness
 from .quality import model_fit as model_fit
@@ -28,7 +29,6 @@ from .quality import reliability as reliability
 from .ranking.rank import Ranking as Ranking
 from .ranking.rank import rank as rank
 from .report.render import write_report as write_report
-from .simulation import simulate as simulate
 from .study import Study as Study
 from .study import load_study as load_study
 

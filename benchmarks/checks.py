@@ -14,7 +14,7 @@ from scipy.special import expit
 
 import analysis
 from analysis.learning import calibrate, held_out_comparison, score, transitions
-from analysis.learning.calibration import calibration_of
+from analysis.learning.calibrate import calibration_of
 from analysis.models import Curves, fit
 from analysis.models.draw import draw_codes, draw_study, random_curves
 from analysis.quality.dependence import dimensionality

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.draw import random_curves
+from analysis.models.simulation import simulate
 from analysis.ranking.rank import rank
-from analysis.simulation import simulate
 from analysis.study import Study, load_study
 
 ITEMS = 30

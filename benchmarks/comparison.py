@@ -12,11 +12,12 @@ import pandas as pd
 
 from analysis.comparison.compare import compare
 from analysis.comparison.planning import plan
-from analysis.learning.calibration import Calibration, calibrate
+from analysis.learning.calibrate import calibrate
 from analysis.models import Curves
+from analysis.models.calibration import Calibration
 from analysis.models.draw import random_curves
+from analysis.models.simulation import simulate
 from analysis.ranking.rank import Ranking, rank
-from analysis.simulation import simulate
 from analysis.study.data import Study, study_from_codes
 from benchmarks import real_data
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.models.draw import random_curves
+from analysis.models.simulation import simulate
 from analysis.ranking.rank import rank
-from analysis.simulation import simulate
 
 ITEMS = 40  # in a test: half with tied distractors, half with slopes of SD 0.5
 SHARES = {"common": (0.4, 0.3, 0.2, 0.1), "rare": (0.7, 0.2, 0.06, 0.03, 0.009, 0.001)}

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.learning.calibration import calibration_of
+from analysis.learning.calibrate import calibration_of
 from analysis.meaning.classes import compare_classes
 from analysis.meaning.modules import modules
 from analysis.meaning.prevalence import prevalence

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
-from analysis.meaning.saved import Module
 from analysis.models import Curves
+from analysis.models.calibration import Module
 from analysis.models.draw import random_curves
 from analysis.study.data import MISSING, Item, Study, study_from_codes
 from analysis.study.settings import Resampling, Settings

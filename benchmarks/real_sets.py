@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from analysis.core.copies import copied_rows
 from analysis.learning import held_out_comparison
-from analysis.models.copies import copied_rows
 from analysis.quality.screening import doubtful_keys, weak_keys
 from benchmarks.real_data import SETTINGS, real_study
 

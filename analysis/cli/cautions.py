@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 import typer
 
+from analysis.core.copies import copied_rows
 from analysis.models import Fit
-from analysis.models.copies import copied_rows
 from analysis.quality import blank_table, dependence, item_fit, screening
-from analysis.ranking.rank import ENOUGH_TO_ORDER
 from analysis.study import Study
+from analysis.study.data import ENOUGH_TO_ORDER
 
 MOST_NAMED = 8
 MANY_BLANKS = 10  # percent of those given an item

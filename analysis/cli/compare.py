@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 import analysis
 from analysis.cli.request import Request, analysing, describe
+from analysis.core.hidden_wording import publishable
 from analysis.output import OutputFolder, csv_text
 from analysis.study import Study
-from analysis.study.privacy import publishable
 
 if TYPE_CHECKING:
     from analysis.comparison.compare import Comparison

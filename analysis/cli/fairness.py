@@ -4,9 +4,9 @@ import typer
 
 import analysis
 from analysis.cli.request import Request, analysing, describe
+from analysis.core.hidden_wording import publishable
 from analysis.output import OutputFolder, csv_text
 from analysis.study.data import MIN_GROUP
-from analysis.study.privacy import publishable
 
 
 @analysing

@@ -4,17 +4,16 @@ import typer
 
 import analysis
 from analysis.cli.request import Request, analysing, describe
+from analysis.core.hidden_wording import publishable, relabelled
 from analysis.output import OutputFolder, csv_text
-from analysis.report.neutral import relabelled
-from analysis.study.privacy import publishable
 
 
 @analysing
 def modules(request: Request) -> None:
     """Find the wrong answers that the same students choose, and how common each set is."""
-    from analysis.learning.calibration import match
     from analysis.meaning.labels import labels_for_file
     from analysis.meaning.modules import modules
+    from analysis.models.calibration import match
 
     folder = OutputFolder(request.out, "modules", ["modules.csv"])
     study, saved, known = request.study(against_calibration=True), None, set()

@@ -7,14 +7,14 @@ import typer
 import analysis
 from analysis.cli.cautions import warn
 from analysis.cli.request import Request, analysing, describe
+from analysis.core.hidden_wording import publishable
 from analysis.output import OutputFolder, csv_text
-from analysis.study.privacy import publishable
 
 
 @analysing
 def rank(request: Request) -> None:
     """Print the ranking, and write options.csv, pairs.csv and fit.json."""
-    from analysis.ranking.rank import ENOUGH_TO_ORDER
+    from analysis.study.data import ENOUGH_TO_ORDER
 
     folder = OutputFolder(request.out, "rank", ["options.csv", "pairs.csv", "fit.json"])
     describe(study := publishable(request.study()))

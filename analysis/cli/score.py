@@ -4,16 +4,16 @@ import typer
 
 import analysis
 from analysis.cli.request import Request, analysing, describe
+from analysis.core.hidden_wording import withhold_one_offs
 from analysis.output import OutputFolder, csv_text
-from analysis.study.privacy import withhold_one_offs
 
 
 @analysing
 def score(request: Request) -> None:
     """Write scores.csv, which names students and is not for publishing, and credit.csv."""
     from analysis.cli.cautions import warn
-    from analysis.learning.calibration import match
     from analysis.learning.scores import own_calibration, score_matched
+    from analysis.models.calibration import match
 
     folder = OutputFolder(request.out, "score", ["scores.csv", "credit.csv"])
     study, nested = request.study(against_calibration=True), None
@@ -44,7 +44,7 @@ def score(request: Request) -> None:
 def calibrate(request: Request) -> None:
     """Save the fit and its ranking as calibration.json, for scoring other classes."""
     from analysis.cli.cautions import warn
-    from analysis.learning.calibration import require_enough_students
+    from analysis.models.calibration import require_enough_students
 
     folder = OutputFolder(request.out, "calibrate", ["calibration.json"])
     study = request.study()

@@ -21,11 +21,12 @@ from analysis.comparison.sources import (
     refuse_mixtures,
 )
 from analysis.errors import InputError
-from analysis.learning.calibration import CalibratedItem, Calibration
+from analysis.models.calibration import CalibratedItem, Calibration
 from analysis.ranking.published import under_our_names
-from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking
+from analysis.ranking.rank import Ranking
 from analysis.ranking.resample import Running
 from analysis.study import Study
+from analysis.study.data import ENOUGH_TO_ORDER
 from analysis.study.settings import Thresholds
 
 if TYPE_CHECKING:

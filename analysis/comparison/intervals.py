@@ -8,8 +8,8 @@ import scipy  # its submodules load when first used, which a cached run never do
 from numpy.typing import NDArray
 from scipy import special
 
-from analysis.inference import ALPHA
-from analysis.learning.calibration import CalibratedItem
+from analysis.core.inference import ALPHA
+from analysis.models.calibration import CalibratedItem
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.learning.calibration import CalibratedItem, Calibration
+from analysis.models.calibration import CalibratedItem, Calibration
 from analysis.study.settings import MIN_ITEMS
 
 

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from analysis.comparison.intervals import Slopes, critical_value
 from analysis.comparison.sources import Given, as_calibration, read_source
 from analysis.errors import InputError
-from analysis.learning.calibration import CalibratedItem
+from analysis.models.calibration import CalibratedItem
 from analysis.ranking.resample import Running
 from analysis.study.settings import Thresholds
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from analysis.comparison.intervals import Slopes, critical_value
-from analysis.learning.calibration import (
+from analysis.models.calibration import (
     CalibratedItem,
     Calibration,
     Distractor,
@@ -20,7 +20,7 @@ from analysis.learning.calibration import (
     Source,
     as_matrix,
 )
-from analysis.learning.trust import is_scored
+from analysis.models.scored_options import is_scored
 from analysis.models.second_stage import intercepts_for
 from analysis.ranking.contrasts import verdict
 

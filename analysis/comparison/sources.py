@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.learning.calibration import Calibration, calibrate
+from analysis.learning.calibrate import calibrate
 from analysis.models import fit
+from analysis.models.calibration import Calibration
 from analysis.ranking.published import is_published, read_published
-from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank_fit
+from analysis.ranking.rank import Ranking, rank_fit
 from analysis.ranking.resample import Running
 from analysis.study import Study, load_study
+from analysis.study.data import ENOUGH_TO_ORDER
 
 Given: TypeAlias = Study | Ranking | Calibration | pd.DataFrame | str | PathLike
 MOST_SOURCES = 50

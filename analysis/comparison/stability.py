@@ -11,8 +11,8 @@ from analysis.comparison.compare import linked_slopes
 from analysis.comparison.differences import differences, item_verdicts
 from analysis.comparison.linking import link, match_items
 from analysis.comparison.sources import parts_of
-from analysis.inference import ALPHA
-from analysis.learning.calibration import calibrate
+from analysis.core.inference import ALPHA
+from analysis.learning.calibrate import calibrate
 from analysis.models import fit
 from analysis.models.second_stage import slopes_given
 from analysis.ranking.rank import Ranking, rank_fit

@@ -9,13 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import log_expit, logsumexp
 
-from analysis.inference import ALPHA, normal_above
-from analysis.learning.trust import only_scored, scored_options, skips_as_worst
+from analysis.core.copies import independent_units
+from analysis.core.inference import ALPHA, normal_above
 from analysis.models import Curves, Fit, fit
-from analysis.models.copies import independent_units
-from analysis.ranking.rank import ENOUGH_TO_ORDER
+from analysis.models.scored_options import only_scored, scored_options, skips_as_worst
 from analysis.study.blanks import NOT_GIVEN, NOT_REACHED, SKIPPED, blank_kinds
-from analysis.study.data import CORRECT, MIN_GROUP, Study
+from analysis.study.data import CORRECT, ENOUGH_TO_ORDER, MIN_GROUP, Study
 
 FOLDS = 5
 SPLITS = 20

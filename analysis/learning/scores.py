@@ -4,18 +4,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.learning.calibration import (
-    CalibratedItem,
-    Calibration,
-    Matched,
-    calibration_of,
-    match,
-)
-from analysis.learning.trust import skips_as_worst
+from analysis.learning.calibrate import calibration_of
 from analysis.meaning.prevalence import module_counts
 from analysis.meaning.search import find_modules
 from analysis.meaning.shown import class_names
 from analysis.models import Curves, Fit, fit
+from analysis.models.calibration import CalibratedItem, Calibration, Matched, match
+from analysis.models.scored_options import skips_as_worst
 from analysis.study.blanks import ANSWERED, NOT_GIVEN, NOT_REACHED, SKIPPED
 from analysis.study.data import Study
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, special
 
-from analysis.inference import chi2_tail
+from analysis.core.inference import chi2_tail
 
 SPARSE = 10  # moves between two options; with fewer, chi-square is a poor guide
 STEPS = 8192

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.core.disclosure import matched_sets, shown_sets
+from analysis.core.inference import ALPHA, adjust, t_above, wilson_interval
 from analysis.errors import InputError
-from analysis.inference import ALPHA, adjust, t_above, wilson_interval
-from analysis.learning.calibration import CalibratedItem, Calibration, match
 from analysis.learning.symmetry import bowker, fisher_test, sign_test
+from analysis.models.calibration import CalibratedItem, Calibration, match
 from analysis.quality.observed import FEWEST_IN_BIN
-from analysis.quality.withheld import matched_sets, shown_sets
 from analysis.study.blanks import earned
 from analysis.study.data import MIN_GROUP, MISSING, Study
 

@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax, stdtrit
 
-from analysis.inference import ALPHA
-from analysis.meaning.drawn import THETA, drawn_answers
-from analysis.meaning.saved import Borrowed, require_usable
+from analysis.core.copies import independent_units
+from analysis.core.inference import ALPHA
+from analysis.meaning.class_excess import THETA, drawn_answers
 from analysis.meaning.shown import Wave, class_numbers, published_classes, shown_waves
 from analysis.models import Curves
-from analysis.models.copies import independent_units
+from analysis.models.calibration import Calibration, require_usable
 from analysis.study.blanks import SKIPPED, blank_kinds, completed
 from analysis.study.data import BLANK_WRONG, MISSING, Study
 
@@ -80,7 +80,7 @@ class Classes:
         return self.scores.to_html(index=False, max_rows=60)
 
 
-def compare_classes(study: Study, calibration: Borrowed | None = None) -> Classes:
+def compare_classes(study: Study, calibration: Calibration | None = None) -> Classes:
     """Compare each class with the study's other students, or a lone class with a calibration's.
 
     A score is the percentage correct. A skipped item is wrong, and one not given or not reached

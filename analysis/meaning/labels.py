@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from analysis.inference import ALPHA, adjust, normal_above
+from analysis.core.inference import ALPHA, adjust, normal_above
 from analysis.meaning.prevalence import Idea
 from analysis.meaning.residuals import Residuals
 from analysis.meaning.search import LEAST_LOADING, LEAST_SHARE, evidence, own_loadings

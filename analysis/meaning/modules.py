@@ -7,9 +7,9 @@ import pandas as pd
 
 from analysis.meaning.labels import check_labels
 from analysis.meaning.prevalence import ideas, prevalence
-from analysis.meaning.saved import Borrowed, Module, require_usable
 from analysis.meaning.search import search
 from analysis.models import Fit
+from analysis.models.calibration import Calibration, Module, require_usable
 from analysis.study.data import Study
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Modules:
 
 
 def modules(
-    study: Study, calibration: Borrowed | None = None, fitted: Fit | None = None
+    study: Study, calibration: Calibration | None = None, fitted: Fit | None = None
 ) -> Modules:
     """Find the wrong answers that the same students choose, beyond what ability explains.
 

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from analysis.inference import ALPHA
-from analysis.meaning.saved import Module
+from analysis.core.copies import independent_units
+from analysis.core.inference import ALPHA
 from analysis.meaning.shown import Wave, large_parts, published_classes, shown_waves
-from analysis.models.copies import independent_units
+from analysis.models.calibration import Module
 from analysis.study.blanks import total_scores
 from analysis.study.data import MIN_GROUP, Study
 

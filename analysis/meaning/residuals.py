@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from analysis.core.copies import copy_sets, independent_units
 from analysis.models import Fit
-from analysis.models.copies import copy_sets, independent_units
 from analysis.study.data import MIN_GROUP, Study
 
 MOST_SETS = 20_000  # more would add nothing to a correlation worth reporting

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from analysis.inference import ALPHA, adjust, wilson_interval
+from analysis.core.disclosure import shown
+from analysis.core.inference import ALPHA, adjust, wilson_interval
 from analysis.meaning.reasons import LOOK, REVISE, VERDICTS, Reason
 from analysis.models import fit
 from analysis.quality.groups import group_pairs
 from analysis.quality.screening import doubtful_keys, weak_keys
 from analysis.quality.summary import Fairness, ModelFit, blank_table, fairness, model_fit
-from analysis.quality.withheld import shown
 from analysis.ranking.order import Order
-from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank
-from analysis.study.data import Item, Study
+from analysis.ranking.rank import Ranking, rank
+from analysis.study.data import ENOUGH_TO_ORDER, Item, Study
 from analysis.study.marks import is_code
 
 RARE_PERCENT = 1.0  # of the answers, and surely under twice that

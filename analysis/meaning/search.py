@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, ndtri, ndtri_exp
 
-from analysis.inference import ALPHA
+from analysis.core.inference import ALPHA
 from analysis.meaning.mimics import is_favourite_letter, sheet_followers
 from analysis.meaning.residuals import Residuals, independent_sets, residuals_of
-from analysis.meaning.saved import Member, Module
 from analysis.models import Fit, fit
-from analysis.ranking.rank import ENOUGH_TO_ORDER
-from analysis.study.data import Study
+from analysis.models.calibration import Member, Module
+from analysis.study.data import ENOUGH_TO_ORDER, Study
 
 LEAST_LOADING = 0.2
 LEAST_SHARE = 0.55  # of the module's median loading

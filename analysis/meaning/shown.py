@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
-from analysis.quality import withheld
+from analysis.core import disclosure as withheld
 from analysis.study.data import MIN_GROUP, Study
 
 

@@ -1,6 +1,5 @@
 """Compile kernel functions with Numba, and keep the machine code until any source changes."""
 
-import hashlib
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,12 +11,7 @@ import numba
 from numba.core import caching
 from platformdirs import user_cache_path
 
-
-def source_digest(*files: Path) -> str:
-    """Read as text, so that a clone with Windows line ends has the same digest."""
-    source = "".join(file.read_text(encoding="utf-8") for file in files)
-    return hashlib.sha256(source.encode()).hexdigest()
-
+from analysis.paths import source_digest
 
 ESTIMATOR_DIGEST = source_digest(*sorted(Path(__file__).parent.glob("*.py")))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.models.copies import independent_units
+from analysis.core.copies import independent_units
 from analysis.models.curves import Curves
 from analysis.models.information import slow_directions
 from analysis.models.optimise import Solution

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, wraps
 from io import BytesIO
-from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 import matplotlib.style
@@ -18,11 +17,9 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
 from analysis.errors import InputError
+from analysis.paths import PROJECT
 from analysis.plots.labels import shorten, titled
 
-PACKAGE = Path(__file__).parents[1]
-# A wheel carries the chapters and the style inside the package.
-PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
 STYLE = PROJECT / "figures/style.mplstyle"
 FONT = "DejaVu Sans"
 WIDTH, PAGE_HEIGHT = 6.5, 7.8  # inches

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from analysis.learning.calibration import Calibration
 from analysis.learning.transitions import Transitions
+from analysis.models.calibration import Calibration
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
 from analysis.plots.profiles import THETA

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from analysis.inference import adjust
+from analysis.core.inference import adjust
 from analysis.quality.observed import FEWEST_IN_BIN
 from analysis.study.blanks import rest_scores, total_scores
 from analysis.study.data import CORRECT, MISSING, Study

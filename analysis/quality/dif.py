@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.inference import ALPHA, adjust, chi2_tail, normal_above
+from analysis.core.disclosure import shown
+from analysis.core.inference import ALPHA, adjust, chi2_tail, normal_above
 from analysis.quality.dichotomous import rasch_difficulties
 from analysis.quality.groups import GroupPair, group_pairs
-from analysis.quality.withheld import shown
 from analysis.study.blanks import blank_kinds, earned
 from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.inference import ALPHA, adjust, chi2_tail
+from analysis.core.inference import ALPHA, adjust, chi2_tail
 from analysis.quality.dif import mantel_haenszel
 from analysis.quality.groups import GroupPair, group_pairs
 from analysis.study.data import MIN_GROUP, Item, Study

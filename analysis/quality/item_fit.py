@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from analysis.inference import ALPHA, adjust, chi2_tail
+from analysis.core.inference import ALPHA, adjust, chi2_tail
 from analysis.models import Fit
 from analysis.models.draw import replica
 from analysis.models.estimate import WELL_CHOSEN

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.inference import wilson_interval
+from analysis.core.inference import wilson_interval
 from analysis.study.blanks import rest_scores
 from analysis.study.data import CORRECT, MISSING, Study
 

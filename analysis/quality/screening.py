@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.inference import ALPHA, normal_above, t_above
-from analysis.models.copies import copied_rows
+from analysis.core.copies import copied_rows
+from analysis.core.inference import ALPHA, normal_above, t_above
 from analysis.study.blanks import rest_scores
 from analysis.study.data import CORRECT, MIN_GROUP, Item, Study
 

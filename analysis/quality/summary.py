@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.core.disclosure import shown, shown_sets
+from analysis.core.inference import ALPHA
 from analysis.errors import InputError
-from analysis.inference import ALPHA
 from analysis.models import Fit
 from analysis.models.draw import plausible_abilities
 from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
@@ -21,7 +22,6 @@ from analysis.quality.groups import large_groups
 from analysis.quality.item_fit import GROUP_SIZE, distractor_fit, grouped_chi_square, s_x2
 from analysis.quality.linking import linked_difficulties
 from analysis.quality.observed import observed_shares
-from analysis.quality.withheld import shown, shown_sets
 from analysis.study.blanks import (
     ANSWERED,
     NOT_GIVEN,

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.core.copies import copied_rows
 from analysis.errors import InputError
 from analysis.models import Fit, fit
-from analysis.models.copies import copied_rows
 from analysis.ranking.contrasts import compare_options, spread
 from analysis.ranking.density import density
 from analysis.ranking.order import Order
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from analysis.plots.canvas import Ax
-
-ENOUGH_TO_ORDER = 100  # students; for fewer, no order is put before a reader
 
 
 @dataclass(frozen=True, eq=False, repr=False)

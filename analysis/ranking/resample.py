@@ -15,9 +15,10 @@ from tqdm import tqdm
 
 from analysis.cache import Cache
 from analysis.models import Fit
-from analysis.models.compiled import ESTIMATOR_DIGEST, source_digest
+from analysis.models.compiled import ESTIMATOR_DIGEST
 from analysis.models.refit import Draws, Refitter
 from analysis.models.second_stage import sittings_of
+from analysis.paths import source_digest
 from analysis.study.settings import Resampling
 
 PIECE = 50  # replicates to a cache file

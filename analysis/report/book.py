@@ -19,9 +19,9 @@ from jinja2 import TemplateError
 from matplotlib.figure import Figure
 
 from analysis.errors import InputError
-from analysis.models.compiled import source_digest
 from analysis.output import csv_text
-from analysis.plots.canvas import PACKAGE, STYLE
+from analysis.paths import PACKAGE, source_digest
+from analysis.plots.canvas import STYLE
 from analysis.report import topics
 from analysis.report.cells import run_cells
 from analysis.report.chapter import SUMMARY, Chapter, named_chapter, our_chapters

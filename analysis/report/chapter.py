@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from analysis.errors import InputError
-from analysis.plots.canvas import PROJECT
+from analysis.paths import PROJECT
 
 SUMMARY = "summary"
 _HEADER = re.compile(r"\A---\n(.*?\n)---\n", re.DOTALL)

@@ -18,20 +18,18 @@ import pandas as pd
 import analysis
 from analysis.cache import Cache
 from analysis.comparison.sources import read_source
+from analysis.core.disclosure import shown
+from analysis.core.hidden_wording import publishable, relabelled, withhold_one_offs
 from analysis.learning import Calibration, calibrate, held_out_comparison
-from analysis.learning.calibration import match
 from analysis.models import Fit, fit
-from analysis.models.compiled import source_digest
-from analysis.plots.canvas import PACKAGE
+from analysis.models.calibration import match
+from analysis.paths import PACKAGE, source_digest
 from analysis.quality.observed import FEWEST_IN_BIN
-from analysis.quality.withheld import shown
 from analysis.ranking.published import read_published
-from analysis.ranking.rank import ENOUGH_TO_ORDER, Ranking, rank_fit
+from analysis.ranking.rank import Ranking, rank_fit
 from analysis.ranking.resample import Running
-from analysis.report.neutral import relabelled
 from analysis.report.text import Names
-from analysis.study.data import Study
-from analysis.study.privacy import publishable, withhold_one_offs
+from analysis.study.data import ENOUGH_TO_ORDER, Study
 
 LIBRARIES = ["numpy", "scipy", "pandas", "numba", "matplotlib"]
 WORDING = {"title", "authors", "description", "chapters", "bibliography"}  # changes no result

@@ -10,7 +10,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from analysis.errors import InputError
-from analysis.plots.canvas import PROJECT
+from analysis.paths import PROJECT
 from analysis.plots.labels import one_line
 from analysis.ranking.resample import Running
 from analysis.report.book import Book

@@ -16,7 +16,7 @@ import yaml
 from analysis.cache import spare_cache_for
 from analysis.errors import InputError
 from analysis.output import OutputFolder
-from analysis.plots.canvas import PROJECT
+from analysis.paths import PROJECT
 from analysis.ranking.resample import Running
 from analysis.report.book import Book
 from analysis.report.findings import Findings

@@ -14,7 +14,7 @@ from jinja2 import FileSystemLoader, StrictUndefined, Template, Undefined, nodes
 from jinja2.ext import Extension
 from jinja2.sandbox import SandboxedEnvironment
 
-from analysis.plots.canvas import PROJECT
+from analysis.paths import PROJECT
 from analysis.report.text import Names, html, number, plain, typst
 
 BREAK = "\ufdd5"  # stands for a blank line, so that lines which tags leave empty can be dropped

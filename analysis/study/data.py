@@ -14,6 +14,7 @@ from analysis.study.settings import Settings
 CORRECT = 0
 MISSING = -1
 BLANK_WRONG = -2  # scored wrong, with no option chosen
+ENOUGH_TO_ORDER = 100  # students; for fewer, no order is put before a reader
 MIN_GROUP = 10  # nothing is published for a smaller group
 
 
@@ -76,6 +77,8 @@ class Study:
     waves: pd.Categorical | None = None  # categories in time order
     groups: pd.Categorical | None = None  # the reference first; NaN where unknown
     classes: pd.Categorical | None = None  # NaN where unknown
+    parts: pd.Categorical | None = None  # the column named by `compare_by`; NaN where unknown
+    criterion: NDArray[np.float64] | None = None  # an outside measure; NaN where unknown
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -86,6 +89,15 @@ class Study:
     @property
     def item_names(self) -> list[str]:
         return [item.name for item in self.items]
+
+    @property
+    def student_count(self) -> int:
+        return len(np.unique(self.students))
+
+    @property
+    def index(self) -> pd.Index:
+        """Each kept set's label among the user's own rows."""
+        return self.roster.index[self.positions]
 
     @property
     def number_correct(self) -> NDArray[np.int64]:
@@ -109,9 +121,11 @@ class Study:
             codes=self.codes[sets],
             students=self.students[sets],
             positions=self.positions[sets],
-            waves=None if self.waves is None else self.waves[sets],
-            groups=None if self.groups is None else self.groups[sets],
-            classes=None if self.classes is None else self.classes[sets],
+            **{
+                name: column[sets]
+                for name in ("waves", "groups", "classes", "parts", "criterion")
+                if (column := getattr(self, name)) is not None
+            },
         )
 
     def select_items(self, names: Sequence[str]) -> "Study":

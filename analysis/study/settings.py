@@ -171,6 +171,10 @@ class Group(Section):
     quantiles: int | None = Field(default=None, ge=2)
 
 
+class Privacy(Section):
+    min_group: int = Field(default=10, ge=2)  # the smallest group that anything shareable describes
+
+
 class Model(Section):
     estimation: Literal["two-stage", "joint"] = "two-stage"
     penalty: float = Field(default=1.0, ge=0, allow_inf_nan=False)
@@ -240,6 +244,9 @@ class Settings(Section):
     keep_one_letter_rows: bool = False
     text: File | None = None
     show_text: bool = True
+    maths: bool = False  # whether $...$ in the wording is TeX
+    privacy: Privacy = Privacy()
+    criterion: str | None = None  # the column of an outside measure, such as a course grade
     unranked: Labels = []
     clusters: dict[str, Labels] = {}
     blanks: Blanks = Blanks()
@@ -251,5 +258,6 @@ class Settings(Section):
     published: File | None = None
     calibration: File | None = None
     compare: Annotated[list[File], BeforeValidator(_as_list)] = []  # other studies or calibrations
+    compare_by: str | None = None  # the column whose parts of this study are compared
     chapters: Annotated[list[Chapter], BeforeValidator(_as_list)] = []  # empty for all that apply
     bibliography: File | None = None

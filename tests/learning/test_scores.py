@@ -16,14 +16,15 @@ from analysis import (
     rank,
     score,
 )
+from analysis.core.copies import independent_units
 from analysis.learning import held_out
-from analysis.learning.calibration import calibration_of, match
+from analysis.learning.calibrate import calibration_of
 from analysis.learning.scores import credit_agreement
-from analysis.learning.trust import only_scored, scored_options
 from analysis.models import fit
-from analysis.models.copies import independent_units
+from analysis.models.calibration import match
 from analysis.models.draw import draw_study, random_curves
 from analysis.models.information import error_roots
+from analysis.models.scored_options import only_scored, scored_options
 from analysis.quality.precision import key_covariances
 from benchmarks import checks
 from tests.shared_data import ROOT, real_study

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from analysis import fit
-from analysis.learning.calibration import calibration_of
+from analysis.learning.calibrate import calibration_of
 from analysis.meaning.classes import compare_classes
 from analysis.meaning.shown import class_names
 from benchmarks.meaning import taught

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from analysis import InputError, fit
 from analysis.cli import app
-from analysis.learning.calibration import calibration_of
+from analysis.learning.calibrate import calibration_of
 from analysis.meaning.modules import modules
 from analysis.meaning.prevalence import module_counts
 from analysis.meaning.search import loadings, search

@@ -4,7 +4,8 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from analysis.models.compiled import ESTIMATOR_DIGEST, compiled, source_digest
+from analysis.models.compiled import ESTIMATOR_DIGEST, compiled
+from analysis.paths import source_digest
 
 
 def double(number):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from analysis import simulate
-from analysis.models.copies import copy_sets, independent_units
+from analysis.core.copies import copy_sets, independent_units
 from analysis.models.refit import Draws
 from analysis.study.settings import Resampling
 

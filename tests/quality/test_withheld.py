@@ -7,8 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from analysis import fairness, fit, reliability, simulate, transitions
-from analysis.learning.calibration import calibration_of
-from analysis.quality.withheld import matched_sets, shown
+from analysis.core.disclosure import matched_sets, shown
+from analysis.learning.calibrate import calibration_of
 from analysis.ranking.resample import Running
 from analysis.report.book import Book
 from analysis.report.findings import Findings

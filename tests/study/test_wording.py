@@ -2,8 +2,8 @@
 
 import pytest
 
+from analysis.core.hidden_wording import publishable
 from analysis.study import load_study, read_settings
-from analysis.study.privacy import publishable
 from tests.study.samples import CLASS_KEY, KEY, class_of, refusal, write
 
 TEXT = "item,option,text,label\nQ1,,What falls?,\nq1,b,The heavy one,Weight\nQ1,E,Neither,\n"

@@ -9,7 +9,7 @@ from analysis import plots
 from analysis.comparison.compare import Comparison, compare
 from analysis.comparison.differences import VERDICTS
 from analysis.comparison.sources import as_calibration, named, read_source
-from analysis.learning.calibration import calibrate
+from analysis.learning.calibrate import calibrate
 from analysis.ranking.order import supported_wording
 from analysis.report.figure import Plot
 from analysis.report.findings import Findings, Work, finding

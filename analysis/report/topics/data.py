@@ -6,11 +6,11 @@ from functools import partial
 import pandas as pd
 
 from analysis import plots
-from analysis.models.copies import copied_rows
+from analysis.core.copies import copied_rows
+from analysis.core.disclosure import shown, shown_sets
 from analysis.plots import canvas, curves
 from analysis.quality import observed, screening
 from analysis.quality.summary import blank_table
-from analysis.quality.withheld import shown, shown_sets
 from analysis.report.figure import Plot, paged
 from analysis.report.findings import Findings, Work, finding
 from analysis.report.table import Table

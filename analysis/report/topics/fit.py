@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from analysis import plots, quality
-from analysis.inference import ALPHA
+from analysis.core.inference import ALPHA
 from analysis.plots import canvas
 from analysis.plots.quality import KEY_FIT_GRID
 from analysis.quality import dependence as residuals

@@ -6,11 +6,11 @@ from functools import partial
 import pandas as pd
 
 from analysis import learning, plots
-from analysis.learning.calibration import calibration_of
+from analysis.core.disclosure import matched_sets
+from analysis.learning.calibrate import calibration_of
 from analysis.learning.transitions import Transitions
 from analysis.plots import canvas
 from analysis.plots.learning import grid
-from analysis.quality.withheld import matched_sets
 from analysis.ranking.order import quoted
 from analysis.report.figure import Plot, paged
 from analysis.report.findings import Findings, Work, finding

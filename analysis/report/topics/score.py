@@ -8,8 +8,8 @@ import pandas as pd
 
 from analysis import plots
 from analysis.learning import Calibration, credit_table
-from analysis.learning.calibration import match
 from analysis.learning.scores import credit_agreement
+from analysis.models.calibration import match
 from analysis.ranking.order import quoted
 from analysis.report.figure import Plot
 from analysis.report.findings import Findings, Work, finding

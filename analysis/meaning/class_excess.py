@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betainc, softmax
 
-from analysis.inference import ALPHA
+from analysis.core.copies import copy_sets
+from analysis.core.inference import ALPHA
 from analysis.meaning.prevalence import score_bands
 from analysis.meaning.shown import Wave, class_numbers
 from analysis.models import Curves
-from analysis.models.copies import copy_sets
 from analysis.study.blanks import total_scores
 from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
 

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.ranking.rank import ENOUGH_TO_ORDER
-from analysis.study.data import MIN_GROUP, MISSING, Study
+from analysis.study.data import ENOUGH_TO_ORDER, MIN_GROUP, MISSING, Study
 
 
 def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
