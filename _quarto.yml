@@ -1,9 +1,11 @@
 project:
   type: book
   output-dir: _site
-  # STUDY=path/study.yml replaces the study named here.
-  pre-render: python -m analysis.report data/fmce/study.yml
+  pre-render: python -m analysis.report
   post-render: python -m analysis.report.finish
+
+# The study to render. STUDY=path/study.yml replaces it.
+study: data/fmce/study.yml
 
 # The pre-render step lists the chapters that apply to the study, and the bibliographies.
 metadata-files: [_build/study.yml]
@@ -16,10 +18,14 @@ book:
   search: false
   chapters: [index.qmd]
 
-# The pre-render step runs the chapters. The engine hands Quarto the result, and the filter adds
-# the tables, the figures and users' text.
+# Jupyter runs every chapter that has cells. A kernel that was kept would keep the last study too.
+execute:
+  daemon: false
+
+# The other chapters are templates. The pre-render step fills them in, and this engine hands Quarto
+# the result. The filter finishes the tables and figures for each format.
 engines: [{path: chapters/theme/engine.js}]
-filters: [{at: post-render, path: chapters/theme/parts.lua}]
+filters: [{at: post-render, path: chapters/theme/formats.lua}]
 
 lang: en-GB
 citeproc: true
@@ -40,9 +46,12 @@ format:
     crossrefs-hover: false  # nor do these
     anchor-sections: false
     code-copy: false
+    code-fold: true
+    code-overflow: wrap
     toc: true
     toc-title: On this page
   typst:
+    echo: false
     papersize: a4
     font-paths: [chapters/theme]  # any folder silences a warning about missing fonts
     template-partials: [chapters/theme/typst-show.typ, chapters/theme/page.typ]

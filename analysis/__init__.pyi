@@ -29,6 +29,7 @@ from .quality import reliability as reliability
 from .ranking.rank import Ranking as Ranking
 from .ranking.rank import rank as rank
 from .report.render import write_report as write_report
+from .results import Results as Results
 from .study import Study as Study
 from .study import load_study as load_study
 

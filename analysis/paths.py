@@ -6,6 +6,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parent
 # A wheel carries the chapters and the style inside the package.
 PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
+STYLE = PROJECT / "figures/style.mplstyle"
 
 
 def source_digest(*files: Path) -> str:

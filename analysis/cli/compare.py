@@ -119,6 +119,6 @@ def plan(request: PlanRequest) -> None:
 
 
 def _pictures(name: str, draw: partial, synthetic: bool) -> dict[str, bytes]:
-    from analysis.report.figure import Plot
+    from analysis.display.pictures import picture_files
 
-    return {f"{name}.{kind}": file for kind, file in Plot(draw).files(synthetic).items()}
+    return {f"{name}.{kind}": file for kind, file in picture_files(draw, synthetic).items()}

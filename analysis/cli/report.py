@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import analysis
 from analysis.cli.request import Request, analysing, app, describe
-from analysis.study import load_study, read_settings
+from analysis.study import read_settings
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="A study.yml.")]
 
@@ -50,11 +50,9 @@ def show_chapter(
     study: StudyFile,
     names: Annotated[list[str], Argument(help="Such as summary, or discussion.qmd.")],
 ) -> None:
-    """Print chapters' text and tables. It draws nothing, and needs no Quarto."""
-    from analysis.ranking.resample import Running
+    """Print chapters' text and tables. It needs no Quarto, so it runs no cells."""
     from analysis.report.book import Book
-    from analysis.report.findings import Findings
 
-    book = Book(Findings(load_study(study), Running()))
+    book = Book(analysis.Results(study))
     for name in names:
         typer.echo(book.text(name))

@@ -1,5 +1,6 @@
 """The style, pages of panels, and labels that keep clear of each other."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, wraps
@@ -17,10 +18,9 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
 from analysis.errors import InputError
-from analysis.paths import PROJECT
+from analysis.paths import STYLE
 from analysis.plots.labels import shorten, titled
 
-STYLE = PROJECT / "figures/style.mplstyle"
 FONT = "DejaVu Sans"
 WIDTH, PAGE_HEIGHT = 6.5, 7.8  # inches
 LINE = 0.125  # of a key below a panel
@@ -34,7 +34,9 @@ Arguments = ParamSpec("Arguments")
 class Sheet(Figure):
     """A figure that a notebook shows without pyplot."""
 
-    def _repr_png_(self) -> bytes:
+    def _repr_png_(self) -> bytes | None:
+        if "QUARTO_FIG_FORMAT" in os.environ:  # Quarto has chosen the format itself
+            return None
         self.savefig(picture := BytesIO(), format="png", dpi=130)
         return picture.getvalue()
 

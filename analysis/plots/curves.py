@@ -6,10 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from analysis.core.profiles import THETA, HasProfiles
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ABILITY, Ax, styled
-from analysis.plots.profiles import THETA, Profiles
-from analysis.ranking.rank import Ranking
 from analysis.study.data import Item
 
 VISIBLE_SHARE = 0.06  # an option that never reaches this gets no points, which would only clutter
@@ -30,7 +29,7 @@ def grid(items: Iterable[Item], large: bool = False) -> tuple[int, float, int]:
 
 @styled
 def key_curves(
-    ranking: Ranking | Profiles, items: str | Iterable[str] | None = None, *, ax: Ax = None
+    ranking: HasProfiles, items: str | Iterable[str] | None = None, *, ax: Ax = None
 ) -> Figure:
     """The chance of a right answer against ability, with observed shares and 95% intervals.
 
@@ -40,16 +39,17 @@ def key_curves(
     >>> len(key_curves(rank(simulate(200, 5), progress=False), ["Q1", "Q2"]).axes)
     2
     """
-    profiles = Profiles.of(ranking)
+    profiles = ranking.profiles
     names = labels.chosen(items, profiles.items)
+    keys = profiles.options.query("correct == 1").set_index("item")
     columns = 4 if len(names) > 1 else 2
     figure, panels = canvas.panels(
         len(names), columns, 1.3, (ABILITY, "Chance of a right answer"), ax
     )
     for axes, item in zip(panels, names, strict=True):
-        option, a, b = profiles.keys.loc[item, ["option", "discrimination", "difficulty"]]
+        option, a, b = keys.loc[item, ["option", "discrimination", "difficulty"]]
         probability_axes(axes, item)
-        colour = profiles.colours(item)[option]
+        colour = labels.option_colours(profiles.items.values(), profiles.items[item])[option]
         axes.plot(THETA, profiles.chances[item][option], color=colour, linewidth=2)
         seen = profiles.observed.query("item == @item and option == @option")
         canvas.points_with_bars(axes, seen, "black")
@@ -61,7 +61,7 @@ def key_curves(
 
 @styled
 def option_curves(
-    ranking: Ranking | Profiles,
+    ranking: HasProfiles,
     items: str | Iterable[str] | None = None,
     *,
     ax: Ax = None,
@@ -76,7 +76,7 @@ def option_curves(
     >>> option_curves(rank(simulate(200, 5), progress=False), "Q3").axes[0].get_title("left")
     'Item Q3'
     """
-    profiles = Profiles.of(ranking)
+    profiles = ranking.profiles
     shown = [profiles.items[name] for name in labels.chosen(items, profiles.items)]
     columns, height, lines = grid(
         profiles.items.values(), len(shown) <= FEW if large is None else large
@@ -85,7 +85,11 @@ def option_curves(
     titles = ABILITY, "Chance of choosing the option"
     figure, panels = canvas.panels(len(shown), columns, height, titles, ax, lines)
     for axes, item in zip(panels, shown, strict=True):
-        colours, tags, peaks = profiles.colours(item.name), labels.tags(item.options), []
+        colours, tags, peaks = (
+            labels.option_colours(profiles.items.values(), item),
+            labels.tags(item.options),
+            [],
+        )
         observed = profiles.observed[profiles.observed["item"] == item.name]
         probability_axes(axes, item.name)
         for code, (option, curve) in enumerate(profiles.chances[item.name].items()):

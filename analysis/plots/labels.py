@@ -76,7 +76,7 @@ def key_lines(options: Sequence[str], wording: Iterable[tuple[str, str]] = ()) -
     return lines
 
 
-def option_colours(items: Sequence[Item], item: Item) -> dict[str, str]:
+def option_colours(items: Iterable[Item], item: Item) -> dict[str, str]:
     """Where the whole test uses few labels, such as A to E, a label has one colour throughout."""
     labels = {label for each in items for label in (each.keys[0], *each.distractors)}
     mine = [item.keys[0], *item.distractors]

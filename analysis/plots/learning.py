@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from analysis.core.profiles import THETA
 from analysis.learning.transitions import Transitions
 from analysis.models.calibration import Calibration
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
-from analysis.plots.profiles import THETA
 from analysis.study.data import Item
 
 

@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from analysis.core.profiles import THETA
 from analysis.errors import InputError
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
 from analysis.plots.curves import probability_axes
-from analysis.plots.profiles import THETA
 from analysis.quality.dependence import Dimensionality
 from analysis.quality.summary import Fairness, ModelFit
 

@@ -7,16 +7,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from analysis.core.density import density
+from analysis.core.profiles import HasProfiles, Profiles
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import BLUE, GREY, Ax, styled
-from analysis.plots.profiles import Profiles
-from analysis.ranking.anomaly import Screen
-from analysis.ranking.density import density
-from analysis.ranking.rank import Ranking
 
 
 @styled
-def slope_densities(ranking: Ranking | Profiles, item: str, *, ax: Ax = None) -> Figure:
+def slope_densities(ranking: HasProfiles, item: str, *, ax: Ax = None) -> Figure:
     """How the slopes of one item's ranked wrong answers spread over the refits.
 
     Each hump is scaled to its own peak. A refit in which nobody chose an option is not in its hump.
@@ -25,7 +23,7 @@ def slope_densities(ranking: Ranking | Profiles, item: str, *, ax: Ax = None) ->
     >>> slope_densities(rank(simulate(200, 5), progress=False), "Q3").axes[0].get_title("left")
     'Item Q3'
     """
-    profiles = Profiles.of(ranking)
+    profiles = ranking.profiles
     (item,) = labels.chosen(item, profiles.densities)
     return _humps(profiles, item, [profiles.densities[item]], "the average wrong answer", ax)
 
@@ -48,7 +46,11 @@ def dummy_slopes(
 def _humps(
     profiles: Profiles, name: str, parts: list[dict[str, NDArray]], zero: str, ax: Ax
 ) -> Figure:
-    item, colours, peaks = profiles.items[name], profiles.colours(name), []
+    item, colours, peaks = (
+        profiles.items[name],
+        labels.option_colours(profiles.items.values(), profiles.items[name]),
+        [],
+    )
     tags, key = labels.tags(item.options), labels.key_lines(item.options, item.option_texts)
     titles = f"Slope, measured from {zero}", "Frequency, relative to the peak"
     figure, (axes,) = canvas.panels(1, 1, 2.0, titles, ax, len(key))
@@ -65,13 +67,13 @@ def _humps(
 
 
 @styled
-def replicate_screen(screen: Screen, *, ax: Ax = None) -> Figure:
+def replicate_screen(places: pd.DataFrame, *, ax: Ax = None) -> Figure:
     """Two histograms of where the refits lie, along directions in which slopes move together."""
     titles = "Distance from the typical refit (standard deviations)", "Refits"
     figure, panels = canvas.panels(2, 2, 1.3, titles, ax)
     headings = ["Mean of the slopes", "Main joint movement"]
-    for axes, name, heading in zip(panels, screen.places, headings, strict=True):
-        axes.stairs(*np.histogram(screen.places[name], 50), fill=True, color=BLUE)
+    for axes, name, heading in zip(panels, places, headings, strict=True):
+        axes.stairs(*np.histogram(places[name], 50), fill=True, color=BLUE)
         canvas.title(axes, heading)
     return figure
 

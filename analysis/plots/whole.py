@@ -10,11 +10,9 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
+from analysis.core.profiles import HasProfiles, Profiles
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import Ax, styled
-from analysis.ranking.order import Order
-from analysis.ranking.rank import Ranking
-from analysis.study.data import Item
 
 # By whether an option is shown to be better than another, and worse than another.
 STANDINGS = {
@@ -31,10 +29,9 @@ TALLEST, LOWEST_TILE = canvas.PAGE_HEIGHT * 72, 37
 
 @styled
 def overview(
-    ranking: Ranking | Order,
+    ranking: HasProfiles,
     items: str | Iterable[str] | None = None,
     *,
-    known: Sequence[Item] = (),
     ax: Ax = None,
 ) -> Figure:
     """A tile for each item, with its ranked wrong answers from best to worst.
@@ -44,16 +41,15 @@ def overview(
     neither. All tiles share one scale, and an arrow marks a slope beyond it.
 
     `items` names those to show, and is all by default. They are divided among the Axes of `ax`, or
-    between the two halves of a new figure. An `Order` has no study, so it needs the `known` items.
+    between the two halves of a new figure.
 
     >>> from analysis import rank, simulate
     >>> figure = overview(rank(simulate(200, 5), progress=False))
     >>> [text.get_text() for text in figure.axes[1].texts if text.get_gid() == "item"]
     ['Q4', 'Q5']
     """
-    known = ranking.fit.study.items if isinstance(ranking, Ranking) else known
-    tags = {item.name: labels.tags(item.options) for item in known}
-    names, ranked = labels.chosen(items, tags), ranking.ranked()
+    ranked, tags = _ranked_and_tags(ranking.profiles)
+    names = labels.chosen(items, tags)
     slots = _slots(ranked, tags)
     if ax is None:
         across = _across(HALF - LEFT - RIGHT, slots, names)
@@ -77,12 +73,17 @@ def overview(
     return figure
 
 
-def pages(order: Order, known: Sequence[Item]) -> list[Sequence[str]]:
+def pages(profiles: Profiles) -> list[Sequence[str]]:
     """The items' names, in as few even parts as each fit on a page."""
-    tags = {item.name: labels.tags(item.options) for item in known}
-    across = _across(HALF - LEFT - RIGHT, _slots(order.ranked(), tags), list(tags))
+    ranked, tags = _ranked_and_tags(profiles)
+    across = _across(HALF - LEFT - RIGHT, _slots(ranked, tags), list(tags))
     most = 2 * across * int(TALLEST // LOWEST_TILE)
     return [part.tolist() for part in np.array_split(list(tags), -(-len(tags) // most))]
+
+
+def _ranked_and_tags(profiles: Profiles) -> tuple[pd.DataFrame, dict[str, dict[str, str]]]:
+    tags = {name: labels.tags(item.options) for name, item in profiles.items.items()}
+    return profiles.options.query("status == 'ranked'"), tags
 
 
 def _slots(ranked: pd.DataFrame, tags: Mapping[str, Mapping[str, str]]) -> tuple[int, int]:

@@ -10,11 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.copies import copied_rows
+from analysis.core.profiles import Profiles
 from analysis.errors import InputError
 from analysis.models import Fit, fit
 from analysis.ranking.contrasts import compare_options, spread
-from analysis.ranking.density import density
 from analysis.ranking.order import Order
+from analysis.ranking.profiles import profiles_of
 from analysis.ranking.resample import Replicates, Running, resample
 from analysis.study.data import Study
 
@@ -46,6 +47,11 @@ class Ranking(Order):
             off = np.nan_to_num(drawn - np.nansum(drawn, axis=0) / present) / np.sqrt(present - 1)
             matrices.append(off.T @ off * self.replicates.to_standard_error**2)
         return matrices
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        """Each item's curves and resampled slopes, from which `analysis.plots` draws."""
+        return profiles_of(self.fit, self.options, self.replicates.slopes)
 
     def summary(self) -> dict[str, object]:
         study = self.fit.study
@@ -201,16 +207,3 @@ def _in_order(options: pd.DataFrame, study: Study) -> pd.DataFrame:
     place = pd.Index(study.item_names).get_indexer(options["item"])
     ordered = options.assign(place=place).sort_values(["place", "rank"], kind="stable")
     return ordered.drop(columns="place").reset_index(drop=True)
-
-
-def slope_densities(ranking: Ranking) -> dict[str, dict[str, NDArray]]:
-    """For each item's ranked options, [(slope, density), point] over the replicates."""
-    study, densities = ranking.fit.study, {}
-    for name, rows in ranking.ranked().groupby("item", sort=False):
-        index = study.item_names.index(name)
-        columns = {label: study.items[index].options.index(label) for label in rows["option"]}
-        densities[name] = {
-            label: density(ranking.replicates.slopes[:, index, code])
-            for label, code in columns.items()
-        }
-    return densities

@@ -1,8 +1,6 @@
-"""Quarto's pre-render step: `python -m analysis.report STUDY`, unless `STUDY` is set."""
+"""Quarto's pre-render step: `python -m analysis.report`."""
 
 import gc
-import os
-import sys
 
 if __name__ == "__main__":
     # A preview waits for this at each save, and collecting during imports adds a third to it.
@@ -11,4 +9,4 @@ if __name__ == "__main__":
 
     gc.freeze()
     gc.enable()
-    main(os.environ.get("STUDY") or sys.argv[1])
+    main()

@@ -1,73 +1,53 @@
-"""Choose a study's chapters, and fill them in with its findings, tables and figures."""
+"""Choose a study's chapters, and fill in their tags. Quarto runs their cells afterwards."""
 
-import hashlib
-import pickle
-import pkgutil
+import inspect
 import re
 import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
-from importlib import import_module
-from types import ModuleType
+from textwrap import dedent
 from typing import Any
 
 import pandas as pd
 from jinja2 import TemplateError
-from matplotlib.figure import Figure
 
+from analysis.cache import Cache
+from analysis.display.pictures import Pictures
+from analysis.display.quarto import raw_blocks
+from analysis.display.table import Table
+from analysis.display.text import html
 from analysis.errors import InputError
 from analysis.output import csv_text
-from analysis.paths import PACKAGE, source_digest
-from analysis.plots.canvas import STYLE
-from analysis.report import topics
-from analysis.report.cells import run_cells
 from analysis.report.chapter import SUMMARY, Chapter, named_chapter, our_chapters
-from analysis.report.figure import Plot, code_html
-from analysis.report.findings import Findings
-from analysis.report.table import Table
-from analysis.report.template import BREAK, Language, Markdown, tidy
-from analysis.report.text import plain, typst
+from analysis.report.template import BREAK, Language, Markdown, as_text, own_lines, tidy
+from analysis.results import Results
 
-TOPICS = {
-    name: import_module(f"{topics.__name__}.{name}")
-    for _, name, _ in pkgutil.iter_modules(topics.__path__)
-}
-_LABEL = re.compile(r"\{#([\w-]+)")
+_LABEL = re.compile(r"(?:\{#|#\| label: )([\w-]+)")
 _MARKUP = re.compile(r" \(@[\w-]+\)|\*")  # means nothing in a caption that is downloaded
-_REFERENCE = re.compile(r"(\s\()?(?<!\w)@((sec|tbl|fig|eq)-[\w-]*\w)(?(1)\))")
-
-
-class _Topic:
-    """A module of `topics`, whose functions a chapter calls without passing the findings."""
-
-    def __init__(self, module: ModuleType, found: Findings) -> None:
-        self._module, self._found = module, found
-
-    def __getattr__(self, name: str) -> Any:
-        value = getattr(self._module, name)
-        return partial(value, self._found) if callable(value) else value
+_REFERENCE = re.compile(r"(\s\()?(?<![\w\\])@((sec|tbl|fig|eq)-[\w-]*\w)(?(1)\))")
 
 
 class Book:
-    """`pages()` fills in the chapters, and gathers the `files` and `plots` that they refer to."""
+    """`pages()` fills in the chapters, and gathers the tables, figures and `files` they show."""
 
-    def __init__(self, found: Findings) -> None:
+    def __init__(self, found: Results) -> None:
         self.found, self.ours = found, our_chapters()
-        self.files: dict[str, str] = {}  # for the site, by path
-        self.plots: dict[str, Callable[[], dict[str, bytes]]] = {}
+        self.files: dict[str, str | bytes] = {}  # for the site, by path
+        self.shown: list[Table | Pictures] = []
         listed = [named_chapter(entry, self.ours) for entry in found.settings.chapters]
         names = [chapter.name for chapter in listed]
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"`chapters` has two called {twice[0]}. Remove or rename one.")
         self.listed = {chapter.name: chapter for chapter in listed}
         self.language = Language(found.names, [chapter.path.parent for chapter in listed])
-        self.scope: dict[str, Any] = {name: _Topic(topic, found) for name, topic in TOPICS.items()}
-        self.scope["found"] = found
         calls = self.table, self.figure, self.has, self.gathered, self.site_file, self.site_html
-        self.language.globals |= self.scope | {call.__name__: call for call in calls}
+        self.language.globals |= vars(found.report) | {call.__name__: call for call in calls}
+        self.language.globals["found"] = found
         self.words: Any = self.language.get_template("_words.qmd").module
         self.language.globals["words"] = self.words
 
@@ -95,8 +75,8 @@ class Book:
         """Whether the report has that chapter."""
         return name in self.chapters
 
-    def gathered(self, macro: str, paragraphs: bool = False, left_out: bool = True) -> Markdown:
-        """What the chapters say in their macros of this name, with those that the study omits."""
+    def gathered(self, macro: str, paragraphs: bool = False, left_out: bool = False) -> Markdown:
+        """What the chapters say in their macros of this name, and perhaps those `left_out` too."""
         said = []
         for chapter in ((self.usual if left_out else {}) | self.chapters).values():
             if f"macro {macro}(" in chapter.text:
@@ -107,8 +87,7 @@ class Book:
 
     def page(self, chapter: Chapter) -> str:
         with _located(chapter):
-            text, defined = run_cells(chapter, self.scope)
-            return tidy(self.language.template(text, chapter.path).render(defined))
+            return tidy(self.language.template(chapter.text, chapter.path).render())
 
     def pages(self, progress: bool = False) -> dict[str, str]:
         """Each chapter's Markdown, without references to what this report leaves out."""
@@ -127,8 +106,8 @@ class Book:
         } | {
             f"{kind}-{name.replace('_', '-')}"
             for kind in ("tbl", "fig")
-            for topic in TOPICS.values()
-            for name in vars(topic)
+            for topic in vars(self.found.report).values()
+            for name in dir(topic)
         }
 
         def resolved(found: re.Match) -> str:
@@ -140,11 +119,17 @@ class Book:
         return {name: _REFERENCE.sub(resolved, pages[name]) for name in self.chapters}
 
     def text(self, name: str) -> str:
-        """One chapter as plain text, with its tables and without drawing anything."""
+        """One chapter as text, with its tables. Nothing is drawn, and no cell is run."""
         chapter = self.listed.get(name.removesuffix(".qmd")) or named_chapter(name, self.ours)
         if not self._holds(chapter, chapter.needs):
             raise InputError(f"This study has nothing for {name}, which needs {chapter.needs}.")
-        return self.language.as_text(self.page(chapter))
+        return as_text(self.page(chapter))
+
+    def site_files(self) -> dict[str, str | bytes]:
+        """The downloads and the figures of the pages that were filled in. This draws them."""
+        return self.files | {
+            path: content for shown in self.shown for path, content in shown.site_files().items()
+        }
 
     def site_file(self, path: str, content: str | pd.DataFrame) -> str:
         """Add a file to the site: text, or a table as CSV."""
@@ -156,31 +141,19 @@ class Book:
 
     def site_html(self, markup: str) -> Markdown:
         """Add HTML to a page of the site. Any text in it must be escaped already."""
-        return Markdown(self.language.block(html=markup))
+        return own_lines(raw_blocks(markup))
 
     def table(
         self, source: Any, *arguments: Any, label: str = "", caller: Callable[[], str]
     ) -> Markdown:
         """A topic's table, or any DataFrame, under the caller's caption. Nothing if it is empty."""
-        name, caption = self._name(source, label), " ".join(caller().split())
+        name, caption = _name(source, label), " ".join(caller().split())
         table = source(*arguments) if callable(source) else source
-        table = Table.of(table) if isinstance(table, pd.DataFrame) else table
+        table = self.found.table(table) if isinstance(table, pd.DataFrame) else table
         if table.frame.empty:
             return Markdown()
-        cells, block = table.cells(self.found.names), self.language.block
-        self.site_file(f"downloads/{name}.csv", table.download())
-        alone = self.words.apart(Markdown(caption), "†" in cells.to_text())
-        alone = self.language.as_text(" ".join(_MARKUP.sub("", alone).split()))
-        self.site_file(f"downloads/{name}.tex", cells.to_latex(alone))
-        on_site = cells.to_html(name.replace("-", " "))
-        word = {"table": on_site, "numeric": cells.numeric, "shares": cells.shares()}
-        links = _links("table", CSV=f"downloads/{name}.csv", LaTeX=f"downloads/{name}.tex")
-        on_site = links + on_site if cells.is_long else on_site + links
-        content = block(text=cells.to_text(), html=on_site, typst=cells.to_typst(), docx=word)
-        return Markdown(
-            block(typst=f"#long-table.update({str(cells.is_long).lower()})")
-            + _float(f"tbl-{name}", content, caption)
-        )
+        table = table.with_downloads(name, as_text(_MARKUP.sub("", caption)))
+        return self._float("tbl", table, caption, source)
 
     def figure(
         self,
@@ -190,53 +163,41 @@ class Book:
         label: str = "",
         caller: Callable[[], str],
     ) -> Markdown:
-        """A topic's plots, or any matplotlib figure. Further plots of a series add a number."""
-        stem, caption, blocks = self._name(source, label), " ".join(caller().split()), ""
-        own = isinstance(source, Figure)
-        plots = [Plot(partial(lambda: source))] if own else list(source(*arguments))
-        for count, plot in enumerate(plots, start=1):
-            name = f"{stem}-{count}" if count > 1 else stem
-            draw = partial(plot.files, self.found.settings.synthetic)
-            self.plots[name] = (
-                draw if own else partial(self._cached, draw, source, arguments, count)
-            )
-            part = plot.part and f"{plot.part}."
-            said = f"{alt or self.language.as_text(caption)} {part}".strip()
-            picture = self.language.block(
-                text=f"[{said}]",
-                html=plot.to_html(f"/figures/{name}.svg", plain(said)),
-                typst=f'#image("/figures/{name}.svg", width: 100%, alt: {typst(said)})',
-                docx={"picture": f"figures/{name}", "alt": said},
-            )
-            words = self.words.continued(Markdown(f"@fig-{stem}")) if count > 1 else caption
-            blocks += _float(f"fig-{name}", picture, f"{words} {self.language.written(part)}")
-            code = "" if own else code_html(plot.draw.func)
-            blocks += self.language.block(html=_links("figure", PDF=f"figures/{name}.pdf") + code)
-        return Markdown(blocks)
+        """A topic's figure, or any of matplotlib's, over the caller's caption."""
+        name, caption, found = _name(source, label), " ".join(caller().split()), self.found
+        if callable(source):
+            pictures = source(*arguments)
+        else:
+            draw = [partial(copy, source)]
+            pictures = Pictures(draw, name, as_text(caption), found.settings.synthetic, Cache(None))
+        pictures = replace(pictures, name=name, alt=alt or pictures.alt)
+        return self._float("fig", pictures, caption, source) if pictures.pages else Markdown()
 
-    def _name(self, source: Any, label: str) -> str:
-        name = label or (source.func.__name__ if isinstance(source, partial) else "")
-        if not re.fullmatch(r"[\w-]+", name, re.ASCII):
-            raise TypeError('give a label of letters, digits and hyphens, as label="gains"')
-        return name.replace("_", "-")
-
-    @cached_property
-    def _drawing_code(self) -> str:
-        sources = [*PACKAGE.glob("plots/*.py"), *PACKAGE.glob("report/topics/*.py")]
-        return source_digest(STYLE, PACKAGE / "report/figure.py", *sorted(sources))
-
-    def _cached(self, draw: Callable[[], Any], source: partial, *which: object) -> Any:
-        key = pickle.dumps((self._drawing_code, source.func, which))
-        return self.found._cache.get(f"figure-{hashlib.sha256(key).hexdigest()}", draw)
+    def _float(self, kind: str, shown: Table | Pictures, caption: str, source: Any) -> Markdown:
+        self.shown.append(shown)
+        code = raw_blocks(_code(source, kind)) if inspect.ismethod(source) else "\n"
+        return own_lines(
+            f"\n\n::: {{#{kind}-{shown.name}}}{shown.for_report()}{caption}\n:::\n{code}"
+        )
 
 
-def _float(label: str, content: str, caption: str) -> str:
-    return f"\n{BREAK}\n::: {{#{label}}}{content}{caption}\n:::\n{BREAK}\n"
+def _name(source: Any, label: str) -> str:
+    name = label or getattr(source, "__name__", "")
+    if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+        raise TypeError('give a label of letters, digits and hyphens, as label="gains"')
+    return name.replace("_", "-")
 
 
-def _links(kind: str, **targets: str) -> str:
-    links = ", ".join(f'<a href="/{path}" download>{name}</a>' for name, path in targets.items())
-    return f'<p class="files">Download this {kind}: {links}</p>'
+def _code(method: Any, kind: str) -> str:
+    """How to get a table or figure from `Results`, and the method that makes it."""
+    topic = method.__module__.rpartition(".")[2]
+    lines = [
+        f"# results.report.{topic}.{method.__name__}()",
+        *dedent(inspect.getsource(method)).splitlines(),
+    ]
+    code = "\n".join(map(html, lines))
+    what = "table" if kind == "tbl" else "figure"
+    return f'<details class="code"><summary>The code behind this {what}</summary><pre tabindex="0">{code}</pre></details>'
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A chapter's file: Quarto's Markdown with Jinja's tags, and a header that says where it goes."""
+"""A chapter's file: Quarto's Markdown, perhaps with Jinja's tags, and a header that says where it goes."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from analysis.errors import InputError
 from analysis.paths import PROJECT
 
 SUMMARY = "summary"
+_OUR_KEYS = ["order", "needs", "default", "appendix", "audience"]
 _HEADER = re.compile(r"\A---\n(.*?\n)---\n", re.DOTALL)
 
 
@@ -22,6 +23,8 @@ class Chapter:
     needs: str = "true"  # an expression: whether the study has anything for it to say
     default: str = "true"  # an expression: whether it appears where the study lists no chapters
     appendix: bool = False
+    audience: str = ""  # whom it is for; the site's menu is grouped by this
+    header: str = ""  # what the file's header says to Quarto
 
     @classmethod
     def read(cls, path: Path) -> "Chapter":
@@ -31,13 +34,12 @@ class Chapter:
             header = dict(yaml.safe_load(found[1]) or {}) if found else {}
         except (OSError, TypeError, ValueError, yaml.YAMLError) as error:
             raise InputError(f"{path} cannot be read as a chapter in UTF-8: {error}") from error
+        ours = {key: header.pop(key) for key in _OUR_KEYS if key in header}
         if found:
-            title = f"# {header['title']}" if "title" in header else ""
+            title = f"# {header.pop('title')}" if "title" in header else ""
             text = title + "\n" * found[0].count("\n") + text[found.end() :]
-        ours = {
-            key: header[key] for key in ("order", "needs", "default", "appendix") if key in header
-        }
-        return cls(path, SUMMARY if path.stem == "index" else path.stem, text, **ours)
+        rest = f"---\n{yaml.safe_dump(header)}---\n\n" if header else ""
+        return cls(path, SUMMARY if path.stem == "index" else path.stem, text, header=rest, **ours)
 
 
 def our_chapters() -> dict[str, Chapter]:

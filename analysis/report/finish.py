@@ -12,6 +12,7 @@ from collections.abc import Callable
 from html import escape
 from pathlib import Path
 
+from analysis.display.quarto import SITE_FILES, write_files
 from analysis.report.search import index_script
 
 EXPLORER = "chapters/explorer.html"
@@ -23,6 +24,8 @@ _MENDS: dict[str, str | Callable[[re.Match], str]] = {
     # Browsers refuse modules from a folder on disk, and a bar that slides away would uncover the
     # tables' headers. `site.js` does what the pages need of them.
     r'<script src="[^"]*site_libs/[^"]*(" type="module|headroom.min.js)"></script>\n?': "",
+    # Quarto loads these from the web for any cell whose output is HTML, such as a DataFrame.
+    r'<script src="https://[^"]*/(require|jquery)[^>]*></script>|<script type="application/javascript">define\(.jquery.*?</script>': "",
     r'<a href="((?:\.\.?/)+)"': r'<a href="\1index.html"',  # on disk, that would list the folder
     r"(<body [^>]*>)\n": r'\1<a class="skip" href="#quarto-document-content">Skip to content</a>\n',
     r'(<main [^>]*)id="quarto-document-content">': r'\1id="quarto-document-content" tabindex="-1">',
@@ -36,21 +39,15 @@ _DOCUMENTS = {"pdf": "Download the PDF", "docx": "Download for Word"}
 
 
 def finish(project: Path, site: Path) -> None:
-    build = project / "_build"
-    written = json.loads((build / "written.json").read_bytes())
-    shown = [name for name in written if name.startswith(("_build/site/", "figures/"))]
-    for name in [*shown, *SCRIPTS]:
-        target = site / name.removeprefix("_build/site/")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(project / name, target)
+    shutil.copytree(project / SITE_FILES, site, dirs_exist_ok=True)
+    write_files(site, {name: (project / name).read_bytes() for name in SCRIPTS})
     (site / "search.json").unlink(missing_ok=True)  # Quarto's own, which no page reads
 
-    parts = json.loads((build / "study.yml").read_bytes())["book"].values()
-    paths = [name.removesuffix("qmd") + "html" for part in parts for name in part]
+    cover = json.loads((project / "_build/cover.json").read_bytes())
+    paths = [name.removesuffix("qmd") + "html" for name in cover["pages"]]
     pages = {
         path: (site / path).read_text(encoding="utf-8") for path in paths if (site / path).is_file()
     }
-    cover = json.loads((build / "cover.json").read_text())
     values = {
         "STUDYTITLE": escape(cover["title"]),
         "STUDYAUTHORS": escape(", ".join(cover["authors"])),

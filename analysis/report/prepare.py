@@ -1,72 +1,80 @@
-"""Before a render: fill in the chapters, and write all that Quarto and the templates read."""
+"""Before a render: fill in the chapters, and write all that Quarto and its kernels read."""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Mapping
 from io import BytesIO
+from itertools import groupby
 from pathlib import Path
 from zipfile import ZipFile
 
+from analysis.display.quarto import HANDOVER, SITE_FILES, write_files
 from analysis.errors import InputError
 from analysis.paths import PROJECT
 from analysis.plots.labels import one_line
-from analysis.ranking.resample import Running
+from analysis.report import own
 from analysis.report.book import Book
 from analysis.report.chapter import SUMMARY
-from analysis.report.findings import Findings
-from analysis.study import load_study
-
-_PICTURE = re.compile(r"(!\[[^\]]*\]\()(?!<?\w\w+:)<?([^)>\"]*[^)>\"\s])>?")
+from analysis.report.template import QUARTO_CODE
+from analysis.results import Results, study_at_hand
 
 
 def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:
-    """All but the figures, by their paths in the project."""
+    """All but the site's figures and downloads, by their paths in the project."""
     settings, inputs = book.found.settings, {}
     files: dict[str, str | bytes] = {}
-
-    def copied(path: Path, target: str) -> str:
-        try:
-            files[target] = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from error
-        return target
-
-    def picture(found: re.Match) -> str:
-        path = book.chapters[name].path.parent / found[2]
-        return f"{found[1]}/{copied(path, f'chapters/own/picture-{len(files)}{path.suffix}')}"
-
     for name, page in book.pages(progress).items():
+        chapter, has_code = book.chapters[name], own.HAS_CODE.search(page)
         inputs[name] = "index.qmd" if name == SUMMARY else f"chapters/{name}.qmd"
-        if name not in book.ours:  # Quarto wants a file in the project for each page
-            inputs[name] = "chapters/own/" + re.sub(r"\W", "-", name) + ".qmd"
-            files[inputs[name]] = ""
-        files[f"_build/pages/{inputs[name]}.txt"] = _PICTURE.sub(picture, page)
-    places = {
-        part: [inputs[name] for name, each in book.chapters.items() if each.appendix == is_appendix]
-        for part, is_appendix in (("chapters", False), ("appendices", True))
-    }
+        is_ours = chapter == book.ours.get(name)
+        if is_ours and has_code and not re.search(r"\{[{%]", QUARTO_CODE.sub("", chapter.text)):
+            continue  # Quarto takes the file as it is
+        if name != SUMMARY and (has_code or name not in book.ours):
+            inputs[name] = f"{own.FOLDER}/" + re.sub(r"\W", "-", name) + ".qmd"
+        # `theme/engine.js` hands Quarto a page in place of our template, unless it has cells.
+        stands_in = not (has_code or inputs[name].startswith(own.FOLDER))
+        target = f"_build/pages/{inputs[name]}.txt" if stands_in else inputs[name]
+        files |= own.own_files(book, chapter, page, target)
     sources = ["chapters/references.bib"]
     if path := settings.bibliography:
-        sources.append(copied(path, f"_build/own{path.suffix}"))
-    own = [str(each.path) for each in book.listed.values() if each not in book.ours.values()]
+        sources.append(f"_build/own{path.suffix}")
+        files[sources[-1]] = own.read(path)
     metadata = {
-        "book": places,
+        "book": _menu(book, inputs),
         "bibliography": sources,
         "reference-doc": "_build/reference.docx",
-        "watched": own,  # `quarto preview` watches any file that the metadata names
+        # For `when-meta`, in the chapters that have no tags.
+        "has": dict.fromkeys(book.chapters, True),
+        "published": bool(settings.published),
+        # `quarto preview` watches any file that the metadata names.
+        "watched": [
+            str(each.path) for each in book.listed.values() if each not in book.ours.values()
+        ],
     }
     notice = book.words.notice()
     cover = {"title": one_line(settings.title), "authors": [*map(one_line, settings.authors)]}
     return files | {
         "_build/study.yml": json.dumps(metadata),
-        "_build/cover.json": json.dumps(cover | {"notice": notice}),
+        "_build/cover.json": json.dumps(cover | {"notice": notice, "pages": [*inputs.values()]}),
         "_build/notice.html": notice and f'<p class="synthetic" role="note">{notice}</p>',
         "_build/reference.docx": _word_styles(notice),
-        "_build/parts.json": json.dumps(book.language.parts),
-        **{f"_build/site/{path}": content for path, content in book.files.items()},
+        HANDOVER: book.found.handover(),
     }
+
+
+def _menu(book: Book, inputs: dict[str, str]) -> dict[str, list]:
+    """The chapters in order. Unless the study lists its own, they are grouped by reader."""
+    menu: dict[str, list] = {"chapters": [], "appendices": []}
+    for (appendix, reader), run in groupby(
+        book.chapters.values(), lambda each: (each.appendix, each.audience)
+    ):
+        paths: list = [inputs[chapter.name] for chapter in run]
+        grouped = reader and not book.listed
+        menu["appendices" if appendix else "chapters"] += (
+            [{"part": reader, "chapters": paths}] if grouped else paths
+        )
+    return menu
 
 
 def _word_styles(notice: str) -> bytes:
@@ -80,30 +88,19 @@ def _word_styles(notice: str) -> bytes:
     return copy.getvalue()
 
 
-def figure_files(book: Book) -> dict[str, bytes]:
-    return {
-        f"figures/{name}.{kind}": content
-        for name, draw in book.plots.items()
-        for kind, content in draw().items()
-    }
-
-
-def write_files(project: Path, files: Mapping[str, str | bytes]) -> None:
-    """Remove what the last render wrote and this does not. Touch nothing that is as it was."""
-    record = project / "_build/written.json"
-    for stale in set(json.loads(record.read_bytes()) if record.exists() else []) - set(files):
-        (project / stale).unlink(missing_ok=True)
-    for name, content in {**files, "_build/written.json": json.dumps(list(files))}.items():
-        path, content = project / name, content.encode() if isinstance(content, str) else content
-        if not path.exists() or path.read_bytes() != content:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-
-
-def main(study: str) -> None:
+def main() -> None:
+    """Quarto's pre-render step, in a fork."""
     try:
-        book = Book(Findings(load_study(study), Running()))
+        book = Book(Results(study_at_hand()))
         files = project_files(book, progress="QUARTO_PROJECT_RENDER_ALL" in os.environ)
-        write_files(Path(), files | figure_files(book))
+        if "index.qmd" in files:
+            raise InputError("In a fork the summary cannot have cells. Move them to a chapter.")
+        files |= {f"{SITE_FILES}/{path}": content for path, content in book.site_files().items()}
     except InputError as error:
         sys.exit(f"Error: {error}")
+    # What an earlier study left here must not reach this one's site.
+    for folder in (SITE_FILES, "_build/pages", own.FOLDER):
+        for path in Path(folder).rglob("*"):
+            if path.is_file() and path.as_posix() not in files:
+                path.unlink()
+    write_files(Path(), files)

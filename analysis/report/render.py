@@ -1,5 +1,6 @@
 """Render a report with Quarto in scratch copies of the project, then copy the results out."""
 
+import json
 import os
 import re
 import shutil
@@ -13,19 +14,25 @@ from pathlib import Path
 
 import yaml
 
-from analysis.cache import spare_cache_for
+from analysis.cache import Cache, spare_cache_for
+from analysis.display.quarto import SITE_FILES, add_to_site, write_files
 from analysis.errors import InputError
 from analysis.output import OutputFolder
 from analysis.paths import PROJECT
-from analysis.ranking.resample import Running
 from analysis.report.book import Book
-from analysis.report.findings import Findings
 from analysis.report.finish import finish
-from analysis.report.prepare import figure_files, project_files, write_files
+from analysis.report.prepare import project_files
+from analysis.results import Results
 from analysis.study import Study
 
 OUTPUTS = {"html": "index.html", "pdf": "report.pdf", "docx": "report.docx"}
 OLDEST_QUARTO = (1, 9)
+# Quarto takes the first Python kernel that Jupyter lists, which could be another environment's.
+KERNEL = {
+    "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+    "display_name": "Python 3",
+    "language": "python",
+}
 
 
 def copy_project(target: Path) -> None:
@@ -37,7 +44,7 @@ def copy_project(target: Path) -> None:
 
 
 def write_report(
-    study: Study,
+    study: Study | str | os.PathLike,
     out: str | os.PathLike,
     *,
     formats: str | Iterable[str] = ("html", "pdf"),
@@ -59,36 +66,41 @@ def write_report(
         raise InputError(f"A report's formats are {', '.join(OUTPUTS)}; got {formats}.")
     quarto = _find_quarto()
     folder = OutputFolder(Path(out), "report", [OUTPUTS[name] for name in formats])
-    book = Book(Findings(study, Running(jobs, cache, progress, scheduler)))
-    files = project_files(book, progress)
-    if progress:
-        print(f"Drawing the figures, and rendering {' and '.join(formats)}...", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="distractors-") as name:
         scratch, documents = Path(name).resolve(), [kind for kind in formats if kind != "html"]
+        results = Results(study, jobs=jobs, cache=cache, progress=progress, scheduler=scheduler)
+        if not cache:  # the kernels read the results from a cache, so this render has its own
+            results.cache = Cache(scratch / "cache")
+        files = project_files(book := Book(results), progress)
+        if progress:
+            print(f"Drawing the figures, and rendering {' and '.join(formats)}...", file=sys.stderr)
+        write_files(scratch, {"jupyter/kernels/python3/kernel.json": json.dumps(KERNEL)})
         with ThreadPoolExecutor(jobs) as pool:
-            render = partial(_render, quarto, scratch, documents)
+            render = partial(_render, quarto, scratch, documents, files)
             # The site only refers to the figures, so Quarto can make it while they are drawn.
-            runs = [pool.submit(render, "html", files)] if "html" in formats else []
-            files = {**files, **figure_files(book)}
-            for run in [*runs, *(pool.submit(render, kind, files) for kind in documents)]:
+            runs = [pool.submit(render, "html", {})] if "html" in formats else []
+            drawn = book.site_files()
+            for run in [*runs, *(pool.submit(render, kind, drawn) for kind in documents)]:
                 run.result()
-        project, site = scratch / "html", scratch / "html/_site"
-        write_files(project, files)
+        site = scratch / "html/_site"
+        add_to_site(scratch / "html", drawn)
         if "html" in formats:
-            finish(project, site)
+            finish(scratch / "html", site)
         else:
-            for part in (project / "figures", project / "_build/site/downloads"):
-                part.mkdir(parents=True, exist_ok=True)
-                shutil.copytree(part, site / part.name)
+            for part in ("figures", "downloads"):
+                (made := scratch / documents[0] / SITE_FILES / part).mkdir(
+                    parents=True, exist_ok=True
+                )
+                shutil.copytree(made, site / part)
         for kind in documents:
             shutil.copy(scratch / kind / "_site" / OUTPUTS[kind], site)
         folder.copy_from(site)
     return Path(out) / OUTPUTS[formats[0]]
 
 
-def _run(command: list[str], folder: Path | None = None) -> tuple[int, str]:
+def _run(command: list[str], folder: Path | None = None, **settings: str) -> tuple[int, str]:
     with tempfile.TemporaryDirectory() as spare:
-        variables = os.environ | spare_cache_for("quarto", Path(spare))
+        variables = os.environ | {"NO_COLOR": "1"} | settings | spare_cache_for("quarto", Path(spare))
         done = subprocess.run(command, cwd=folder, env=variables, capture_output=True)
     return done.returncode, (done.stdout + done.stderr).decode(errors="replace")
 
@@ -108,17 +120,28 @@ def _find_quarto() -> str:
 
 
 def _render(
-    quarto: str, scratch: Path, documents: list[str], kind: str, files: Mapping[str, str | bytes]
+    quarto: str,
+    scratch: Path,
+    documents: list[str],
+    files: Mapping[str, str | bytes],
+    kind: str,
+    drawn: Mapping[str, str | bytes],
 ) -> None:
     copy_project(project := scratch / kind)
     write_files(project, files)
+    add_to_site(project, drawn)
     # The steps around the render run in this process, since the PATH's `python` may be another.
     configuration = yaml.safe_load((project / "_quarto.yml").read_text(encoding="utf-8"))
     del configuration["project"]["pre-render"], configuration["project"]["post-render"]
     configuration["book"]["downloads"] = documents
     (project / "_quarto.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
-    failed, said = _run([quarto, "render", "--to", kind.replace("pdf", "typst")], project)
-    if unknown := re.findall(r"resolve crossref (@\S+)|citation (\S+) not found", said):
+    failed, said = _run(
+        [quarto, "render", "--to", kind.replace("pdf", "typst")],
+        project,
+        QUARTO_PYTHON=sys.executable,
+        JUPYTER_PATH=str(scratch / "jupyter"),
+    )
+    if unknown := re.findall(r"resolve crossref (@[\w-]+)|citation (\S+) not found", said):
         names = sorted({label or f"@{citation}" for label, citation in unknown})
         raise InputError(f"A chapter refers to {', '.join(names)}, which nothing defines.")
     if failed or not (project / "_site" / OUTPUTS[kind]).is_file():

@@ -1,6 +1,6 @@
-// Quarto's engine for the chapters. The pre-render step runs them all in one Python process, for
-// every format at once, and this hands Quarto the result in place of each chapter's source.
-import { join, relative } from "node:path";
+// Hands Quarto each filled-in template in place of its source. It runs nothing: a chapter with
+// cells, like any chapter of an author's, is left to Quarto's own engines.
+import { basename, dirname, join, relative } from "node:path";
 import { existsSync } from "node:fs";
 
 let quarto;
@@ -14,7 +14,8 @@ export default {
   defaultYaml: () => [],
   defaultContent: () => [],
   validExtensions: () => [".qmd"],
-  claimsFile: (_file, extension) => extension === ".qmd",
+  claimsFile: (file, extension) =>
+    extension === ".qmd" && basename(dirname(file)) !== "own" && !/`\{python\b/.test(Deno.readTextFileSync(file)),
   claimsLanguage: () => false,
   launch(project) {
     const page = (file) => join(project.dir, "_build/pages", `${relative(project.dir, file)}.txt`);

@@ -12,9 +12,7 @@
 #show heading: set block(above: 1.5em, below: 0.8em)
 #show link: set text(fill: accent)
 
-#let floating = state("floating", false)
 #show heading.where(level: 1): it => {
-  floating.update(false)
   for kind in ("quarto-float-fig", "quarto-float-tbl") { counter(figure.where(kind: kind)).update(0) }
   counter(math.equation).update(0)
   // The explorer is a page of the site alone.
@@ -26,22 +24,16 @@
   *#it.supplement #context it.counter.display(it.numbering).* #it.body
 ]))
 
-// A tall figure would leave much of a page empty, so it floats while the text goes on. The rest of
-// its chapter's figures then float too, to stay in order. The tallest get a page to themselves.
-#show figure.where(kind: "quarto-float-fig"): it => context {
-  let (wide, high) = (page.width - 2 * page.margin.left.length, page.height - page.margin.top.length - page.margin.bottom.length)
-  let share = measure(it, width: wide).height / high
-  if share > 0.42 { floating.update(true) }
-  if share > 0.7 {
-    place(bottom, float: true, clearance: 0pt, block(height: high - 1pt, align(horizon, it)))
-  } else if share > 0.42 or floating.get() {
-    place(bottom, float: true, it)
-  } else { it }
-}
+// Nothing floats, so a figure stays in its own section. One of several pictures may span pages,
+// and its last picture keeps the caption with it.
+#show figure.where(kind: "quarto-float-fig"): set block(breakable: true)
+#let picture(path, alt) = block(breakable: false, sticky: true, image(path, width: 100%, alt: alt))
+
+// The site's menu is grouped by reader, which the PDF does not need.
+#let part(title) = none
 
 #show outline.entry: it => if it.element.body != [Appendices] { it }
 #let appendices(title, hide-parent: false, body) = {
-  place.flush()
   state("appendix-state", none).update(title)
   counter(heading).update(0)
   set heading(numbering: "A.1")
@@ -50,14 +42,10 @@
 }
 
 // A long table must be allowed to break, or its rows overprint at the foot of the page.
-#let long-table = state("long-table", false)
-#show figure.where(kind: "quarto-float-tbl"): it => context {
-  set block(breakable: long-table.get())
-  it
-}
+#show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
 
 // Parts with a heading are items of the full ranking; each stays on one page.
-#let findings-table(headers, aligns, widths, parts) = {
+#let findings-table(headers, aligns, widths, parts, long: false) = {
   set text(size: 8.5pt, number-width: "tabular")
   set par(justify: false)
   set smartquote(enabled: false)
@@ -73,7 +61,7 @@
     let own = table(..shape, title, ..part.cells)
     (table.cell(colspan: headers.len(), inset: (x: 0pt, y: 2pt), breakable: part.breakable, own),)
   }
-  table(..shape, header, ..parts.map(cells).flatten(), table.hline(stroke: 0.7pt))
+  block(breakable: long, table(..shape, header, ..parts.map(cells).flatten(), table.hline(stroke: 0.7pt)))
 }
 
 #align(center, {

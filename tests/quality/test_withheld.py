@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from analysis.report.findings import Findings
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +12,6 @@ from analysis.core.disclosure import matched_sets, shown
 from analysis.learning.calibrate import calibration_of
 from analysis.ranking.resample import Running
 from analysis.report.book import Book
-from analysis.report.findings import Findings
 
 
 def safe(count):

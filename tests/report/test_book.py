@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from analysis.report.figure import Plot
+from analysis.report.findings import Findings
 
 from analysis import InputError, calibrate, load_study, rank, simulate
 from analysis.ranking.resample import Running
 from analysis.report import findings
 from analysis.report.book import Book
 from analysis.report.chapter import copy_chapter
-from analysis.report.figure import Plot
-from analysis.report.findings import Findings
 from analysis.report.prepare import figure_files, project_files, write_files
 from tests.report.snapshots import DEMO, class_answers
 

@@ -7,17 +7,17 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
+from analysis.report.findings import Findings
+from analysis.report.text import Names, html
 
 from analysis import load_study
 from analysis.output import OutputFolder
 from analysis.publish import publish
 from analysis.ranking.resample import Running
 from analysis.report.book import Book
-from analysis.report.findings import Findings
 from analysis.report.finish import finish
 from analysis.report.prepare import project_files, write_files
 from analysis.report.render import copy_project
-from analysis.report.text import Names, html
 from analysis.study import Item
 from tests.accessibility import needs_axe, violations
 from tests.report.reading import (

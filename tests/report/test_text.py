@@ -2,13 +2,13 @@ import re
 
 import pandas as pd
 import pytest
+from analysis.report.table import Table
+from analysis.report.text import Names, html, latex, number, plain
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.plots.labels import one_line
-from analysis.report.table import Table
 from analysis.report.template import Language, tidy
-from analysis.report.text import Names, html, latex, number, plain
 from analysis.study import Item
 
 WORDING = (("A", "It is $x^2$"), ("B", "$5 or $6"), ("C", "long " * 50), ("D", r"$\input{x}$"))

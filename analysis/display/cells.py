@@ -1,13 +1,13 @@
-"""One table, for the site, the PDF, Word and the downloads."""
+"""A table whose cells have become text, and how each format lays it out."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from html import escape
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 
-import pandas as pd
-
-from analysis.report.text import Names, html, latex, number, plain, typst
+from analysis.display import text
+from analysis.display.text import latex, markdown, plain, typst
 
 SHORT_ROWS = 18
 LINE = 105  # characters of a table's type that fit across a page
@@ -15,77 +15,9 @@ LATEX_LINE = 85  # and across the narrower page of LaTeX's article class
 # In characters, on a phone: a line, a column too long to share one, and one short enough to.
 PHONE_LINE, PROSE, NARROW = 52, 30, 10
 LONGEST_UNBROKEN = 2500  # characters; a longer block might not fit on one page
-
-
-@dataclass(frozen=True)
-class Table:
-    """`columns` maps the frame's columns to a header, or to a header and a number format.
-
-    Columns called `item` and `option` are shown through `Names`, and an unnamed `wave` or `group`
-    is left out. With `blocks`, which maps each item to a heading, an item's rows stay together
-    under it. A true `<column>_filled` puts a dagger on that cell.
-    """
-
-    frame: pd.DataFrame
-    columns: Mapping[str, str | tuple[str, str]]
-    blocks: dict[str, str] = field(default_factory=dict)
-    widths: tuple[float, ...] = ()  # relative; by content if none are given
-    instead: pd.DataFrame | None = None  # to download, where the page's shape suits no spreadsheet
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Table":
-        """Any DataFrame, under its own column names."""
-        frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-        specs = {"f": ".2f", "i": ",", "u": ","}
-        return cls(frame, {name: (name, specs.get(frame[name].dtype.kind, "")) for name in frame})
-
-    def shown(self) -> dict[str, tuple[str, str]]:
-        return {
-            name: (spec, "") if isinstance(spec, str) else spec
-            for name, spec in self.columns.items()
-            if name not in ("wave", "group") or (self.frame[name] != "").any()
-        }
-
-    def download(self) -> pd.DataFrame:
-        if self.instead is not None:
-            return self.instead
-        marks = [name for name in self.frame if name.endswith("_filled")]
-        frame = self.frame[[*["item"] * bool(self.blocks), *self.shown(), *marks]].round(6)
-        words = frame.select_dtypes(exclude=["number", "bool"])
-        return frame.assign(
-            **words.map(lambda cell: plain(cell) if isinstance(cell, str) else cell)
-        )
-
-    def cells(self, names: Names) -> "Cells":
-        frame, shown = self.frame, self.shown()
-        items = list(frame.get("item", [""] * len(frame)))
-
-        def cell(name: str, item: str, value: object) -> str:
-            if pd.isna(value):
-                return "" if self.blocks else "–"
-            if spec := shown[name][1]:
-                return number(value, spec)
-            if name == "option":
-                return names.option(item, str(value))
-            return names.item(item) if name == "item" else str(value)
-
-        columns = [
-            [
-                cell(name, item, value) + "†" * bool(mark)
-                for item, value, mark in zip(
-                    items, frame[name], frame.get(f"{name}_filled", [0] * len(frame)), strict=True
-                )
-            ]
-            for name in shown
-        ]
-        parts: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
-        for item, row in zip(items, zip(*columns, strict=True), strict=True):
-            heading: tuple[str, ...] = ()
-            if self.blocks:
-                heading = names.item(item, "Item"), self.blocks[item], names.question(item)
-            parts.setdefault(heading, []).append(row)
-        headers, specs = zip(*shown.values(), strict=True)
-        return Cells(headers, tuple(map(bool, specs)), self.widths, parts)
+_BEYOND_PDFLATEX = re.compile(
+    "[^\0-\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e–—‘’“”„…€]"
+)
 
 
 def _length(rows: Iterable[Iterable[str]]) -> int:
@@ -129,6 +61,32 @@ class Cells:
             lines += [tuple(filter(None, heading)), *rows]
         return "\n".join(plain(" | ".join(line)) for line in lines if line)
 
+    def to_markdown(self) -> str:
+        """A pipe table. Its rule sets the widths. An item's heading takes a row of its own."""
+
+        def line(cells: Iterable[str]) -> str:
+            return f"| {' | '.join(cells)} |"
+
+        rule = [
+            "-" * round(100 * share + 1) + ":" if numeric else ":" + "-" * round(100 * share + 1)
+            for share, numeric in zip(self.shares(), self.numeric, strict=True)
+        ]
+        lines = [line(map(markdown, self.headers)), line(rule)]
+        for heading, rows in self.parts.items():
+            if heading:
+                name, chain, question = map(markdown, heading)
+                lines.append(
+                    line(
+                        [
+                            f"**{name}** {question}",
+                            *[""] * (len(rule) - 2),
+                            chain and f"**{chain}**",
+                        ]
+                    )
+                )
+            lines += [line(map(markdown, row)) for row in rows]
+        return "\n".join(lines)
+
     def _on_a_phone(self) -> tuple[list[str], list[int]]:
         """Each column's attributes, and the widths of those that share a row's one line of figures.
 
@@ -151,19 +109,20 @@ class Cells:
             if stacks and wide[column]:
                 # Lines one below another need their headers, to be told apart.
                 named = column > 0 and sum(wide[1:]) > 1
-                kinds.append(' class="wide"' + f' data-label="{escape(plain(header))}"' * named)
+                kinds.append(' class="wide"' + f' data-label="{text.html(plain(header))}"' * named)
             elif self.numeric[column]:
                 kinds.append(' class="number"')
             else:
                 kinds.append(' class="brief"' * (lengths[column] <= 2 * NARROW + 2))
         return kinds, widths * stacks
 
-    def to_html(self, label: str) -> str:
+    def to_html(self, label: str, in_report: bool = True) -> str:
         kinds, widths = self._on_a_phone()
+        html = partial(text.html, in_report=in_report)
 
         def row(cells: Iterable[str], tag: str) -> str:
             parts = zip(kinds, map(html, cells), strict=True)
-            return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in parts)}</tr>"
+            return f"<tr>{''.join(f'<{tag}{kind}>{cell}</{tag}>' for kind, cell in parts)}</tr>"
 
         classes = "findings" + " by-item" * any(self.parts) + " stacked" * bool(widths)
         shares = " ".join(f"minmax(0, {width}fr)" for width in widths) or "none"
@@ -210,7 +169,8 @@ class Cells:
         aligns = array("right" if numeric else "left" for numeric in self.numeric)
         widths = array(f"{width}fr" for width in self.widths)
         headers = array(map(typst, self.headers))
-        return f"#findings-table({headers}, {aligns}, {widths}, {array(parts)})"
+        long = str(self.is_long).lower()
+        return f"#findings-table({headers}, {aligns}, {widths}, {array(parts)}, long: {long})"
 
     def to_latex(self, caption: str) -> str:
         """Columns that share the line's width exactly, so that no table overruns the margin."""
@@ -221,7 +181,6 @@ class Cells:
             for side, share in zip(sides, self.shares(LATEX_LINE), strict=True)
         )
         lines = [
-            r"% Needs \usepackage{array,booktabs,longtable}",
             r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"\begin{{longtable}}{{{kinds}}}",
             rf"\caption{{{latex(caption)}}}\\",
@@ -236,4 +195,11 @@ class Cells:
                 lines.append(rf"{span}{{\textbf{{{name}: {chain}}}{question}}}{ending}")
             lines += [" & ".join(map(latex, cells)) + ending for cells in rows]
             lines[-1] = lines[-1].removesuffix("*")
-        return "\n".join([*lines, r"\bottomrule", r"\end{longtable}\endgroup", ""])
+        table = "\n".join([*lines, r"\bottomrule", r"\end{longtable}\endgroup", ""])
+        letters = r"\usepackage[T1]{fontenc}"
+        if _BEYOND_PDFLATEX.search(table):
+            letters = r"\usepackage{fontspec} % with LuaLaTeX, and a font that has these letters"
+        return (
+            rf"% Needs \usepackage{{amsmath,amssymb,array,booktabs,longtable}} {letters}"
+            + f"\n{table}"
+        )

@@ -1,0 +1,44 @@
+"""Where a table, a figure or a piece of text is being shown: in Jupyter, Quarto or the report."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+HANDOVER = "_build/results.pickle"  # in the report's project
+SITE_FILES = "_build/site"  # what is there is copied to the site
+
+
+def in_quarto() -> bool:
+    """Whether this process is a kernel that Quarto started."""
+    return "QUARTO_FIG_FORMAT" in os.environ
+
+
+def book_folder() -> Path | None:
+    """The report's project, if this is the kernel of one of its chapters."""
+    if not (in_quarto() and "QUARTO_PROJECT_DIR" in os.environ):
+        return None
+    project = Path(os.environ["QUARTO_PROJECT_DIR"]).resolve()
+    chapters = project, project / "chapters", project / "chapters/own"
+    is_chapter = Path(os.environ["QUARTO_DOCUMENT_PATH"]).resolve() in chapters
+    return project if is_chapter and (project / HANDOVER).is_file() else None
+
+
+def raw_blocks(html: str, typst: str = "", word: str = "") -> str:
+    """One thing for each of the report's formats: see `theme/formats.lua`. `word` is Markdown."""
+    blocks = {"site": html, "typst": typst, "word": word}
+    return "".join(
+        f"\n\n````{{={kind}}}\n{text}\n````\n\n" for kind, text in blocks.items() if text
+    )
+
+
+def add_to_site(project: Path, files: Mapping[str, str | bytes]) -> None:
+    write_files(project / SITE_FILES, files)
+
+
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """A file that is as it was is not touched, since a preview would take that for a change."""
+    for name, content in files.items():
+        path, content = folder / name, content.encode() if isinstance(content, str) else content
+        if not path.exists() or path.read_bytes() != content:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)

@@ -1,0 +1,134 @@
+"""One table, for Jupyter, any Quarto document, the report's formats and its downloads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import pandas as pd
+
+from analysis.display.cells import Cells
+from analysis.display.quarto import add_to_site, book_folder, in_quarto, raw_blocks
+from analysis.display.text import Names, number, plain
+from analysis.output import csv_text
+
+Columns = Mapping[str, str | tuple[str, str]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A table that shows properly in Jupyter and in every Quarto format. `frame` has its numbers.
+
+    `columns` maps the frame's columns to a header, or to a header and a number format. Columns
+    called `item` and `option` are shown with their wording, and an unnamed `wave` or `group` is
+    left out. With `blocks`, which maps each item to a heading, an item's rows stay together under
+    it. A true `<column>_filled` puts a dagger on that cell.
+    """
+
+    frame: pd.DataFrame
+    columns: Columns
+    names: Names
+    synthetic: bool
+    blocks: Mapping[str, str] = field(default_factory=dict)
+    widths: tuple[float, ...] = ()  # relative; by content if none are given
+    download: pd.DataFrame | None = None  # where the page's shape would suit no spreadsheet
+    name: str = ""  # of its downloads
+    caption: str = ""  # of the LaTeX download
+
+    def with_downloads(self, name: str, caption: str) -> Self:
+        """On the report's site, offer the table as `name`.csv and `name`.tex."""
+        return replace(self, name=name, caption=caption)
+
+    @cached_property
+    def _shown(self) -> dict[str, tuple[str, str]]:
+        return {
+            name: (spec, "") if isinstance(spec, str) else spec
+            for name, spec in self.columns.items()
+            if name not in ("wave", "group") or (self.frame[name] != "").any()
+        }
+
+    @cached_property
+    def cells(self) -> Cells:
+        frame, shown, names = self.frame, self._shown, self.names
+        items = list(frame.get("item", [""] * len(frame)))
+
+        def cell(name: str, item: str, value: object) -> str:
+            if pd.isna(value):
+                return "" if self.blocks else "–"
+            if spec := shown[name][1]:
+                return number(value, spec)
+            if name == "option":
+                return names.option(item, str(value))
+            return names.item(item) if name == "item" else str(value)
+
+        columns = [
+            [
+                cell(name, item, value) + "†" * bool(mark)
+                for item, value, mark in zip(
+                    items, frame[name], frame.get(f"{name}_filled", [0] * len(frame)), strict=True
+                )
+            ]
+            for name in shown
+        ]
+        parts: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+        for item, row in zip(items, zip(*columns, strict=True), strict=True):
+            heading: tuple[str, ...] = ()
+            if self.blocks:
+                heading = names.item(item, "Item"), self.blocks[item], names.question(item)
+            parts.setdefault(heading, []).append(row)
+        headers, specs = zip(*shown.values(), strict=True)
+        return Cells(headers, tuple(map(bool, specs)), self.widths, parts)
+
+    def to_csv(self) -> str:
+        frame = self.download
+        if frame is None:
+            marks = [name for name in self.frame if name.endswith("_filled")]
+            frame = self.frame[[*["item"] * bool(self.blocks), *self._shown, *marks]].round(6)
+            words = frame.select_dtypes(exclude=["number", "bool"])
+            frame = frame.assign(
+                **words.map(lambda cell: plain(cell) if isinstance(cell, str) else cell)
+            )
+        return csv_text(frame, self.synthetic)
+
+    def to_latex(self) -> str:
+        """A `longtable`, whose first line states the preamble that it needs."""
+        dagger = " A dagger (†) marks a value missing from our damaged, model-transcribed copy of the published table, and filled in by rule."
+        notes = dagger * ("†" in repr(self)) + " The responses are synthetic." * self.synthetic
+        return self.cells.to_latex(self.caption + notes)
+
+    def site_files(self) -> dict[str, str | bytes]:
+        stem = f"downloads/{self.name}"
+        return {f"{stem}.csv": self.to_csv(), f"{stem}.tex": self.to_latex()} if self.name else {}
+
+    def for_report(self) -> str:
+        """Markdown that has the table in each of the report's formats."""
+        cells, stem = self.cells, f"/downloads/{self.name}"
+        links = (
+            f'<p class="files">Download this table: <a href="{stem}.csv" download>CSV</a>, '
+            f'<a href="{stem}.tex" download>LaTeX</a></p>'
+        ) * bool(self.name)
+        on_site = cells.to_html(self.name.replace("-", " ") or "table")
+        on_site = links + on_site if cells.is_long else on_site + links
+        return raw_blocks(on_site, cells.to_typst(), cells.to_markdown())
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        if book := book_folder():
+            add_to_site(book, self.site_files())
+            return {"text/markdown": self.for_report()}
+        if in_quarto():  # Quarto would prefer HTML, and then load scripts from the web for it
+            return {"text/markdown": self.cells.to_markdown()}
+        return {"text/html": self.cells.to_html("table", in_report=False)}
+
+    def __repr__(self) -> str:
+        return self.cells.to_text()
+
+
+def own_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, Columns]:
+    """Any DataFrame under its own column names, with its row labels unless they only count rows."""
+    counts_rows = not any(frame.index.names) and frame.index.dtype.kind == "i"
+    frame = frame.reset_index(
+        drop=counts_rows,
+        names=[name or " " * (level + 1) for level, name in enumerate(frame.index.names)],
+    ).rename(columns=str)
+    specs = {"f": "auto", "i": "d", "u": "d"}
+    return frame, {name: (name, specs.get(frame[name].dtype.kind, "")) for name in frame}

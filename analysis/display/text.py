@@ -1,0 +1,247 @@
+"""How items and options are named, and how any text stays text in Markdown, HTML, Typst and LaTeX.
+
+Text is an ordinary string until it meets a format. Unicode's non-characters mark the two things in
+it that are more than text: an item's name, which the site links, and maths in a question's wording.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from html import escape
+from urllib.parse import quote
+
+from analysis.display.quarto import book_folder
+from analysis.plots.labels import marked_maths, one_line, titled
+from analysis.ranking.order import quoted
+from analysis.study.data import Item
+
+_MARKED = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2|\ufdd3(.*?)\ufdd4")
+_WORDS = re.compile("\ufdd3.*?\ufdd4|[!-~]{1,20}|.")
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Typst would join these with the next character, into a dash, a minus sign or an ellipsis.
+_TYPST_JOINS = re.compile(r"\\-(?=\\[-?]|\d)|\\\.(?=\\\.)")
+_LINK = '<a class="item" data-item="{}">'  # `report/finish.py` gives it its address
+_TEX_NAMES = dict(
+    zip(
+        "αβγδεζηθικλμµνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≠≈≡±×÷·∞→←↔⇒∝∈∑∫∂∇′†",
+        [
+            "alpha",
+            "beta",
+            "gamma",
+            "delta",
+            "varepsilon",
+            "zeta",
+            "eta",
+            "theta",
+            "iota",
+            "kappa",
+            "lambda",
+            "mu",
+            "mu",
+            "nu",
+            "xi",
+            "pi",
+            "rho",
+            "sigma",
+            "tau",
+            "upsilon",
+            "phi",
+            "chi",
+            "psi",
+            "omega",
+            "Gamma",
+            "Delta",
+            "Theta",
+            "Lambda",
+            "Xi",
+            "Pi",
+            "Sigma",
+            "Phi",
+            "Psi",
+            "Omega",
+            "leq",
+            "geq",
+            "neq",
+            "approx",
+            "equiv",
+            "pm",
+            "times",
+            "div",
+            "cdot",
+            "infty",
+            "to",
+            "leftarrow",
+            "leftrightarrow",
+            "Rightarrow",
+            "propto",
+            "in",
+            "sum",
+            "int",
+            "partial",
+            "nabla",
+            "prime",
+            "dagger",
+        ],
+        strict=True,
+    )
+)
+_TEX_SYMBOLS = {
+    ord(symbol): rf"\ensuremath{{{tex}}}"
+    for symbol, tex in [
+        *((symbol, f"\\{name}") for symbol, name in _TEX_NAMES.items()),
+        *((symbol, f"{{}}^{digit}") for digit, symbol in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")),
+        *((symbol, f"{{}}_{digit}") for digit, symbol in enumerate("₀₁₂₃₄₅₆₇₈₉")),
+        *{
+            "−": "-",
+            "⁻": "{}^-",
+            "⁺": "{}^+",
+            "√": r"\surd",
+            "∆": r"\Delta",
+            "\u2126": r"\Omega",
+        }.items(),
+    ]
+}
+_TEX_TEXT = _TEX_SYMBOLS | str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"[": "{[}", "*": "{*}", "-": "-{}"}
+)
+
+
+class Text(str):
+    """Words that Quarto shows exactly as they are, as the value of an inline expression."""
+
+    def _repr_markdown_(self) -> str:
+        return markdown(self, linked=bool(book_folder()))
+
+    def __repr__(self) -> str:
+        return plain(self)
+
+
+class Names:
+    """Every item and option in a sentence or a table is named through these."""
+
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._items = {item.name: item for item in items}
+
+    def item(self, name: str, word: str = "") -> Text:
+        """The name, after `word` if it needs one. On the site it leads to the item's sheet."""
+        shown = titled(name, word)
+        return Text(f"\ufdd0{name}\ufdd1{shown}\ufdd2" if name in self._items else shown)
+
+    def items(self, names: Iterable[str]) -> Text:
+        return Text(", ".join(map(self.item, names)))
+
+    def question(self, item: str, most: int = 10_000) -> Text:
+        """The question's wording, if the study gives it, cut to about `most` characters."""
+        return Text(_wording(self._items[item].text, most) if item in self._items else "")
+
+    def option(self, item: str, option: str, most: int = 10_000) -> Text:
+        """As `B “Its speed doubles”`, with at most about `most` characters of wording."""
+        texts = dict(self._items[item].option_texts) if item in self._items else {}
+        words = " / ".join(filter(None, map(texts.get, option.split(" / "))))
+        shown = most and words and words != option
+        return Text(f"{quoted(option)} “{_wording(words, most)}”" if shown else quoted(option))
+
+    def misconception(self, item: str, option: str) -> Text:
+        """The user's labels for a wrong answer."""
+        labels = [label for own, label in self._items[item].misconceptions if own == option]
+        return Text("; ".join(labels))
+
+
+def _wording(text: str, most: int) -> str:
+    text, kept = marked_maths(text), ""
+    for word in _WORDS.findall(text):
+        if most <= len(kept) < len(text) - 12:  # a word or two is not worth cutting
+            return kept.rstrip(" .,") + "…"
+        kept += word
+    return kept
+
+
+def _written(
+    text: str, words: Callable[[str], str], maths: Callable[[str], str], link: str = "{1}"
+) -> str:
+    """`link` is a format, which gets an item's name for an address and then its words."""
+    first, *rest = _MARKED.split(one_line(text))
+    parts = [words(first)]
+    for item, shown, tex, after in zip(*[iter(rest)] * 4, strict=True):
+        parts.append(maths(tex) if item is None else link.format(quote(item, ""), words(shown)))
+        parts.append(words(after))
+    return "".join(parts)
+
+
+def _for_filter(tex: str) -> str:
+    """`chapters/theme/formats.lua` turns this into each format's maths."""
+    return f"\ufdd3{quote(tex, '')}\ufdd4"
+
+
+def plain(text: str) -> str:
+    return _written(text, str, "${}$".format)
+
+
+def markdown(text: str, linked: bool = False) -> str:
+    """Pandoc's Markdown, which needs no filter. Items are `linked` only in the report."""
+
+    def escaped(words: str) -> str:
+        return _TYPST_JOINS.sub(r"\g<0>`/**/`{=typst}", _PUNCTUATION.sub(r"\\\g<0>", words))
+
+    def maths(tex: str) -> str:
+        # With spaces, which TeX ignores, nothing in it can pass for a shortcode or inline code.
+        return "$" + tex.replace("{", "{ ").replace("|", r"\vert ").strip() + "$"
+
+    link = f"`{_LINK}`{{{{=html}}}}{{}}`</a>`{{{{=html}}}}" if linked else "{1}"
+    return _written(text, escaped, maths, link)
+
+
+def from_markdown(written: str) -> str:
+    """The plain text of what `markdown` wrote, and of the sentences around it."""
+    written = re.sub(r"(?<!\\)`[^`\n]*`\{=\w+\}", "", written)
+    return re.sub(r"(?<!\\)(\$\S[^$]*\$)|\\([!-/:-@\[-`{-~])", r"\1\2", written)
+
+
+def html(text: str, in_report: bool = True) -> str:
+    """Outside the report, items are not linked, and maths is left to the notebook."""
+
+    def escaped(words: str) -> str:
+        return escape(words).replace("{", "&#123;")  # Quarto runs shortcodes even in raw HTML
+
+    if in_report:
+        return _written(text, escaped, _for_filter, _LINK + "{}</a>")
+    ignored = '<span class="mathjax_ignore tex2jax_ignore">$</span>'
+    return _written(
+        text, lambda words: escaped(words).replace("$", ignored), lambda tex: f"${escaped(tex)}$"
+    )
+
+
+def typst(text: str) -> str:
+    """An expression: a string, or content where there is maths."""
+
+    def literal(words: str) -> str:
+        return re.sub(r'["\\{]', lambda mark: f"\\u{{{ord(mark[0]):x}}}", words)
+
+    return '("' + _written(text, literal, lambda tex: f'" + [{_for_filter(tex)}] + "') + '")'
+
+
+def latex(text: str) -> str:
+    return _written(
+        text,
+        lambda words: words.translate(_TEX_TEXT),
+        lambda tex: f"${tex.translate(_TEX_SYMBOLS)}$",
+    )
+
+
+def number(value: object, spec: str = "") -> str:
+    """With a true minus sign, and no minus before a zero.
+
+    Beside Python's own specs, "p" is for p-values, and "auto" keeps a small value's first digits.
+    """
+    if spec == "p":
+        return "<0.001" if float(str(value)) < 0.001 else format(value, ".3f")
+    if spec == "auto":
+        spec = ".2g" if 0 < abs(float(str(value))) < 0.1 else ".2f"
+    shown = format(value, spec).replace("inf", "∞")
+    return re.sub(r"^[-+](?=[0.%]*$)", "", shown).replace("-", "−")
+
+
+def interval(value: float, low: float, high: float, spec: str) -> str:
+    """As "0.31 (0.20 to 0.42)"."""
+    return "{} ({} to {})".format(*(number(each, spec) for each in (value, low, high)))

@@ -1,0 +1,115 @@
+"""`Results`: everything that is known of one study."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import yaml
+
+import analysis
+from analysis.display.quarto import HANDOVER, book_folder
+from analysis.errors import InputError
+from analysis.results.analyses import Analyses
+from analysis.results.topics import Report
+from analysis.study.data import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Results(Analyses):
+    """All of a study's results. Each is computed when it is first used, and cached on disk.
+
+    Args:
+        study: A `Study`, or the path of a study file. In a chapter, leave it out to get the study
+            that is being rendered. In an editor, that is the one named by the variable `STUDY`,
+            or else by the nearest `study.yml` or `_quarto.yml`.
+        jobs: As in `rank`, like `cache`, `progress` and `scheduler`.
+
+    The attributes hold the numbers. `report` has the report's tables and figures, chapter by
+    chapter, and they show properly in Jupyter and in any Quarto format. All of it may be shared,
+    except what holds students' rows: `study`, `scores`, `classes` and the fits' `abilities`.
+
+    >>> from analysis import simulate
+    >>> results = Results(simulate(500, 10, resampling={"replicates": 200}), progress=False)
+    >>> results.students, results.order.pairs["item"].nunique()
+    (500, 10)
+    >>> list(results.report.fit.item_parameters().frame["item"][:2])
+    ['Q1', 'Q2']
+    """
+
+    def __init__(
+        self,
+        study: Study | str | os.PathLike | None = None,
+        *,
+        jobs: int | None = None,
+        cache: bool = True,
+        progress: bool | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self._in_report = False
+        if study is None and (book := book_folder()):
+            vars(self).update(pickle.loads((book / HANDOVER).read_bytes()))
+            return
+        if not isinstance(study, Study | str | os.PathLike | None):
+            raise InputError(
+                f"Results takes a study or the path of a study file, not a {type(study).__name__}. "
+                "For a table of answers, give it `load_study(answers, key=...)`."
+            )
+        if not isinstance(study, Study):
+            study = analysis.load_study(study or study_at_hand())
+        # A progress bar would be printed into a document that Quarto is rendering.
+        shows = "QUARTO_FIG_FORMAT" not in os.environ if progress is None else progress
+        running = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
+        super().__init__(study, running)
+
+    @cached_property
+    def report(self) -> Report:
+        """The report's tables and figures, as in `results.report.ranking.full_ranking()`."""
+        return Report(self)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """Private: each student's scores, indexed by the user's own rows."""
+        self._refuse_in_report("scores")
+        return analysis.score(self._read, self._saved)
+
+    def _refuse_in_report(self, name: str) -> None:
+        if self._in_report:
+            raise InputError(f"`{name}` is private, so a report's chapter cannot use it.")
+
+    def handover(self) -> bytes:
+        """What `Results()` reads in a render's kernels. It has no student's id."""
+        roster = self._read.roster.assign(id=None).reset_index(drop=True)
+        paths = {
+            name: path.absolute()
+            for name in ("published", "calibration")
+            if (path := getattr(self._read.settings, name))
+        } | {"compare": [path.absolute() for path in self._read.settings.compare]}
+        study = replace(
+            self._read, roster=roster, settings=self._read.settings.model_copy(update=paths)
+        )
+        running = self._running | {"progress": False}
+        state = {"_read": study, "_running": running, "cache": self.cache, "_in_report": True}
+        return pickle.dumps(state)
+
+    def __repr__(self) -> str:
+        return f"Results({self.sets:,} response sets, {len(self._read.items)} items)"
+
+
+def study_at_hand() -> Path:
+    """The study file that `STUDY` names, or else the nearest one from here upwards."""
+    if named := os.environ.get("STUDY"):
+        return Path(named)
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        project = folder / "_quarto.yml"
+        if project.is_file() and (named := yaml.safe_load(project.read_bytes()).get("study")):
+            return folder / named
+        if (folder / "study.yml").is_file():
+            return folder / "study.yml"
+    raise InputError('There is no study.yml here or above. Name one: `Results("path/study.yml")`.')

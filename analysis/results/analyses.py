@@ -1,0 +1,463 @@
+"""A study's analyses, each made when it is first asked for."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Callable
+from functools import cached_property, wraps
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
+
+import analysis
+from analysis.cache import Cache
+from analysis.core.hidden_wording import publishable, relabelled, withhold_one_offs
+from analysis.display.table import Columns, Table, own_columns
+from analysis.display.text import Names
+from analysis.paths import PACKAGE, source_digest
+from analysis.study.data import ENOUGH_TO_ORDER, MIN_GROUP, Cleaning, Item, Study
+from analysis.study.settings import Examples, Settings
+
+if TYPE_CHECKING:
+    from analysis.comparison.compare import Comparison
+    from analysis.core.profiles import Profiles
+    from analysis.learning.scoring import Scoring
+    from analysis.learning.transitions import Transitions
+    from analysis.meaning.classes import Classes
+    from analysis.meaning.modules import Modules
+    from analysis.meaning.revise import Revision
+    from analysis.models import Fit
+    from analysis.models.calibration import Calibration
+    from analysis.quality.dependence import Dimensionality
+    from analysis.quality.summary import Fairness, ModelFit, Reliability
+    from analysis.ranking.anomaly import DummyExperiment, Screen
+    from analysis.ranking.order import Order
+    from analysis.ranking.published import Agreement
+    from analysis.ranking.rank import Ranking
+
+LIBRARIES = ["numpy", "scipy", "pandas", "statsmodels", "numba", "matplotlib"]
+NO_RESULT_USES = {"title", "authors", "description", "chapters", "bibliography"}
+PRESENTATION = ("cli", "display", "plots", "report", "topics")  # folders that compute nothing
+Value = TypeVar("Value")
+
+
+def on_disk(compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
+    """Keep an attribute in the cache, for later runs and for the kernels of a render.
+
+    Only aggregates are kept so. What holds students' rows lasts as long as its `Results`.
+    """
+
+    @wraps(compute)
+    def kept(self: Analyses) -> Value:
+        return self.cache.get(compute.__name__, lambda: compute(self))
+
+    return kept
+
+
+class Analyses:
+    """The statistics of `Results`, without the report's tables and figures.
+
+    Each attribute imports what it needs, so that reading a cached one loads little.
+    """
+
+    def __init__(self, study: Study, running: dict[str, Any]) -> None:
+        self._read, self._running = study, running
+
+    # The study
+
+    @cached_property
+    def study(self) -> Study:
+        """The responses, with any hidden wording replaced. Every shareable result comes from it."""
+        return publishable(self._read, self._calibrated_options)
+
+    @property
+    def settings(self) -> Settings:
+        """The study's settings, without those that could name a student or a class."""
+        return self.study.settings.model_copy(update={"responses": None, "key": None, "select": {}})
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        """The test's items, with their options and wording."""
+        return self.study.items
+
+    @property
+    def cleaning(self) -> Cleaning:
+        """What was read, and what was dropped or set aside."""
+        return self.study.cleaning
+
+    @property
+    def sets(self) -> int:
+        """How many response sets were kept. A student gives one in each wave."""
+        return len(self._read)
+
+    @cached_property
+    def students(self) -> int:
+        """How many different students gave them."""
+        return self._read.student_count
+
+    @property
+    def modelled(self) -> bool:
+        """Whether there are enough students, 100, for the model to be believed."""
+        return self.students >= ENOUGH_TO_ORDER
+
+    @cached_property
+    def wave_sizes(self) -> dict[str, int]:
+        """The response sets in each wave; empty for a test that was given once."""
+        return {wave: len(part) for wave, part in self._read.by_wave().items() if wave}
+
+    @cached_property
+    def class_count(self) -> int:
+        """How many classes the study names."""
+        return 0 if self._read.classes is None else self._read.classes.dropna().unique().size
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the cleaned answers."""
+        return self.study.digest()
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """The versions of the programs that compute the results."""
+        own = {"distractor-ranking": analysis.__version__, "Python": platform.python_version()}
+        return own | {name: version(name) for name in LIBRARIES}
+
+    @cached_property
+    def names(self) -> Names:
+        """Items and options as a reader should see them, with their wording."""
+        return Names(self.items)
+
+    def table(self, frame: pd.DataFrame, columns: Columns | None = None, **layout: Any) -> Table:
+        """Any DataFrame as a `Table`, which shows properly in every format: see its help."""
+        frame, columns = (frame, columns) if columns else own_columns(frame)
+        return Table(frame, columns, self.names, self.settings.synthetic, **layout)
+
+    # The model and the ranking
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The nested logit, fitted to the study."""
+        return analysis.fit(self.study)
+
+    @cached_property
+    def two_pl(self) -> Fit:
+        """The 2PL, which sees only right and wrong."""
+        return analysis.fit(self.study, "2pl")
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """The ranking, with the fit and the refits that it came from."""
+        from analysis.ranking.rank import rank_fit
+        from analysis.ranking.resample import Running
+
+        return rank_fit(self.fit, Running(**self._running))
+
+    @cached_property
+    @on_disk
+    def order(self) -> Order:
+        """The ranking's tables alone: `options` and `pairs`."""
+        from analysis.ranking.order import Order
+
+        return Order(self.ranking.options, self.ranking.pairs, self.ranking.thresholds)
+
+    @cached_property
+    @on_disk
+    def estimation(self) -> dict[str, Any]:
+        """What `fit.json` holds, and how many of how many `units` were `drawn` for a refit."""
+        refits = self.ranking.replicates
+        return self.ranking.summary() | {"drawn": refits.drawn, "units": refits.units}
+
+    @cached_property
+    @on_disk
+    def profiles(self) -> Profiles:
+        """Each item's curves and resampled slopes, from which `analysis.plots` draws."""
+        return self.ranking.profiles
+
+    @cached_property
+    def examples(self) -> Examples:
+        """The items of the worked examples: the study's choice, or else telling ones."""
+        from analysis.ranking.examples import examples
+
+        return examples(self.order, self.settings.examples)
+
+    @cached_property
+    @on_disk
+    def stabilities(self) -> pd.DataFrame:
+        """Whether each item's supported orders hold in parts of the data."""
+        from analysis.comparison.stability import stability
+        from analysis.quality.dichotomous import fit_3pl
+        from analysis.ranking.resample import Running
+
+        return stability(self.ranking, fit_3pl(self.two_pl).items, Running(**self._running))
+
+    @cached_property
+    @on_disk
+    def screen(self) -> Screen:
+        """Whether the refits fall into separate clumps."""
+        from analysis.ranking.anomaly import screen_replicates
+
+        return screen_replicates(self.ranking)
+
+    @cached_property
+    @on_disk
+    def dummy(self) -> DummyExperiment:
+        """The fits with a dummy respondent, which can bring about the paper's anomaly."""
+        from analysis.ranking.anomaly import dummy_experiment
+
+        return dummy_experiment(self.fit)
+
+    @cached_property
+    @on_disk
+    def published(self) -> Agreement | None:
+        """The agreement with the table that `published` names, if there is one."""
+        from analysis.ranking.published import compare_with_published, read_published
+
+        if not (self.settings.published and self.modelled):
+            return None
+        table = self._shown(read_published(self.settings.published))
+        return compare_with_published(self.order, table, self.settings.synthetic)
+
+    @cached_property
+    @on_disk
+    def compared(self) -> Comparison | None:
+        """The comparison with the sources that `compare` names, if there are any."""
+        from analysis.comparison.sources import as_calibration, named, read_source
+        from analysis.ranking.resample import Running
+
+        if not (self.settings.compare and self.modelled):
+            return None
+        sources = {
+            "this study": analysis.calibrate(self.ranking, self.two_pl, weight=0, modules=[])
+        }
+        for name, path in named(tuple(self.settings.compare)).items():
+            other = read_source(path)
+            if not isinstance(other, pd.DataFrame):
+                other = as_calibration(name, other, Running(**self._running))
+            sources[name] = self._shown(other)
+        return analysis.compare(sources, margin=self.settings.thresholds.margin)
+
+    # The answers and the items
+
+    @cached_property
+    @on_disk
+    def counts(self) -> pd.DataFrame:
+        """Each option's `count` and `percent`."""
+        from analysis.quality.observed import option_totals
+
+        return option_totals(self.study)
+
+    @cached_property
+    @on_disk
+    def legacy(self) -> dict:
+        from analysis.core.disclosure import shown, shown_sets
+        from analysis.quality import observed, screening
+        from analysis.study.blanks import total_scores
+
+        study = self.study
+        waves = [(w, p) for w, p in shown(study).by_wave().items() if len(p) >= 5]
+        return dict(
+            wave_counts=pd.concat(
+                [observed.option_totals(p).assign(wave=w) for w, p in waves], ignore_index=True
+            ),
+            by_score={
+                w: observed.observed_shares(p, total_scores(p), len(p) // 5) for w, p in waves
+            },
+            many_copies=screening.many_copies(study),
+            parameters=self.fit.parameters,
+            withheld=int((~shown_sets(study)).sum()),
+            mean_score=float((study if self.modelled else shown(study)).number_correct.mean()),
+        )
+
+    wave_counts = property(lambda self: self.legacy["wave_counts"])
+    by_score = property(lambda self: self.legacy["by_score"])
+    many_copies = property(lambda self: self.legacy["many_copies"])
+    parameters = property(lambda self: self.legacy["parameters"])
+    withheld = property(lambda self: self.legacy["withheld"])
+    mean_score = property(lambda self: self.legacy["mean_score"])
+
+    @cached_property
+    @on_disk
+    def blanks(self) -> pd.DataFrame:
+        """Each item's blanks: skipped, not reached and not given."""
+        return analysis.blank_table(self.study)
+
+    @cached_property
+    @on_disk
+    def weak_keys(self) -> pd.DataFrame:
+        """The items whose key hardly tells strong students from weak."""
+        from analysis.quality.screening import weak_keys
+
+        return weak_keys(self.study)
+
+    @cached_property
+    @on_disk
+    def doubtful_keys(self) -> pd.DataFrame:
+        """The items where a wrong answer behaves like the key."""
+        from analysis.quality.screening import doubtful_keys
+
+        return doubtful_keys(self.study)
+
+    @cached_property
+    @on_disk
+    def copies(self) -> int:
+        """How many response sets repeat another student's, errors included."""
+        from analysis.core.copies import copied_rows
+
+        return copied_rows(self.study)
+
+    @cached_property
+    @on_disk
+    def reliability(self) -> Reliability:
+        """Cronbach's alpha, and the classical item statistics."""
+        return analysis.reliability(self.study)
+
+    @cached_property
+    @on_disk
+    def item_parameters(self) -> pd.DataFrame:
+        """The 2PL's discriminations and difficulties, with standard errors."""
+        return self.two_pl.table(se=True)
+
+    @cached_property
+    @on_disk
+    def fit_checks(self) -> ModelFit:
+        """How well the curves match the answers."""
+        return analysis.model_fit(self.fit, self.two_pl)
+
+    @cached_property
+    @on_disk
+    def dimensionality(self) -> Dimensionality:
+        """Whether the test measures more than one thing."""
+        from analysis.quality.dependence import dimensionality
+
+        return dimensionality(self.fit)
+
+    @cached_property
+    @on_disk
+    def fairness(self) -> Fairness | None:
+        """Differential item functioning, if there are groups to compare."""
+        from analysis.quality.groups import group_pairs
+
+        return analysis.fairness(self.study) if any(group_pairs(self.study)) else None
+
+    @cached_property
+    @on_disk
+    def modules(self) -> Modules:
+        """The wrong answers that the same students choose, and how common each set is."""
+        return analysis.modules(self.study, self._borrowed, self.fit if self.modelled else None)
+
+    @cached_property
+    @on_disk
+    def revision(self) -> Revision:
+        """Each item's verdict, with its reasons."""
+        from analysis.meaning.revise import own_reasons, revision
+
+        order, checks = (self.order, self.fit_checks) if self.modelled else (None, None)
+        return revision(self.items, own_reasons(self.study), order, checks, self.fairness)
+
+    # Scores and learning
+
+    @cached_property
+    @on_disk
+    def predictions(self) -> pd.DataFrame:
+        """How well each score predicts items that it did not see."""
+        return analysis.held_out_comparison(self.study)
+
+    @cached_property
+    @on_disk
+    def calibration(self) -> Calibration | None:
+        """The calibration that the study names, or else its own if it has enough students."""
+        if self._borrowed or not self.modelled:
+            return self._borrowed
+        weight = float(self.predictions["weight"].iloc[0])
+        return analysis.calibrate(self.ranking, self.two_pl, weight=weight, modules=[])
+
+    @cached_property
+    @on_disk
+    def scoring(self) -> Scoring | None:
+        """The credit for each option, if there is a calibration."""
+        from analysis.learning.scoring import Scoring
+
+        return self.calibration and Scoring.of(self.study, self.calibration, bool(self._borrowed))
+
+    @cached_property
+    @on_disk
+    def transitions(self) -> Transitions | None:
+        """The moves between answers, if students are matched in two waves."""
+        from analysis.core.disclosure import matched_sets
+        from analysis.learning.calibrate import calibration_of
+
+        if len(matched_sets(self.study)[0]) < MIN_GROUP:
+            return None
+        calibration = self.calibration or calibration_of(self.fit, self.two_pl)
+        return analysis.transitions(self.study, calibration)
+
+    @cached_property
+    @on_disk
+    def classes(self) -> Classes | None:
+        """Each class against the rest."""
+        study = self.study
+        if study.classes is None and study.waves is None and self._borrowed is None:
+            return None
+        found = analysis.compare_classes(study, self._borrowed)
+        return (
+            found
+            if len(found.gains) or (len(found.scores) and found.against != "nothing")
+            else None
+        )
+
+    # What the others rest on
+
+    @cached_property
+    def _saved(self) -> Calibration | None:
+        path = self._read.settings.calibration
+        return analysis.Calibration.load(path) if path else None
+
+    @cached_property
+    def _calibrated_options(self) -> set[tuple[str, str]]:
+        items = self._saved.items if self._saved else []
+        return {(item.item, wrong.option) for item in items for wrong in item.distractors}
+
+    @cached_property
+    def _borrowed(self) -> Calibration | None:
+        """The saved calibration, under the labels that `study` has."""
+        from analysis.models.calibration import match
+
+        if self._saved:
+            match(self._read, self._saved)  # refuses a calibration of another test
+        return self._saved and self._shown(self._saved)
+
+    def _shown(self, source: Any) -> Any:
+        worded = withhold_one_offs(self._read, self._calibrated_options)
+        if isinstance(source, pd.DataFrame):
+            return pd.DataFrame(relabelled(source.to_dict("records"), worded))
+        return source.model_validate(relabelled(source.model_dump(), worded))
+
+    @cached_property
+    def cache(self) -> Cache:
+        """Where results are kept, under a key made of the data, the settings and the code."""
+        from analysis.comparison.sources import read_source
+
+        settings = self._read.settings
+        others = map(read_source, filter(None, [settings.published, *settings.compare]))
+        code = [
+            path
+            for path in sorted(PACKAGE.rglob("*.py"))
+            if not set(path.relative_to(PACKAGE).parts) & set(PRESENTATION)
+        ]
+        inputs = *map(_contents, [self._read, self._saved, *others]), source_digest(*code)
+        return Cache.keyed(inputs, self.versions, enabled=self._running["cache"])
+
+
+def _contents(source: object) -> object:
+    """All of a source that a result can depend on."""
+    if isinstance(source, pd.DataFrame):
+        return source.to_csv()
+    if not isinstance(source, Study):
+        return source
+    labels = [
+        None if part is None else (list(part.categories), part.codes.tobytes())
+        for part in (source.waves, source.groups, source.classes, source.parts)
+    ]
+    criterion = None if source.criterion is None else source.criterion.tobytes()
+    settings = source.settings.model_dump_json(exclude=NO_RESULT_USES)
+    return source.digest(), source.items, source.cleaning, labels, criterion, settings

@@ -1,0 +1,36 @@
+"""The report's tables and figures, and the values that its sentences cite, chapter by chapter."""
+
+from analysis.results.analyses import Analyses
+from analysis.results.topics.anomaly import AnomalyTopic
+from analysis.results.topics.comparison import ComparisonTopic
+from analysis.results.topics.data import DataTopic
+from analysis.results.topics.explorer import ExplorerTopic
+from analysis.results.topics.fairness import FairnessTopic
+from analysis.results.topics.fit import FitTopic
+from analysis.results.topics.learning import LearningTopic
+from analysis.results.topics.meaning import MeaningTopic
+from analysis.results.topics.published import PublishedTopic
+from analysis.results.topics.ranking import RankingTopic
+from analysis.results.topics.score import ScoreTopic
+from analysis.results.topics.stability import StabilityTopic
+
+
+class Report:
+    """The report's tables and figures, by topic. A chapter's tags know each topic by its name."""
+
+    def __init__(self, found: Analyses) -> None:
+        self.data = DataTopic(found)
+        self.ranking = RankingTopic(found)
+        self.stability = StabilityTopic(found)
+        self.explorer = ExplorerTopic(found)
+        self.meaning = MeaningTopic(found)
+        self.published = PublishedTopic(found)
+        self.comparison = ComparisonTopic(found)
+        self.anomaly = AnomalyTopic(found)
+        self.fit = FitTopic(found)
+        self.fairness = FairnessTopic(found)
+        self.learning = LearningTopic(found)
+        self.score = ScoreTopic(found)
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {topic!r}" for name, topic in vars(self).items())

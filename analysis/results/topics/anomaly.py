@@ -1,0 +1,58 @@
+"""The check for split refits, and the experiment with a dummy respondent."""
+
+from functools import partial
+
+import pandas as pd
+
+from analysis import plots
+from analysis.display.pictures import Pictures
+from analysis.display.table import Table
+from analysis.results.topics.topic import Topic
+
+
+class AnomalyTopic(Topic):
+    def largest_first(self) -> pd.DataFrame:
+        """A row for each clump of fits with a dummy respondent."""
+        return self._found.dummy.summary().sort_values("fits", kind="stable")[::-1]
+
+    def dummy_clumps(self) -> Table:
+        """The clumps of fits with a dummy respondent."""
+        columns = {
+            "clump": ("Clump", "d"),
+            "fits": ("Fits", ","),
+            "ability": ("Dummy's ability", ".2f"),
+            "level": ("Mean slope", ".2f"),
+            "gap_change": ("Change within items", ".2f"),
+        }
+        return self._table(self._found.dummy.summary().reset_index(), columns)
+
+    def replicate_screen(self) -> Pictures:
+        """Where the study's own refits lie."""
+        alt = "Two histograms of where the refits lie, along directions in which slopes move together."
+        draw = partial(plots.replicate_screen, self._found.screen.places)
+        return self._pictures("replicate-screen", alt, [draw])
+
+    def dummy_slopes(self) -> Pictures:
+        """One item's slopes in all the fits with a dummy respondent: the paper's Fig. 4."""
+        return self._slopes("dummy-slopes", self.largest_first().index)
+
+    def smaller_clump(self) -> Pictures:
+        """The same in the smaller clump alone: the paper's Fig. 5."""
+        return self._slopes("smaller-clump", self.largest_first().index[:2][-1:])
+
+    def dummy_ability(self) -> Pictures:
+        """Where each fit with a dummy respondent ended, against where it started."""
+        alt = "The dummy's fitted ability, and the mean slope, against the start value of each fit."
+        draw = partial(plots.dummy_ability, self._found.dummy.fits)
+        return self._pictures("dummy-ability", alt, [draw])
+
+    def _slopes(self, name: str, clumps: pd.Index) -> Pictures:
+        profiles, dummy, item = self._found.profiles, self._found.dummy, self._found.examples.slopes
+        options = profiles.items[str(item)].options
+        slopes = dummy.slopes[:, list(profiles.items).index(str(item)), : len(options)]
+        ranked = pd.DataFrame(slopes, columns=options)[list(profiles.densities[str(item)])]
+        parts = [ranked[dummy.fits["clump"] == clump] for clump in clumps]
+        draw = partial(plots.dummy_slopes, profiles, str(item), parts, len(dummy.fits))
+        return self._pictures(
+            name, "How one item's slopes spread, with a dummy respondent.", [draw]
+        )

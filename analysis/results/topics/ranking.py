@@ -1,0 +1,195 @@
+"""The ranking's tables and figures."""
+
+from functools import partial
+
+import pandas as pd
+
+from analysis import plots
+from analysis.display.pictures import Pictures
+from analysis.display.table import Columns, Table
+from analysis.display.text import Text
+from analysis.ranking.order import supported_wording
+from analysis.results.topics.topic import Topic
+
+Z = 1.96
+PER_PARAMETER = 10  # students, by de Ayala's rule of thumb
+VERDICTS = ["better", "equivalent", "undecided"]
+FILLED = {"filled": "filled", "filled_slope": "slope_filled", "filled_percent": "percent_filled"}
+
+
+class RankingTopic(Topic):
+    def options(self) -> pd.DataFrame:
+        """`order.options`, marked where a synthetic stand-in had to fill in a published value."""
+        options, published = self._found.order.options, self._found.published
+        if published is None or not published.options["filled"].any():
+            return options
+        marks = published.options[["item", "option", *FILLED]].rename(columns=FILLED)
+        options = options.merge(marks, "left")
+        return options.assign(**options[list(FILLED.values())].eq(True))
+
+    def pairs(self) -> pd.DataFrame:
+        """`order.pairs`, marked in the same way."""
+        pairs, options = self._found.order.pairs, self.options()
+        if "filled" not in options:
+            return pairs
+        filled = options.query("filled").set_index(["item", "option"]).index
+        higher, lower = (
+            pairs.set_index(["item", side]).index.isin(filled) for side in ("higher", "lower")
+        )
+        return pairs.assign(filled=higher | lower)
+
+    def verdicts(self) -> pd.Series:
+        """How many pairs of wrong answers are `better`, `equivalent` and `undecided`."""
+        return self._found.order.pairs["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
+
+    def too_few(self) -> bool:
+        """Whether the model has few students for its size, and leaves most pairs undecided."""
+        pairs, needed = self.verdicts(), PER_PARAMETER * self._found.estimation["parameters"]
+        return self._found.sets < needed and pairs["undecided"] >= pairs.sum() / 2
+
+    def best_pairs(self, most: int) -> pd.DataFrame:
+        """The best-supported comparison of common options in each item whose key is not in doubt."""
+        options = self.options().merge(self._found.counts[["item", "option", "rest_score"]])
+        sound = options[
+            (options["count"] >= 5)
+            & (options["percent"] >= self._found.settings.thresholds.min_percent)
+            & ~options.get("filled", pd.Series(False, options.index))
+            & ~options["item"].isin(self._found.doubtful_keys["item"])
+        ]
+        pairs = self._found.order.pairs.query("verdict == 'better'")
+        for side in ("higher", "lower"):
+            names = ["item", side, f"{side}_score"]
+            pairs = pairs.merge(sound[["item", "option", "rest_score"]].set_axis(names, axis=1))
+        pairs = pairs.sort_values("low", ascending=False, kind="stable")
+        return pairs.drop_duplicates("item").head(most)
+
+    def compared_options(self) -> pd.DataFrame:
+        """A row for each option, best first within its item, with what Table II says of it.
+
+        `paper` and `g` compare it with the option above, by the paper's rule. `supported` says
+        which of the options below it is shown to beat or to equal, and `ranks` which places the
+        data leave open for it.
+        """
+        order = self._found.order
+        above = order.neighbours()[["item", "lower", "paper", "g"]].rename(
+            columns={"lower": "option"}
+        )
+        frame = self.options().merge(above, "left", ["item", "option"])
+        frame.loc[frame["rank"].eq(1).fillna(False), "paper"] = ">"
+        ranked = frame["status"] == "ranked"
+        below = {
+            option: supported_wording(pairs, subjects=False)
+            for option, pairs in order.pairs.groupby(["item", "higher"])
+        }
+        words = [
+            below.get(option, "") for option in zip(frame["item"], frame["option"], strict=True)
+        ]
+        low, high = frame["rank_low"].astype(str), frame["rank_high"].astype(str)
+        return frame.assign(
+            supported=frame["status"].mask(ranked, pd.Series(words)),
+            ranks=low.where(low == high, low + " to " + high).where(ranked),
+            slope=frame["slope"].where(ranked | (frame["status"] == "not ranked")),
+        )
+
+    def full_ranking(
+        self, options: pd.DataFrame | None = None, columns: Columns | None = None
+    ) -> Table:
+        """The paper's Table II: `compared_options()` item by item, or your own rows and columns."""
+        options = self.compared_options() if options is None else options
+        columns = columns or {
+            "option": "Option",
+            "percent": ("% chose it", ".1f"),
+            "slope": ("Slope", ".2f"),
+            "ranks": "Possible ranks",
+            "supported": "What the data support",
+        }
+        chains = self._found.order.table().set_index("item")["paper"]
+        worded = (
+            max(map(len, map(self._found.names.option, options["item"], options["option"]))) > 10
+        )
+        widths = tuple({"option": 1 + 4 * worded, "supported": 5}.get(name, 1) for name in columns)
+        headings = chains.to_dict() if "paper" in columns else dict.fromkeys(chains.index, "")
+        return self._table(options, columns, blocks=headings, widths=widths)
+
+    def common_options(self) -> pd.DataFrame:
+        """`order.table(filtered=True)`: a row for each item, on its commonly chosen options."""
+        frame, options = self._found.order.table(filtered=True), self.options()
+        if "filled" in options:
+            frame["item_filled"] = frame["item"].isin(options.query("filled")["item"])
+        return frame
+
+    def filtered_ranking(self) -> Table:
+        """The paper's Table III: the commonly chosen options of each item."""
+        rule = {"paper": "The paper's rule"} if self._found.published else {}
+        return self._table(
+            self.common_options(), {"item": "Item", **rule, "supported": "What the data support"}
+        )
+
+    def symbol_shares(self) -> Table:
+        """The share of each of the paper's symbols, and of each verdict, between neighbours."""
+        order, rows = self._found.order, []
+        common = f"Options with {order.thresholds.min_percent:g}% or more"
+        for name, filtered in (("All ranked options", False), (common, True)):
+            pairs = order.neighbours(filtered)
+            verdicts = [(pairs["verdict"] == verdict).mean() for verdict in VERDICTS]
+            rows.append((name, len(pairs), *order.symbol_shares(filtered), *verdicts))
+        shares = {"greater": ">", "between": "≥", "equal": "="} | {
+            name: name.title() for name in VERDICTS
+        }
+        columns: dict = {"table": "Neighbours among", "pairs": ("Pairs", ",")}
+        columns |= {name: (header, ".0%") for name, header in shares.items()}
+        return self._table(pd.DataFrame(rows, columns=list(columns)), columns)
+
+    def example(self) -> Text:
+        """A sentence on the best-supported comparison, or on there being none."""
+        names = self._found.names
+        for pair in self.best_pairs(1).itertuples():
+            higher, lower = (
+                names.option(pair.item, option, 60) for option in (pair.higher, pair.lower)
+            )
+            return Text(
+                f"In {names.item(pair.item, 'item')}, for example, {higher} is a better wrong answer than {lower}."
+            )
+        return Text()
+
+    def whole_ranking(self) -> Pictures:
+        """Every item's wrong answers in one picture."""
+        profiles = self._found.profiles
+        pages = [partial(plots.overview, profiles, page) for page in plots.whole.pages(profiles)]
+        alt = (
+            "A tile for each item, with its wrong answers from best to worst and their uncertainty."
+        )
+        return self._pictures("whole-ranking", alt, pages, halves=True)
+
+    def key_curves(self, items: list[str] | None = None) -> Pictures:
+        """The chance of a right answer against ability: the paper's Fig. 1."""
+        draw = partial(
+            plots.key_curves, self._found.profiles, items or self._found.examples.key_curves
+        )
+        alt = "The chance of a right answer against ability, for a few items."
+        return self._pictures("key-curves", alt, [draw], items)
+
+    def resampled_slopes(self, item: str | None = None) -> Pictures:
+        """How one item's slopes spread over the refits: the paper's Fig. 2."""
+        shown = item or self._found.examples.slopes
+        pages = [partial(plots.slope_densities, self._found.profiles, shown)] if shown else []
+        alt = "How the slopes of one item's wrong answers spread over the refits."
+        return self._pictures("resampled-slopes", alt, pages, item)
+
+    def option_curves(self, items: list[str] | None = None) -> Pictures:
+        """Each option's chance against ability, for a few items: the paper's Fig. 3."""
+        pages = self._curves(items or self._found.examples.option_curves, large=True)
+        alt = "Each option's chance against ability, for a few items."
+        return self._pictures("option-curves", alt, pages, items)
+
+    def all_curves(self, items: list[str] | None = None) -> Pictures:
+        """The same in small panels, for every item by default: the paper's Figs. 6 to 8."""
+        every = list(self._found.profiles.items)
+        pages = self._curves(items or every, large=False)
+        alt = "Each option's chance against ability, item by item."
+        return self._pictures("all-curves", alt, pages, items != every and items)
+
+    def _curves(self, items: list[str], large: bool) -> list[partial]:
+        profiles = self._found.profiles
+        pages = plots.canvas.pages(items, *plots.curves.grid(profiles.items.values(), large))
+        return [partial(plots.option_curves, profiles, page, large=large) for page in pages]
