@@ -6,52 +6,19 @@ option. The nested logit has two: (wrong, right), and the distractors. An answer
 can also stand for the answers to a few items at once: see `bundle`.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.models.lanes import LANES
+from analysis.models.kernel.layout import NONE, Coding
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING
 
 ModelName = Literal["2pl", "nominal", "nested"]
 
 SLOPE_SD = 3.0
 KEY_INTERCEPT_SD = 6.0
-GRID_LIMIT = 6.0
-NONE = -1
 BUNDLE = 5
-
-
-class Coding(NamedTuple):
-    block_start: NDArray[np.int64]  # a block's categories are block_start[b] : block_start[b + 1]
-    precision: NDArray[np.float64]  # [block, (slope, intercept)], about the block's plain mean
-    row_categories: NDArray[np.int64]  # [row, part], NONE where unused; row 0 is a missing answer
-    row_of: NDArray[np.uint16]  # [item, code]; the negative codes count from the end
-    category_of: NDArray[np.int64]  # [item, option], NONE where the option has no logit
-    baseline_of: NDArray[np.int64]  # [item], the category "wrong" that the key's logit is against
-
-    def rows(self, codes: NDArray[np.int8]) -> NDArray[np.uint16]:
-        rows = np.empty(codes.shape, np.uint16)
-        for item, row_of in enumerate(self.row_of):
-            rows[:, item] = row_of[codes[:, item]]
-        return rows
-
-
-class Grid(NamedTuple):
-    """Evenly spaced abilities, padded to whole lanes with nodes of no weight."""
-
-    theta: NDArray[np.float64]  # [1, node]
-    log_prior: NDArray[np.float64]  # [1, node]
-    size: int
-
-
-def make_grid(nodes: int) -> Grid:
-    theta = np.linspace(-GRID_LIMIT, GRID_LIMIT, nodes)
-    log_prior = -(theta**2) / 2 - np.log(np.exp(-(theta**2) / 2).sum())
-    padding = (0, -nodes % LANES)
-    padded_prior = np.pad(log_prior, padding, constant_values=-1e6)
-    return Grid(np.pad(theta, padding, mode="edge")[None], padded_prior[None], nodes)
 
 
 def make_coding(model: ModelName, option_counts: list[int], penalty: float) -> Coding:

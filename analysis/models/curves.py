@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, log_softmax
 
-from analysis.models.coding import NONE, Coding, ModelName, make_coding, make_grid
-from analysis.models.posterior import summarise_posteriors
+from analysis.models import kernel
+from analysis.models.coding import ModelName, make_coding
+from analysis.models.kernel.layout import NONE, Coding, make_grid
 from analysis.study.data import BLANK_WRONG, Item
 
 UNCHOSEN_LOGIT = -1e4
@@ -80,7 +81,7 @@ class Curves:
                 wrong = log_expit(-(self.slopes[index, 0] * grid.theta + self.intercepts[index, 0]))
                 lookup[rows[1:]] = wrong + weight * (lookup[rows[1:]] - wrong)
                 lookup[[*no_curve, coding.row_of[index, BLANK_WRONG]]] = wrong
-        moments, _ = summarise_posteriors(lookup, grid, coding.rows(codes), 1.0)
+        moments, _ = kernel.summarise_posteriors(lookup, grid, coding.rows(codes), 1.0)
         return pd.DataFrame(moments, columns=["theta", "se", "log_likelihood"])
 
     def _logits(self, theta: ArrayLike) -> NDArray[np.float64]:

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.models.coding import GRID_LIMIT, ModelName
+from analysis.models.coding import ModelName
 from analysis.models.curves import Curves
 from analysis.models.information import error_roots
-from analysis.models.optimise import Solution
+from analysis.models.kernel.layout import GRID_LIMIT, Solution
 from analysis.models.problem import WELL_CHOSEN, Problem
 from analysis.models.refit import Draws, Refitter
 from analysis.models.second_stage import Distractors, SecondStage

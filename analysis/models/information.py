@@ -5,17 +5,9 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from analysis.models.coding import NONE
+from analysis.models import kernel
 from analysis.models.curves import by_option
-from analysis.models.logits import (
-    block_derivatives,
-    fill_lookup,
-    gather_counts,
-    make_workspace,
-    maximise_blocks,
-)
-from analysis.models.optimise import Solution
-from analysis.models.posterior import expected_counts
+from analysis.models.kernel.layout import NONE, Solution
 from analysis.models.problem import Problem
 
 NUDGE = 1e-4  # in standard errors, for differencing the gradient
@@ -31,7 +23,7 @@ class Curvature:
     def __init__(self, problem: Problem, solution: Solution) -> None:
         self.problem, self.params = problem, solution.params
         self.sample = problem.sample_near(solution, depth=20.0)
-        self.work = make_workspace(problem.coding, problem.grid, solution.active)
+        self.work = kernel.make_workspace(problem.coding, problem.grid, solution.active)
         self.gradient = self._gradient(self.params)
         self._expect(self.params)
         blocks = range(len(problem.coding.precision))
@@ -46,14 +38,16 @@ class Curvature:
     def _expect(self, params: NDArray) -> None:
         coding, grid = self.problem.coding, self.problem.grid
         lookup, counts = np.empty((2, len(coding.row_categories), grid.theta.size))
-        fill_lookup(params, coding, grid, self.work, lookup)
-        expected_counts(lookup, grid, self.sample, np.ones(len(self.sample.rows)), counts)
-        gather_counts(counts, coding, self.work)
+        kernel.fill_lookup(params, coding, grid, self.work, lookup)
+        kernel.expected_counts(lookup, grid, self.sample, np.ones(len(self.sample.rows)), counts)
+        kernel.gather_counts(counts, coding, self.work)
 
     def _gradient(self, params: NDArray) -> NDArray[np.float64]:
         self._expect(params)
         gradient, step = np.empty((2, *params.shape))
-        maximise_blocks(params, self.problem.coding, self.problem.grid, self.work, gradient, step)
+        kernel.maximise_blocks(
+            params, self.problem.coding, self.problem.grid, self.work, gradient, step
+        )
         return gradient.ravel()
 
     def _block_basis(self, block: int) -> NDArray[np.float64]:
@@ -63,7 +57,7 @@ class Curvature:
         size = 2 * len(members)
         basis = np.zeros((2 * (end - first), max(size - 2, 0)))
         if size > 2:
-            block_derivatives(
+            kernel.block_derivatives(
                 self.params, members, coding.precision[block], self.problem.grid, work
             )
             # The two smallest eigenvalues belong to the block's free common shift.

@@ -5,11 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from analysis.models.coding import NONE, Coding, Grid, ModelName, bundle, make_coding, make_grid
+from analysis.models import kernel
+from analysis.models.coding import ModelName, bundle, make_coding
 from analysis.models.curves import Curves, by_option
-from analysis.models.logits import fill_lookup, make_workspace
-from analysis.models.optimise import Solution, maximise
-from analysis.models.posterior import Sample, make_sample, summarise_posteriors
+from analysis.models.kernel.layout import (
+    NONE,
+    Coding,
+    Grid,
+    Sample,
+    Solution,
+    make_grid,
+    make_sample,
+)
 from analysis.study.data import Item, Study
 
 MAX_PASSES = 1000
@@ -69,13 +76,13 @@ class Problem:
     def lookup(self, solution: Solution) -> NDArray[np.float64]:
         """Log-probabilities [row, node]."""
         lookup = np.empty((len(self.coding.row_categories), self.grid.theta.size))
-        work = make_workspace(self.coding, self.grid, solution.active)
-        fill_lookup(solution.params, self.coding, self.grid, work, lookup)
+        work = kernel.make_workspace(self.coding, self.grid, solution.active)
+        kernel.fill_lookup(solution.params, self.coding, self.grid, work, lookup)
         return lookup
 
     def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
         """See `summarise_posteriors`."""
-        return summarise_posteriors(self.lookup(solution), self.grid, self.rows, depth)
+        return kernel.summarise_posteriors(self.lookup(solution), self.grid, self.rows, depth)
 
     def refit_depth(self, solution: Solution) -> float:
         """The fewer respondents a parameter has, the further posteriors move in a refit."""
@@ -99,7 +106,7 @@ class Problem:
         sample = sample or make_sample(self.rows, self.grid)
         slow = np.empty((0, start.size)) if slow is None else slow
         drawn = np.ones(len(self.rows)) if weights is None else weights[sample.order]
-        solution = maximise(
+        solution = kernel.maximise(
             start,
             self.coding,
             self.grid,

@@ -9,16 +9,19 @@ from numpy.typing import NDArray
 from analysis.core.copies import independent_units
 from analysis.models.curves import Curves
 from analysis.models.information import slow_directions
-from analysis.models.optimise import Solution
-from analysis.models.posterior import Sample
+from analysis.models.kernel.layout import Sample, Solution
 from analysis.models.problem import WELL_CHOSEN, Problem
 from analysis.models.second_stage import Distractors, SecondStage
+from analysis.paths import PACKAGE, source_digest
 from analysis.study.data import Study
 from analysis.study.settings import Resampling
 
 if TYPE_CHECKING:
     from analysis.models.estimate import Fit
 
+ESTIMATOR_DIGEST = source_digest(
+    *sorted([*PACKAGE.glob("models/**/*.py"), *PACKAGE.glob("core/*.py")])
+)
 # In standard errors, before the last step. With ample data that step leaves a twentieth of the
 # distance or less. With sparse data it can leave half, and a rare option's slope varies far less
 # between refits than its standard error. Right and wrong alone have no rare options.

@@ -19,10 +19,10 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from scipy.special import softmax
 
-from analysis.models.coding import SLOPE_SD, Grid
+from analysis.models import kernel
+from analysis.models.coding import SLOPE_SD
 from analysis.models.curves import Curves, from_average_wrong
-from analysis.models.moments import Totals, WrongAnswers, add_up_wrong_answers, solve_distractors
-from analysis.models.posterior import Sample, make_sample, summarise_posteriors
+from analysis.models.kernel.layout import Grid, Sample, Totals, WrongAnswers, make_sample
 from analysis.models.problem import Problem
 from analysis.study.data import BLANK_WRONG, CORRECT, Study
 
@@ -90,7 +90,7 @@ class SecondStage:
         """`lookup` has the first stage's log-probabilities, from any model of right and wrong."""
         drawn = np.ones(len(self.sample.order)) if weights is None else weights[self.sample.order]
         shape = (self.answers.stratum.max() + 1, len(self.counts), self.counts.shape[1] - 1)
-        totals = add_up_wrong_answers(
+        totals = kernel.add_up_wrong_answers(
             lookup.astype(precision), self.grid, self.sample, drawn.astype(precision),
             self.answers, shape,
         )  # fmt: skip
@@ -98,7 +98,7 @@ class SecondStage:
             slopes, intercepts = np.zeros(shape[1:]), np.log(totals.chosen[..., 0] + 1e-9)
         else:
             slopes, intercepts = start.slopes.copy(), start.intercepts.copy()
-        converged = solve_distractors(
+        converged = kernel.solve_distractors(
             slopes, intercepts, totals, self.grid, self.precision, tolerance
         )
         return Distractors(slopes, intercepts, totals, converged)
@@ -131,7 +131,7 @@ def slopes_given(study: Study, right: NDArray, penalty: float) -> NDArray[np.flo
     logs = np.nan_to_num(np.log([right.clip(1e-12), (1 - right).clip(1e-12)]))
     lookup = np.zeros((len(first.coding.row_categories), first.grid.theta.size))
     lookup[first.coding.row_of[:, [CORRECT, BLANK_WRONG]].T, : first.grid.size] = logs
-    moments, spans = summarise_posteriors(lookup, first.grid, first.rows, 12.0)
+    moments, spans = kernel.summarise_posteriors(lookup, first.grid, first.rows, 12.0)
     stage = SecondStage.of(study, first, moments, spans, penalty)
     return stage.slopes(stage.solve(lookup, 0.01))
 

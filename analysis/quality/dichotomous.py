@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, log_expit, logit
 
-from analysis.models import Fit
+from analysis.models import Fit, kernel
 from analysis.models.coding import KEY_INTERCEPT_SD, SLOPE_SD
-from analysis.models.posterior import expected_counts, make_sample, summarise_posteriors
+from analysis.models.kernel.layout import make_sample
 from analysis.models.problem import MAX_SPILL, Problem
 from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING, Study
 
@@ -60,7 +60,7 @@ class _Likelihood:
         """
         self._curves(values)
         rows, grid = self.problem.rows, self.problem.grid
-        spans = summarise_posteriors(self.lookup, grid, rows, WINDOW_DEPTH)[1]
+        spans = kernel.summarise_posteriors(self.lookup, grid, rows, WINDOW_DEPTH)[1]
         self.sample = make_sample(rows, grid, spans)
         self(values)
         knows, right = self._curves(values)
@@ -72,7 +72,7 @@ class _Likelihood:
     def __call__(self, values: NDArray) -> tuple[float, NDArray]:
         """The value and its gradient. `plain` is then the value without the penalty."""
         knows, right = self._curves(values)
-        self.plain, self.spill = expected_counts(
+        self.plain, self.spill = kernel.expected_counts(
             self.lookup, self.problem.grid, self.sample, self.weights, self.counts
         )
         rights, wrongs = self.counts[self.rows]

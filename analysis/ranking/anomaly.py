@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.models import Fit
 from analysis.models.estimate import WELL_CHOSEN
-from analysis.models.posterior import make_sample
+from analysis.models.kernel.layout import make_sample
 from analysis.models.problem import Problem
 from analysis.models.refit import Draws
 from analysis.ranking.rank import Ranking

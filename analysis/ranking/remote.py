@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from analysis.errors import InputError
-from analysis.models.compiled import ESTIMATOR_DIGEST
+from analysis.models.refit import ESTIMATOR_DIGEST
 
 CONNECT_SECONDS = 15
 CHECK_SECONDS = 3.0

@@ -15,8 +15,7 @@ from tqdm import tqdm
 
 from analysis.cache import Cache
 from analysis.models import Fit
-from analysis.models.compiled import ESTIMATOR_DIGEST
-from analysis.models.refit import Draws, Refitter
+from analysis.models.refit import ESTIMATOR_DIGEST, Draws, Refitter
 from analysis.models.second_stage import sittings_of
 from analysis.paths import source_digest
 from analysis.study.settings import Resampling

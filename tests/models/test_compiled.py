@@ -4,7 +4,7 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from analysis.models.compiled import ESTIMATOR_DIGEST, compiled
+from analysis.models.kernel.compiled import KERNEL_DIGEST, compiled
 from analysis.paths import source_digest
 
 
@@ -29,7 +29,7 @@ def test_machine_code_is_kept_under_the_digest_and_read_from_a_read_only_folder(
     folder, monkeypatch
 ):
     assert compiled(double)(2) == 4
-    assert list((folder / "compiled" / ESTIMATOR_DIGEST[:16]).rglob("*.nbc"))
+    assert list((folder / "compiled" / KERNEL_DIGEST[:16]).rglob("*.nbc"))
     refuse_writes(monkeypatch, errno.EROFS)
     again = compiled(double)
     assert again(3) == 6

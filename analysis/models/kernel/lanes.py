@@ -14,7 +14,8 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-LANES = 16
+from analysis.models.kernel.layout import LANES
+
 intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which its types deny
 _INDEX = ir.IntType(32)
 

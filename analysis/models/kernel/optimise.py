@@ -6,26 +6,21 @@ leaves out of the inverse Hessian. S starts from directions known to be slow, if
 by BFGS updates (method QN2 of Jamshidian and Jennrich, 1997).
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.models.coding import NONE, Coding, Grid
-from analysis.models.compiled import compiled
-from analysis.models.logits import fill_lookup, gather_counts, make_workspace, maximise_blocks
-from analysis.models.posterior import Sample, aligned, expected_counts
+from analysis.models.kernel.compiled import compiled
+from analysis.models.kernel.layout import NONE, Coding, Grid, Sample, Solution
+from analysis.models.kernel.logits import (
+    fill_lookup,
+    gather_counts,
+    make_workspace,
+    maximise_blocks,
+)
+from analysis.models.kernel.posterior import aligned, expected_counts
 
 MEMORY = 40  # BFGS updates before S starts afresh
 LONGEST_CORRECTION = 2.0  # in logits
-
-
-class Solution(NamedTuple):
-    params: NDArray[np.float64]
-    active: NDArray[np.bool_]  # the categories that somebody chose
-    converged: bool
-    passes: int
-    spill: float  # see expected_counts
 
 
 @compiled

@@ -5,20 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.models.coding import Grid
-from analysis.models.compiled import compiled
-from analysis.models.lanes import LANES, exp, largest, load, log, maximum, store, total
-
-BATCH = 512  # respondents summed in working precision before they join the float64 counts
-WINDOW_STEP = 4  # windows begin at multiples of this, so that many respondents share one
-
-
-class Sample(NamedTuple):
-    """Respondents in batches that share a window: the nodes where their posteriors have weight."""
-
-    rows: NDArray[np.uint16]  # [respondent, item], in batch order
-    order: NDArray[np.int64]  # each one's position in the study
-    batches: NDArray[np.int64]  # [batch, (first respondent, end, first node, width)]
+from analysis.models.kernel.compiled import compiled
+from analysis.models.kernel.lanes import exp, largest, load, log, maximum, store, total
+from analysis.models.kernel.layout import (
+    BATCH,
+    LANES,
+    Grid,
+    Sample,
+)
 
 
 class Scratch(NamedTuple):
@@ -26,28 +20,6 @@ class Scratch(NamedTuple):
     posterior: NDArray  # [slot, node of the window], relative to its peak
     shares: NDArray  # [0, slot] makes a posterior sum to its respondent's weight
     drawn: NDArray[np.uint64]
-
-
-def make_sample(
-    rows: NDArray[np.uint16], grid: Grid, spans: NDArray | None = None, strata: NDArray | int = 0
-) -> Sample:
-    """Batch respondents by stratum and span (first node, last node), by default every node."""
-    padded = grid.theta.size
-    if spans is None:
-        spans = np.tile([0, padded - 1], (len(rows), 1))
-    first = spans[:, 0] // WINDOW_STEP * WINDOW_STEP
-    width = ((spans[:, 1] - first) // LANES + 1) * LANES
-    spare = first + width - 1 - spans[:, 1]
-    first = np.clip(first - spare // (2 * WINDOW_STEP) * WINDOW_STEP, 0, padded - width)
-    window = (strata * (padded + 1) + width) * padded + first
-    order = np.argsort(window, kind="stable")
-    _, starts, sizes = np.unique(window[order], return_index=True, return_counts=True)
-    batches = [
-        (begin, min(begin + BATCH, start + size), first[order[start]], width[order[start]])
-        for start, size in zip(starts, sizes, strict=True)
-        for begin in range(start, start + size, BATCH)
-    ]
-    return Sample(rows[order], order, np.array(batches, np.int64))
 
 
 @compiled

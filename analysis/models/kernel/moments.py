@@ -1,36 +1,16 @@
 """The second stage's compiled loops: add up the wrong answers, and solve for their logits."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.models.coding import Grid
-from analysis.models.compiled import compiled
-from analysis.models.lanes import LANES, exp, load, maximum, store, total
-from analysis.models.posterior import Sample, aligned, batch_posteriors, make_scratch
+from analysis.models.kernel.compiled import compiled
+from analysis.models.kernel.lanes import exp, load, maximum, store, total
+from analysis.models.kernel.layout import LANES, Grid, Sample, Totals, WrongAnswers
+from analysis.models.kernel.posterior import aligned, batch_posteriors, make_scratch
 
 LONGEST_STEP = 2.0  # in logits
 NEWTON_STEPS = 200
 ENDLESS_SLOPE = 30.0  # without a penalty, a rare option may have no finite estimate
-
-
-class WrongAnswers(NamedTuple):
-    """Each chosen distractor, respondent after respondent in a sample's order."""
-
-    start: NDArray[np.uint64]  # [respondent + 1]
-    item: NDArray[np.uint16]
-    distractor: NDArray[np.uint8]
-    standing: NDArray[np.float32]
-    stratum: NDArray[np.int64]  # [batch]
-    log_priors: NDArray[np.float64]  # [stratum, node]
-
-
-class Totals(NamedTuple):
-    """Sums over wrong answers, each taken twice: plain, and times standing."""
-
-    chosen: NDArray[np.float64]  # [stratum, item, distractor, 2]
-    mass: NDArray[np.float64]  # [stratum, item, 2, node], of the posteriors
 
 
 @compiled

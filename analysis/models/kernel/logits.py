@@ -9,10 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.models.coding import NONE, Coding, Grid
-from analysis.models.compiled import compiled
-from analysis.models.lanes import LANES, exp, load, log, maximum, store, total
-from analysis.models.posterior import aligned
+from analysis.models.kernel.compiled import compiled
+from analysis.models.kernel.lanes import exp, load, log, maximum, store, total
+from analysis.models.kernel.layout import (
+    LANES,
+    NONE,
+    Coding,
+    Grid,
+)
+from analysis.models.kernel.posterior import aligned
 
 QUADRATIC_STEP = 0.3  # below this, in logits, one Newton step all but solves a block
 LONGEST_STEP = 3.0

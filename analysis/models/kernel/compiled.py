@@ -1,4 +1,4 @@
-"""Compile kernel functions with Numba, and keep the machine code until any source changes."""
+"""Compile kernel functions with Numba, and keep the machine code until the kernel changes."""
 
 import pickle
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from analysis.paths import source_digest
 
-ESTIMATOR_DIGEST = source_digest(*sorted(Path(__file__).parent.glob("*.py")))
+KERNEL_DIGEST = source_digest(*sorted(Path(__file__).parent.glob("*.py")))
 
 
 @dataclass
@@ -31,7 +31,7 @@ class _DigestFolder(caching._CacheLocator):
         config: Any = numba.config
         root = Path(config.CACHE_DIR or user_cache_path("distractor-ranking"))
         package = self.get_suitable_cache_subpath(self._py_file)
-        return str(root / "compiled" / ESTIMATOR_DIGEST[:16] / package)
+        return str(root / "compiled" / KERNEL_DIGEST[:16] / package)
 
     def get_source_stamp(self) -> str:
         return source_digest(Path(self._py_file))

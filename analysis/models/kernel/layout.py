@@ -1,0 +1,99 @@
+"""The arrays that pass in and out of the kernel. Using them needs no Numba."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+LANES = 16  # grid nodes that the processor works on at once
+GRID_LIMIT = 6.0
+NONE = -1
+BATCH = 512  # respondents summed in working precision before they join the float64 counts
+WINDOW_STEP = 4  # windows begin at multiples of this, so that many respondents share one
+
+
+class Coding(NamedTuple):
+    block_start: NDArray[np.int64]  # a block's categories are block_start[b] : block_start[b + 1]
+    precision: NDArray[np.float64]  # [block, (slope, intercept)], about the block's plain mean
+    row_categories: NDArray[np.int64]  # [row, part], NONE where unused; row 0 is a missing answer
+    row_of: NDArray[np.uint16]  # [item, code]; the negative codes count from the end
+    category_of: NDArray[np.int64]  # [item, option], NONE where the option has no logit
+    baseline_of: NDArray[np.int64]  # [item], the category "wrong" that the key's logit is against
+
+    def rows(self, codes: NDArray[np.int8]) -> NDArray[np.uint16]:
+        rows = np.empty(codes.shape, np.uint16)
+        for item, row_of in enumerate(self.row_of):
+            rows[:, item] = row_of[codes[:, item]]
+        return rows
+
+
+class Grid(NamedTuple):
+    """Evenly spaced abilities, padded to whole lanes with nodes of no weight."""
+
+    theta: NDArray[np.float64]  # [1, node]
+    log_prior: NDArray[np.float64]  # [1, node]
+    size: int
+
+
+def make_grid(nodes: int) -> Grid:
+    theta = np.linspace(-GRID_LIMIT, GRID_LIMIT, nodes)
+    log_prior = -(theta**2) / 2 - np.log(np.exp(-(theta**2) / 2).sum())
+    padding = (0, -nodes % LANES)
+    padded_prior = np.pad(log_prior, padding, constant_values=-1e6)
+    return Grid(np.pad(theta, padding, mode="edge")[None], padded_prior[None], nodes)
+
+
+class Sample(NamedTuple):
+    """Respondents in batches that share a window: the nodes where their posteriors have weight."""
+
+    rows: NDArray[np.uint16]  # [respondent, item], in batch order
+    order: NDArray[np.int64]  # each one's position in the study
+    batches: NDArray[np.int64]  # [batch, (first respondent, end, first node, width)]
+
+
+def make_sample(
+    rows: NDArray[np.uint16], grid: Grid, spans: NDArray | None = None, strata: NDArray | int = 0
+) -> Sample:
+    """Batch respondents by stratum and span (first node, last node), by default every node."""
+    padded = grid.theta.size
+    if spans is None:
+        spans = np.tile([0, padded - 1], (len(rows), 1))
+    first = spans[:, 0] // WINDOW_STEP * WINDOW_STEP
+    width = ((spans[:, 1] - first) // LANES + 1) * LANES
+    spare = first + width - 1 - spans[:, 1]
+    first = np.clip(first - spare // (2 * WINDOW_STEP) * WINDOW_STEP, 0, padded - width)
+    window = (strata * (padded + 1) + width) * padded + first
+    order = np.argsort(window, kind="stable")
+    _, starts, sizes = np.unique(window[order], return_index=True, return_counts=True)
+    batches = [
+        (begin, min(begin + BATCH, start + size), first[order[start]], width[order[start]])
+        for start, size in zip(starts, sizes, strict=True)
+        for begin in range(start, start + size, BATCH)
+    ]
+    return Sample(rows[order], order, np.array(batches, np.int64))
+
+
+class Solution(NamedTuple):
+    params: NDArray[np.float64]
+    active: NDArray[np.bool_]  # the categories that somebody chose
+    converged: bool
+    passes: int
+    spill: float  # see expected_counts
+
+
+class WrongAnswers(NamedTuple):
+    """Each chosen distractor, respondent after respondent in a sample's order."""
+
+    start: NDArray[np.uint64]  # [respondent + 1]
+    item: NDArray[np.uint16]
+    distractor: NDArray[np.uint8]
+    standing: NDArray[np.float32]
+    stratum: NDArray[np.int64]  # [batch]
+    log_priors: NDArray[np.float64]  # [stratum, node]
+
+
+class Totals(NamedTuple):
+    """Sums over wrong answers, each taken twice: plain, and times standing."""
+
+    chosen: NDArray[np.float64]  # [stratum, item, distractor, 2]
+    mass: NDArray[np.float64]  # [stratum, item, 2, node], of the posteriors
