@@ -19,6 +19,8 @@ from analysis.errors import InputError
 MANIFEST = ".distractors.json"  # command -> file -> the checksums that it may have
 _FORMULA = re.compile(r"^(?![+-]?[\d.]+$)(?=\s*[=+\-@].|[\t\r])", re.DOTALL)
 _PUBLIC = {"report", "publish"}  # the commands whose folders go on the web
+_PRIVATE = {"score", "classes"}  # the commands that write about single students or classes
+_PRIVATE_NAMES = {"scores.csv", "criterion.csv"}
 _QUARTO_SITE = "_site"  # the same for `quarto render`, which leaves no manifest
 
 
@@ -90,16 +92,16 @@ def _public_folder_around(folder: Path) -> Path | None:
     return None
 
 
-def scores_under(folder: Path) -> list[Path]:
-    """What `distractors score` wrote at any depth, and copies that kept the name scores.csv."""
+def private_files_under(folder: Path) -> list[Path]:
+    """What `score` and `classes` wrote at any depth, and copies that kept a private name."""
     files = files_under(folder).values()
     manifests = {path.parent: read_manifest(path.parent) for path in files if path.name == MANIFEST}
-    scores = {path for path in files if path.name.lower() == "scores.csv"}
+    private = {path for path in files if path.name.lower() in _PRIVATE_NAMES}
     for place, manifest in manifests.items():
-        scores -= {*_kept(place, manifest, *_PUBLIC)}
+        private -= {*_kept(place, manifest, *_PUBLIC)}
     for place, manifest in manifests.items():
-        scores |= {*_kept(place, manifest, "score")}
-    return sorted(scores)
+        private |= {*_kept(place, manifest, *_PRIVATE)}
+    return sorted(private)
 
 
 def _kept(folder: Path, manifest: dict[str, dict], *commands: str) -> list[Path]:
@@ -146,7 +148,7 @@ class OutputFolder:
 
     def _check(self, names: Iterable[str]) -> None:
         names, written = list(names), self._written()
-        self._keep_scores_private()
+        self._keep_private_and_public_apart()
         for parent in {(self.folder / name).parent for name in [MANIFEST, *names, *written]}:
             _check_writable(parent)
         for name in names:
@@ -157,16 +159,16 @@ class OutputFolder:
                     "since. Move it, or give another --out."
                 )
 
-    def _keep_scores_private(self) -> None:
-        if self.command == "score" and (public := _public_folder_around(self.folder)):
+    def _keep_private_and_public_apart(self) -> None:
+        if self.command in _PRIVATE and (public := _public_folder_around(self.folder)):
             raise InputError(
-                f"{public} is a report's folder, which gets published, and scores name students. "
-                "Give an --out that is not inside it."
+                f"{public} is a report's folder, which gets published, and scores and class pages "
+                "are private. Give an --out that is not inside it."
             )
-        if self.command in _PUBLIC and (scores := scores_under(self.folder)):
+        if self.command in _PUBLIC and (private := private_files_under(self.folder)):
             raise InputError(
-                f"{self.folder} holds students' scores, which would be published with a report: "
-                f"{', '.join(map(str, scores))}. Move them, or give another --out."
+                f"{self.folder} holds students' scores or class pages, which would be published "
+                f"with a report: {', '.join(map(str, private))}. Move them, or give another --out."
             )
 
     def _written(self) -> dict[str, list[str]]:

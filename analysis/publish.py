@@ -14,8 +14,8 @@ from analysis.output import (
     OutputFolder,
     files_under,
     is_as_written,
+    private_files_under,
     read_manifest,
-    scores_under,
 )
 
 INDEX, GITIGNORE = "index.html", ".gitignore"
@@ -133,8 +133,8 @@ def _report_files(folder: Path) -> dict[str, Path]:
 
 def _unchanged_files(folder: Path) -> set[str]:
     """All the files in a folder, if a report wrote each as it now is."""
-    scores = {os.path.relpath(path, folder) for path in scores_under(folder)}
-    _refuse(folder, scores, "holds students' scores. Move them away")
+    private = {os.path.relpath(path, folder) for path in private_files_under(folder)}
+    _refuse(folder, private, "holds students' scores or class pages. Move them away")
     present, written = _files(folder), read_manifest(folder).get("report", {})
     foreign = {name for name in present if not is_as_written(folder, name, written)}
     _refuse(folder, foreign, _FOREIGN)

@@ -71,11 +71,12 @@ def test_a_manifest_cannot_point_outside_its_folder(tmp_path):
 
 @pytest.mark.parametrize("public", ["report", "publish"])
 @pytest.mark.parametrize("inside", [".", "downloads", "a/b/c"])
-def test_scores_are_never_inside_a_report_whichever_comes_first(tmp_path, public, inside):
+@pytest.mark.parametrize("private", ["score", "classes"])
+def test_private_files_are_never_in_a_report_whichever_is_first(tmp_path, public, inside, private):
     write(tmp_path / "first", {"a": "1"}, public)
     with pytest.raises(InputError, match="scores"):
-        OutputFolder(tmp_path / "first" / inside, "score", [])
-    write(tmp_path / "second" / inside, {"b": "1"}, "score")
+        OutputFolder(tmp_path / "first" / inside, private, [])
+    write(tmp_path / "second" / inside, {"b": "1"}, private)
     with pytest.raises(InputError, match="scores"):
         OutputFolder(tmp_path / "second", public, [])
 

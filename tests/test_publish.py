@@ -68,13 +68,15 @@ def test_a_fork_commits_a_report_and_its_clone_deploys_it(tmp_path):
     assert contents("clone/published/mine") == published
 
 
-def scores(folder):
-    OutputFolder(Path("elsewhere"), "score", []).write({"marks.html": "s001"})
+def private(folder, command):
+    OutputFolder(Path("elsewhere"), command, []).write({"marks.html": "s001"})
     shutil.move("elsewhere", folder / "downloads")
 
 
 SPOILED = {
-    "students' scores": scores,
+    "students' scores": lambda folder: private(folder, "score"),
+    "class pages": lambda folder: private(folder, "classes"),
+    "criterion.csv": lambda folder: (folder / "criterion.csv").write_text("theta,0.5"),
     "notes.html": lambda folder: (folder / "notes.html").write_text("s001,A,B"),
     "downloads/pairs.csv": lambda folder: (folder / "downloads/pairs.csv").write_text("s001,A,B"),
     "link": lambda folder: (folder / "link").symlink_to(Path.cwd() / "good"),

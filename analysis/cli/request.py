@@ -40,6 +40,9 @@ class Request:
     classroom: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of classes, schools or centres.")
     ] = None
+    criterion: Annotated[
+        str | None, Option(metavar="COLUMN", help="An outside measure, such as a course grade.")
+    ] = None
     text: Annotated[
         Path | None, Option(help="A file with the columns item, option, text and label.")
     ] = None
@@ -59,7 +62,8 @@ class Request:
         str | None, Option(metavar="ADDRESS", help="Refit on the workers of this Dask scheduler.")
     ] = None
 
-    def study(self, against_calibration: bool = False) -> Study:
+    def study(self, against_calibration: bool = False, **overrides: Any) -> Study:
+        """`overrides` are the settings that a command has flags of its own for."""
         sections: dict[str, dict[str, Any]] = {
             "group": {"column": self.group, "reference": self.reference},
             "model": {"penalty": self.penalty, "nodes": self.nodes, "estimation": self.estimation},
@@ -68,9 +72,8 @@ class Request:
         given: dict[str, Any] = {
             name: _given(section) for name, section in sections.items() if _given(section)
         }
-        given |= _given(
-            {"calibration": self.calibration, "classroom": self.classroom, "text": self.text}
-        )
+        plain = ("calibration", "classroom", "criterion", "text")
+        given |= _given({name: getattr(self, name) for name in plain} | overrides)
         stated = read_settings(self.source).group if self.group else None
         if stated and stated.column != self.group:  # its reference belongs to the other column
             given["group"]["reference"] = self.reference

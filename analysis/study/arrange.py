@@ -44,12 +44,11 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
     else:
         key = _fitted(key, slots, table, settings)
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
-    group = settings.group.column if settings.group else None
-    for name in (settings.id, settings.wave, settings.classroom, group):
+    for name in settings.roles:
         if any(column.header == name for column in used):
             raise InputError(
-                f"{table.source}: '{name}' is named as an id, a wave, a class or a group, and the "
-                "key has it as an item. Name another column, or take it out of the key."
+                f"{table.source}: '{name}' is named as a column about the student, and the key has "
+                "it as an item. Name another column, or take it out of the key."
             )
     for row in np.flatnonzero(is_key).tolist():
         marks = [(s.column[row], key.answers[s.item]) for s in slots if s.column[row]]

@@ -15,7 +15,14 @@ from analysis.study.labels import counted, listing, natural, tidy
 from analysis.study.marks import spelling
 from analysis.study.one_letter import one_letter_rows
 from analysis.study.options import OTHER_COMBINATION, Reading
-from analysis.study.people import identify_students, order_classes, order_groups, order_waves, role
+from analysis.study.people import (
+    categories,
+    identify_students,
+    order_groups,
+    order_waves,
+    read_criterion,
+    role,
+)
 from analysis.study.settings import MIN_ITEMS, Settings
 from analysis.study.table import Column
 from analysis.study.versions import check_one_key
@@ -43,8 +50,12 @@ def clean(
     offered = _offered(sets, marked, waves)
     rooms = role(table, settings.classroom, "classroom")
     sides = settings.group and table.column(settings.group.column, "group.column")
+    # Waves that come from files or headers have no column to name.
+    by_wave = settings.compare_by == "wave" and sets.waves
+    compared = by_wave or role(table, settings.compare_by, "compare_by")
+    measure = role(table, settings.criterion, "criterion")
     if settings.blanks.drop_at or settings.blanks.score == "wrong":
-        parts = [order_classes(column.take(answered)) for column in (sides, rooms) if column]
+        parts = [categories(c.take(answered)) for c in (sides, rooms, compared) if c]
         sittings = None if waves is None else waves[answered]
         offered[:, answered] &= ~not_given(~marked.T[answered], sittings, *parts).T
     rules = {"no answers": ~answered, "another attempt by the same student": repeats}
@@ -74,7 +85,8 @@ def clean(
             "wave": waves,
             "status": status.values(),
             "number_correct": pd.arrays.IntegerArray((codes == CORRECT).sum(axis=0), ~kept),
-        }
+        },
+        index=table.index,
     )
     if dropped:  # an option goes with its only chooser
         items, codes = _code(readings, kept, settings)
@@ -84,8 +96,9 @@ def clean(
     codes = codes[[item.name not in set_aside for item in items]]
     items = [item for item in items if item.name not in set_aside]
 
-    groups = sides and settings.group and order_groups(sides.take(kept), settings.group, table)
-    classes = rooms and order_classes(rooms.take(kept))
+    group, floor = settings.group, settings.privacy.min_group
+    groups = sides and group and order_groups(sides.take(kept), group, table, floor)
+    classes = rooms and categories(rooms.take(kept))
     waves, unscored = _kept_waves(waves, kept, students, notes), _unscored(sets, readings)
     examples = settings.examples.renamed({item.name: item.name for item in items}.get)
     used = {"examples": examples, "classroom": None if classes is None else rooms and rooms.header}
@@ -100,7 +113,18 @@ def clean(
         waves=waves,
         groups=groups,
         classes=classes,
+        parts=waves if by_wave else compared and _parts(compared.take(kept), table.source),
+        criterion=measure and read_criterion(measure.take(kept), table.take(kept)),
     )
+
+
+def _parts(column: Column, source: str) -> pd.Categorical:
+    if (parts := categories(column)) is None:
+        raise InputError(
+            f"{source}, column '{column.header}': `compare_by` (--by) needs at least two "
+            "different values. Name another column."
+        )
+    return parts
 
 
 def _one_letter(sets: ResponseSets, items: list[Item], codes: NDArray) -> NDArray[np.bool_]:

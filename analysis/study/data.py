@@ -30,7 +30,7 @@ class Item:
     cluster: str | None = None
     text: str = ""  # the question's wording
     option_texts: tuple[tuple[str, str], ...] = ()  # (option, its wording)
-    misconceptions: tuple[tuple[str, str], ...] = ()  # (option, the user's label for it)
+    misconceptions: tuple[tuple[str, str], ...] = ()  # (option, label), once for each of its labels
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -63,8 +63,8 @@ class Study:
     """Cleaned responses. `codes`, `students`, `waves` and `groups` have a row for each kept set.
 
     `roster` has a row for every set read, in the input's order, with the columns `row` (from 1),
-    `id`, `wave`, `status` ("kept" or the reason for dropping it) and `number_correct`. It
-    identifies students, so it never goes into a report.
+    `id`, `wave`, `status` ("kept" or the reason for dropping it) and `number_correct`. It is
+    labelled as `index` is. It identifies students, so it never goes into a report.
     """
 
     settings: Settings
@@ -96,7 +96,13 @@ class Study:
 
     @property
     def index(self) -> pd.Index:
-        """Each kept set's label among the user's own rows."""
+        """The label of the row that each kept set came from, so that `df.join(...)` lines up.
+
+        That is a DataFrame's own index, or for a file the one that `pd.read_csv` gives it. A row
+        that holds several waves gives its label to each. With one row an answer, a set has the
+        label of its first row. With a file for each wave, the label is (wave, row), as from
+        `pd.concat({"pre": ..., "post": ...})`. Labels can repeat, so match sets by position.
+        """
         return self.roster.index[self.positions]
 
     @property
@@ -156,6 +162,8 @@ def study_from_codes(
     waves: pd.Categorical | None = None,
     groups: pd.Categorical | None = None,
     classes: pd.Categorical | None = None,
+    parts: pd.Categorical | None = None,
+    criterion: NDArray[np.float64] | None = None,
 ) -> Study:
     """Wrap answers that are already coded, as a simulation makes them."""
     positions = np.arange(len(codes))
@@ -179,4 +187,6 @@ def study_from_codes(
         waves=waves,
         groups=groups,
         classes=classes,
+        parts=parts,
+        criterion=criterion,
     )

@@ -65,7 +65,7 @@ def frame_grid(frame: pd.DataFrame, source: str, captions: Sequence[str] = ()) -
         body, caption = _column(cells), (captions[number] if captions else None) or ""
         codes = np.concatenate([[len(body.labels)], body.codes])
         columns.append(Column.of("", codes, [*body.labels, header], caption))
-    return _grid(columns, source, first_line=0)
+    return _grid(columns, source, frame.index)
 
 
 def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]:
@@ -131,13 +131,15 @@ def _column(values: pd.Series) -> Column:
     return Column.of("", codes, [*map(cell_text, distinct.tolist()), ""])
 
 
-def _grid(columns: list[Column], source: str, first_line: int = 1) -> Grid:
+def _grid(columns: list[Column], source: str, index: pd.Index | None = None) -> Grid:
+    """`index` is a DataFrame's, whose header is line 0."""
     rows = len(columns[0].codes) if columns else 0
     top = [[tidy(column[row]) for column in columns] for row in range(min(rows, TOP_ROWS))]
     if not any(map(any, top)):
         raise InputError(f"{source}: the file is empty. Check that it was saved or exported whole.")
-    lines = np.arange(rows) + first_line
-    return Grid(Table(columns, lines, Column.constant("", source, rows)), top)
+    lines = np.arange(rows) + (index is None)
+    labels = pd.Index(lines) if index is None else index[lines - 1]
+    return Grid(Table(columns, lines, labels, Column.constant("", source, rows)), top)
 
 
 def _delimited(path: Path, stated: str | None) -> Grid:
@@ -183,13 +185,12 @@ def _fixed_width(lines: list[str]) -> list[Column]:
 
 
 def _parse(text: str, delimiter: str, top: list[list[str]], path: Path) -> list[Column]:
-    for _ in range(2):  # replacements cannot overlap, so a run of bare lines takes two passes
-        text = text.replace("\n\n", f"\n{BARE_LINE}\n")
+    text = re.sub(r"\n *(?=\n)", f"\n{BARE_LINE}", f"\n{text}")
     # pandas takes its width from the first line, which may be a short title: so supply one.
     cells = {str(n): {row[n] for row in top if row[n:]} for n in range(max(map(len, top)) + 1)}
     try:
         frame = pd.read_csv(
-            io.BytesIO(f"{delimiter.join(cells)}\n{text}".encode()),
+            io.BytesIO(f"{delimiter.join(cells)}{text}".encode()),
             sep=delimiter,
             # Categories are quick for answers, and slow for ids.
             dtype={n: object if len(seen) > 50 else "category" for n, seen in cells.items()},

@@ -81,6 +81,19 @@ def load_study(
     return apply_layout(table, answer_key, settings, proposed, keep_constant_items, origin)[0]
 
 
+def as_study(source: Study | str | PathLike) -> Study:
+    """For public functions, which take a Study or the path of a study file."""
+    if isinstance(source, str | PathLike):
+        return load_study(source)
+    if not isinstance(source, Study):
+        raise InputError(
+            f"This needs a Study or the path of a study file, and was given a "
+            f"{type(source).__name__}. Read a DataFrame with `load_study(df, key=...)` first. A "
+            "fit or a ranking keeps its study in `.study`."
+        )
+    return source
+
+
 def read_layout(
     settings: Settings, given: KeySource | None, frame: pd.DataFrame | None = None, origin: str = ""
 ) -> tuple[Table, Key | None, Proposal]:
@@ -88,7 +101,7 @@ def read_layout(
     files: Any = settings.responses if frame is None else None
     files = files if isinstance(files, dict) else {"": files}
     given, called = (settings.key, f"{origin}, `key`") if given is None else (given, "The key")
-    key, tables, proposed = None, [], Proposal()
+    key, tables, proposed = None, {}, Proposal()
     for wave, path in files.items():
         read = partial(read_grid, path, encoding=settings.encoding, holds="responses")
         grid = read(settings.table) if frame is None else frame_grid(frame, "The DataFrame")
@@ -106,8 +119,8 @@ def read_layout(
         if wave:
             role(table, settings.id, "id")  # once stacked, a column that one file lacks looks blank
             table.columns.append(Column.constant(FILE_WAVE, wave, len(table)))
-        tables.append(table)
-    whole = stack(tables) if len(tables) > 1 else tables[0]
+        tables[wave] = table
+    whole = stack(tables) if len(tables) > 1 else table
     table = selected(whole, settings.select, settings.key_row)
     if left_out := len(whole) - len(table):
         by = " and ".join(settings.select)

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.data import MIN_GROUP
 from analysis.study.labels import counted, fold, listing, natural, plain_number, stem
 from analysis.study.settings import MAX_WAVES, Fixable, Group, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
@@ -116,13 +115,38 @@ def identify_students(
     return ids, pd.factorize(np.where(ids.where(bool), matched.codes, numbers))[0], again
 
 
-def order_classes(column: Column) -> pd.Categorical | None:
-    classes = unify(column, UNKNOWN_GROUPS)
-    labels = sorted(classes.counts, key=natural)
-    return classes.categorical(labels) if len(labels) > 1 else None
+def categories(column: Column) -> pd.Categorical | None:
+    """In natural order, or None where the column does not tell any two rows apart."""
+    known = unify(column, UNKNOWN_GROUPS)
+    labels = sorted(known.counts, key=natural)
+    return known.categorical(labels) if len(labels) > 1 else None
 
 
-def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
+def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
+    """Numbers as people type them, such as `85%` or `3,5`, and NaN where there is none."""
+    typed = unify(column, UNKNOWN_GROUPS).relabel(lambda label: re.sub("[ %]", "", label))
+    # 1,250 may be a decimal or a thousand, unless another cell shows what the comma means.
+    commas = [label for label in typed.counts if "," in label]
+    if not all(re.search(r"[1-9]\d*,\d{3}$", label) for label in commas):
+        typed = typed.relabel(lambda label: label.replace(",", "."))
+    values = pd.to_numeric([label.replace("−", "-") for label in typed.labels], errors="coerce")
+    numbers = np.asarray(values, dtype=float)[typed.codes]
+    if (unread := typed.where(bool) & ~np.isfinite(numbers)).any():
+        row = int(unread.argmax())
+        raise InputError(
+            f"{table.place(row)}: '{column[row]}' under '{column.header}' is not a plain number, "
+            "which `criterion` needs. Write grades as numbers, with no separator for thousands, "
+            "and leave the cell empty where there is none."
+        )
+    if not pd.Series(numbers).std() > 0:
+        raise InputError(
+            f"{table.source}, column '{column.header}': `criterion` needs numbers that differ "
+            "between students, and this column has none. Name another column."
+        )
+    return numbers
+
+
+def order_groups(column: Column, group: Group, table: Table, min_group: int) -> pd.Categorical:
     """The reference first: the stated group, or else the largest."""
     stated = None if group.reference is None else fold(group.reference)
     groups = unify(column, (UNKNOWN_GROUPS | set(map(fold, group.unknown))) - {stated})
@@ -141,9 +165,9 @@ def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
         )
     if unknown := len(groups.codes) - sum(sizes.values()):
         notes.append(f"The group is unknown for {counted(unknown, 'response set')}.")
-    if small := sum(size < MIN_GROUP for size in sizes.values()):
+    if small := sum(size < min_group for size in sizes.values()):
         notes.append(
-            f"Nothing is reported for {counted(small, 'group')} of fewer than {MIN_GROUP} "
+            f"Nothing is reported for {counted(small, 'group')} of fewer than {min_group} "
             "response sets."
         )
     return groups.categorical([reference, *(label for label in labels if label != reference)])

@@ -261,3 +261,10 @@ class Settings(Section):
     compare_by: str | None = None  # the column whose parts of this study are compared
     chapters: Annotated[list[Chapter], BeforeValidator(_as_list)] = []  # empty for all that apply
     bibliography: File | None = None
+
+    @property
+    def roles(self) -> list[str]:
+        """The columns that are said to describe the student, and so are no items."""
+        sections = [section.column for section in (self.group, self.versions) if section]
+        names = [self.id, self.wave, self.classroom, self.compare_by, self.criterion, *sections]
+        return [name for name in names if name]

@@ -7,6 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
@@ -46,6 +47,8 @@ def shape(grid: Grid, place: TablePlace) -> Table:
         for n, (column, name) in enumerate(zip(table.columns, names, strict=False))
     ]
     bare = table.columns[0].where(BARE_LINE.__eq__)
+    if table.lines[0]:  # a file, whose rows pandas numbers from below the header
+        table = replace(table, index=pd.Index(np.cumsum((table.lines > line) & ~bare) - 1))
     table = _split(replace(table, columns=columns).take(keep & ~bare), place)
     table = replace(table, columns=[column.relabel(tidy) for column in table.columns])
     table = _transposed(table, grid.top[:header]) if place.across else _trimmed(table, line)
@@ -164,4 +167,4 @@ def _transposed(table: Table, above: list[list[str]]) -> Table:
     ]
     table.notes.append("The file has a row for each item and a column for each student.")
     files = Column.constant("", table.source, len(rows))
-    return Table(columns, np.array(lines) + 1, files, table.notes, unit="column")
+    return Table(columns, np.array(lines) + 1, pd.Index(ids), files, table.notes, unit="column")

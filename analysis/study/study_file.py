@@ -54,6 +54,7 @@ def read_settings(path: str | PathLike, **overrides: Any) -> Settings:
             f"{path}: `version: {version}` is a study format that this release cannot read. It "
             f"reads `version: {FORMAT_VERSION}`. Upgrade distractor-ranking, or correct the line."
         )
+    given.pop("name_classes", None)  # format 1 has it, but no report names a class any longer
     for name in ("responses", "key"):  # half of one key and half of another is no key
         if overrides.get(name) is not None:
             given.pop(name, None)

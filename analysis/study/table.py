@@ -99,10 +99,15 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Headers may repeat or be empty. `lines` count from 1, as a spreadsheet shows them."""
+    """Headers may repeat or be empty.
+
+    Messages give a row's `lines`, which count from 1 as a spreadsheet shows them. Results are
+    labelled with its `index`, which is what pandas calls the row.
+    """
 
     columns: list[Column]
     lines: NDArray[np.int64]
+    index: pd.Index
     files: Column
     notes: list[str] = field(default_factory=list)  # what was decided; tables made from it share it
     unit: str = "row"  # what a line is in the file
@@ -121,11 +126,12 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.files[row]}, {self.unit} {self.lines[row]}"
 
-    def take(self, rows: NDArray) -> Self:
+    def take(self, rows: NDArray) -> "Table":
         if rows.dtype == bool and rows.all():
             return self
         columns = [column.take(rows) for column in self.columns]
-        return replace(self, columns=columns, lines=self.lines[rows], files=self.files.take(rows))
+        origins = self.lines[rows], self.index[rows], self.files.take(rows)
+        return Table(columns, *origins, self.notes, self.unit)
 
     def filled_rows(self) -> NDArray[np.bool_]:
         filled = np.zeros(len(self), dtype=bool)
@@ -169,8 +175,9 @@ class Table:
         return found[0]
 
 
-def stack(tables: Sequence[Table]) -> Table:
+def stack(waves: Mapping[str, Table]) -> Table:
     """One below the other, with columns matched by header. A column that one lacks is empty."""
+    tables = list(waves.values())
     ends = np.cumsum([len(table) for table in tables]).tolist()
     parts: dict[tuple[str, int], list[tuple[Column, slice]]] = {}
     for table, end in zip(tables, ends, strict=True):
@@ -180,4 +187,5 @@ def stack(tables: Sequence[Table]) -> Table:
             parts.setdefault((name, seen[name]), []).append((column, slice(end - len(table), end)))
     files, *columns = (Column.gather(ends[-1], found) for found in parts.values())
     lines = np.concatenate([table.lines for table in tables])
-    return Table(columns, lines, files, [n for t in tables for n in t.notes], tables[0].unit)
+    index = pd.concat({wave: table.index.to_series() for wave, table in waves.items()}).index
+    return Table(columns, lines, index, files, [n for t in tables for n in t.notes], tables[0].unit)

@@ -140,11 +140,11 @@ def refuse_versions(
 def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) -> None:
     """Refuse rows that were marked against another key, whatever their column is called."""
     rows = slice(None, None, 1 + len(people) // ROWS_TO_JUDGE)
-    roles = [settings.classroom, settings.wave, FILE_WAVE, settings.group and settings.group.column]
     mapped = people.named(settings.versions.column) if settings.versions else []
     for column in [*mapped, *_candidates(people, settings)]:
         # A class can share wrong answers in earnest, so it takes more, and is no reason to stop.
-        earnest = column.header in roles or is_class(column.header)
+        named = column.header in [*settings.roles, FILE_WAVE] and column not in mapped
+        earnest = named or is_class(column.header)
         fits = _key_fits_only(column.take(rows), codes[:, rows], 2 / 3 if earnest else 1 / 3)
         if not fits or column.is_cut_from((codes == CORRECT).sum(axis=0)):
             continue

@@ -17,7 +17,8 @@ def with_wording(items: Sequence[Item], known: set[str], settings: Settings) -> 
         return list(items)
     names = {fold(name): name for name in known} | {name: name for name in known}
     by_name = {item.name: item for item in items}
-    rows: dict[str, dict[str, tuple[str, str]]] = {name: {} for name in known}
+    texts: dict[str, dict[str, str]] = {name: {} for name in known}
+    labels: dict[str, list[tuple[str, str]]] = {name: [] for name in known}
     written = read_rows(settings.text, settings, "text", ["item"], ["option", "text", "label"])
     for place, (name, option, text, label) in written:
         if not (found := names.get(name) or names.get(fold(name))):
@@ -31,10 +32,11 @@ def with_wording(items: Sequence[Item], known: set[str], settings: Settings) -> 
             raise InputError(f"{place}: a label names a wrong answer. Fill in `option`.")
         if option and found in by_name:
             option = _option(option, by_name[found], place)
-        if rows[found].setdefault(option, (text, label)) != (text, label):
+        if text and texts[found].setdefault(option, text) != text:
             what = f"option '{option}'" if option else "the question"
             raise InputError(f"{place}: {what} of item '{found}' is given twice. Keep one row.")
-    return [_worded(item, rows[item.name], settings.show_text) for item in items]
+        labels[found] += [(option, part.strip()) for part in label.split(";") if part.strip()]
+    return [_worded(i, texts[i.name] if settings.show_text else {}, labels[i.name]) for i in items]
 
 
 def _option(written: str, item: Item, place: str) -> str:
@@ -51,12 +53,10 @@ def _option(written: str, item: Item, place: str) -> str:
     return spelling(written)
 
 
-def _worded(item: Item, rows: dict[str, tuple[str, str]], show_text: bool) -> Item:
-    texts = {option: text for option, (text, _) in rows.items() if text and show_text}
-    labels = {o: label for o, (_, label) in rows.items() if label and o not in item.keys}
+def _worded(item: Item, texts: dict[str, str], labels: list[tuple[str, str]]) -> Item:
     return replace(
         item,
         text=texts.pop("", ""),
         option_texts=tuple(texts.items()),
-        misconceptions=tuple(labels.items()),
+        misconceptions=tuple(pair for pair in dict.fromkeys(labels) if pair[0] not in item.keys),
     )

@@ -188,3 +188,33 @@ def test_each_remedy_for_a_repeated_id_works(frame):
     assert len(load_study(frame, KEY, id="none")) == 7
     long = frame[:7].melt("id", var_name="item", value_name="response")
     assert_is_the_clean_study(load_study(long, KEY, repeats="first"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "numbers"),
+    [
+        (["85%", "7.5 %", "−2", "1 200", "n/a", ""], [85, 7.5, -2, 1200]),
+        (["3,5", "1,250", "4", "0,25", "unknown", "-"], [3.5, 1.25, 4, 0.25]),
+    ],
+)
+def test_a_criterion_is_read_as_people_type_numbers(frame, typed, numbers):
+    criterion = load_study(frame.assign(exam=typed), KEY, criterion="Exam").criterion
+    assert criterion[:4].tolist() == numbers and pd.isna(criterion[4:]).all()
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("B+", "row 2: 'B+'"), ("1,250", "thousands"), ("980", "differ")]
+)
+def test_a_criterion_that_is_no_measure_is_refused(frame, cell, cause):
+    assert cause in refusal(frame.assign(exam=["980", cell] * 3), KEY, criterion="exam")
+
+
+@pytest.mark.parametrize("setting", ["compare_by", "criterion"])
+def test_a_column_about_the_student_is_no_item_and_must_exist(frame, setting):
+    frame.loc[6] = ["key", *KEY.values()]
+    frame["Q4"] = list("1212121")
+    study = load_study(frame, **{setting: "Q4"})
+    assert study.item_names == list(KEY)
+    assert setting == "criterion" or list(study.parts) == list("121212")
+    message = refusal(frame, KEY, **{setting: "nope"})
+    assert f"`{setting}` names" in message and "'Q4'" in message

@@ -76,3 +76,10 @@ def test_no_wording_is_left_when_it_names_items_and_options():
     assert "It " not in repr(public.items)
     assert "ball" not in repr((public.items, public.cleaning))
     assert (public.codes == study.codes).all()
+
+
+def test_an_answer_may_have_several_labels(tmp_path, frame):
+    rows = "item,option,text,label\nQ1,B,Heavy,Weight; Size\nQ1,B,,Speed\nQ1,B,Heavy,Size\n"
+    item = load_study(frame, KEY, text=write(tmp_path / "text.csv", rows)).items[0]
+    assert item.misconceptions == (("B", "Weight"), ("B", "Size"), ("B", "Speed"))
+    assert item.option_texts == (("B", "Heavy"),)

@@ -96,12 +96,11 @@ def _items(slots: list[Slot], key_rows: np.ndarray, settings: Settings) -> list[
     """Names, ids, totals and free text are no items: their cells must never become options."""
     if settings.items:
         return [slot for slot in slots if slot.item in settings.items]
-    roles = [settings.id, settings.wave, settings.classroom, FILE_WAVE, *settings.select]
-    roles += [section.column for section in (settings.group, settings.versions) if section]
+    roles = set(map(fold, [*settings.roles, *settings.select, FILE_WAVE]))
     slots = [
         slot
         for slot in slots
-        if fold(slot.column.header) not in {fold(role) for role in roles if role}
+        if fold(slot.column.header) not in roles
         and not (words.describes_the_student(slot.item) or is_free_text(slot.column.counts))
     ]
     answered = [slot for slot in slots if not all(map(is_blank, slot.column.counts))]

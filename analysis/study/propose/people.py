@@ -39,9 +39,8 @@ def _waves(
     others: Sequence[Column], ids: Sequence[Column], within: Column | None, settings: Settings
 ) -> Column | None:
     repeating = [column for column in ids if repeated_rows(column, within).any()]
-    group = fold(settings.group.column) if settings.group else None
     for column in others:
-        if fold(column.header) == group and not repeating:
+        if fold(column.header) in map(fold, settings.roles) and not repeating:
             continue
         if len(column.counts) > 3 * MAX_WAVES and not words.is_wave(column.header):
             continue
