@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.models.calibration import CalibratedItem, Calibration
+from analysis.models.calibration import CalibratedItem, Calibration, same_items
+from analysis.models.linking import link_keys
 from analysis.study.settings import MIN_ITEMS
 
 
@@ -15,10 +16,11 @@ def match_items(
     versions: dict[str, dict[str, CalibratedItem]] = {}
     problems = []
     for name, source in sources.items():
+        known = [next(iter(found.values())).as_item() for found in versions.values()]
+        same = same_items(known, source.as_items())
         for item in source.items:
-            others = versions.setdefault(item.item, {})
-            if set(next(iter(others.values()), item).keys) == set(item.keys):
-                others[name] = item
+            if item.item in same or item.item not in versions:
+                versions.setdefault(item.item, {})[name] = item
             else:
                 problems.append((name, item.item, " / ".join(item.keys), "another key"))
     keyed_otherwise = {problem[:2] for problem in problems}
@@ -57,18 +59,7 @@ def link(
                 f"linking their scales takes {MIN_ITEMS}. Name the items and options alike."
             )
         keys = [[_key(found[side]) for found in shared] for side in (first, name)]
-        slopes, intercepts, variances = np.transpose(keys, (2, 0, 1))
-        # From both sources, or the weights would favour items whose error fell one way.
-        typical = (slopes / np.abs(slopes).mean(axis=1, keepdims=True)).mean(axis=0).clip(0.01)
-        weights = typical / (variances / (slopes**2).mean(axis=1, keepdims=True)).sum(axis=0)
-        totals = slopes @ weights
-        if totals.min() <= 0:
-            raise InputError(f"The keys of {name} and {first} do not rise together. Check them.")
-        sd = totals[1] / totals[0]
-        misfit = (slopes[1] - sd * slopes[0]) ** 2 / (variances[1] + sd**2 * variances[0])
-        scatter = max(misfit.sum() / (len(shared) - 1), 1)
-        errors = np.sqrt(scatter * (variances @ weights**2)) / totals
-        mean = (intercepts[1] - intercepts[0]) @ weights / totals[0]
+        mean, sd, errors = link_keys(*np.transpose(keys, (2, 0, 1)))
         rows[first] = (0.0, 1.0, max(rows[first][2], errors[0]), rows[first][3])
         rows[name] = (mean, sd, errors[1], len(shared))
 

@@ -47,7 +47,7 @@ def calibrate(
     >>> from analysis import rank, simulate
     >>> calibration = calibrate(rank(simulate(400, 8), cache=False, progress=False))
     >>> calibration.version, calibration.students, 0 <= calibration.weight <= 1
-    (2, 400, True)
+    (3, 400, True)
     """
     study = ranking.fit.study
     nested = replace(ranking.fit, study=withhold_one_offs(study))

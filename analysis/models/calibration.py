@@ -1,6 +1,7 @@
 """A fit saved for scoring other classes: parameters and ranks, and no one's answers."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -113,6 +114,9 @@ class Module(_Part):
     """Wrong answers that the same students choose. Its number is its place in a list, from 1."""
 
     members: list[Member] = Field(min_length=2)
+    kind: Literal["choice", "error"] = (
+        "choice"  # the evidence for it; all were "choice" in format 2
+    )
     label: str | None = None  # the user's, where most members carry it
     cluster: str | None = None  # where every member lies in this one cluster of items
 
@@ -133,7 +137,7 @@ class Calibration(_Part):
     """
 
     format: Literal["distractor-ranking calibration"] = "distractor-ranking calibration"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     title: str
     synthetic: bool
     respondents: int  # response sets
@@ -161,7 +165,7 @@ class Calibration(_Part):
 
     def text(self) -> str:
         require_enough_students(self.students or self.respondents)
-        return self.model_dump_json(indent=1, exclude_unset=self.version == 1) + "\n"
+        return self.model_dump_json(indent=1, exclude_unset=self.version < 3) + "\n"
 
     @classmethod
     def load(cls, path: str | PathLike) -> "Calibration":
@@ -185,6 +189,9 @@ class Calibration(_Part):
     def key(self) -> dict[str, list[str]]:
         return {item.item: item.keys for item in self.items}
 
+    def as_items(self) -> tuple[Item, ...]:
+        return tuple(item.as_item() for item in self.items)
+
     def curves(self, model: Literal["nested", "2pl"] = "nested") -> Curves:
         values = np.full(
             (2, len(self.items), 1 + max(1, *(len(item.distractors) for item in self.items))),
@@ -195,7 +202,7 @@ class Calibration(_Part):
             values[:, index, : len(logits)] = np.transpose(
                 [(logit.slope, logit.intercept) for logit in logits]
             )
-        return Curves(model, tuple(item.as_item() for item in self.items), *values)
+        return Curves(model, self.as_items(), *values)
 
     def scoring_curves(self) -> Curves:
         """The curves that scores rest on: the 2PL's where wrong answers have no weight."""
@@ -233,6 +240,12 @@ class Matched:
     kinds: NDArray[np.int8]  # `blank_kinds` for these items, as the whole study shows them
 
 
+def same_items(ours: Iterable[Item], theirs: Iterable[Item]) -> list[str]:
+    """The names of our items that they have too, under the same name and with the same key."""
+    keys = {item.name: set(item.keys) for item in theirs}
+    return [item.name for item in ours if keys.get(item.name) == set(item.keys)]
+
+
 def match(study: Study, calibration: Calibration) -> Matched:
     """Keep the items that both have, with one key. An unknown option counts only as wrong."""
     theirs = {item.item: item for item in calibration.items}
@@ -243,12 +256,12 @@ def match(study: Study, calibration: Calibration) -> Matched:
             "score other data. Use one made from real responses."
         )
     problems = [(name, "", "not in the responses") for name in theirs if name not in shared]
-    kept, columns = [], []
+    same, kept, columns = same_items(study.items, calibration.as_items()), [], []
     for item, codes in zip(study.items, study.codes.T, strict=True):
         other = theirs.get(item.name)
         if other is None:
             problems.append((item.name, "", "not in the calibration; left out"))
-        elif set(other.keys) != set(item.keys):
+        elif item.name not in same:
             problems.append(
                 (
                     item.name,

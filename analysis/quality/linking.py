@@ -2,11 +2,9 @@
 
 import numpy as np
 import pandas as pd
-import scipy  # its submodules load when first used, which a cached run never does
-from numpy.typing import NDArray
-from scipy.special import expit
 
 from analysis.models import fit
+from analysis.models.linking import link_keys
 from analysis.quality.groups import group_pairs
 from analysis.quality.precision import key_covariances
 from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
@@ -15,29 +13,16 @@ FEWEST_STUDENTS = 100
 FEWEST_ANCHORS = 3
 
 
-def haebara_link(reference: pd.DataFrame, focal: pd.DataFrame) -> tuple[float, float]:
-    """The focal group's SD and mean that bring its curves closest to the reference's."""
-    theta = np.linspace(-3, 3, 25)[:, None]
-
-    def curves(items: pd.DataFrame, ability: NDArray) -> NDArray:
-        return expit(items["slope"].to_numpy() * ability + items["intercept"].to_numpy())
-
-    def misfit(link: NDArray) -> NDArray:
-        gap = curves(focal, theta) - curves(reference, np.exp(link[0]) * theta + link[1])
-        return (gap * np.exp(-(theta**2) / 4)).ravel()
-
-    log_sd, mean = scipy.optimize.least_squares(misfit, [0.0, 0.0]).x
-    return float(np.exp(log_sd)), float(mean)
-
-
 def _key_parameters(group: Study) -> pd.DataFrame:
     two_pl = fit(group, "2pl")
     slope, intercept = two_pl.curves.slopes[:, 0], two_pl.curves.intercepts[:, 0]
     gradient = np.column_stack([intercept / slope**2, -1 / slope])
-    variance = np.einsum("ij,ijk,ik->i", gradient, key_covariances(two_pl), gradient)
+    covariances = key_covariances(two_pl)
+    variance = np.einsum("ij,ijk,ik->i", gradient, covariances, gradient)
     columns = {"difficulty": -intercept / slope, "difficulty_se": np.sqrt(variance)}
     table = pd.DataFrame(
-        {"slope": slope, "intercept": intercept, **columns}, pd.Index(group.item_names, name="item")
+        {"slope": slope, "intercept": intercept, "variance": covariances[:, 0, 0], **columns},
+        pd.Index(group.item_names, name="item"),
     )
     answered, right = (group.codes != MISSING).sum(axis=0), (group.codes == CORRECT).sum(axis=0)
     return table[(answered >= MIN_GROUP) & (right > 0) & (right < answered)]
@@ -57,7 +42,10 @@ def linked_difficulties(study: Study, dif_table: pd.DataFrame) -> pd.DataFrame:
         anchors = ~reference.index.isin(own.loc[own["flagged"], "item"])
         if anchors.sum() < FEWEST_ANCHORS:
             continue
-        sd, mean = haebara_link(reference[anchors], focal[anchors])
+        keys = [
+            side.loc[anchors, ["slope", "intercept", "variance"]] for side in (reference, focal)
+        ]
+        mean, sd, _ = link_keys(*np.transpose(keys, (2, 0, 1)))
         columns = {
             "b_reference": reference["difficulty"],
             "b_reference_se": reference["difficulty_se"],

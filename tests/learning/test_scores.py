@@ -105,7 +105,7 @@ def test_a_class_is_too_small_to_be_saved(small):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("{", "not a calibration"), ('{"version": 3}', "Upgrade"), ("[]", "not a calibration")],
+    [("{", "not a calibration"), ('{"version": 99}', "Upgrade"), ("[]", "not a calibration")],
 )
 def test_a_bad_calibration_is_refused(tmp_path, text, message):
     (tmp_path / "bad.json").write_text(text)
