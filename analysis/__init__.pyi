@@ -20,7 +20,7 @@ from .meaning.shown import class_names as class_names
 from .models import Curves as Curves
 from .models import Fit as Fit
 from .models import fit as fit
-from .models.draw import random_curves as random_curves
+from .models.simulation import random_curves as random_curves
 from .models.simulation import simulate as simulate
 from .quality import blank_table as blank_table
 from .quality import fairness as fairness

@@ -1,30 +1,13 @@
 """Synthetic answers from known curves."""
 
-from string import ascii_uppercase
-
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.curves import Curves
 from analysis.models.estimate import Fit
-from analysis.study.data import Item, Study, study_from_codes
+from analysis.models.simulation import random_curves as random_curves
+from analysis.study.data import Study, study_from_codes
 from analysis.study.settings import Settings
-
-
-def random_curves(
-    rng: np.random.Generator,
-    items: int = 20,
-    shares: tuple[float, ...] = (0.45, 0.3, 0.15, 0.1),
-    slope_sd: float = 0.5,
-) -> Curves:
-    """A nested logit test with key A, whose distractors have these shares at average ability."""
-    labels = tuple(ascii_uppercase[1 : len(shares) + 1])
-    discrimination = rng.uniform(0.8, 2.0, items)
-    slopes = np.column_stack([discrimination, rng.normal(0, slope_sd, (items, len(shares)))])
-    key_intercepts = -discrimination * rng.normal(0, 0.8, items)
-    intercepts = np.column_stack([key_intercepts, np.tile(np.log(shares), (items, 1))])
-    names = tuple(Item(f"Q{number + 1}", ("A",), labels) for number in range(items))
-    return Curves("nested", names, slopes, intercepts)
 
 
 def draw_codes(curves: Curves, theta: NDArray, uniforms: NDArray) -> NDArray[np.int8]:

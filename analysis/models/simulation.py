@@ -1,21 +1,66 @@
-"""Synthetic studies, from the model alone or with the ways in which classrooms break it."""
+"""Synthetic studies, from the model alone or with any mix of the ways that students break it."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
 from analysis.errors import InputError
 from analysis.models.curves import Curves
-from analysis.models.draw import random_curves
-from analysis.study.data import CORRECT, Study, study_from_codes
+from analysis.study.data import CORRECT, MISSING, Item, Study, study_from_codes
 from analysis.study.settings import Settings
 
-CLASS_SD = 0.5  # of a class's mean ability, and of its habit on each distractor's logit
-LEARNT = 0.8  # from one wave to the next, in SDs
-TAUGHT_AWAY = 1.5  # the fall in one distractor's logit in each item, from one wave to the next
+CLASS_SD = 0.5
+TAUGHT_AWAY = 1.5
 MISCONCEPTION_LOADING, MISCONCEPTION_ITEMS = 2.0, 0.6
+TOPIC_CORRELATION = 0.8
+FAVOURITE_LETTER, NEXT_LETTER = 1.5, 0.5
+SKIPPED, MISCOPIED = 0.2, 0.03
+
+Effects = Mapping[tuple[str, int], Callable[[pd.DataFrame], ArrayLike]]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Simulated(Study):
+    """A synthetic study. `truth.loc[study.index]` gives each row's `ability`, whether it is
+    `random`, and its `student`, `wave`, `group` and `classroom`, each numbered from 0.
+    """
+
+    truth: pd.DataFrame
+
+
+def random_curves(
+    rng: np.random.Generator,
+    items: int = 20,
+    shares: tuple[float, ...] = (0.45, 0.3, 0.15, 0.1),
+    slope_sd: float = 0.5,
+    shuffled: bool = False,
+) -> Curves:
+    """A nested logit test whose distractors have these shares at average ability.
+
+    Every key is A, unless each item's letters are `shuffled`.
+    """
+    discrimination = rng.uniform(0.8, 2.0, items)
+    slopes = np.column_stack([discrimination, rng.normal(0, slope_sd, (items, len(shares)))])
+    key_intercepts = -discrimination * rng.normal(0, 0.8, items)
+    intercepts = np.column_stack([key_intercepts, np.tile(np.log(shares), (items, 1))])
+    letters = np.tile(list(ascii_uppercase[: len(shares) + 1]), (items, 1))
+    rows = enumerate((rng.permuted(letters, axis=1) if shuffled else letters).tolist(), start=1)
+    names = tuple(Item(f"Q{number}", (key,), tuple(wrong)) for number, (key, *wrong) in rows)
+    return Curves("nested", names, slopes, intercepts)
+
+
+def choose(right: NDArray, wrong: NDArray, rng: np.random.Generator, axis: int = -1) -> NDArray:
+    """Coded answers to one item, from the chance of being `right` and the logits of the `wrong`
+    answers, which lie along `axis`. Adding Gumbel noise and taking the largest draws from them.
+    """
+    choice = 1 + (wrong + rng.gumbel(size=wrong.shape)).argmax(axis=axis)
+    return np.where(rng.random(choice.shape) < right, CORRECT, choice)
 
 
 def simulate(
@@ -26,78 +71,141 @@ def simulate(
     mean: float = 0.0,
     sd: float = 1.0,
     classes: int = 0,
+    class_habits: float = 0.5,
     groups: int = 0,
+    gap: float = 0.0,
     waves: int = 1,
+    learnt: float = 0.8,
+    dropout: float = 0.0,
+    topics: int = 0,
     misconceptions: int = 0,
+    guessing: float = 0.0,
+    random_rows: float = 0.0,
+    letter_habits: float = 0.0,
     copied: float = 0.0,
+    left_blank: float = 0.0,
+    effects: Effects | None = None,
     **settings: Any,
-) -> Study:
-    """A synthetic study from a nested logit, with key A and no blanks.
+) -> Simulated:
+    """A synthetic study from a nested logit. The options combine, and none changes a true slope.
 
     Args:
         students: How many; each gives one response set in each wave.
         items: How many to draw at random, or the curves of known ones, such as `fit(study).curves`.
         seed: The seed of every draw.
-        mean: The mean of ability, over all waves.
-        sd: Its standard deviation within a wave.
-        classes: Each has a mean ability, and a habit added to every distractor's logit, both
-            with SD 0.5.
+        mean: The mean of ability, over all waves and groups.
+        sd: Its standard deviation within a wave and group.
+        classes: Each has its own mean ability, with SD 0.5.
+        class_habits: The SD of a class's liking for each distractor, in logits.
         groups: Labels given at random, so no item is unfair to any.
-        waves: Each adds 0.8 to ability, and takes 1.5 from one distractor's logit in each item.
+        gap: How far each group's ability lies below that of the one before.
+        waves: Each takes 1.5 from the logit of one distractor in each item.
+        learnt: What each wave adds to ability.
+        dropout: The share of students, mostly weak ones, who leave after the first wave.
+        topics: Items take turns among this many abilities, each correlated 0.8 with `ability`.
         misconceptions: Each is a standard normal trait, unrelated to ability, that adds twice its
             value to one distractor's logit in 60% of the items.
-        copied: The share of rows that are another's, with 3% of the answers changed.
+        guessing: The chance of a right answer at the lowest ability.
+        random_rows: The share of rows in which every option is as likely as any other.
+        letter_habits: The share of students who, when wrong, lean to a favourite letter (1.5
+            logits), and away from their last letter to the one after it (0.5 each).
+        copied: The share of rows that are a classmate's, with 3% of the answers changed.
+        left_blank: The share of rows that skip a fifth of what they would get wrong, and stop
+            somewhere in the last third of the test.
+        effects: What to add to an option's logit, as a function of the table `truth`. An option is
+            its item's name and its position in `Item.options`, so the key is 0.
         settings: Any setting of a study file.
-
-    None of these changes a true slope.
 
     >>> simulate(300, 12, classes=10, waves=2)
     Study(600 response sets, 12 items)
-    """
-    if students < 2 or waves < 1 or not 0 <= copied < 1:
-        raise InputError(
-            "Simulate at least 2 students and 1 wave, with `copied` from 0 to below 1."
-        )
-    rng = np.random.default_rng(seed)
-    curves = items if isinstance(items, Curves) else random_curves(rng, items)
-    student, wave = np.tile(np.arange(students), waves), np.repeat(np.arange(waves), students)
-    in_class, class_sd = student % max(classes, 1), CLASS_SD * (classes > 1)
-    ability = rng.normal(0, class_sd, max(classes, 1))[in_class]
-    ability += rng.normal(0, np.sqrt(1 - class_sd**2), students)[student]
-    theta = mean + sd * ability + LEARNT * (wave - (waves - 1) / 2)
-    traits = rng.normal(size=(misconceptions, students))
 
-    codes = np.empty((len(theta), len(curves.items)), np.int8)
-    for index, (slopes, intercepts) in enumerate(
-        zip(curves.slopes, curves.intercepts, strict=True)
-    ):
-        logits = np.nan_to_num(theta[:, None] * slopes + intercepts, nan=-np.inf)
-        wrong, offered = logits[:, 1:], np.flatnonzero(~np.isnan(slopes[1:]))
-        wrong += rng.normal(0, class_sd, (max(classes, 1), wrong.shape[1]))[in_class]
-        wrong[:, rng.choice(offered)] -= TAUGHT_AWAY * (wave - (waves - 1) / 2)
+    Here Q1 is a logit harder for the second group, who are also half an SD weaker:
+
+    >>> unfair = {("Q1", 0): lambda truth: -1.0 * truth["group"]}
+    >>> study = simulate(4000, 12, groups=2, gap=0.5, effects=unfair)
+    >>> study.truth.groupby("group")["ability"].mean().round(1).diff().iloc[1].round(1).item()
+    -0.5
+    """
+    shares = dropout, guessing, random_rows, letter_habits, copied, left_blank
+    if students < 2 or waves < 1 or min(shares) < 0 or max(shares) >= 1:
+        raise InputError("Simulate at least 2 students and 1 wave, with shares from 0 to below 1.")
+    rng = np.random.default_rng(seed)
+    apart = rng.spawn(1)[0]  # a second stream, so that adding most threats redraws nothing else
+    curves = items if isinstance(items, Curves) else random_curves(rng, items)
+    classes, groups = max(classes, 1), max(groups, 1)
+
+    wave, student = np.divmod(np.arange(students * waves), students)
+    room, group = student % classes, apart.integers(groups, size=students)[student]
+    class_sd, time = CLASS_SD * (classes > 1), wave - (waves - 1) / 2
+    standing = rng.normal(0, class_sd, classes)[room]
+    standing += rng.normal(0, np.sqrt(1 - class_sd**2), students)[student]
+    centre = mean + learnt * time - gap * (group - (groups - 1) / 2)
+    ability, random = centre + sd * standing, apart.random(len(wave)) < random_rows
+    people = {"student": student, "wave": wave, "group": group, "classroom": room}
+    truth = pd.DataFrame(people | {"ability": ability, "random": random})
+    traits = rng.normal(size=(misconceptions, students))
+    by_topic = centre + sd * (
+        TOPIC_CORRELATION * standing
+        + apart.normal(0, np.sqrt(1 - TOPIC_CORRELATION**2), (topics, students))[:, student]
+    )
+    habitual, favourite = apart.random((2, students, 1))[:, student]
+
+    codes, last = np.empty((len(wave), len(curves.items)), np.int8), np.full((len(wave), 1), -2)
+    for index, item in enumerate(curves.items):
+        theta, size = by_topic[index % topics] if topics else ability, len(item.options)
+        logits = theta[:, None] * curves.slopes[index, :size] + curves.intercepts[index, :size]
+        for (name, option), effect in (effects or {}).items():
+            if name == item.name:
+                logits[:, option] += effect(truth)
+        wrong, offered = logits[:, 1:], np.flatnonzero(~np.isnan(logits[0, 1:]))
+        wrong += rng.normal(0, class_habits * (classes > 1), (classes, size - 1))[room]
+        wrong[:, rng.choice(offered)] -= TAUGHT_AWAY * time
         for trait in traits[rng.random(misconceptions) < MISCONCEPTION_ITEMS]:
             wrong[:, rng.choice(offered)] += MISCONCEPTION_LOADING * trait[student]
-        choice = 1 + (wrong + rng.gumbel(size=wrong.shape)).argmax(axis=1)
-        codes[:, index] = np.where(rng.random(len(theta)) < expit(logits[:, 0]), CORRECT, choice)
+        wrong[random] = 0
+        letters = np.argsort(np.argsort(item.options))  # each option's place in the alphabet
+        step = letters[1:] - last
+        wrong += (habitual < letter_habits) * (
+            FAVOURITE_LETTER * (letters[1:] == favourite * size // 1)
+            + NEXT_LETTER * np.select([step == 1, step == 0], [1, -1])
+        )
+        right = np.where(random, 1 / size, guessing + (1 - guessing) * expit(logits[:, 0]))
+        codes[:, index] = choose(right, np.nan_to_num(wrong, nan=-np.inf), rng)
+        last = letters[codes[:, [index]]]
 
-    copies = rng.random(len(codes)) < copied
-    for sitting in np.unique((in_class * waves + wave)[copies]):
-        present = in_class * waves + wave == sitting
-        sources, copiers = np.flatnonzero(present & ~copies), np.flatnonzero(present & copies)
-        if len(sources):
-            own = rng.random(codes[copiers].shape) < 0.03
-            codes[copiers] = np.where(own, codes[copiers], codes[rng.choice(sources, len(copiers))])
-
-    def labels(numbers: np.ndarray, word: str, count: int) -> pd.Categorical | None:
-        names = pd.Index([f"{word} {number + 1}" for number in range(count)])
-        return pd.Categorical.from_codes(numbers, names) if count > 1 else None
-
-    return study_from_codes(
+    _copy(codes, room * waves + wave, copied, rng)
+    _leave_blank(codes, left_blank, apart)
+    resolve = standing + apart.normal(0, 0.5, students)[student]
+    study = study_from_codes(
         codes,
         curves.items,
         Settings.model_validate(settings | {"synthetic": True}),
         student,
-        labels(wave, "wave", waves),
-        labels(rng.integers(max(groups, 1), size=students)[student], "group", groups),
-        labels(in_class, "class", classes),
-    )
+        _labels(wave, "wave", waves),
+        _labels(group, "group", groups),
+        _labels(room, "class", classes),
+    ).select((wave == 0) | (resolve >= np.quantile(resolve, dropout)))
+    return Simulated(**vars(study), truth=truth)
+
+
+def _copy(codes: NDArray, sittings: NDArray, share: float, rng: np.random.Generator) -> None:
+    copies = rng.random(len(codes)) < share
+    for sitting in np.unique(sittings[copies]):
+        present = sittings == sitting
+        sources, copiers = np.flatnonzero(present & ~copies), np.flatnonzero(present & copies)
+        if len(sources):
+            own = rng.random(codes[copiers].shape) < MISCOPIED
+            codes[copiers] = np.where(own, codes[copiers], codes[rng.choice(sources, len(copiers))])
+
+
+def _leave_blank(codes: NDArray, share: float, rng: np.random.Generator) -> None:
+    rows = rng.random(len(codes)) < share
+    given, items = codes[rows], codes.shape[1]
+    skipped = (given != CORRECT) & (rng.random(given.shape) < SKIPPED)
+    unreached = np.arange(items) > rng.uniform(2 / 3, 1, (len(given), 1)) * items
+    codes[rows] = np.where(skipped | unreached, MISSING, given)
+
+
+def _labels(numbers: NDArray, word: str, count: int) -> pd.Categorical | None:
+    names = pd.Index([f"{word} {number + 1}" for number in range(count)])
+    return pd.Categorical.from_codes(numbers, names) if count > 1 else None

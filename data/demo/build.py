@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from analysis.models.simulation import choose
+
 FOLDER = Path(__file__).parent
 SEED = 21
 STUDENTS = 1200
@@ -63,9 +65,8 @@ def main() -> None:
         if item == "Q6":  # one class was taught it
             logits["A"][1] += 3.0 * (room == 0)
             right[1] -= 1.0 * (room == 0)
-        drawn = np.stack(list(logits.values())) + rng.gumbel(size=(len(logits), 2, STUDENTS))
-        chosen = np.array(list(logits))[drawn.argmax(axis=0)]
-        answers[item] = np.where(rng.random(right.shape) < expit(right), key[item], chosen).ravel()
+        codes = choose(expit(right), np.stack(list(logits.values())), rng, axis=0)
+        answers[item] = np.array([key[item], *logits])[codes].ravel()
 
     people = pd.DataFrame(
         {
