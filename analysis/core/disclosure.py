@@ -1,17 +1,68 @@
-"""Which students a table by wave or by group may describe.
+"""The one gate for what may be shared. docs/privacy.md states the promise.
 
-Leaving a small group out of a table is not enough: the whole less the other groups gives it back.
-So whatever is left out is made up to ten students, drawn at random from the largest part.
+Leaving a small group out of a table is not enough, since the whole less the other groups gives it
+back. So the response sets are split once into cells of at least `privacy.min_group` students, and
+every shareable count, share and mean adds up whole cells. Any sum or difference of such figures
+is then about whole cells too. Tests and models use everyone, and never look at the cells.
 """
 
-import zlib
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.study.data import ENOUGH_TO_ORDER, MIN_GROUP, MISSING, Study
+from analysis.core.totals import ability_bands, total_scores
+from analysis.errors import InputError
+from analysis.study.data import MISSING, Study
+
+MOST_BANDS = 5
+LEFT_OUT = -1
+CLASS_RULE = (
+    "Nothing shareable describes a single class. `distractors classes` writes a private page for "
+    "each."
+)
+
+
+def shareable(study: Study) -> Study:
+    """The study without the items that too few answered, and without groups that are classes."""
+    floor = study.settings.privacy.min_group
+    enough = answered_by_enough(study)
+    if not enough.any():
+        raise InputError(
+            f"Nothing shareable may describe fewer than {floor} students (`privacy.min_group`), "
+            f"and no item was answered by that many: the study has {study.student_count}. "
+            "`distractors score` and `distractors classes` still write their private files."
+        )
+    cleaning, names = study.cleaning, np.array(study.item_names, object)
+    if not enough.all():
+        rare = dict.fromkeys(names[~enough], f"fewer than {floor} students answered it")
+        cleaning = replace(cleaning, set_aside=cleaning.set_aside | rare)
+        study = study.select_items(names[enough].tolist())
+    if study.groups is not None and (classes := single_classes(study, study.groups)):
+        note = f"Groups that are single classes are left out: {len(classes)}. {CLASS_RULE}"
+        cleaning = replace(cleaning, notes=(*cleaning.notes, note))
+        others = [name for name in study.groups.categories if name not in classes]
+        study = replace(study, groups=study.groups.set_categories(others) if others else None)
+    return replace(study, cleaning=cleaning)
+
+
+def answered_by_enough(study: Study) -> NDArray[np.bool_]:
+    """For each item, whether at least `privacy.min_group` different students chose an option."""
+    floor = study.settings.privacy.min_group
+    return np.array([len(pd.unique(study.students[item >= 0])) >= floor for item in study.codes.T])
+
+
+def single_classes(study: Study, labels: pd.Categorical) -> list[str]:
+    """The groups or compared parts that hold one class and no other, and share it with none."""
+    if study.classes is None:
+        return []
+    pairs = pd.DataFrame({"label": labels, "class": study.classes}).dropna().drop_duplicates()
+    shared = pairs["label"].duplicated(keep=False) | pairs["class"].duplicated(keep=False)
+    return pairs.loc[~shared, "label"].tolist()
 
 
 def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
@@ -31,65 +82,115 @@ def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
     return before[overlap], after[overlap], (len(first) - matched, len(last) - matched)
 
 
+class Slice(NamedTuple):
+    """Whole cells of one wave. Add up over all the `sets`, never only over those who answered."""
+
+    wave: str  # empty in a study without waves
+    by: str  # "all", "group" or "ability"
+    level: str  # empty, the group's name, or the band's number from "1", the weakest
+    sets: NDArray[np.int64]  # positions in the study
+
+
+class Cells:
+    """A study's response sets, split by wave, then by whether the student is `followed` from the
+    first wave to the last, then by group, and last by band of total score.
+
+    Make it from the whole study, never from a selection, so that every table has the same cells.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.floor = shareable(study), study.settings.privacy.min_group
+        # The seed is fixed, since the tables of two runs with different seeds could be subtracted.
+        self._lots = np.random.default_rng(0).permutation(len(study))
+        self._waves, self._wave = [""], np.zeros(len(study), int)
+        if study.waves is not None:
+            wave = self._split(self._wave, study.waves.codes)
+            if (wave != LEFT_OUT).any():  # otherwise the waves are described only together
+                self._waves, self._wave = list(study.waves.categories), wave
+        self.followed = self._follow()
+        self._cell = 2 * self._wave + np.isin(np.arange(len(study)), self.followed)
+        self._group = np.full(len(study), LEFT_OUT)
+        if (groups := self.study.groups) is not None:
+            self._group = self._split(self._cell, groups.codes)
+            self._cell = self._cell * (len(groups.categories) + 1) + self._group + 1
+
+    @cached_property
+    def totals(self) -> NDArray[np.float64]:
+        return total_scores(self.study)
+
+    @property
+    def left_out(self) -> int:
+        """How many response sets are in no wave's figures."""
+        return int((self._wave == LEFT_OUT).sum())
+
+    def slices(self, *by: str) -> Iterator[Slice]:
+        """Wave by wave, those of "all", "group" and "ability" that are asked for."""
+        groups = [] if self.study.groups is None else self.study.groups.categories
+        for code, sets in _members(self._wave).items():
+            wave = self._waves[code]
+            if "all" in by:
+                yield Slice(wave, "all", "", sets)
+            if "group" in by:
+                for group, own in _members(self._group[sets]).items():
+                    yield Slice(wave, "group", groups[group], sets[own])
+            if "ability" in by and len(bands := _members(self._bands(sets))) > 1:
+                for number, own in enumerate(bands.values(), start=1):
+                    yield Slice(wave, "ability", str(number), sets[own])
+
+    def _split(self, cells: NDArray, labels: NDArray) -> NDArray[np.int64]:
+        """Leave labels out until, in each cell, every label and the remainder are large or empty.
+
+        A small remainder is made up by lot from the largest label, or with the whole of it.
+        """
+        split = np.full(len(labels), LEFT_OUT)
+        for sets in _members(cells).values():
+            sets = sets[np.argsort(self._lots[sets])]
+            own, students = labels[sets].astype(int), self.study.students[sets]
+            sizes = pd.Series(students).groupby(own).nunique().drop(LEFT_OUT, errors="ignore")
+            own[np.isin(own, sizes.index[sizes < self.floor])] = LEFT_OUT
+            remainder = np.unique(students[own == LEFT_OUT])
+            if 0 < len(remainder) < self.floor:
+                largest = own == sizes.idxmax()
+                others = pd.unique(students[largest & ~np.isin(students, remainder)])
+                drawn = others[: self.floor - len(remainder)]
+                can_spare = sizes.max() - len(drawn) >= self.floor
+                own[largest & np.isin(students, drawn) if can_spare else largest] = LEFT_OUT
+            split[sets] = own
+        return split
+
+    def _follow(self) -> NDArray[np.int64]:
+        """[first or last wave, student]: the matched sets that tables of change may describe.
+
+        A wave less these gives its other students, who are made up by lot if they are few.
+        """
+        pairs = np.array(matched_sets(self.study)[:2])
+        ends = np.array([[0], [len(self._waves) - 1]])
+        pairs = pairs[:, (self._wave[pairs] == ends).all(axis=0) & (len(self._waves) > 1)]
+        others = (self._wave == ends).sum(axis=1) - pairs.shape[1]
+        if ((others > 0) & (others < self.floor)).any():
+            pairs = pairs[:, np.argsort(self._lots[pairs[0]])[self.floor - others.min() :]]
+        return pairs if pairs.shape[1] >= self.floor else pairs[:, :0]
+
+    def _bands(self, sets: NDArray) -> NDArray[np.int64]:
+        """One wave's bands. Where a cell has too few in a band, they join the band next to it."""
+        least = self.floor * np.unique(self.study.students[sets], return_counts=True)[1].max()
+        bands = ability_bands(self.totals[sets].round(3), least, MOST_BANDS)
+        for own in _members(self._cell[sets]).values():
+            pieces = ability_bands(bands[own], least)
+            bands[own] = pd.Series(bands[own]).groupby(pieces).transform("median").round()
+        return bands
+
+
+def _members(labels: NDArray) -> dict[int, NDArray[np.int64]]:
+    return {label: np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])}
+
+
 def shown_sets(study: Study) -> NDArray[np.bool_]:
-    """The response sets that tables by wave describe.
-
-    Left out are a wave of under ten beside a larger one, and under ten unmatched students of a
-    wave, who would be the wave less the transitions. Only a study large enough to be ranked has
-    tables of all waves together, so only there are these made up to ten.
-    """
-    shown = np.ones(len(study), bool)
-    if study.waves is None:
-        return shown
-    wave = study.waves.codes
-    sizes = np.bincount(wave, minlength=len(study.waves.categories))
-    shown &= sizes[wave] >= min(MIN_GROUP, sizes.max())
-    *matched, unmatched = matched_sets(study)
-    if len(matched[0]) >= MIN_GROUP:
-        for sets, others in zip(matched, unmatched, strict=True):
-            if others < MIN_GROUP:
-                shown[wave == wave[sets[0]]] = False
-                shown[sets] = True
-    short = MIN_GROUP - len(np.unique(study.students[~shown]))
-    if 0 < short < MIN_GROUP and len(np.unique(study.students)) >= ENOUGH_TO_ORDER:
-        largest = study.students[shown & (wave == np.bincount(wave[shown]).argmax())]
-        pool = np.setdiff1d(largest, study.students[~shown])
-        paired = np.isin(pool, study.students[matched[0]])
-        for kind in (paired, ~paired):  # from a kind that can spare them and stay large
-            if kind.sum() >= 2 * MIN_GROUP:
-                pool = pool[kind]
-                break
-        shown &= ~np.isin(study.students, _draw(study).permutation(pool)[:short])
-    return shown
-
-
-def shown_labels(study: Study, labels: pd.Categorical) -> pd.Categorical:
-    """A group or class for each set, made NaN so that in each wave every label, and the sets with
-    none, number either none or at least ten.
-    """
-    codes, rng = labels.codes.copy(), _draw(study)
-    wave = np.zeros(len(study), int) if study.waves is None else study.waves.codes
-    for sets in (np.flatnonzero(wave == each) for each in np.unique(wave)):
-        own = codes[sets]
-        sizes = np.bincount(own[own >= 0], minlength=len(labels.categories) + 1)
-        own[sizes[own] < MIN_GROUP] = -1
-        short = MIN_GROUP - (own < 0).sum()
-        if 0 < short < MIN_GROUP and (own >= 0).any():
-            largest = rng.permutation(np.flatnonzero(own == sizes.argmax()))
-            own[largest[:short] if len(largest) - short >= MIN_GROUP else largest] = -1
-        codes[sets] = own
-    return pd.Categorical.from_codes(codes, dtype=labels.dtype)
+    return Cells(study)._wave != LEFT_OUT
 
 
 def shown(study: Study) -> Study:
-    """The study as every count, share or mean by wave or by group must see it."""
-    sets = shown_sets(study)
-    study = study if sets.all() else study.select(sets)
-    if study.groups is None:
-        return study
-    return replace(study, groups=shown_labels(study, study.groups))
-
-
-def _draw(study: Study) -> np.random.Generator:
-    """Seeded by the answers, since two runs with different seeds could be subtracted too."""
-    return np.random.default_rng(zlib.crc32(np.ascontiguousarray(study.codes).data))
+    cells = Cells(study)
+    if (groups := cells.study.groups) is not None:
+        groups = pd.Categorical.from_codes(cells._group, dtype=groups.dtype)
+    return replace(study, groups=groups).select(cells._wave != LEFT_OUT)

@@ -1,20 +1,26 @@
 """Keep what a few students typed, and a restricted test's wording, out of what is shared."""
 
+import re
 from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from analysis.core.disclosure import shareable
 from analysis.study.data import Study
 from analysis.study.labels import listing
 from analysis.study.marks import is_code
 
-FEWEST_TO_QUOTE = 5  # different students
+# Any other header could be the question itself, however short.
+ITEM_CODE = re.compile(
+    r"([A-Z]{1,4}|[a-z]|[A-Za-z]{1,8}_|(?i:q|item|question)[ .-]?)\d+([._]\d+)*[a-z]?|\d{1,3}"
+)
 
 
 def withhold_one_offs(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
-    """Relabel answer text that fewer than five students gave, since it could be a name.
+    """Relabel answer text that fewer than `privacy.min_group` gave, since it could be a name.
 
     Letters, small numbers and declared options stay, and so does each `known` (item, option).
     """
@@ -26,7 +32,7 @@ def withhold_one_offs(study: Study, known: Container[tuple[str, str]] = ()) -> S
             option: f"(rare answer {code})"
             for code, option in enumerate(item.distractors, start=1)
             if not (stated or is_code(option) or option in listed or (item.name, option) in known)
-            and len(np.unique(study.students[cells == code])) < FEWEST_TO_QUOTE
+            and len(np.unique(study.students[cells == code])) < study.settings.privacy.min_group
         }
         items.append(item.relabelled(labels))
     return replace(study, items=tuple(items))
@@ -42,7 +48,7 @@ def neutral_labels(study: Study) -> tuple[dict[str, str], dict[str, dict[str, st
     names = {
         name: f"#{number}"
         for number, name in enumerate([*study.item_names, *study.cleaning.set_aside], start=1)
-        if len(name.split()) > 2 or len(name.encode()) > 20 or "?" in name
+        if not ITEM_CODE.fullmatch(name)
     }
     options = {}
     for item in study.items:
@@ -53,11 +59,13 @@ def neutral_labels(study: Study) -> tuple[dict[str, str], dict[str, dict[str, st
 
 
 def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
-    """The study under labels that may be published. Codes, and so all results, stay the same."""
+    """The `shareable` study, under labels that may be published.
+
+    One study's statistics see only codes, so they may as well start from this. Whatever matches
+    two sources must match their real words first, and have its results `relabelled`.
+    """
     study = withhold_one_offs(study, known)
     names, options = neutral_labels(study)
-    if not names and not options:
-        return study
 
     def named(item: str) -> str:
         return names.get(item, item)
@@ -74,18 +82,21 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     notes = tuple(map(unquoted, study.cleaning.notes))
     clusters = {name: list(map(named, some)) for name, some in study.settings.clusters.items()}
     stated = {"examples": study.settings.examples.renamed(named), "clusters": clusters}
-    return replace(
-        study,
-        items=tuple(items),
-        settings=study.settings.model_copy(update=stated),
-        cleaning=replace(study.cleaning, set_aside=set_aside, notes=notes),
-    )
+    settings = study.settings.model_copy(update=stated)
+    cleaning = replace(study.cleaning, set_aside=set_aside, notes=notes)
+    return shareable(replace(study, items=tuple(items), settings=settings, cleaning=cleaning))
 
 
 def relabelled(source: Any, study: Study) -> Any:
-    """Nested records with each `item` and its options renamed. What the study lacks is numbered."""
+    """A table, or nested records, with each `item` and its options as `publishable` names them.
+
+    What the study lacks is numbered.
+    """
     if study.settings.show_text:
         return source
+    if isinstance(source, pd.DataFrame):
+        records = relabelled(source.to_dict("records"), study)
+        return pd.DataFrame(records, source.index, source.columns)
     names, options = neutral_labels(study)
     known, others = set(study.item_names), dict[str, str]()
 
@@ -97,9 +108,11 @@ def relabelled(source: Any, study: Study) -> Any:
             return {key: walk(part, key, value.get("item", item)) for key, part in value.items()}
         if isinstance(value, list | tuple):
             return [walk(part, field, item) for part in value]
+        if not isinstance(value, str) or not value:
+            return value
         if field == "item":
             return names.get(value, value) if value in known else other(value)
-        if field in ("option", "keys", "better_than"):
+        if field in ("option", "keys", "better_than", "higher", "lower"):
             is_letter = item not in options and len(value) <= 2
             return value if is_letter else options.get(item, {}).get(value) or other(value)
         return value

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from analysis.core.inference import ALPHA, adjust, chi2_tail
+from analysis.core.totals import ability_bands
 from analysis.models import Fit
 from analysis.models.draw import replica
 from analysis.models.estimate import WELL_CHOSEN
 from analysis.models.second_stage import sittings_of
-from analysis.quality.observed import level_bins
 from analysis.study.data import CORRECT, MISSING
 
 GROUP_SIZE = 100
@@ -28,10 +28,10 @@ def grouped_chi_square(two_pl: Fit, sets: NDArray | slice = slice(None)) -> pd.D
     it rejects sound items; `s_x2` does not.
     """
     theta, curves, rows = two_pl.abilities["theta"].to_numpy()[sets], two_pl.curves, []
-    everyone = level_bins(theta, GROUP_SIZE)
+    everyone = ability_bands(theta, GROUP_SIZE)
     for index, codes in enumerate(two_pl.study.codes[sets].T):
         ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
-        groups = everyone if len(ability) == len(theta) else level_bins(ability, GROUP_SIZE)
+        groups = everyone if len(ability) == len(theta) else ability_bands(ability, GROUP_SIZE)
         sizes = np.bincount(groups)
         chance = expit(curves.slopes[index, 0] * ability + curves.intercepts[index, 0])
         expected = np.bincount(groups, chance)

@@ -1,75 +1,78 @@
-"""The share of students at each level who chose each option."""
+"""The share of students who chose each option: by wave, by group and by ability."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.core.disclosure import Cells
 from analysis.core.inference import wilson_interval
-from analysis.study.blanks import rest_scores
+from analysis.core.totals import ability_bands
 from analysis.study.data import CORRECT, MISSING, Study
 
-FEWEST_IN_BIN = 5  # students; a smaller bin would come close to showing one student's answers
+FEWEST_IN_BIN = 5
 MOST_BINS = 10
-COLUMNS = ["item", "option", "bin", "level", "respondents", "share", "low", "high"]
 
 
-def observed_shares(study: Study, level: NDArray, least: int | None = None) -> pd.DataFrame:
-    """For each item, bin those who answered it by `level`, such as total score or ability.
+def option_shares(study: Study) -> pd.DataFrame:
+    """A row for each item's `option` in each `wave`, `by` "all", "group" and "ability".
 
-    Equal levels stay together, and bins are merged until each has `least` response sets (a tenth
-    of them by default) and five students. `low` and `high` are 95% Wilson limits.
+    `level` is the group's name, or the band of total score from "1", the weakest. Of its
+    `students`, whose mean total is `score`, so many `respondents` answered the item and `count`
+    chose the option. `share` is count / respondents, with 95% Wilson limits `low` and `high`.
+    A level in which too few answered an item has no rows for it.
     """
-    sets_each = int(np.unique(study.students, return_counts=True)[1].max())
-    parts = []
-    for item, codes, answered in zip(
-        study.items, study.codes.T, study.codes.T != MISSING, strict=True
-    ):
-        if answered.sum() < FEWEST_IN_BIN * sets_each:
-            continue
-        codes, levels = codes[answered], level[answered]
-        bins = level_bins(levels, max(least or len(codes) // MOST_BINS, FEWEST_IN_BIN * sets_each))
-        sizes = np.bincount(bins)
-        chosen = np.array([np.bincount(bins, codes == code) for code in range(len(item.options))])
-        low, high = wilson_interval(chosen, sizes)
-        options, which = np.indices(chosen.shape).reshape(2, -1)
-        parts.append(
-            (
-                np.full(chosen.size, item.name, object),
-                np.array(item.options, object)[options],
-                which,
-                (np.bincount(bins, levels) / sizes)[which],
-                sizes[which],
-                *(part.ravel() for part in (chosen / sizes, low, high)),
-            )
-        )
-    columns = map(np.concatenate, zip(*parts, strict=True))
-    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=False)), columns=COLUMNS)
+    cells = Cells(study)
+    slices = list(cells.slices("all", "group", "ability"))
+    levels = pd.DataFrame(
+        [(*one[:3], len(one.sets), cells.totals[one.sets].mean()) for one in slices],
+        columns=["wave", "by", "level", "students", "score"],
+    )
+    return _shares(cells.study, [one.sets for one in slices], levels)
+
+
+def observed_shares(study: Study, ability: NDArray, least: int | None = None) -> pd.DataFrame:
+    """The shares to draw beside fitted curves, in each `bin` of `ability`, whose mean is `level`.
+
+    A bin has `least` response sets, a tenth of them by default, and never too few to share. Give
+    a random draw of each ability, so that nobody can tell who is in which bin.
+    """
+    sets_each = np.unique(study.students, return_counts=True)[1].max()
+    least = max(least or len(study) // MOST_BINS, study.settings.privacy.min_group * sets_each)
+    bins = ability_bands(ability, least)
+    members = [np.flatnonzero(bins == number) for number in range(bins.max() + 1)]
+    levels = pd.DataFrame(enumerate(ability[s].mean() for s in members), columns=["bin", "level"])
+    return _shares(study, members, levels)
+
+
+def _shares(study: Study, members: Sequence[NDArray], levels: pd.DataFrame) -> pd.DataFrame:
+    """Every option of every item, for each row of `levels` and its `members`."""
+    options = pd.DataFrame(
+        [
+            (item.name, option, code == CORRECT)
+            for item in study.items
+            for code, option in enumerate(item.options)
+        ],
+        columns=["item", "option", "correct"],
+    )
+    sizes = [len(item.options) for item in study.items]
+    counts = [np.concatenate(study.select(sets).counts()) for sets in members]
+    answered = [(study.codes[sets] != MISSING).sum(axis=0).repeat(sizes) for sets in members]
+    table = options.merge(levels, how="cross").assign(
+        respondents=np.ravel(answered, "F"), count=np.ravel(counts, "F")
+    )
+    table = table[table["respondents"] >= study.settings.privacy.min_group].reset_index(drop=True)
+    low, high = wilson_interval(table["count"], table["respondents"])
+    return table.assign(share=table["count"] / table["respondents"], low=low, high=high)
 
 
 def option_totals(study: Study) -> pd.DataFrame:
-    """Each option's `count` and `percent`, and, given five choosers, their mean `rest_score`."""
-    rows = []
-    for item, codes, counts, rest in zip(
-        study.items, study.codes.T, study.counts(), rest_scores(study), strict=True
-    ):
-        summed = np.bincount(codes[codes >= 0], rest[codes >= 0], len(counts))
-        means = summed / np.where(counts >= FEWEST_IN_BIN, counts, np.nan)
-        percents = 100 * counts / max(int(counts.sum()), 1)
-        rows += [
-            (item.name, option, int(code == CORRECT), counts[code], percents[code], means[code])
-            for code, option in enumerate(item.options)
-        ]
+    rows = [
+        (item.name, option, int(code == CORRECT), count, 100 * count / max(counts.sum(), 1), np.nan)
+        for item, counts in zip(study.items, study.counts(), strict=True)
+        for code, (option, count) in enumerate(zip(item.options, counts, strict=True))
+    ]
     return pd.DataFrame(
         rows, columns=["item", "option", "correct", "count", "percent", "rest_score"]
     )
-
-
-def level_bins(levels: NDArray, least: int) -> NDArray[np.int64]:
-    """Number the levels' bins from the lowest, each with at least `least` members."""
-    ordered, tops, done = np.sort(levels), [], 0
-    while (bins_left := (len(levels) - done) // least) > 1:
-        top = ordered[done + (len(levels) - done) // bins_left - 1]
-        done = int(np.searchsorted(ordered, top, side="right"))
-        if len(levels) - done >= least:
-            tops.append(top)
-    return np.searchsorted(tops, levels)

@@ -1,4 +1,4 @@
-"""Why an answer is blank, and totals that blanks do not distort.
+"""Why an answer is blank.
 
 A file does not say whether an item was put before a student, so that is read from how the blanks
 lie: a form leaves the same gap in many rows, and a student's own skipping does not.
@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING, Study
+from analysis.study.data import MISSING, Study
 
 ANSWERED, SKIPPED, NOT_REACHED, NOT_GIVEN = range(4)
 FEWEST_ALIKE = 5  # response sets, before what they all leave blank says anything
+FEWEST_IN_CLASS = 10  # fewer students may all skip one item by chance
 FORM_SHARE = 0.03  # of a wave
 FORM_PEAK = 3  # both a ratio and a number of standard errors
 BANK_SHARE = 0.25
 MOST_FORMS = 100
-LOGIT_LIMIT = 12.0
 
 
 def not_given(
@@ -43,7 +43,7 @@ def not_given(
         found = np.tile(gaps.all(axis=0), (len(sets), 1))
         for part in parts:
             for members in _members(part[sets], len(sets)) if part is not None else ():
-                if len(members) >= MIN_GROUP:
+                if len(members) >= FEWEST_IN_CLASS:
                     found[members] |= gaps[members].all(axis=0)
         used = ~gaps.all(axis=0)
         found[:, used] |= _by_design(gaps[:, used])
@@ -108,57 +108,9 @@ def blank_kinds(study: Study) -> NDArray[np.int8]:
     return kinds
 
 
-def completed(codes: NDArray[np.int8]) -> NDArray[np.float32]:
-    """1 for right and 0 for wrong, and for a missing answer the chance that it would be right.
+def __getattr__(name: str):  # type: ignore[no-untyped-def]
+    if name not in ("completed", "earned", "total_scores", "rest_scores"):
+        raise AttributeError(name)
+    from importlib import import_module
 
-    The chances are the Rasch model's, by joint maximum likelihood. So a row's sum is its number
-    correct, equated to the whole test with no pull towards anybody's mean. An item that nobody
-    answered is 0. In R: `predict(glm(right ~ student + item, binomial), type = "response")`.
-    """
-    right, seen = (codes == CORRECT).astype(np.float32), codes != MISSING
-    used = seen.any(axis=0)
-    if seen[:, used].all():
-        return right
-    levels = [np.zeros((len(codes), 1), np.float32), np.zeros((1, len(used)), np.float32)]
-    for _ in range(100):
-        moved = 0.0
-        for level, axis in zip(levels, (1, 0), strict=True):
-            chance = 1 / (1 + np.exp(-levels[0]) * np.exp(-levels[1]))
-            expected = chance * seen
-            excess = (right - expected).sum(axis=axis, keepdims=True, dtype=float)
-            spread = (expected * (1 - chance)).sum(axis=axis, keepdims=True, dtype=float)
-            level += np.clip(excess / (spread + 1e-6), -1, 1)
-            np.clip(level, -LOGIT_LIMIT, LOGIT_LIMIT, out=level)
-            moved = max(moved, (np.abs(excess) / np.sqrt(spread + 1)).max())
-        if moved < 2e-3:
-            break
-    return np.where(seen, right, chance * used)
-
-
-def earned(codes: NDArray[np.int8], kinds: NDArray[np.int8]) -> NDArray[np.float32]:
-    """`completed`, with a skipped item wrong: the marks behind every mean score, gain and gap."""
-    return completed(np.where(kinds == SKIPPED, np.int8(BLANK_WRONG), codes))
-
-
-def total_scores(study: Study) -> NDArray[np.float64]:
-    """The number correct, equated to the whole test where items were not given or not reached."""
-    return earned(study.codes, blank_kinds(study)).sum(axis=1, dtype=float)
-
-
-def rest_scores(study: Study) -> Iterator[NDArray[np.float64]]:
-    """For each item, everyone's number correct on the other items.
-
-    With missing answers, a student's mean lead over the items' averages stands for those items too.
-    The item's own answer plays no part, as it would through `completed`.
-    """
-    right, seen = study.codes == CORRECT, study.codes != MISSING
-    used = seen.any(axis=0)
-    total = right.sum(axis=1).astype(float)
-    partial = np.flatnonzero(~seen[:, used].all(axis=1))
-    means = right.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-    lead, answered = total[partial] - seen[partial] @ means, seen[partial].sum(axis=1)
-    for index, mean in enumerate(means):
-        rest, own = total - right[:, index], seen[partial, index]
-        others = (lead - right[partial, index] + own * mean) / np.maximum(answered - own, 1)
-        rest[partial] = means.sum() - mean + others * (used.sum() - used[index])
-        yield rest
+    return getattr(import_module("analysis.core.totals"), name)
