@@ -14,11 +14,11 @@ import pandas as pd
 
 from analysis.learning.symmetry import bowker
 from analysis.models import fit
+from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
 from analysis.models.draw import draw_study, random_curves
 from analysis.models.estimate import WELL_CHOSEN
 from analysis.quality import classical, item_fit
 from analysis.quality.dependence import q3
-from analysis.quality.dichotomous import compare_models, fit_3pl, fit_rasch
 from analysis.quality.dif import dif
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.study.data import MISSING, Item, Study, study_from_codes

@@ -16,13 +16,13 @@ import pandas as pd
 
 from analysis.models import Curves, Fit, fit
 from analysis.models.draw import draw_study
+from analysis.models.kernel.expectation import aligned, expected_counts
 from analysis.models.kernel.logits import (
     fill_lookup,
     gather_counts,
     make_workspace,
     maximise_blocks,
 )
-from analysis.models.kernel.posterior import aligned, expected_counts
 from analysis.models.refit import Refitter
 from analysis.report.render import copy_project
 from analysis.study import Study, load_study

@@ -33,6 +33,12 @@ def copy_sets(study: Study) -> NDArray[np.int64]:
     return _FOUND[study]
 
 
+def copy_weights(study: Study) -> NDArray[np.float64]:
+    """Weights under which a row and all its copies count as one."""
+    sets = copy_sets(study)
+    return 1 / np.bincount(sets)[sets]
+
+
 def copied_rows(study: Study) -> int:
     """How many response sets repeat another, which is itself not counted."""
     return len(study) - 1 - int(copy_sets(study).max())

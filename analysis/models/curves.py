@@ -5,14 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_expit, log_softmax
+from scipy.special import expit, log_expit, log_softmax
 
-from analysis.models import kernel
-from analysis.models.coding import ModelName, make_coding
+from analysis.models.coding import ModelName
 from analysis.models.kernel.layout import NONE, Coding, make_grid
-from analysis.study.data import BLANK_WRONG, Item
+from analysis.models.posterior import lookup_of, posteriors, summarise_posteriors
+from analysis.study.data import Item
 
 UNCHOSEN_LOGIT = -1e4
+
+
+def key_chance(
+    theta: ArrayLike, slope: ArrayLike, intercept: ArrayLike, floor: NDArray | float = 0.0
+) -> NDArray[np.float64]:
+    """The chance of a right answer, rising from a `floor` for guessing. The arguments broadcast."""
+    return floor + (1 - floor) * expit(np.multiply(slope, theta) + intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,22 +74,35 @@ class Curves:
         In the nested logit, `weight` multiplies the distractors' part of the log-likelihood.
         In R: `mirt::fscores(fit, full.scores.SE = TRUE)`.
         """
-        coding = make_coding(self.model, [len(item.options) for item in self.items], 0.0)
         grid = make_grid(nodes)
-        logs = self.log_probabilities(grid.theta[0])
-        lookup = np.zeros((len(coding.row_categories), grid.theta.size))
-        for index, item in enumerate(self.items):
-            rows = coding.row_of[index, : len(item.options)]
-            lookup[rows] = logs[index, : len(rows)]
-            no_curve = rows[np.isnan(self.slopes[index, : len(rows)])]
-            if self.model == "nominal":
-                lookup[no_curve] = 0.0
-            else:
-                wrong = log_expit(-(self.slopes[index, 0] * grid.theta + self.intercepts[index, 0]))
-                lookup[rows[1:]] = wrong + weight * (lookup[rows[1:]] - wrong)
-                lookup[[*no_curve, coding.row_of[index, BLANK_WRONG]]] = wrong
-        moments, _ = kernel.summarise_posteriors(lookup, grid, coding.rows(codes), 1.0)
+        theta, log_prior = grid.theta[0, :nodes], grid.log_prior[0, :nodes]
+        moments, _ = summarise_posteriors(*self._lookup(codes, theta, weight), theta, log_prior)
         return pd.DataFrame(moments, columns=["theta", "se", "log_likelihood"])
+
+    def posteriors(
+        self, codes: NDArray[np.int8], theta: NDArray, log_prior: NDArray, weight: float = 1.0
+    ) -> NDArray[np.float64]:
+        """[response set, theta], each row summing to 1. Answers count as in `abilities`."""
+        parts = posteriors(*self._lookup(codes, theta, weight), log_prior)
+        return np.vstack([heights / heights.sum(axis=1, keepdims=True) for heights, _ in parts])
+
+    def draw(self, theta: NDArray, uniforms: NDArray) -> NDArray[np.int8]:
+        """The answers that follow from these abilities and random numbers [respondent, item]."""
+        codes = np.empty(uniforms.shape, np.int8)
+        for index, item in enumerate(self.items):
+            part = np.s_[index : index + 1, : max(len(item.options), 2)]
+            alone = Curves(self.model, (item,), self.slopes[part], self.intercepts[part])
+            below = alone.probabilities(theta)[0].cumsum(axis=0)[:-1]
+            codes[:, index] = (below < uniforms[:, index]).sum(axis=0)
+        return codes
+
+    def _lookup(self, codes: NDArray, theta: NDArray, weight: float) -> tuple[NDArray, NDArray]:
+        logs = self.log_probabilities(theta)
+        wrong = np.zeros_like(logs[:, :1])
+        if self.model != "nominal":
+            wrong = log_expit(-self._logits(theta)[:, :1])
+            logs[:, 1:] = wrong + weight * (logs[:, 1:] - wrong)
+        return lookup_of(np.where(np.isnan(self.slopes)[..., None], wrong, logs), wrong, codes)
 
     def _logits(self, theta: ArrayLike) -> NDArray[np.float64]:
         logits = self.slopes[..., None] * np.atleast_1d(theta) + self.intercepts[..., None]

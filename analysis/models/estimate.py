@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from analysis.models.kernel.layout import GRID_LIMIT, Solution
 from analysis.models.problem import WELL_CHOSEN, Problem
 from analysis.models.refit import Draws, Refitter
 from analysis.models.second_stage import Distractors, SecondStage
+from analysis.study import as_study
 from analysis.study.data import Study
 from analysis.study.settings import Resampling
 
@@ -24,6 +26,7 @@ FEWEST_NODES, MOST_NODES = 41, 1001
 GRID_TOLERANCE = 0.002  # what doubling the grid may do to a slope difference
 WINDOW_DEPTH = 16.0
 ERROR_REFITS = 400
+UNFIXED_VARIANCE = 1e5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,11 +74,32 @@ class Fit:
 
     @cached_property
     def abilities(self) -> pd.DataFrame:
-        """`theta` (the posterior mean) and `se` for each of the study's response sets.
+        """`theta` (the posterior mean) and `se` for each response set, by the user's own rows.
 
         In two stages, they come from right and wrong alone.
         """
-        return pd.DataFrame(self.problem.posteriors(self.solution)[0][:, :2], None, ["theta", "se"])
+        moments, _ = self.problem.posteriors(self.solution)
+        return pd.DataFrame(moments[:, :2], self.study.index, ["theta", "se"])
+
+    @cached_property
+    def key_covariances(self) -> NDArray[np.float64]:
+        """[item, (slope, intercept), (slope, intercept)], with the other items held fixed.
+
+        That leaves out the error in the scale itself, which a link between two scales takes up.
+        NaN where the data do not fix the key's curve.
+        """
+        roots = error_roots(self.problem, self.solution, separately=True)[..., 0].T
+        covariances = roots.mT @ roots
+        covariances[covariances.max(axis=(1, 2)) > UNFIXED_VARIANCE] = np.nan
+        return covariances
+
+    def plausible_abilities(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        """One draw from each posterior, taken as normal.
+
+        Answers follow the fitted curves against such draws. Against the posterior means, which
+        the answers themselves helped to set, they look steeper than they are.
+        """
+        return rng.normal(self.abilities["theta"], self.abilities["se"])
 
     def table(self, se: bool = False) -> pd.DataFrame:
         """A row for each option with a logit; the key's also has its `discrimination` and
@@ -132,7 +156,7 @@ class Fit:
 
 
 def fit(
-    study: Study,
+    study: Study | str | Path,
     model: ModelName = "nested",
     penalty: float | None = None,
     nodes: int | None = None,
@@ -145,7 +169,7 @@ def fit(
     nothing; the nominal model, which has no "wrong" as such, treats all blanks as missing.
 
     Args:
-        study: From `load_study` or `simulate`.
+        study: From `load_study` or `simulate`, or the path of a study file.
         model: "nested" for the 2PL-NRM nested logit, "2pl", or "nominal" for Bock's model.
         penalty: The strength of a weak normal penalty on the slopes; 0 for none.
         nodes: The size of the ability grid; by default it is chosen to suit the test.
@@ -160,6 +184,7 @@ def fit(
     >>> fitted.converged, fitted.parameters, len(fitted.table())
     (True, 80, 50)
     """
+    study = as_study(study)
     settings = study.settings.model
     penalty = settings.penalty if penalty is None else penalty
     nodes, estimation = nodes or settings.nodes, estimation or settings.estimation
@@ -182,10 +207,10 @@ def _maximise(
     study: Study, model: ModelName, penalty: float, nodes: int | None
 ) -> tuple[Problem, Solution]:
     # A penalised first approach keeps rare options finite while abilities are still far off.
-    problem = Problem.of(study, model, max(penalty, 1.0), nodes or 48, bundled=model == "2pl")
+    problem = Problem.of(study, model, max(penalty, 1.0), nodes or 48)
     solution = problem.solve(problem.rough_start(), 0.3, precision=np.float32, max_passes=60)
     if penalty < 1:
-        problem = Problem.of(study, model, penalty, problem.grid.size, bundled=model == "2pl")
+        problem = Problem.of(study, model, penalty, problem.grid.size)
     if nodes:
         return problem, _refine(problem, solution, TOLERANCE)
     return _choose_grid(problem, solution)

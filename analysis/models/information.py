@@ -7,7 +7,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from analysis.models import kernel
 from analysis.models.curves import by_option
-from analysis.models.kernel.layout import NONE, Solution
+from analysis.models.kernel.layout import Solution
 from analysis.models.problem import Problem
 
 NUDGE = 1e-4  # in standard errors, for differencing the gradient
@@ -23,13 +23,12 @@ class Curvature:
     def __init__(self, problem: Problem, solution: Solution) -> None:
         self.problem, self.params = problem, solution.params
         self.sample = problem.sample_near(solution, depth=20.0)
+        self.weights = problem.weights[self.sample.order]
         self.work = kernel.make_workspace(problem.coding, problem.grid, solution.active)
         self.gradient = self._gradient(self.params)
         self._expect(self.params)
-        blocks = range(len(problem.coding.precision))
-        self.basis = sparse.block_diag(
-            [sparse.coo_array(self._block_basis(block)) for block in blocks], format="csr"
-        )
+        self.blocks = [self._block_basis(block) for block in range(len(problem.coding.precision))]
+        self.basis = sparse.block_diag(list(map(sparse.coo_array, self.blocks)), format="csr")
 
     def times(self, vector: NDArray) -> NDArray[np.float64]:
         nudge = (self.basis @ vector.ravel()).reshape(-1, 2) * NUDGE
@@ -39,7 +38,7 @@ class Curvature:
         coding, grid = self.problem.coding, self.problem.grid
         lookup, counts = np.empty((2, len(coding.row_categories), grid.theta.size))
         kernel.fill_lookup(params, coding, grid, self.work, lookup)
-        kernel.expected_counts(lookup, grid, self.sample, np.ones(len(self.sample.rows)), counts)
+        kernel.expected_counts(lookup, grid, self.sample, self.weights, counts)
         kernel.gather_counts(counts, coding, self.work)
 
     def _gradient(self, params: NDArray) -> NDArray[np.float64]:
@@ -79,21 +78,21 @@ def slow_directions(problem: Problem, solution: Solution) -> NDArray[np.float64]
 
 
 def error_roots(
-    problem: Problem, solution: Solution, item: int | None = None
+    problem: Problem, solution: Solution, separately: bool = False
 ) -> NDArray[np.float64]:
     """A square root of the covariance, as [(slope, intercept), source of error, item, option].
 
     Any contrast's standard error is the norm of that contrast over the sources. It comes from the
-    observed information with the penalty in it; given an `item`, with the other items held fixed.
+    observed information with the penalty in it. If `separately`, each logit's errors are those
+    with all other logits held fixed.
     """
     curvature = Curvature(problem, solution)
-    free = np.arange(curvature.basis.shape[1])
-    if item is not None:
-        categories = problem.coding.category_of[item]
-        free = np.unique(curvature.basis[2 * categories[categories != NONE]].nonzero()[1])
-    units = np.eye(curvature.basis.shape[1])[free]
-    information = np.array([curvature.times(unit)[free] for unit in units])
+    information = np.array([curvature.times(unit) for unit in np.eye(curvature.basis.shape[1])])
+    if separately:
+        sizes = [basis.shape[1] for basis in curvature.blocks]
+        block = np.repeat(np.arange(len(sizes)), sizes)
+        information *= block == block[:, None]
     values, vectors = linalg.eigh((information + information.T) / 2)
-    roots = (curvature.basis[:, free] @ vectors / np.sqrt(np.maximum(values, 1e-12))).T
+    roots = (curvature.basis @ vectors / np.sqrt(np.maximum(values, 1e-12))).T
     roots = np.where(solution.active, roots.reshape(len(roots), -1, 2).transpose(2, 0, 1), np.nan)
     return by_option(roots, problem.coding, problem.counts)

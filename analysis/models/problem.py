@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from analysis.models import kernel
 from analysis.models.coding import ModelName, bundle, make_coding
@@ -17,6 +17,7 @@ from analysis.models.kernel.layout import (
     make_grid,
     make_sample,
 )
+from analysis.models.posterior import summarise_posteriors
 from analysis.study.data import Item, Study
 
 MAX_PASSES = 1000
@@ -32,19 +33,21 @@ class Problem:
     grid: Grid
     rows: NDArray[np.uint16]
     counts: NDArray[np.int64]  # [item, option]
+    weights: NDArray[np.float64]  # how much each response set counts
 
     @classmethod
     def of(
-        cls, study: Study, model: ModelName, penalty: float, nodes: int, bundled: bool = False
+        cls, study: Study, model: ModelName, penalty: float, nodes: int, weights: ArrayLike = 1.0
     ) -> "Problem":
         coding = make_coding(model, [len(item.options) for item in study.items], penalty)
         counts = np.zeros(coding.category_of.shape, np.int64)
         for index, chosen in enumerate(study.counts()):
             counts[index, : len(chosen)] = chosen
         coding, rows = (
-            bundle(coding, study.codes) if bundled else (coding, coding.rows(study.codes))
+            bundle(coding, study.codes) if model == "2pl" else (coding, coding.rows(study.codes))
         )
-        return cls(model, study.items, coding, make_grid(nodes), rows, counts)
+        grid = make_grid(nodes)
+        return cls(model, study.items, coding, grid, rows, counts, np.full(len(rows), weights))
 
     def with_nodes(self, nodes: int) -> "Problem":
         return replace(self, grid=make_grid(nodes))
@@ -82,7 +85,9 @@ class Problem:
 
     def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
         """See `summarise_posteriors`."""
-        return kernel.summarise_posteriors(self.lookup(solution), self.grid, self.rows, depth)
+        return summarise_posteriors(
+            self.lookup(solution), self.rows, self.grid.theta[0], self.grid.log_prior, depth
+        )
 
     def refit_depth(self, solution: Solution) -> float:
         """The fewer respondents a parameter has, the further posteriors move in a refit."""
@@ -97,7 +102,7 @@ class Problem:
         start: NDArray[np.float64],
         tolerance: float,
         sample: Sample | None = None,
-        weights: NDArray | None = None,
+        weights: NDArray | float = 1.0,
         slow: NDArray[np.float64] | None = None,
         precision: DTypeLike = np.float64,
         max_passes: int = MAX_PASSES,
@@ -105,7 +110,7 @@ class Problem:
         """Maximise within the sample's windows, or on the whole grid if a posterior leaves one."""
         sample = sample or make_sample(self.rows, self.grid)
         slow = np.empty((0, start.size)) if slow is None else slow
-        drawn = np.ones(len(self.rows)) if weights is None else weights[sample.order]
+        drawn = (self.weights * weights)[sample.order]
         solution = kernel.maximise(
             start,
             self.coding,

@@ -15,19 +15,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from scipy.special import softmax
 
+from analysis.core import strata
 from analysis.models import kernel
 from analysis.models.coding import SLOPE_SD
 from analysis.models.curves import Curves, from_average_wrong
 from analysis.models.kernel.layout import Grid, Sample, Totals, WrongAnswers, make_sample
+from analysis.models.posterior import group_distributions, summarise_posteriors
 from analysis.models.problem import Problem
-from analysis.study.data import BLANK_WRONG, CORRECT, Study
+from analysis.study.data import CORRECT, Study
 
 SMALLEST_CLASS, LARGE_CLASS, MOST_LARGE_CLASSES = 5, 200, 12
-PRIOR_STUDENTS = 10  # of variance 1, who steady a small stratum's
 BAND = 0.5  # of mean ability, in SDs
 LEAST_PRECISION = 0.01  # of the penalty, without which a rare option can have no solution
 
@@ -55,8 +55,8 @@ class SecondStage:
     ) -> "SecondStage":
         """`moments` and `spans` are those of the first stage's posteriors."""
         sittings, theta = sittings_of(study), moments[:, 0]
-        strata = strata_of(study, sittings, theta)
-        sample = make_sample(first.rows, first.grid, spans, strata)
+        stratum = _strata(study, sittings, theta)
+        sample = make_sample(first.rows, first.grid, spans, stratum)
         codes, sittings, theta = (
             study.codes[sample.order],
             sittings[sample.order],
@@ -73,8 +73,8 @@ class SecondStage:
             items[wrong],
             (codes[wrong] - 1).astype(np.uint8),
             standing.T[wrong],
-            strata[sample.order[sample.batches[:, 0]]],
-            first.grid.log_prior + _log_tilts(strata, moments, first.grid),
+            stratum[sample.order[sample.batches[:, 0]]],
+            _log_priors(first, moments, stratum),
         )
         precision = max(penalty * SLOPE_SD**-2, LEAST_PRECISION)
         return cls(first.grid, sample, answers, first.counts, precision)
@@ -128,10 +128,14 @@ def slopes_given(study: Study, right: NDArray, penalty: float) -> NDArray[np.flo
     An item whose chances are NaN says nothing of ability.
     """
     first = Problem.of(study, "2pl", penalty, right.shape[1])
-    logs = np.nan_to_num(np.log([right.clip(1e-12), (1 - right).clip(1e-12)]))
-    lookup = np.zeros((len(first.coding.row_categories), first.grid.theta.size))
-    lookup[first.coding.row_of[:, [CORRECT, BLANK_WRONG]].T, : first.grid.size] = logs
-    moments, spans = kernel.summarise_posteriors(lookup, first.grid, first.rows, 12.0)
+    coding, grid = first.coding, first.grid
+    logs = np.zeros((coding.block_start[-1] + 1, grid.theta.size))  # the last row is for NONE
+    chances = np.array([right, 1 - right]).clip(1e-12)
+    logs[[coding.category_of[:, 0], coding.baseline_of], : grid.size] = np.nan_to_num(
+        np.log(chances)
+    )
+    lookup = logs[coding.row_categories].sum(axis=1)
+    moments, spans = summarise_posteriors(lookup, first.rows, grid.theta[0], grid.log_prior, 12.0)
     stage = SecondStage.of(study, first, moments, spans, penalty)
     return stage.slopes(stage.solve(lookup, 0.01))
 
@@ -154,41 +158,23 @@ def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDAr
 
 
 def sittings_of(study: Study) -> NDArray[np.int64]:
-    """A number for each class in each wave. Tiny classes join those whose class is unknown."""
-    waves = _codes(study.waves, len(study))
-    classes = _codes(study.classes, len(study))
-    sittings = pd.factorize(classes * (waves.max() + 1) + waves)[0]
-    classes[np.bincount(sittings)[sittings] < SMALLEST_CLASS] = 0
-    return pd.factorize(classes * (waves.max() + 1) + waves)[0]
+    return strata.sittings(study, SMALLEST_CLASS)
 
 
-def strata_of(study: Study, sittings: NDArray, theta: NDArray) -> NDArray[np.int64]:
+def _strata(study: Study, sittings: NDArray, theta: NDArray) -> NDArray[np.int64]:
     sizes = np.bincount(sittings)
     large = np.argsort(-sizes, kind="stable")[:MOST_LARGE_CLASSES]
     band = np.round(np.bincount(sittings, theta) / sizes / BAND).astype(np.int64)
     band -= band.min()
     own = large[sizes[large] >= LARGE_CLASS]
     band[own] = band.max() + 1 + own
-    return pd.factorize(_codes(study.waves, len(study)) * (band.max() + 1) + band[sittings])[0]
+    return strata.crossed(strata.label_numbers(study.waves, len(study)), band[sittings])
 
 
-def _log_tilts(strata: NDArray, moments: NDArray, grid: Grid) -> NDArray[np.float64]:
-    """[stratum, node]: from N(0, 1) to each stratum's own normal distribution of ability.
-
-    With the common prior, a stratum's narrower spread would flatten the slopes. The means and
-    variances are fitted by EM, with each student's likelihood taken as normal.
-    """
-    sizes = np.bincount(strata)
-    mean, variance = np.zeros(len(sizes)), np.ones(len(sizes))
-    information, pull = (moments[:, 1] ** -2 - 1).clip(0), moments[:, 0] / moments[:, 1] ** 2
-    for _ in range(10 if len(sizes) > 1 else 0):
-        unsure = 1 / (information + 1 / variance[strata])
-        theta = unsure * (pull + (mean / variance)[strata])
-        mean = np.bincount(strata, theta) / sizes
-        squares = np.bincount(strata, (theta - mean[strata]) ** 2 + unsure)
-        variance = (squares + PRIOR_STUDENTS) / (sizes + PRIOR_STUDENTS)
-    return (grid.theta**2 - (grid.theta - mean[:, None]) ** 2 / variance[:, None]) / 2
-
-
-def _codes(labels: pd.Categorical | None, size: int) -> NDArray[np.int64]:
-    return np.zeros(size, np.int64) if labels is None else labels.codes.astype(np.int64) + 1
+def _log_priors(first: Problem, moments: NDArray, stratum: NDArray) -> NDArray[np.float64]:
+    """[stratum, node]. With the common prior, a stratum's narrower spread would flatten slopes."""
+    theta, common, _ = first.grid
+    if not stratum.any():
+        return common
+    mean, variance = group_distributions(moments[:, 0], moments[:, 1], stratum, first.weights)
+    return common + (theta**2 - (theta - mean[:, None]) ** 2 / variance[:, None]) / 2

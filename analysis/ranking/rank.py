@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -99,7 +100,7 @@ class Ranking(Order):
 
 
 def rank(
-    study: Study,
+    study: Study | str | Path,
     *,
     jobs: int | None = None,
     cache: bool = True,
@@ -114,7 +115,7 @@ def rank(
     study's settings decide the numbers; the other arguments only how they are reached.
 
     Args:
-        study: From `load_study` or `simulate`.
+        study: From `load_study` or `simulate`, or the path of a study file.
         jobs: Cores to use; all by default.
         cache: Whether to read and keep the refits on disk.
         progress: Whether to show a progress bar.

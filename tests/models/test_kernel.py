@@ -5,10 +5,10 @@ from scipy.special import softmax
 
 from analysis.models import fit
 from analysis.models.draw import draw_study, random_curves
+from analysis.models.kernel.expectation import expected_counts
 from analysis.models.kernel.lanes import exp, load, log, store
 from analysis.models.kernel.layout import make_sample
 from analysis.models.kernel.logits import fill_lookup, make_workspace
-from analysis.models.kernel.posterior import expected_counts
 from analysis.models.problem import Problem
 from analysis.models.refit import Draws, Refitter
 from analysis.study.data import BLANK_WRONG, MISSING, study_from_codes

@@ -1,3 +1,4 @@
+from .expectation import expected_counts as expected_counts
 from .logits import block_derivatives as block_derivatives
 from .logits import fill_lookup as fill_lookup
 from .logits import gather_counts as gather_counts
@@ -6,5 +7,3 @@ from .logits import maximise_blocks as maximise_blocks
 from .moments import add_up_wrong_answers as add_up_wrong_answers
 from .moments import solve_distractors as solve_distractors
 from .optimise import maximise as maximise
-from .posterior import expected_counts as expected_counts
-from .posterior import summarise_posteriors as summarise_posteriors

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.kernel.compiled import compiled
+from analysis.models.kernel.expectation import aligned
 from analysis.models.kernel.lanes import exp, load, log, maximum, store, total
 from analysis.models.kernel.layout import (
     LANES,
@@ -17,7 +18,6 @@ from analysis.models.kernel.layout import (
     Coding,
     Grid,
 )
-from analysis.models.kernel.posterior import aligned
 
 QUADRATIC_STEP = 0.3  # below this, in logits, one Newton step all but solves a block
 LONGEST_STEP = 3.0

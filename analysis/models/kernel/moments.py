@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.kernel.compiled import compiled
+from analysis.models.kernel.expectation import aligned, batch_posteriors, make_scratch
 from analysis.models.kernel.lanes import exp, load, maximum, store, total
 from analysis.models.kernel.layout import LANES, Grid, Sample, Totals, WrongAnswers
-from analysis.models.kernel.posterior import aligned, batch_posteriors, make_scratch
 
 LONGEST_STEP = 2.0  # in logits
 NEWTON_STEPS = 200

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.kernel.compiled import compiled
+from analysis.models.kernel.expectation import aligned, expected_counts
 from analysis.models.kernel.layout import NONE, Coding, Grid, Sample, Solution
 from analysis.models.kernel.logits import (
     fill_lookup,
@@ -17,7 +18,6 @@ from analysis.models.kernel.logits import (
     make_workspace,
     maximise_blocks,
 )
-from analysis.models.kernel.posterior import aligned, expected_counts
 
 MEMORY = 40  # BFGS updates before S starts afresh
 LONGEST_CORRECTION = 2.0  # in logits

@@ -189,37 +189,3 @@ def _exponentiate(values: NDArray, row: int, width: int, peak: float) -> float:
         store(values, row, lane, relative)
         mass = mass + relative
     return total(mass)
-
-
-@compiled
-def summarise_posteriors(
-    lookup: NDArray, grid: Grid, rows: NDArray, depth: float
-) -> tuple[NDArray, NDArray]:
-    """Each one's (mean, SD, log-likelihood), and span of nodes within `depth` of the peak."""
-    width = grid.theta.size
-    moments = np.empty((len(rows), 3))
-    spans = np.empty((len(rows), 2), np.int64)
-    posterior = aligned(1, width, lookup)
-    floor = np.exp(-depth)
-    for person in range(len(rows)):
-        for lane in range(0, width, LANES):
-            joint = load(grid.log_prior, 0, lane)
-            for item in range(rows.shape[1]):
-                joint = joint + load(lookup, rows[person, item], lane)
-            store(posterior, 0, lane, joint)
-        peak = _peak(posterior, 0, width)
-        mass = _exponentiate(posterior, 0, width, peak)
-        mean = square = 0.0
-        for node in range(width):
-            mean += posterior[0, node] * grid.theta[0, node] / mass
-            square += posterior[0, node] * grid.theta[0, node] ** 2 / mass
-        moments[person, 0] = mean
-        moments[person, 1] = np.sqrt(max(square - mean**2, 0.0))
-        moments[person, 2] = peak + np.log(mass)
-        first, last = 0, grid.size - 1
-        while posterior[0, first] < floor:
-            first += 1
-        while posterior[0, last] < floor:
-            last -= 1
-        spans[person, 0], spans[person, 1] = first, last
-    return moments, spans
