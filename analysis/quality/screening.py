@@ -1,73 +1,81 @@
 """Signs that the data or the key are not what they seem."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy.special import ndtr
 
-from analysis.core.copies import copied_rows
-from analysis.core.inference import ALPHA, normal_above, t_above
-from analysis.study.blanks import rest_scores
-from analysis.study.data import CORRECT, MIN_GROUP, Item, Study
+from analysis.core.copies import copied_rows, independent_units
+from analysis.core.inference import ALPHA, Z, normal_above, t_above
+from analysis.core.totals import rest_scores
+from analysis.study.data import CORRECT, ENOUGH_TO_ORDER, Study
 
-WEAK_KEY = 0.1  # correlation with the rest score
+WEAK_KEY = 0.1  # correlation with the score on the other items
 SOUND_KEY = 0.2
 LEAST_BISERIAL = 0.2
+NEAR_GUESSING = 0.03  # how far above a blind guess the share correct may be
+FEWEST_TO_CORRELATE = 10  # students
 NOTABLE_COPIES = 0.01
+COLUMNS = ["item", "finding", "sure", "key", "correlation", "share", "guess"]
+COLUMNS += ["likelier", "likelier_correlation"]
 
 
-def _option_correlations(study: Study) -> Iterator[tuple[Item, NDArray, NDArray]]:
-    """Each item with its options' counts, and their correlations with the rest score."""
+def poor_keys(study: Study) -> pd.DataFrame:
+    """The items whose key has a `correlation` below 0.1 with the score on the other items, and
+    whose cause can be told. The `finding` is the first of these that holds:
+
+    - `doubtful_key`: the `likelier` wrong answer behaves as a key should. Its correlation is 0.1
+      above both zero and the key's, and is positive after Bonferroni's bound over all distractors.
+    - `too_hard`: the `share` correct is not clearly above a blind `guess`, so nothing is known of
+      the key.
+    - `weak_key`: the correlation is below 0.2 by a one-sided test, on at least 100 students. It is
+      `sure` if that holds after Bonferroni's bound over the items.
+
+    A very easy item cannot correlate highly however sound it is, so the last two also need a
+    biserial correlation, which allows for that, below 0.2. A student's other waves and copied
+    rows do not add to the sample's size.
+    """
+    units, rows = independent_units(study), []
+    level = ALPHA / max(sum(len(item.distractors) for item in study.items), 1)
     for item, codes, rest in zip(study.items, study.codes.T, rest_scores(study), strict=True):
-        chosen, rest = codes[codes >= 0], rest[codes >= 0]
-        counts, n = np.bincount(chosen, minlength=len(item.options)), len(chosen)
-        if n >= MIN_GROUP and (spread := rest.std()) > 1e-9:
-            summed = np.bincount(chosen, (rest - rest.mean()) / spread, minlength=len(counts))
-            yield item, counts, summed / np.sqrt(np.maximum(counts * (n - counts), 1))
+        answered = codes >= 0
+        chosen, rest, n = codes[answered], rest[answered], len(pd.unique(units[answered]))
+        if n < FEWEST_TO_CORRELATE or rest.std() < 1e-9:
+            continue
+        counts = np.bincount(chosen, minlength=len(item.options))
+        summed = np.bincount(chosen, (rest - rest.mean()) / rest.std(), len(counts))
+        r = summed / np.sqrt(np.maximum(counts * (len(chosen) - counts), 1))
+        key, share = r[CORRECT], counts[CORRECT] / len(chosen)
+        best = np.where(counts >= study.settings.thresholds.min_choosers, r, -1).argmax()
+        t, spread = t_above(level, n - 2), np.sqrt(share * (1 - share))
+        density = np.exp(-(normal_above(share) ** 2) / 2) / np.sqrt(2 * np.pi)
+        guess = len(item.keys) / len(item.keys + item.distractors + item.unchosen)
+        p = ndtr((np.arctanh(np.clip(key, -0.999, 0.999)) - np.arctanh(SOUND_KEY)) * np.sqrt(n - 3))
+        if key >= WEAK_KEY:
+            continue
+        if r[best] > max(t / np.sqrt(n - 2 + t**2), WEAK_KEY + max(key, 0)):
+            finding = "doubtful_key"
+        elif key * spread >= LEAST_BISERIAL * density or n < ENOUGH_TO_ORDER:
+            continue
+        elif share - guess < max(NEAR_GUESSING, Z * spread / np.sqrt(n)):
+            finding = "too_hard"
+        elif p < ALPHA:
+            finding = "weak_key"
+        else:
+            continue
+        sure = finding == "doubtful_key" or p * len(study.items) < ALPHA
+        of_key = item.options[CORRECT], key, share, guess
+        rows.append((item.name, finding, sure, *of_key, item.options[best], r[best]))
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def weak_keys(study: Study) -> pd.DataFrame:
-    """Items whose key hardly tells strong students from weak, other than the `doubtful_keys`.
-
-    The key's `correlation` with the score on the other items is below 0.1, and its one-sided 95%
-    limit, `high`, below 0.2. A very easy or very hard item cannot correlate highly however sound
-    it is, so the biserial correlation, which allows for that, must be below 0.2 as well.
-    """
-    doubted, rows = set(doubtful_keys(study)["item"]), []
-    for item, counts, r in _option_correlations(study):
-        n, share = counts.sum(), counts[CORRECT] / counts.sum()
-        if r[CORRECT] >= WEAK_KEY or share in (0, 1) or item.name in doubted:
-            continue
-        high = np.tanh(np.arctanh(max(r[CORRECT], -0.999)) + normal_above(ALPHA) / np.sqrt(n - 3))
-        density = np.exp(-(normal_above(share) ** 2) / 2) / np.sqrt(2 * np.pi)
-        biserial = r[CORRECT] * np.sqrt(share * (1 - share)) / density
-        if high < SOUND_KEY and biserial < LEAST_BISERIAL:
-            rows.append((item.name, item.options[CORRECT], r[CORRECT], high))
-    return pd.DataFrame(rows, columns=["item", "key", "correlation", "high"])
+    """Items that strong students get right hardly more often than weak ones: see `poor_keys`."""
+    return poor_keys(study).query("finding == 'weak_key'")
 
 
 def doubtful_keys(study: Study) -> pd.DataFrame:
-    """Items where a distractor behaves like the key, and the key does not.
-
-    The key correlates below 0.1 with the score on the other items, while the distractor's
-    correlation is higher and significantly positive (one-sided, Bonferroni over all distractors).
-    """
-    rows = []
-    level = ALPHA / max(sum(len(item.distractors) for item in study.items), 1)
-    for item, counts, r in _option_correlations(study):
-        n = counts.sum()
-        best = int(np.where(counts >= study.settings.thresholds.min_choosers, r, -1).argmax())
-        t = t_above(level, n - 2)
-        if (
-            best != CORRECT
-            and r[CORRECT] < WEAK_KEY
-            and r[best] > max(t / np.sqrt(n - 2 + t**2), WEAK_KEY)
-        ):
-            rows.append((item.name, item.options[CORRECT], item.options[best], r[CORRECT], r[best]))
-    return pd.DataFrame(
-        rows, columns=["item", "key", "likelier", "key_correlation", "likelier_correlation"]
-    )
+    """Items where a distractor behaves like the key, and the key does not: see `poor_keys`."""
+    return poor_keys(study).query("finding == 'doubtful_key'")
 
 
 def many_copies(study: Study) -> bool:

@@ -1,9 +1,14 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 import pytest
 
-from analysis import rank
-from analysis.meaning.reasons import WORDS, Reason
-from analysis.meaning.revise import what_to_revise
-from benchmarks.planted import FAULTS, faulty_study
+from analysis import InputError, rank, simulate
+from analysis.meaning.reasons import WITHHELD, WORDS, Reason
+from analysis.meaning.revise import revision, what_to_revise
+from analysis.quality import fairness
+from benchmarks.planting import FAULTS, with_faults
 from tests.shared_data import real_study
 
 
@@ -11,35 +16,84 @@ def revised(study):
     return what_to_revise(rank(study, jobs=1, cache=False, progress=False))
 
 
-def test_each_planted_fault_is_found_and_sound_items_are_kept():
-    result = revised(faulty_study(0, 3000))
-    assert set(FAULTS.items()) <= set(
-        zip(result.reasons["code"], result.reasons["item"], strict=True)
-    )
+def with_floor(study, floor):
+    privacy = study.settings.privacy.model_copy(update={"min_group": floor})
+    return replace(study, settings=study.settings.model_copy(update={"privacy": privacy}))
+
+
+@pytest.mark.slow
+def test_each_planted_fault_is_found_and_minor_ones_give_no_verdict():
+    result = revised(with_faults(0, 3000))
+    assert set(FAULTS.items()) <= {(one.code, one.item) for one in result.found}
     items = result.items.set_index("item")
     assert items.index[0] == "Q1"
     assert items.loc["Q1", "reasons"].startswith(
-        "Check the key: stronger students choose B, not A."
+        "The key may be wrong: stronger students choose B, not A."
     )
-    assert set(items.query("verdict == 'revise'").index) >= {"Q1", "Q2", "Q3", "Q7"}
-    assert "harder for group “focal” than for “reference”" in items.loc["Q7", "reasons"]
-    assert (items.loc[[f"Q{n}" for n in range(12, 31)], "verdict"] == "keep").sum() >= 17
+    assert set(items.query("verdict == 'revise'").index) == {"Q1", "Q2", "Q3", "Q7"}
+    assert set(items.query("verdict == 'look at'").index) == {"Q8", "Q9", "Q10", "Q11"}
+    assert items.loc["Q4", "notes"].startswith("Hardly anybody chooses E.")
     assert result.unchecked == ()
 
 
+def test_a_flat_key_is_a_fault_unless_everybody_guesses():
+    study, rng = simulate(2000, 20), np.random.default_rng(0)
+    study.codes[:, 0] = rng.integers(5, size=2000)
+    study.codes[:, 1] = rng.choice(5, 2000, p=[0.6, 0.1, 0.1, 0.1, 0.1])
+    result = revision(study)
+    assert [one[:3] for one in result.found] == [
+        ("Q2", "weak_key", "revise"),
+        ("Q1", "too_hard", "note"),
+    ]
+    assert result.items.set_index("item").loc["Q1", "verdict"] == "keep"
+    order = np.argsort((np.delete(study.codes, 1, axis=1) == 0).sum(axis=1))
+    counted = [100 * (study.codes[fifth, 1] == 0).mean() for fifth in (order[-400:], order[:400])]
+    assert result.found[0].percents == pytest.approx(counted, abs=4)
+
+
+def test_unfairness_is_told_in_the_shares_of_the_wave_where_it_is_largest(demo):
+    (reason,) = revision(demo, groups=fairness(demo)).of("Q4")
+    assert (reason.group, reason.other, reason.wave) == ("evening", "day", "pre")
+    answers = pd.Series(demo.scored()[:, 3])[demo.waves == "pre"]
+    right = answers.groupby(demo.groups[demo.waves == "pre"], observed=True).mean()
+    assert reason.words().evidence == (
+        f"At the pretest, {right['evening']:.0%} of “evening” students were right, against "
+        f"{right['day']:.0%} of “day” students."
+    )
+
+
+def test_the_floor_withholds_evidence_and_moves_no_verdict():
+    unfair = {("Q1", 0): lambda truth: -6.0 * (truth["student"] < 40)}
+    study = simulate(400, 15, effects=unfair)
+    study = replace(study, groups=pd.Categorical(np.where(study.students < 40, "few", "all")))
+    low, high = (revision(one, groups=fairness(one)) for one in (study, with_floor(study, 50)))
+    assert low.items["verdict"][0] == "revise"
+    assert low.items[["item", "verdict"]].equals(high.items[["item", "verdict"]])
+    assert high.found[0].words().evidence == WITHHELD != low.found[0].words().evidence
+
+
 def test_a_small_class_says_what_was_not_checked():
-    result = what_to_revise(faulty_study(0, 30, faults=False))
-    assert {"beats_key", "key_misfit", "dependent"} <= set(result.unchecked)
-    assert (result.items["verdict"] == "revise").sum() <= 1
-    assert "unused_distractor" not in set(result.reasons["code"])
+    result = what_to_revise(simulate(30, 20))
+    assert {"weak_key", "beats_key", "key_misfit", "dependent"} <= set(result.unchecked)
+    assert set(result.items["verdict"]) == {"keep"}
+    assert result.reasons.empty
+
+
+def test_a_table_is_refused_with_the_remedy():
+    with pytest.raises(InputError, match="load_study"):
+        what_to_revise(pd.DataFrame({"Q1": ["A"]}))
 
 
 @pytest.mark.parametrize("code", WORDS)
 def test_users_text_in_a_reason_stays_as_typed(code):
-    words = Reason("Q1", code, "revise", 0.5, ("{x} kg",), "{0}", "{y}").words()
-    assert ("“{x} kg”" in words) == ("{options}" in WORDS[code])
+    words = Reason("Q1", code, "revise", 0.5, (1, 2), ("{x} kg",), "{0}", "{y}").words()
+    assert ("“{x} kg”" in words.cause) == ("{options}" in WORDS[code].cause)
+    assert all(part.endswith(".") for part in words)
 
 
-def test_the_known_weak_key_of_a_real_test():
-    items = revised(real_study("hci", resampling={"replicates": 100})).items.set_index("item")
-    assert items.loc["A17", "verdict"] == "revise"
+@pytest.mark.parametrize(
+    ("name", "faulty"),
+    [("hci", ["A17"]), ("hci-retest", []), ("sat12", ["Item.32", "Item.12"])],
+)
+def test_the_keys_of_real_tests(name, faulty):
+    assert revision(real_study(name)).items.query("verdict != 'keep'")["item"].tolist() == faulty
