@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from analysis.errors import InputError
 from analysis.models.coding import ModelName
@@ -15,6 +15,7 @@ from analysis.models.curves import Curves
 from analysis.models.information import error_roots
 from analysis.models.kernel.layout import GRID_LIMIT, Solution
 from analysis.models.problem import WELL_CHOSEN, Problem
+from analysis.models.random_rows import random_rows
 from analysis.models.refit import Draws, Refitter
 from analysis.models.second_stage import Distractors, SecondStage
 from analysis.study import as_study
@@ -60,6 +61,11 @@ class Fit:
     def counts(self) -> NDArray[np.int64]:
         """How many chose each [item, option]."""
         return self.problem.counts
+
+    @property
+    def random(self) -> NDArray[np.float64]:
+        """Each response set's probability of being random. Only two stages allow for that."""
+        return 1 - self.problem.weights
 
     @property
     def parameters(self) -> int:
@@ -161,6 +167,7 @@ def fit(
     penalty: float | None = None,
     nodes: int | None = None,
     estimation: str | None = None,
+    random: ArrayLike | None = None,
 ) -> Fit:
     """Fit an item response model, with ability N(0, 1) and rising with the number correct.
 
@@ -174,8 +181,11 @@ def fit(
         penalty: The strength of a weak normal penalty on the slopes; 0 for none.
         nodes: The size of the ability grid; by default it is chosen to suit the test.
         estimation: For the nested logit. "two-stage" fits the 2PL and then the distractors,
-            within each class and wave. "joint" maximises one likelihood. Like `penalty` and
-            `nodes`, it defaults to the study's setting.
+            within each class and wave, and counts each row by its probability of not being
+            answered at random. "joint" maximises one likelihood, over all rows alike. Like
+            `penalty` and `nodes`, it defaults to the study's setting.
+        random: For two stages, each row's probability of being random, from 0 to below 1, where
+            it is already known. By default it is estimated; 0 counts every row in full.
 
     In R, for "joint", penalty 0 and 61 nodes: `mirt(data, 1, itemtype = "2PLNRM", key = key)`.
 
@@ -192,10 +202,10 @@ def fit(
         raise InputError(f'The model must be "2pl", "nominal" or "nested", not {model!r}.')
     if estimation not in ("two-stage", "joint"):
         raise InputError(f'The estimation must be "two-stage" or "joint", not {estimation!r}.')
-    in_stages = model == "nested" and estimation == "two-stage"
-    problem, solution = _maximise(study, "2pl" if in_stages else model, penalty, nodes)
-    if not in_stages:
-        return Fit(study, problem, solution, penalty)
+    if model != "nested" or estimation == "joint":
+        return Fit(study, *_maximise(study, model, penalty, nodes), penalty)
+    weights = 1 - np.asarray(random_rows(study) if random is None else random, float)
+    problem, solution = _maximise(study, "2pl", penalty, nodes, weights)
     moments, spans = problem.posteriors(solution, problem.refit_depth(solution) + 2)
     stage = SecondStage.of(study, problem, moments, spans, penalty)
     return Fit(
@@ -204,13 +214,13 @@ def fit(
 
 
 def _maximise(
-    study: Study, model: ModelName, penalty: float, nodes: int | None
+    study: Study, model: ModelName, penalty: float, nodes: int | None, weights: ArrayLike = 1.0
 ) -> tuple[Problem, Solution]:
     # A penalised first approach keeps rare options finite while abilities are still far off.
-    problem = Problem.of(study, model, max(penalty, 1.0), nodes or 48)
+    problem = Problem.of(study, model, max(penalty, 1.0), nodes or 48, weights)
     solution = problem.solve(problem.rough_start(), 0.3, precision=np.float32, max_passes=60)
     if penalty < 1:
-        problem = Problem.of(study, model, penalty, problem.grid.size)
+        problem = Problem.of(study, model, penalty, problem.grid.size, weights)
     if nodes:
         return problem, _refine(problem, solution, TOLERANCE)
     return _choose_grid(problem, solution)

@@ -43,7 +43,8 @@ class Likelihood:
         """The gradient is the sum over nodes of `by[curve, value, node] * residual[curve, node]`,
         and the information, were abilities known, that of `by * by * weight`.
 
-        This sets `plain`, the log-likelihood without the penalty, and the expected counts `chosen`.
+        This sets `plain`, the log-likelihood without the penalty, and the expected counts: `chosen`
+        [category, node] of answers, and `mass` [node] of response sets.
         """
         floor, slope, intercept = values.T[..., None]
         knows = key_chance(self.theta, slope, intercept).clip(1e-200, 1 - 1e-13)
@@ -52,7 +53,10 @@ class Likelihood:
         lookup = self.lookup()
         counts = np.empty(lookup.shape)
         self.plain, _ = kernel.expected_counts(lookup, self.grid, self.sample, self.weights, counts)
-        self.chosen = self.columns @ counts
+        self.chosen, self.mass = (
+            self.columns @ counts,
+            counts.sum(axis=0) / self.sample.rows.shape[1],
+        )
         rights, wrongs = self.chosen[self.sides]
         by = np.stack([np.ones_like(knows) / (1 - floor), knows * self.theta, knows], axis=1)
         residual = rights * (1 - right) / right - wrongs

@@ -23,7 +23,7 @@ from analysis.models import kernel
 from analysis.models.coding import SLOPE_SD
 from analysis.models.curves import Curves, from_average_wrong
 from analysis.models.kernel.layout import Grid, Sample, Totals, WrongAnswers, make_sample
-from analysis.models.posterior import group_distributions, summarise_posteriors
+from analysis.models.posterior import group_distributions
 from analysis.models.problem import Problem
 from analysis.study.data import CORRECT, Study
 
@@ -47,6 +47,7 @@ class SecondStage:
     sample: Sample
     answers: WrongAnswers
     counts: NDArray[np.int64]  # [item, option]
+    weights: NDArray[np.float64]  # in the order of the sample
     precision: float
 
     @classmethod
@@ -57,15 +58,16 @@ class SecondStage:
         sittings, theta = sittings_of(study), moments[:, 0]
         stratum = _strata(study, sittings, theta)
         sample = make_sample(first.rows, first.grid, spans, stratum)
-        codes, sittings, theta = (
-            study.codes[sample.order],
-            sittings[sample.order],
-            theta[sample.order],
+        codes, sittings, theta, weights = (
+            part[sample.order] for part in (study.codes, sittings, theta, first.weights)
         )
         wrong = codes > CORRECT
         standing = np.empty(codes.shape[::-1], np.float32)
         for item, chose in enumerate(np.ascontiguousarray(wrong.T)):
-            means = np.bincount(sittings, theta * chose) / np.bincount(sittings, chose).clip(1)
+            counted = weights * chose
+            means = np.bincount(sittings, theta * counted) / np.bincount(sittings, counted).clip(
+                1e-9
+            )
             standing[item] = theta - means[sittings]
         items = np.broadcast_to(np.arange(codes.shape[1], dtype=np.uint16), codes.shape)
         answers = WrongAnswers(
@@ -77,7 +79,7 @@ class SecondStage:
             _log_priors(first, moments, stratum),
         )
         precision = max(penalty * SLOPE_SD**-2, LEAST_PRECISION)
-        return cls(first.grid, sample, answers, first.counts, precision)
+        return cls(first.grid, sample, answers, first.counts, weights, precision)
 
     def solve(
         self,
@@ -87,8 +89,8 @@ class SecondStage:
         weights: NDArray | None = None,
         precision: DTypeLike = np.float64,
     ) -> Distractors:
-        """`lookup` has the first stage's log-probabilities, from any model of right and wrong."""
-        drawn = np.ones(len(self.sample.order)) if weights is None else weights[self.sample.order]
+        """`lookup` has the first stage's log-probabilities."""
+        drawn = self.weights if weights is None else self.weights * weights[self.sample.order]
         shape = (self.answers.stratum.max() + 1, len(self.counts), self.counts.shape[1] - 1)
         totals = kernel.add_up_wrong_answers(
             lookup.astype(precision), self.grid, self.sample, drawn.astype(precision),
@@ -120,24 +122,6 @@ class SecondStage:
         )
         intercepts = np.column_stack([keys.intercepts[:, 0], shared])
         return Curves("nested", keys.items, slopes, intercepts)
-
-
-def slopes_given(study: Study, right: NDArray, penalty: float) -> NDArray[np.float64]:
-    """Slopes [item, distractor] where the chance of the key is `right[item, node]`, from any model.
-
-    An item whose chances are NaN says nothing of ability.
-    """
-    first = Problem.of(study, "2pl", penalty, right.shape[1])
-    coding, grid = first.coding, first.grid
-    logs = np.zeros((coding.block_start[-1] + 1, grid.theta.size))  # the last row is for NONE
-    chances = np.array([right, 1 - right]).clip(1e-12)
-    logs[[coding.category_of[:, 0], coding.baseline_of], : grid.size] = np.nan_to_num(
-        np.log(chances)
-    )
-    lookup = logs[coding.row_categories].sum(axis=1)
-    moments, spans = summarise_posteriors(lookup, first.rows, grid.theta[0], grid.log_prior, 12.0)
-    stage = SecondStage.of(study, first, moments, spans, penalty)
-    return stage.slopes(stage.solve(lookup, 0.01))
 
 
 def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDArray) -> NDArray:

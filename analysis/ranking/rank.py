@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from analysis.core.copies import copied_rows
 from analysis.errors import InputError
 from analysis.models import Fit, fit
+from analysis.models.random_rows import random_rows
 from analysis.ranking.contrasts import compare_options, spread
 from analysis.ranking.density import density
 from analysis.ranking.order import Order
@@ -61,6 +62,7 @@ class Ranking(Order):
             "estimation": self.fit.estimation,
             "classes": 0 if study.classes is None else len(study.classes.unique().dropna()),
             "copied_rows": copied_rows(study),
+            "random_share": float(random_rows(study).mean()),
             "nodes": self.fit.nodes,
             "penalty": self.fit.penalty,
             "seed": study.settings.resampling.seed,

@@ -59,8 +59,8 @@ def resample(
     """The slopes of `settings.replicates` true refits. See `Draws` for what is drawn."""
     settings, running = settings or fit.study.settings.resampling, running or Running()
     draws = Draws.of(fit.study, settings)
-    sittings = hashlib.sha256(sittings_of(fit.study).data).hexdigest()
-    model = (fit.curves.model, fit.estimation, fit.penalty, fit.nodes, sittings)
+    rows = hashlib.sha256(np.append(sittings_of(fit.study), fit.random).data).hexdigest()
+    model = (fit.curves.model, fit.estimation, fit.penalty, fit.nodes, rows)
     scheme = (settings.seed, settings.scheme, draws.size)
     cache = Cache.keyed(fit.study.digest(), model, scheme, _CODE, enabled=running.cache)
 
