@@ -6,7 +6,6 @@ import analysis
 from analysis.cli.request import Request, analysing, describe
 from analysis.core.hidden_wording import publishable
 from analysis.output import OutputFolder, csv_text
-from analysis.study.data import MIN_GROUP
 
 
 @analysing
@@ -14,6 +13,7 @@ def fairness(request: Request) -> None:
     """Compare groups item by item in dif.csv, and write tables of fit and reliability."""
     from analysis.cli.cautions import named, warn
     from analysis.quality import blank_table
+    from analysis.quality.groups import FEWEST_TO_COMPARE
 
     folder = OutputFolder(request.out, "fairness", ["dif.csv"])
     describe(study := publishable(request.study()))
@@ -51,7 +51,7 @@ def fairness(request: Request) -> None:
     if untested:
         which = "No item could" if len(untested) == items else f"{named(untested)} could not"
         typer.echo(
-            f"{which} be tested: that takes {MIN_GROUP} students of each group who answered it, "
+            f"{which} be tested: that takes {FEWEST_TO_COMPARE} students of each group who answered it, "
             "some at equal scores and not all alike."
         )
     gaps = found.dif[~found.dif["tested"] & ~found.dif["item"].isin(untested)]

@@ -1,4 +1,4 @@
-"""Classical test theory: difficulty, discrimination, alpha, and correlations between items.
+"""Classical test theory: shares correct, alpha, and correlations between items.
 
 Every figure uses the respondents who answered the item, or both items of a pair.
 """
@@ -9,27 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from analysis.core.inference import adjust
-from analysis.quality.observed import FEWEST_IN_BIN
-from analysis.study.blanks import rest_scores, total_scores
+from analysis.core.totals import rest_scores
 from analysis.study.data import CORRECT, MISSING, Study
-
-EXTREME_SHARE = 0.27
 
 
 def pair_tables(codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """For items [i, j]: how many answered both, got both right, and got i right."""
-    tables = np.zeros((3, codes.shape[1], codes.shape[1]))
-    for part in np.array_split(codes, len(codes) // 50_000 + 1):
-        seen, right = part != MISSING, (part == CORRECT).astype(np.float32)
-        tables[1] += right.T @ right
-        if seen.all():
-            tables[0] += len(part)
-            tables[2] += right.sum(axis=0)[:, None]
-        else:
-            answered = seen.astype(np.float32)
-            tables[0] += answered.T @ answered
-            tables[2] += right.T @ answered
-    return tables[0], tables[1], tables[2]
+    seen, right = (codes != MISSING).astype(np.float32), (codes == CORRECT).astype(np.float32)
+    n, both, first = np.array([seen.T @ seen, right.T @ right, right.T @ seen], float)
+    return n, both, first
 
 
 def phi_matrix(codes: NDArray) -> NDArray[np.float64]:
@@ -120,30 +108,20 @@ def cronbach_alpha(study: Study) -> tuple[float, float, float]:
 
 @np.errstate(invalid="ignore", divide="ignore")
 def item_statistics(study: Study) -> pd.DataFrame:
-    """Each item's `difficulty` (share correct), `discrimination` (that share in the top 27% by
-    total score less the bottom 27%), correlation with the rest score, and `alpha_without` it.
-
-    An item that fewer than five answered has no row, unless the study is as small as that.
-    """
-    total, (covariance, used) = total_scores(study), _covariance(study)
-    bottom, top = np.quantile(total, [EXTREME_SHARE, 1 - EXTREME_SHARE])
+    """Each item's `share_correct`, its correlation with the score on the rest, and `alpha_without` it."""
+    covariance, used = _covariance(study)
     right, seen = study.codes == CORRECT, study.codes != MISSING
-
-    def share(sets: NDArray | slice) -> NDArray[np.float64]:
-        return right[sets].sum(axis=0) / seen[sets].sum(axis=0)
-
     own, without = np.diag(covariance), np.full(len(used), np.nan)
     summed = covariance.sum() - 2 * covariance.sum(axis=0) + own
     without[used] = _alpha(len(own) - 1, own.sum() - own, summed)
     columns = {
         "item": study.item_names,
-        "difficulty": share(slice(None)),
-        "discrimination": share(total >= top) - share(total <= bottom),
+        "respondents": seen.sum(axis=0),
+        "share_correct": right.sum(axis=0) / seen.sum(axis=0),
         "rest_correlation": [
             np.corrcoef(marks[sets], rest[sets])[0, 1] if sets.sum() > 1 else np.nan
             for marks, sets, rest in zip(right.T, seen.T, rest_scores(study), strict=True)
         ],
         "alpha_without": without,
     }
-    enough = used & (seen.sum(axis=0) >= min(FEWEST_IN_BIN, len(study)))
-    return pd.DataFrame(columns)[enough].reset_index(drop=True)
+    return pd.DataFrame(columns)

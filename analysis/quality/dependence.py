@@ -9,9 +9,10 @@ from scipy.special import expit
 
 from analysis.models import Fit
 from analysis.quality.classical import phi_matrix
-from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING
+from analysis.study.data import BLANK_WRONG, CORRECT, MISSING
 
 NOTABLE_Q3 = 0.2
+FEWEST_FOR_Q3 = 10  # students who answered both items
 REPLICAS = 39
 MOST_SETS = 3000
 NOTABLE_RATIO = 1.25
@@ -33,7 +34,7 @@ def q3(two_pl: Fit) -> pd.DataFrame:
     spread = n * (residuals.T**2 @ seen) - sums**2
     with np.errstate(invalid="ignore", divide="ignore"):
         matrix = (n * (residuals.T @ residuals) - sums * sums.T) / np.sqrt(spread * spread.T)
-    values, n = np.where(n >= MIN_GROUP, matrix, np.nan)[first, second], n[first, second]
+    values, n = np.where(n >= FEWEST_FOR_Q3, matrix, np.nan)[first, second], n[first, second]
     names = np.array(study.item_names, object)
     table = pd.DataFrame({"first": names[first], "second": names[second], "q3": values})
     notable = np.maximum(NOTABLE_Q3, 3 / np.sqrt(np.maximum(n, 1)))

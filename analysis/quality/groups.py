@@ -1,4 +1,4 @@
-"""Which groups can be compared, and on what matching score."""
+"""Which groups are compared, on what matching score, and how much each student counts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,33 +6,25 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import special
 
-from analysis.study.blanks import completed
-from analysis.study.data import MIN_GROUP, Study
+from analysis.core.disclosure import shareable
+from analysis.core.inference import chi2_tail, clustered_error, ratio_influence
+from analysis.core.totals import ability_bands, completed
+from analysis.study.data import Study
 
-
-def large_groups(study: Study) -> dict[str, NDArray[np.bool_]]:
-    """A mask for each group of ten students or more, the reference first."""
-    if study.groups is None:
-        return {}
-    masks = {name: np.asarray(study.groups == name) for name in study.groups.categories}
-    return {
-        name: mask
-        for name, mask in masks.items()
-        if len(np.unique(study.students[mask])) >= MIN_GROUP
-    }
+FEWEST_TO_COMPARE = 10  # students of each group
+BORROWED_FREEDOM = 20  # how much the test's average design effect counts beside an item's own
 
 
 @dataclass(frozen=True, eq=False)
 class GroupPair:
     """One wave's response sets from the reference group and one focal group."""
 
-    wave: str
-    reference: str
-    focal: str
+    labels: dict[str, str]  # wave, reference and focal
     study: Study
     is_focal: NDArray[np.bool_]
+    weights: NDArray[np.float64]
 
     @cached_property
     def marks(self) -> NDArray[np.float32]:
@@ -46,31 +38,59 @@ class GroupPair:
         """
         total = np.rint(self.marks[:, items].sum(axis=1)).astype(np.int64)
         group = self.study.settings.group
-        if group is None or group.quantiles is None:
-            return total
-        return np.searchsorted(
-            np.quantile(total, np.linspace(0, 1, group.quantiles + 1)[1:-1]), total
-        )
+        return ability_bands(total, 1, group.quantiles) if group and group.quantiles else total
 
-    def tally(self, strata: NDArray, values: NDArray) -> NDArray[np.float64]:
-        """Sum values [set, column] into [column, stratum, (reference, focal)]."""
-        cells, sets = 2 * strata + self.is_focal, np.arange(len(strata))
-        shape = (2 * strata.max() + 2, len(sets))
-        members = sparse.csr_array((np.ones(len(sets), np.float32), (cells, sets)), shape)
-        return (members @ values).T.reshape(values.shape[1], -1, 2).astype(float)
+    @np.errstate(divide="ignore", invalid="ignore")
+    def tally(self, strata: NDArray, answers: NDArray, width: int) -> tuple[NDArray, NDArray]:
+        """The weighted counts [stratum, (reference, focal), answer] of answers numbered from 0,
+        and their design effect with its degrees of freedom. A negative answer is left out.
 
-    def labels(self) -> dict[str, str]:
-        return {"wave": self.wave, "reference": self.reference, "focal": self.focal}
+        Classmates answer alike, so groups made of whole classes differ more by chance than groups
+        of separate students. The design effect is the ratio of the two variances.
+        """
+        weights, answers = self.weights * (answers >= 0), np.maximum(answers, 0)
+        places = (2 * strata + self.is_focal) * width + answers
+        counts = np.bincount(places, weights, 2 * width * (strata.max() + 1)).reshape(-1, 2, width)
+        if (classes := self.study.classes) is None:
+            return counts, np.array([1, np.inf])
+        shares = counts / np.maximum(counts.sum(axis=(1, 2), keepdims=True), 1e-12)
+        group = self.is_focal - shares[strata, 1].sum(axis=1)
+        excess = (np.eye(width)[answers] - shares.sum(axis=1)[strata]).T
+        sizes = weights * group**2
+        influence = ratio_influence(weights * group * excess, sizes)[1]
+        errors, freedom = clustered_error(influence, classes.codes + 1, sizes)
+        return counts, np.array([(errors**2).sum() / (influence**2).sum(), freedom[0]])
 
 
-def group_pairs(study: Study) -> Iterator[GroupPair]:
-    """Each large enough group against the reference, wave by wave."""
-    if study.groups is None or not len(study.groups.categories):
+def allow_for_classes(
+    chi2: NDArray, df: NDArray | int, designs: NDArray
+) -> tuple[NDArray, NDArray]:
+    """Each item's design effect, and the p of its chi-square given that (Rao and Scott, 1981).
+
+    A few classes fix one item's design effect poorly, so it is drawn towards the test's average.
+    """
+    own, freedom = np.transpose(designs)
+    known = np.isfinite(own * freedom)
+    if not known.any():
+        return np.ones(len(own)), chi2_tail(chi2, df)
+    own, freedom = np.where(known, [own, freedom], 0)
+    total = freedom + BORROWED_FREEDOM
+    effect = np.maximum((own * freedom + own[known].mean() * BORROWED_FREEDOM) / total, 1)
+    return effect, special.fdtrc(df, df * total, chi2 / df / effect)
+
+
+def group_pairs(study: Study, weights: NDArray | None = None) -> Iterator[GroupPair]:
+    """Each group against the reference, wave by wave, where both are large enough."""
+    study, weights = shareable(study), np.ones(len(study)) if weights is None else weights
+    if study.groups is None:
         return
-    reference = study.groups.categories[0]
-    for wave, part in study.by_wave().items():
-        masks = large_groups(part)
-        for focal, mask in masks.items():
-            if focal != reference and reference in masks:
-                both = mask | masks[reference]
-                yield GroupPair(wave, reference, focal, part.select(both), mask[both])
+    least = max(FEWEST_TO_COMPARE, study.settings.privacy.min_group)
+    reference, *others = study.groups.categories
+    for wave in [""] if study.waves is None else study.waves.categories:
+        in_wave = study.waves is None or study.waves == wave
+        for focal in others:
+            sides = [(study.groups == name) & in_wave for name in (reference, focal)]
+            if min(len(np.unique(study.students[side])) for side in sides) >= least:
+                both = sides[0] | sides[1]
+                labels = {"wave": wave, "reference": reference, "focal": focal}
+                yield GroupPair(labels, study.select(both), sides[1][both], weights[both])

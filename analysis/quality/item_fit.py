@@ -21,17 +21,16 @@ LEAST_EXPECTED = 5
 RAKING_ROUNDS = 8
 
 
-def grouped_chi_square(two_pl: Fit, sets: NDArray | slice = slice(None)) -> pd.DataFrame:
+def grouped_chi_square(two_pl: Fit) -> pd.DataFrame:
     """Chi-square over G ability groups of 100 or more, on G - 2 degrees of freedom, and its `v`.
 
     V is sqrt(chi2 / (df N)). The test treats estimated abilities as true, so with many respondents
     it rejects sound items; `s_x2` does not.
     """
-    theta, curves, rows = two_pl.abilities["theta"].to_numpy()[sets], two_pl.curves, []
-    everyone = ability_bands(theta, GROUP_SIZE)
-    for index, codes in enumerate(two_pl.study.codes[sets].T):
+    theta, curves, rows = two_pl.abilities["theta"].to_numpy(), two_pl.curves, []
+    for index, codes in enumerate(two_pl.study.codes.T):
         ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
-        groups = everyone if len(ability) == len(theta) else ability_bands(ability, GROUP_SIZE)
+        groups = ability_bands(ability, GROUP_SIZE)
         sizes = np.bincount(groups)
         chance = expit(curves.slopes[index, 0] * ability + curves.intercepts[index, 0])
         expected = np.bincount(groups, chance)

@@ -1,43 +1,34 @@
 """Run all the checks of fit, reliability and fairness, and keep their tables together."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from analysis.core.disclosure import shown, shown_sets
+from analysis.core.copies import copy_sets
+from analysis.core.disclosure import CLASS_RULE, Cells
 from analysis.core.inference import ALPHA
+from analysis.core.observed import observed_shares, option_shares
+from analysis.core.totals import earned
 from analysis.errors import InputError
 from analysis.models import Fit
 from analysis.models.draw import plausible_abilities
 from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
 from analysis.quality.dependence import q3
 from analysis.quality.dichotomous import compare_models, fit_3pl, fit_rasch
-from analysis.quality.dif import dif, reduce_instrument
+from analysis.quality.dif import answered_by_both, key_dif, linked_difficulties, remove_unfair
 from analysis.quality.distractor_dif import distractor_dif
-from analysis.quality.groups import large_groups
-from analysis.quality.item_fit import GROUP_SIZE, distractor_fit, grouped_chi_square, s_x2
-from analysis.quality.linking import linked_difficulties
-from analysis.quality.observed import observed_shares
-from analysis.study.blanks import (
-    ANSWERED,
-    NOT_GIVEN,
-    NOT_REACHED,
-    SKIPPED,
-    blank_kinds,
-    total_scores,
-)
-from analysis.study.data import MIN_GROUP, Study
+from analysis.quality.groups import FEWEST_TO_COMPARE, group_pairs
+from analysis.quality.item_fit import distractor_fit, grouped_chi_square, s_x2
+from analysis.study import Study, as_study
+from analysis.study.blanks import KINDS, blank_kinds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from analysis.plots.canvas import Ax
-
-EVERYONE = ""  # in a `group` column
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +42,6 @@ class Reliability:
     @property
     def negative_pairs(self) -> pd.DataFrame:
         return self.correlations[(self.correlations["phi"] < 0) & (self.correlations["p"] < ALPHA)]
-
-
-def _parts(study: Study) -> Iterator[tuple[str, str, NDArray[np.int64]]]:
-    """Each wave and group that may be described, with the positions of its response sets."""
-    positions, study = np.flatnonzero(shown_sets(study)), shown(study)
-    for wave, part in study.by_wave().items():
-        sets = positions if study.waves is None else positions[study.waves == wave]
-        if len(sets):
-            yield wave, EVERYONE, sets
-            yield from ((wave, name, sets[mask]) for name, mask in large_groups(part).items())
 
 
 def blank_table(study: Study) -> pd.DataFrame:
@@ -81,18 +62,14 @@ def blank_table(study: Study) -> pd.DataFrame:
     >>> blank_table(study)["not_reached"].tolist()
     [0, 0, 0, 0, 3, 3]
     """
-    kinds, tables = blank_kinds(study), []
-    names = {
-        "answered": ANSWERED,
-        "skipped": SKIPPED,
-        "not_reached": NOT_REACHED,
-        "not_given": NOT_GIVEN,
-    }
-    for wave, group, sets in _parts(study):
-        counts = {name: (kinds[sets] == kind).sum(axis=0) for name, kind in names.items()}
-        tables.append(
-            pd.DataFrame({"item": study.item_names, "wave": wave, "group": group, **counts})
+    cells = Cells(as_study(study))
+    kinds, names = blank_kinds(cells.study), cells.study.item_names
+    tables = [
+        pd.DataFrame({"item": names, "wave": wave, "group": group}).assign(
+            **{name: (kinds[sets] == kind).sum(axis=0) for kind, name in enumerate(KINDS)}
         )
+        for wave, _, group, sets in cells.slices("all", "group")
+    ]
     table = pd.concat(tables, ignore_index=True)
     blank = table["skipped"] + table["not_reached"]
     return table.assign(percent_blank=100 * blank / (blank + table["answered"]))
@@ -104,8 +81,9 @@ def reliability(study: Study) -> Reliability:
     alpha = k / (k - 1) * (1 - the sum of the k items' variances / the variance of their total)
 
     Each figure uses those who answered the item, or both items of a pair. A student's total is
-    equated to the whole test for items not given or not reached. Groups and waves of under ten have
-    no rows, and a few others may be left out so that they cannot be found by subtraction.
+    equated to the whole test for items not given or not reached. `upper_lower` is the share
+    correct in the strongest band of total score, about a fifth, less that in the weakest. The
+    figures by wave and group may leave out a few students, as docs/privacy.md explains.
 
     Args:
         study: As `load_study` returns it.
@@ -117,17 +95,22 @@ def reliability(study: Study) -> Reliability:
     >>> bool(0.7 < alpha["low"][0] < alpha["alpha"][0] < alpha["high"][0] < 0.95)
     True
     """
-    alphas, items, pairs = [], [], []
-    for wave, name, sets in _parts(study):
-        group = study.select(sets)
-        alphas.append((wave, name, len(group), total_scores(group).mean(), *cronbach_alpha(group)))
+    cells, alphas, items, pairs = Cells(as_study(study)), [], [], []
+    for wave, _, name, sets in cells.slices("all", "group"):
+        group = cells.study.select(sets)
+        alphas.append((wave, name, len(sets), cells.totals[sets].mean(), *cronbach_alpha(group)))
         items.append(item_statistics(group).assign(wave=wave, group=name))
         pairs.append(item_correlations(group).assign(wave=wave, group=name))
-    alpha = pd.DataFrame(
-        alphas, columns=["wave", "group", "respondents", "mean_score", "alpha", "low", "high"]
+    bands = (
+        option_shares(cells.study).query("correct and by == 'ability'").groupby(["item", "wave"])
     )
+    spread = (bands["share"].last() - bands["share"].first())[bands.size() > 1]
+    spread = spread.reset_index(name="upper_lower").assign(group="")
+    columns = ["wave", "group", "respondents", "mean_score", "alpha", "low", "high"]
     return Reliability(
-        alpha, pd.concat(items, ignore_index=True), pd.concat(pairs, ignore_index=True)
+        pd.DataFrame(alphas, columns=columns),
+        pd.concat(items).query("respondents >= @cells.floor").merge(spread, "left"),
+        pd.concat(pairs, ignore_index=True),
     )
 
 
@@ -137,8 +120,8 @@ class ModelFit:
     parameters: pd.DataFrame  # the 2PL's discrimination and difficulty, and the 3PL's guessing
     key_fit: pd.DataFrame
     distractor_fit: pd.DataFrame
-    grouped: pd.DataFrame  # chi-square in ability groups, overall and by `group`
-    observed: pd.DataFrame  # the share correct by ability, overall and by `group`
+    grouped: pd.DataFrame  # chi-square in ability groups, which flags nothing
+    observed: pd.DataFrame  # the share correct by ability
     q3: pd.DataFrame
 
     def plot(self, items: str | Iterable[str] | None = None, *, ax: "Ax" = None) -> "Figure":
@@ -165,26 +148,18 @@ def model_fit(nested: Fit, two_pl: Fit) -> ModelFit:
     >>> checks.models["model"].tolist(), int(checks.key_fit["flagged"].sum())
     (['Rasch', '2PL', '3PL'], 0)
     """
+    if not (isinstance(nested, Fit) and isinstance(two_pl, Fit)):
+        raise InputError('`model_fit` needs two fits: `fit(study)` and `fit(study, "2pl")`.')
     study, three_pl = nested.study, fit_3pl(two_pl)
-    theta = plausible_abilities(two_pl, np.random.default_rng(study.settings.resampling.seed))
-    keys = {item.name: item.options[0] for item in study.items}
-    grouped, observed = [], []
-    positions = np.flatnonzero(shown_sets(study))
-    groups = {name: positions[mask] for name, mask in large_groups(shown(study)).items()}
-    for name, sets in ({EVERYONE: np.arange(len(study))} | groups).items():
-        grouped.append(grouped_chi_square(two_pl, sets).assign(group=name))
-        size = len(sets)
-        least = max(min(GROUP_SIZE, size // 5), size // 15, MIN_GROUP)
-        shares = observed_shares(study.select(sets), theta[sets], least)
-        observed.append(shares[shares["option"] == shares["item"].map(keys)].assign(group=name))
+    theta = plausible_abilities(nested, np.random.default_rng(study.settings.resampling.seed))
     parameters = two_pl.table()[["item", "discrimination", "difficulty"]]
     return ModelFit(
         compare_models(fit_rasch(study, two_pl.nodes), two_pl, three_pl),
         parameters.assign(guessing=three_pl.items["guessing"]),
         s_x2(two_pl),
         distractor_fit(nested),
-        pd.concat(grouped, ignore_index=True),
-        pd.concat(observed, ignore_index=True),
+        grouped_chi_square(two_pl),
+        observed_shares(study, theta).query("correct"),
         q3(two_pl),
     )
 
@@ -206,7 +181,7 @@ class Fairness:
     def plot(
         self, focal: str | None = None, wave: str | None = None, *, ax: "Ax" = None
     ) -> "Figure":
-        """Each item in one focal group and wave, the first by default, against the reference."""
+        """Each item's delta in one focal group and wave, the first by default."""
         from analysis import plots
 
         return plots.group_difficulties(self, focal, wave, ax=ax)
@@ -216,18 +191,19 @@ class Fairness:
 
 
 def fairness(study: Study) -> Fairness:
-    """Compare each group of ten or more with the reference, in each wave.
+    """Compare each large enough group with the reference, in each wave.
 
     delta = -2.35 ln(the Mantel-Haenszel odds ratio of being right, reference against focal, among
     students of equal total score). A blank leaves a student out of its item, whatever its cause.
     Where answers are missing the total is equated to the whole test, so that a group that ran out
-    of time, or had a shorter form, is not matched with weaker students.
+    of time, or had a shorter form, is not matched with weaker students. A row counts for less if it
+    may be random or a copy, and the p-values allow for classmates answering alike.
 
     Args:
         study: A study with a `group`.
 
     `dif` for the keys and `distractors` for the wrong answers, each saying what was `tested` and
-    `flagged`; each group's linked `difficulties`; and the items `removed` until none is flagged,
+    `flagged`; each group's Rasch `difficulties`; and the items `removed` until none is flagged,
     with the groups' `gaps` before and after.
 
     >>> from dataclasses import replace
@@ -237,16 +213,57 @@ def fairness(study: Study) -> Fairness:
     >>> fairness(study).dif.query("flagged")[["item", "favours"]].to_numpy().tolist()
     [['Q1', 'day']]
     """
+    cells = Cells(study := as_study(study))
     if study.groups is None:
         raise InputError(
             "Fairness needs groups. Name their column with --group, or `group` in the study."
         )
-    table = dif(study)
-    if table.empty:
+    if cells.study.groups is None:
+        raise InputError(f"Each of these groups is one class. {CLASS_RULE}")
+    copies = copy_sets(study)
+    pairs = list(group_pairs(study, 1 / np.bincount(copies)[copies]))
+    if not pairs:
         raise InputError(
-            f"Fairness needs the reference group and one other with {MIN_GROUP} students or more "
-            "in the same wave. Check --group and --reference."
+            "Fairness needs the reference group and one other with "
+            f"{max(FEWEST_TO_COMPARE, cells.floor)} students or more in the same wave. "
+            "Check --group and --reference."
         )
-    return Fairness(
-        table, distractor_dif(study), linked_difficulties(study, table), *reduce_instrument(study)
-    )
+    marks = 100 * earned(cells.study.codes, blank_kinds(cells.study))
+    members = {(wave, group): sets for wave, _, group, sets in cells.slices("group")}
+    tables = []
+    for pair in pairs:
+        tests, difficulties = key_dif(pair), linked_difficulties(pair)
+        removed = remove_unfair(pair, tests)
+        wave, *names = pair.labels.values()
+        sides = [members.get((wave, name), []) for name in names]
+        shares = _shares_correct(
+            [pd.DataFrame(cells.study.select(sets).scored()) for sets in sides], cells.floor
+        )
+        kept, gaps = ~tests["item"].isin(removed["item"]), {}
+        for when, items in (("before", True), ("after", kept)):
+            reference, focal = (
+                pd.DataFrame(marks[sets][:, answered_by_both(pair) & items], dtype=float).mean(
+                    axis=1
+                )
+                for sets in sides
+            )
+            gaps[f"gap_{when}"] = focal.mean() - reference.mean()
+            gaps[f"se_{when}"] = np.hypot(focal.sem(), reference.sem())
+        tables.append(
+            (
+                tests.assign(**shares, lord_l=difficulties.pop("lord_l")),
+                distractor_dif(pair),
+                difficulties,
+                removed,
+                pd.DataFrame([pair.labels | gaps | {"items_after": kept.sum()}]),
+            )
+        )
+    return Fairness(*(pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)))
+
+
+def _shares_correct(sides: list[pd.DataFrame], floor: int) -> dict[str, pd.Series]:
+    """Each group's share correct, and phi: the correlation of being focal with being right."""
+    reference, focal = (side.mean().where(side.count() >= floor) for side in sides)
+    both = pd.concat(sides)
+    spread = np.sqrt(sides[0].count() * sides[1].count()) / both.count() / both.std(ddof=0)
+    return {"phi": (focal - reference) * spread, "share_reference": reference, "share_focal": focal}

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from analysis.study.data import MISSING, Study
 
 ANSWERED, SKIPPED, NOT_REACHED, NOT_GIVEN = range(4)
+KINDS = "answered", "skipped", "not_reached", "not_given"
 FEWEST_ALIKE = 5  # response sets, before what they all leave blank says anything
 FEWEST_IN_CLASS = 10  # fewer students may all skip one item by chance
 FORM_SHARE = 0.03  # of a wave
