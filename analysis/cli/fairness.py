@@ -51,8 +51,8 @@ def fairness(request: Request) -> None:
     if untested:
         which = "No item could" if len(untested) == items else f"{named(untested)} could not"
         typer.echo(
-            f"{which} be tested: that takes {FEWEST_TO_COMPARE} students of each group who answered it, "
-            "some at equal scores and not all alike."
+            f"{which} be tested: that takes {FEWEST_TO_COMPARE} students of each group who "
+            "answered it, some at equal scores and not all alike."
         )
     gaps = found.dif[~found.dif["tested"] & ~found.dif["item"].isin(untested)]
     if len(gaps):

@@ -15,9 +15,11 @@ from analysis.study.data import CORRECT, MISSING, Study
 
 def pair_tables(codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """For items [i, j]: how many answered both, got both right, and got i right."""
-    seen, right = (codes != MISSING).astype(np.float32), (codes == CORRECT).astype(np.float32)
-    n, both, first = np.array([seen.T @ seen, right.T @ right, right.T @ seen], float)
-    return n, both, first
+    tables = np.zeros((3, codes.shape[1], codes.shape[1]))
+    for part in np.array_split(codes, len(codes) // 50_000 + 1):  # in parts, to bound the memory
+        seen, right = np.array([part != MISSING, part == CORRECT], np.float32)
+        tables += seen.T @ seen, right.T @ right, right.T @ seen
+    return tables[0], tables[1], tables[2]
 
 
 def phi_matrix(codes: NDArray) -> NDArray[np.float64]:
@@ -108,7 +110,7 @@ def cronbach_alpha(study: Study) -> tuple[float, float, float]:
 
 @np.errstate(invalid="ignore", divide="ignore")
 def item_statistics(study: Study) -> pd.DataFrame:
-    """Each item's `share_correct`, its correlation with the score on the rest, and `alpha_without` it."""
+    """Each item's `share_correct`, its `rest_correlation`, and the `alpha_without` it."""
     covariance, used = _covariance(study)
     right, seen = study.codes == CORRECT, study.codes != MISSING
     own, without = np.diag(covariance), np.full(len(used), np.nan)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from analysis.models import Fit
+from analysis.models.curves import key_chance
 from analysis.quality.classical import phi_matrix
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING
 
@@ -27,7 +27,7 @@ def q3(two_pl: Fit) -> pd.DataFrame:
     study, curves = two_pl.study, two_pl.curves
     theta = two_pl.abilities["theta"].to_numpy()[:, None]
     seen = (study.codes != MISSING).astype(float)
-    chance = expit(theta * curves.slopes[:, 0] + curves.intercepts[:, 0])
+    chance = key_chance(theta, curves.slopes[:, 0], curves.intercepts[:, 0])
     residuals = ((study.codes == CORRECT) - np.nan_to_num(chance)) * seen
     first, second = np.triu_indices(len(study.items), 1)
     n, sums = seen.T @ seen, residuals.T @ seen

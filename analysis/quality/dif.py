@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.inference import ALPHA, adjust, normal_above
-from analysis.quality.dichotomous import fit_rasch
+from analysis.models.dichotomous import fit_rasch
 from analysis.quality.groups import FEWEST_TO_COMPARE, GroupPair, allow_for_classes
 from analysis.study.data import CORRECT, MISSING
 
@@ -95,8 +95,9 @@ def key_dif(pair: GroupPair, items: NDArray | slice = slice(None)) -> pd.DataFra
 
 
 def linked_difficulties(pair: GroupPair) -> pd.DataFrame:
-    """Each group's own Rasch difficulties in logits, on the reference's scale, and Lord's L, which
-    is their difference on delta's scale. It is positive where the item is harder for the focal group.
+    """Each group's own Rasch difficulties, in logits on the reference group's scale.
+
+    Lord's L is their difference on delta's scale, positive where the focal group finds it harder.
     """
     fits = [fit_rasch(pair.study.select(side)) for side in (~pair.is_focal, pair.is_focal)]
     reference, focal = (fit.items["difficulty"].where(answered_by_both(pair)) for fit in fits)

@@ -58,7 +58,8 @@ class GroupPair:
         excess = (np.eye(width)[answers] - shares.sum(axis=1)[strata]).T
         sizes = weights * group**2
         influence = ratio_influence(weights * group * excess, sizes)[1]
-        errors, freedom = clustered_error(influence, classes.codes + 1, sizes)
+        alone = len(classes.categories) + np.arange(len(classes))  # where the class is unknown
+        errors, freedom = clustered_error(influence, np.where(classes.isna(), alone, classes.codes), sizes)
         return counts, np.array([(errors**2).sum() / (influence**2).sum(), freedom[0]])
 
 

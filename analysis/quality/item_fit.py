@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from analysis.core.inference import ALPHA, adjust, chi2_tail
 from analysis.core.totals import ability_bands
 from analysis.models import Fit
-from analysis.models.draw import replica
+from analysis.models.curves import key_chance
 from analysis.models.estimate import WELL_CHOSEN
 from analysis.models.second_stage import sittings_of
 from analysis.study.data import CORRECT, MISSING
@@ -32,7 +31,7 @@ def grouped_chi_square(two_pl: Fit) -> pd.DataFrame:
         ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
         groups = ability_bands(ability, GROUP_SIZE)
         sizes = np.bincount(groups)
-        chance = expit(curves.slopes[index, 0] * ability + curves.intercepts[index, 0])
+        chance = key_chance(ability, curves.slopes[index, 0], curves.intercepts[index, 0])
         expected = np.bincount(groups, chance)
         chi2 = (
             (np.bincount(groups, right) - expected) ** 2 / (expected * (1 - expected / sizes))

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from analysis.core.copies import copy_sets
+from analysis.core.copies import copy_weights
 from analysis.core.disclosure import CLASS_RULE, Cells
 from analysis.core.inference import ALPHA
 from analysis.core.observed import observed_shares, option_shares
 from analysis.core.totals import earned
 from analysis.errors import InputError
 from analysis.models import Fit
-from analysis.models.draw import plausible_abilities
 from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
 from analysis.quality.dependence import q3
-from analysis.quality.dichotomous import compare_models, fit_3pl, fit_rasch
+from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
 from analysis.quality.dif import answered_by_both, key_dif, linked_difficulties, remove_unfair
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.quality.groups import FEWEST_TO_COMPARE, group_pairs
@@ -151,7 +150,7 @@ def model_fit(nested: Fit, two_pl: Fit) -> ModelFit:
     if not (isinstance(nested, Fit) and isinstance(two_pl, Fit)):
         raise InputError('`model_fit` needs two fits: `fit(study)` and `fit(study, "2pl")`.')
     study, three_pl = nested.study, fit_3pl(two_pl)
-    theta = plausible_abilities(nested, np.random.default_rng(study.settings.resampling.seed))
+    theta = nested.plausible_abilities(np.random.default_rng(study.settings.resampling.seed))
     parameters = two_pl.table()[["item", "discrimination", "difficulty"]]
     return ModelFit(
         compare_models(fit_rasch(study, two_pl.nodes), two_pl, three_pl),
@@ -220,8 +219,8 @@ def fairness(study: Study) -> Fairness:
         )
     if cells.study.groups is None:
         raise InputError(f"Each of these groups is one class. {CLASS_RULE}")
-    copies = copy_sets(study)
-    pairs = list(group_pairs(study, 1 / np.bincount(copies)[copies]))
+    as_given = study.settings.model.estimation == "joint"
+    pairs = list(group_pairs(study, None if as_given else copy_weights(study)))
     if not pairs:
         raise InputError(
             "Fairness needs the reference group and one other with "
@@ -233,37 +232,24 @@ def fairness(study: Study) -> Fairness:
     tables = []
     for pair in pairs:
         tests, difficulties = key_dif(pair), linked_difficulties(pair)
-        removed = remove_unfair(pair, tests)
-        wave, *names = pair.labels.values()
+        removed, (wave, *names) = remove_unfair(pair, tests), pair.labels.values()
         sides = [members.get((wave, name), []) for name in names]
-        shares = _shares_correct(
-            [pd.DataFrame(cells.study.select(sets).scored()) for sets in sides], cells.floor
-        )
-        kept, gaps = ~tests["item"].isin(removed["item"]), {}
-        for when, items in (("before", True), ("after", kept)):
-            reference, focal = (
-                pd.DataFrame(marks[sets][:, answered_by_both(pair) & items], dtype=float).mean(
-                    axis=1
-                )
-                for sets in sides
-            )
+        shares = _shares_correct([cells.study.select(sets) for sets in sides], cells.floor)
+        tests = tests.assign(**shares, lord_l=difficulties.pop("lord_l"))
+        kept, shared = ~tests["item"].isin(removed["item"]), answered_by_both(pair)
+        gaps = pd.DataFrame([pair.labels]).assign(items_after=kept.sum())
+        for when, items in (("before", shared), ("after", shared & kept)):
+            reference, focal = (pd.DataFrame(marks[sets][:, items]).mean(axis=1) for sets in sides)
             gaps[f"gap_{when}"] = focal.mean() - reference.mean()
             gaps[f"se_{when}"] = np.hypot(focal.sem(), reference.sem())
-        tables.append(
-            (
-                tests.assign(**shares, lord_l=difficulties.pop("lord_l")),
-                distractor_dif(pair),
-                difficulties,
-                removed,
-                pd.DataFrame([pair.labels | gaps | {"items_after": kept.sum()}]),
-            )
-        )
+        tables.append((tests, distractor_dif(pair), difficulties, removed, gaps))
     return Fairness(*(pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)))
 
 
-def _shares_correct(sides: list[pd.DataFrame], floor: int) -> dict[str, pd.Series]:
+def _shares_correct(groups: list[Study], floor: int) -> dict[str, pd.Series]:
     """Each group's share correct, and phi: the correlation of being focal with being right."""
+    sides = [pd.DataFrame(group.scored()) for group in groups]
     reference, focal = (side.mean().where(side.count() >= floor) for side in sides)
     both = pd.concat(sides)
-    spread = np.sqrt(sides[0].count() * sides[1].count()) / both.count() / both.std(ddof=0)
-    return {"phi": (focal - reference) * spread, "share_reference": reference, "share_focal": focal}
+    scale = np.sqrt(sides[0].count() * sides[1].count()) / both.count() / both.std(ddof=0)
+    return {"phi": (focal - reference) * scale, "share_reference": reference, "share_focal": focal}
