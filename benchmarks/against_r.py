@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,10 @@ from analysis.models import fit
 from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
 from analysis.models.draw import draw_study, random_curves
 from analysis.models.estimate import WELL_CHOSEN
-from analysis.quality import classical, item_fit
+from analysis.quality import classical, fairness, item_fit
 from analysis.quality.dependence import q3
-from analysis.quality.dif import dif
-from analysis.quality.distractor_dif import distractor_dif
 from analysis.study.data import MISSING, Item, Study, study_from_codes
+from analysis.study.settings import Model
 from benchmarks.real_data import AS_MIRT, real_study
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
@@ -54,7 +54,9 @@ def our_answers(study: Study, square: list[list[int]]) -> dict[str, object]:
     two_pl = fit(study, "2pl", 0, 61)
     rasch, three_pl, keys = fit_rasch(study), fit_3pl(two_pl), two_pl.table(se=True)
     items, pairs = classical.item_statistics(study), classical.item_correlations(study)
-    by_group, by_score = dif(study), item_fit.s_x2(two_pl)
+    unweighted = study.settings.model_copy(update={"model": Model(estimation="joint")})
+    groups = fairness(replace(study, settings=unweighted, classes=None))
+    by_group, by_score = groups.dif, item_fit.s_x2(two_pl)
 
     def gaps(slopes: np.ndarray, with_key: bool) -> np.ndarray:
         common = np.where(nested.problem.counts >= WELL_CHOSEN, slopes, np.nan)
@@ -86,13 +88,14 @@ def our_answers(study: Study, square: list[list[int]]) -> dict[str, object]:
         "s_x2_p": by_score["p"],
         "q3": q3(two_pl)["q3"],
         "alpha": classical.cronbach_alpha(study)[0],
-        **{name: items[name] for name in ("alpha_without", "difficulty", "rest_correlation")},
+        **{name: items[name] for name in ("alpha_without", "rest_correlation")},
+        "difficulty": items["share_correct"],
         **{name: pairs[name] for name in ("phi", "tetrachoric")},
         **{name: by_group[name] for name in ("delta_mh", "delta_se", "lord_l")},
         "mh_p": by_group["p"],
         "mh_p_adjusted": by_group["p_adjusted"],
         "group_phi": by_group["phi"],
-        "distractor_chi_square": distractor_dif(study)["chi2"],
+        "distractor_chi_square": groups.distractors["chi2"],
         "bowker": bowker(np.array(square))[:3],
     }
 

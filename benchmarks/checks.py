@@ -18,7 +18,6 @@ from analysis.learning.calibrate import calibration_of
 from analysis.models import Curves, fit
 from analysis.models.draw import draw_codes, draw_study, random_curves
 from analysis.quality.dependence import dimensionality
-from analysis.quality.dif import dif, reduce_instrument
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.quality.item_fit import distractor_fit, grouped_chi_square, s_x2
 from analysis.quality.screening import doubtful_keys, many_copies, weak_keys

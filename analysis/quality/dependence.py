@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from analysis.models import Fit
 from analysis.models.curves import key_chance
 from analysis.quality.classical import phi_matrix
-from analysis.study.data import BLANK_WRONG, CORRECT, MISSING
+from analysis.study.data import CORRECT, MISSING
 
 NOTABLE_Q3 = 0.2
 FEWEST_FOR_Q3 = 10  # students who answered both items
@@ -73,14 +73,12 @@ def dimensionality(fit: Fit) -> Dimensionality:
     rng = np.random.default_rng(fit.study.settings.resampling.seed)
     sets = rng.permutation(len(fit.study))[:MOST_SETS]
     observed = fit.study.codes[sets]
-    slopes, intercepts = np.array([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]], "f4")
     mean, se = fit.abilities.to_numpy()[sets].T
 
-    def right_and_wrong() -> NDArray[np.int8]:  # quicker than `draw.replica`, which picks options
-        theta = rng.normal(mean, se).astype(np.float32)[:, None]
-        chance = (1 + np.tanh((theta * slopes + intercepts) / 2)) / 2
-        wrong = rng.random(chance.shape, np.float32) > chance
-        return np.where(observed == MISSING, observed, wrong * np.int8(BLANK_WRONG))
+    def right_and_wrong() -> NDArray[np.int8]:  # quicker than `Curves.draw`, which picks options
+        theta = rng.normal(mean, se)[:, None]
+        chance = key_chance(theta, fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0])
+        return np.where(observed == MISSING, observed, rng.random(chance.shape) > chance)
 
     def largest(codes: NDArray) -> NDArray:
         return np.linalg.eigvalsh(np.nan_to_num(phi_matrix(codes)))[::-1][:8]

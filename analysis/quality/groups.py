@@ -59,7 +59,9 @@ class GroupPair:
         sizes = weights * group**2
         influence = ratio_influence(weights * group * excess, sizes)[1]
         alone = len(classes.categories) + np.arange(len(classes))  # where the class is unknown
-        errors, freedom = clustered_error(influence, np.where(classes.isna(), alone, classes.codes), sizes)
+        errors, freedom = clustered_error(
+            influence, np.where(classes.isna(), alone, classes.codes), sizes
+        )
         return counts, np.array([(errors**2).sum() / (influence**2).sum(), freedom[0]])
 
 

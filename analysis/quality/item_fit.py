@@ -105,10 +105,11 @@ def _with_rest_scores(fit: Fit) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
     """
     codes, grid = fit.study.codes, fit.problem.grid
     right = codes == CORRECT
-    incomplete = np.flatnonzero((codes == MISSING).any(axis=1))
-    if len(incomplete):
-        drawn = replica(fit, np.random.default_rng(fit.study.settings.resampling.seed), incomplete)
-        right[incomplete] |= (codes[incomplete] == MISSING) & (drawn == CORRECT)
+    if (blank := codes == MISSING).any():
+        rng = np.random.default_rng(fit.study.settings.resampling.seed)
+        right |= blank & (
+            fit.curves.draw(fit.plausible_abilities(rng), rng.random(codes.shape)) == CORRECT
+        )
     total, chance = right.sum(axis=1), fit.curves.probabilities(grid.theta[0])
     chance = np.insert(chance, 1, 1 - chance[:, CORRECT], axis=1)
     joints = _by_rest_score(chance, np.exp(grid.log_prior[0]))
