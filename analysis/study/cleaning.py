@@ -169,8 +169,11 @@ def _code(
         apart = {spelling(tidy(o), reading.kind) for o in [*settings.unranked, OTHER_COMBINATION]}
         unranked = tuple(option for option in wrong if spelling(option, reading.kind) in apart)
         unchosen = tuple(sorted(set(reading.declared) - {*wrong, *reading.keys}, key=natural))
+        cluster = clusters.get(reading.item)
         items.append(
-            Item(reading.item, reading.keys, wrong, unranked, unchosen, clusters.get(reading.item))
+            Item(
+                reading.item, reading.keys, wrong, unranked, unchosen, cluster, maths=settings.maths
+            )
         )
         code_of = dict.fromkeys(reading.keys, CORRECT) | {o: n for n, o in enumerate(wrong, 1)}
         lookup = [code_of.get(label, MISSING) for label in cells.labels]

@@ -31,11 +31,19 @@ class Item:
     text: str = ""  # the question's wording
     option_texts: tuple[tuple[str, str], ...] = ()  # (option, its wording)
     misconceptions: tuple[tuple[str, str], ...] = ()  # (option, label), once for each of its labels
+    maths: bool = False  # whether $...$ in the wording is TeX
+    # Where wording is hidden: (label shown, digest of the real words). "" stands for the name.
+    fingerprints: tuple[tuple[str, str], ...] = ()
 
     @property
     def options(self) -> tuple[str, ...]:
         """The key, with several accepted answers as one label, and then the distractors."""
         return (" / ".join(self.keys), *self.distractors)
+
+    def fingerprint(self, option: str = "") -> str:
+        """Equal for the same option of the same item, whether or not its wording is hidden."""
+        words = json.dumps([self.name, option]).encode()
+        return dict(self.fingerprints).get(option) or hashlib.sha256(words).hexdigest()[:16]
 
     def relabelled(self, labels: dict[str, str]) -> "Item":
         """The same item, with other labels for some of its options."""

@@ -78,6 +78,10 @@ def test_no_wording_is_left_when_it_names_items_and_options():
     assert (public.codes == study.codes).all()
 
 
+def test_items_know_whether_their_wording_has_maths(frame):
+    assert [load_study(frame, KEY, maths=on).items[0].maths for on in (None, True)] == [False, True]
+
+
 def test_an_answer_may_have_several_labels(tmp_path, frame):
     rows = "item,option,text,label\nQ1,B,Heavy,Weight; Size\nQ1,B,,Speed\nQ1,B,Heavy,Size\n"
     item = load_study(frame, KEY, text=write(tmp_path / "text.csv", rows)).items[0]
