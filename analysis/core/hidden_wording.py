@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.core.disclosure import shareable
-from analysis.study.data import Study
+from analysis.study.data import Item, Study
 from analysis.study.labels import listing
 from analysis.study.marks import is_code
 
@@ -27,7 +27,7 @@ def withhold_one_offs(study: Study, known: Container[tuple[str, str]] = ()) -> S
     declared, items = study.settings.options, []
     for item, cells in zip(study.items, study.codes.T, strict=True):
         stated = item.name in declared if isinstance(declared, dict) else bool(declared)
-        listed = dict(item.option_texts + item.misconceptions)
+        listed = dict(item.option_texts + item.misconceptions + item.fingerprints)
         labels = {
             option: f"(rare answer {code})"
             for code, option in enumerate(item.distractors, start=1)
@@ -43,7 +43,7 @@ def neutral_labels(study: Study) -> tuple[dict[str, str], dict[str, dict[str, st
 
     The first mapping is name -> neutral name, and the second name -> option -> neutral option.
     """
-    if study.settings.show_text:
+    if study.settings.show_text or study.items[0].fingerprints:  # the latter are hidden already
         return {}, {}
     names = {
         name: f"#{number}"
@@ -61,8 +61,8 @@ def neutral_labels(study: Study) -> tuple[dict[str, str], dict[str, dict[str, st
 def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     """The `shareable` study, under labels that may be published.
 
-    One study's statistics see only codes, so they may as well start from this. Whatever matches
-    two sources must match their real words first, and have its results `relabelled`.
+    One study's statistics see only codes, so they may as well start from this. Two sources are
+    matched by the `fingerprints` of their real words, never by these labels.
     """
     study = withhold_one_offs(study, known)
     names, options = neutral_labels(study)
@@ -75,16 +75,23 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
             note = note.replace(listing([name]), neutral)
         return note
 
-    items = [
-        replace(i.relabelled(options.get(i.name, {})), name=named(i.name)) for i in study.items
-    ]
+    def hidden(item: Item) -> Item:
+        """Its fingerprints let a calibration or another study be matched by the real words."""
+        labels, every = (
+            options.get(item.name, {}),
+            ("", *item.keys, *item.distractors, *item.unchosen),
+        )
+        prints = tuple((labels.get(option, option), item.fingerprint(option)) for option in every)
+        return replace(item.relabelled(labels), name=named(item.name), fingerprints=prints)
+
+    items = study.items if study.settings.show_text else tuple(map(hidden, study.items))
     set_aside = {named(item): why for item, why in study.cleaning.set_aside.items()}
     notes = tuple(map(unquoted, study.cleaning.notes))
     clusters = {name: list(map(named, some)) for name, some in study.settings.clusters.items()}
     stated = {"examples": study.settings.examples.renamed(named), "clusters": clusters}
     settings = study.settings.model_copy(update=stated)
     cleaning = replace(study.cleaning, set_aside=set_aside, notes=notes)
-    return shareable(replace(study, items=tuple(items), settings=settings, cleaning=cleaning))
+    return shareable(replace(study, items=items, settings=settings, cleaning=cleaning))
 
 
 def relabelled(source: Any, study: Study) -> Any:

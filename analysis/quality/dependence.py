@@ -69,9 +69,9 @@ class Dimensionality:
 
 
 def dimensionality(fit: Fit) -> Dimensionality:
-    """Each replica is drawn for a sample of the real students, and has their blanks."""
+    """Each replica is drawn for a sample of the rows that are not random, and has their blanks."""
     rng = np.random.default_rng(fit.study.settings.resampling.seed)
-    sets = rng.permutation(len(fit.study))[:MOST_SETS]
+    sets = rng.permutation(np.flatnonzero(rng.random(len(fit.study)) >= fit.random))[:MOST_SETS]
     observed = fit.study.codes[sets]
     mean, se = fit.abilities.to_numpy()[sets].T
 

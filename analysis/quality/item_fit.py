@@ -68,11 +68,13 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     """The same test among wrong answers: at each total score, are they shared out as fitted?
 
     Distractors with fewer than 20 choosers are pooled. A two-stage fit lets each class and wave
-    have its own favourites, and so does this test.
+    have its own favourites, and so does this test. Like the fit, it leaves out random rows, each
+    by lot with its probability of being one.
     """
     sittings, rows = sittings_of(nested.study) * (nested.estimation == "two-stage"), []
+    earnest = np.random.default_rng(0).random(len(sittings)) >= nested.random
     for codes, rest, joint in _with_rest_scores(nested):
-        wrong, width = codes > CORRECT, joint.shape[1] - 2
+        wrong, width = earnest & (codes > CORRECT), joint.shape[1] - 2
         chosen, rest, chance = codes[wrong] - 1, rest[wrong], joint[:, 2:]
         observed = np.bincount(rest * width + chosen, minlength=chance.size).reshape(chance.shape)
         if sittings.any() and wrong.any():

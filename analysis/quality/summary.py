@@ -14,9 +14,10 @@ from analysis.core.observed import observed_shares, option_shares
 from analysis.core.totals import earned
 from analysis.errors import InputError
 from analysis.models import Fit
+from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
+from analysis.models.random_rows import random_rows
 from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
 from analysis.quality.dependence import q3
-from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
 from analysis.quality.dif import answered_by_both, key_dif, linked_difficulties, remove_unfair
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.quality.groups import FEWEST_TO_COMPARE, group_pairs
@@ -219,8 +220,9 @@ def fairness(study: Study) -> Fairness:
         )
     if cells.study.groups is None:
         raise InputError(f"Each of these groups is one class. {CLASS_RULE}")
-    as_given = study.settings.model.estimation == "joint"
-    pairs = list(group_pairs(study, None if as_given else copy_weights(study)))
+    unweighted = study.settings.model.estimation == "joint"  # which is to agree with R
+    weights = None if unweighted else copy_weights(study) * (1 - random_rows(study))
+    pairs = list(group_pairs(study, weights))
     if not pairs:
         raise InputError(
             "Fairness needs the reference group and one other with "
