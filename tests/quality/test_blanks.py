@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from analysis import simulate
+from analysis.core.totals import ability_bands, rest_scores, total_scores
 from analysis.quality import blank_table
-from analysis.study.blanks import not_given, rest_scores, total_scores
+from analysis.study.blanks import not_given
 from analysis.study.data import MISSING
 
 ITEMS = np.arange(24)
@@ -72,3 +73,10 @@ def test_totals_are_equated_across_an_easy_and_a_hard_form():
     )
     rest = pd.Series(list(rest_scores(partial))[5])
     assert abs(rest.corr(pd.Series(partial.scored()[:, 5]))) < 0.04
+
+
+def test_bands_keep_equal_levels_together_and_none_is_small():
+    levels = np.random.default_rng(0).poisson(3, 200)
+    bands = ability_bands(levels, 25, 5)
+    assert 3 <= bands.max() + 1 <= 5 and np.bincount(bands).min() >= 25
+    assert pd.Series(bands).groupby(levels).nunique().max() == 1

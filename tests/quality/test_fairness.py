@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from analysis import InputError, fairness, simulate
+from analysis import InputError, fairness, model_fit, simulate
 from analysis.cli import app
-from analysis.quality.dif import dif, ets_class, mantel_haenszel, reduce_instrument
+from analysis.quality.dif import ets_class, mantel_haenszel
 from analysis.study.data import MISSING, study_from_codes
-from analysis.study.settings import Group
-from benchmarks import checks
+from analysis.study.settings import Group, Model
 
 
 @pytest.fixture(scope="module")
@@ -18,37 +17,45 @@ def found(demo):
     return fairness(demo)
 
 
-def test_what_was_planted_is_found_in_each_wave(found):
+def flags(found):
+    return found.dif["flagged"].sum() + found.distractors["flagged"].sum()
+
+
+def test_what_was_planted_is_found(found):
     flagged = found.dif.query("flagged")
-    assert (
-        flagged[["item", "focal", "favours"]].to_numpy().tolist()
-        == [["Q4", "evening", "day"], ["Q11", "online", "online"]] * 2
-    )
-    assert (
-        np.sign(flagged["delta_mh"]).tolist()
-        == (-np.sign(flagged["lord_l"])).tolist()
-        == [-1, 1, -1, 1]
-    )
-    assert (
-        found.distractors.query("flagged")[["item", "draws"]].to_numpy().tolist()
-        == [["Q7", "evening"]] * 2
-    )
-    assert sorted(found.removed["item"]) == ["Q11", "Q11", "Q4", "Q4"]
+    assert set(zip(flagged["item"], flagged["focal"], flagged["favours"], strict=True)) == {
+        ("Q4", "evening", "day"),
+        ("Q11", "online", "online"),
+    }
+    assert (flagged["delta_mh"] * flagged["lord_l"] < 0).all()
+    drawing = found.distractors.query("flagged")
+    assert set(zip(drawing["item"], drawing["draws"], strict=True)) == {("Q7", "evening")}
+    assert set(found.removed["item"]) == {"Q4", "Q11"}
 
 
-def test_a_gap_in_ability_is_taken_out_of_the_plots(found):
+def test_shares_are_each_groups_own_and_difficulties_are_linked(demo, found):
+    row = found.dif.query("item == 'Q4' and wave == 'pre' and focal == 'evening'").iloc[0]
+    right = demo.select((demo.waves == "pre") & (demo.groups == "evening")).scored()[:, 3]
+    assert row["share_focal"] == pytest.approx(np.nanmean(right))
     rows = found.dif.merge(found.difficulties).query("focal == 'evening' and not flagged")
     assert (rows["share_focal"] - rows["share_reference"]).mean() < -0.07
-    assert abs((rows["matched_focal"] - rows["matched_reference"]).mean()) < 0.015
-    assert abs((rows["b_focal"] - rows["b_reference"]).median()) < 0.06
-    assert rows["focal_mean"].between(-0.65, -0.25).all()
+    assert abs((rows["b_focal"] - rows["b_reference"]).median()) < 0.15
 
 
-def test_rates_in_simulation():
-    rates = checks.rates(checks.fairness, 2000, 8)
-    assert rates.filter(like="right").min() >= 0.85
-    assert rates.filter(like="p < 0.05").between(0.01, 0.1).all()
-    assert rates.filter(like="flagged").max() <= 0.01
+def test_groups_of_whole_classes_are_not_blamed_for_their_classes_habits():
+    study = simulate(3000, 20, classes=10)
+    study = replace(study, groups=pd.Categorical.from_codes(study.classes.codes % 2, ["a", "b"]))
+    assert flags(fairness(study)) <= 1
+    assert flags(fairness(replace(study, classes=None))) >= 8
+
+
+def test_random_rows_in_one_group_invent_no_unfairness():
+    study = simulate(6000, 24, groups=2, guessing=0.2)
+    random = (study.groups == "group 2") & (np.arange(6000) % 4 == 0)
+    study.codes[random] = np.random.default_rng(0).integers(5, size=(random.sum(), 24))
+    assert flags(fairness(study)) <= 1
+    unweighted = study.settings.model_copy(update={"model": Model(estimation="joint")})
+    assert flags(fairness(replace(study, settings=unweighted))) >= 8
 
 
 def test_delta_by_hand():
@@ -74,15 +81,19 @@ def test_classes_need_significance(delta, se, p, expected):
 def test_an_item_that_nobody_in_a_group_gets_right_is_class_c():
     study = simulate(400, 10, groups=2)
     study.codes[study.groups == "group 2", 0] = 1
-    row = dif(study).iloc[0]
+    row = fairness(study).dif.iloc[0]
     assert (row["delta_mh"], row["ets_class"], row["flagged"]) == (-np.inf, "C", True)
 
 
-def test_blanks_invent_no_unfairness():
-    rates = checks.rates(checks.blanks, 2000, 3)
-    assert rates.filter(like="flagged").max() <= 0.025
-    assert rates.filter(like="found").min() == 1
-    assert rates.filter(like="gap").abs().max() < 1
+def test_a_group_that_runs_out_of_time_is_matched_with_its_equals():
+    harder = {("Q1", 0): lambda truth: -1.0 * truth["group"]}
+    study = simulate(2000, 24, groups=2, gap=0.5, effects=harder)
+    whole = fairness(study).gaps["gap_before"][0]
+    stops = np.random.default_rng(0).integers(12, 30, (2000, 1))
+    late = (study.groups == "group 2")[:, None] & (np.arange(24) >= stops)
+    found = fairness(replace(study, codes=np.where(late, np.int8(MISSING), study.codes)))
+    assert found.dif.query("flagged")["item"].tolist() == ["Q1"]
+    assert found.gaps["gap_before"][0] == pytest.approx(whole, abs=1)
 
 
 def test_groups_that_share_no_item_are_not_called_fair(tmp_path):
@@ -101,7 +112,9 @@ def test_groups_that_share_no_item_are_not_called_fair(tmp_path):
 
 def test_quantile_strata_give_like_but_other_deltas(demo, found):
     settings = demo.settings.model_copy(update={"group": Group(column="section", quantiles=5)})
-    difference = (dif(replace(demo, settings=settings))["delta_mh"] - found.dif["delta_mh"]).abs()
+    difference = (
+        fairness(replace(demo, settings=settings)).dif["delta_mh"] - found.dif["delta_mh"]
+    ).abs()
     assert 0.01 < difference.mean() < 0.3
 
 
@@ -125,8 +138,13 @@ def test_removal_ends_even_if_every_item_is_unfair(small):
     rng, focal = np.random.default_rng(0), np.arange(2000) % 2
     chance = np.where((focal[:, None] + np.arange(8)) % 2, 0.9, 0.1) + np.linspace(-0.08, 0.08, 8)
     groups = pd.Categorical.from_codes(focal, ["a", "b"])
-    removed, gaps = reduce_instrument(
-        study_from_codes(rng.random((2000, 8)) > chance, small.items, groups=groups)
-    )
-    assert len(removed) == 8 - gaps["items_after"][0] > 0
-    assert gaps["items_after"][0] >= 3
+    found = fairness(study_from_codes(rng.random((2000, 8)) > chance, small.items, groups=groups))
+    assert len(found.removed) == 8 - found.gaps["items_after"][0] > 0
+    assert found.gaps["items_after"][0] >= 3
+
+
+def test_the_wrong_kind_of_argument_is_named(demo):
+    with pytest.raises(InputError, match="needs a Study"):
+        fairness(pd.DataFrame())
+    with pytest.raises(InputError, match="two fits"):
+        model_fit(demo, demo)

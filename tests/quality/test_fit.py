@@ -6,20 +6,28 @@ import pytest
 
 from analysis import fit, reliability, simulate
 from analysis.quality.classical import cronbach_alpha, item_statistics
+from analysis.quality.dependence import dimensionality
 from analysis.quality.item_fit import distractor_fit, s_x2
 from analysis.study.data import MISSING, study_from_codes
-from benchmarks import checks
 
 
-def test_misfit_is_found_and_sound_items_pass():
-    rates = checks.rates(checks.misfit, 3000, 10)
-    assert rates[["key misfit found", "distractor misfit found"]].min() >= 0.9
-    assert (
-        rates[["S-X2, sound items with p < 0.05", "distractor fit, sound items with p < 0.05"]]
-        .between(0.01, 0.1)
-        .all()
-    )
-    assert rates.filter(like="flagged").max() <= 0.01
+@pytest.mark.parametrize("option", [0, 1])
+def test_a_u_shaped_curve_is_flagged_and_sound_items_pass(option):
+    study = simulate(3000, 20, effects={("Q1", option): lambda truth: truth["ability"] ** 2 - 1})
+    table = distractor_fit(fit(study)) if option else s_x2(fit(study, "2pl"))
+    assert table.query("flagged")["item"].tolist() == ["Q1"]
+
+
+def test_random_rows_are_no_misfit_and_no_second_ability():
+    nested = fit(simulate(4000, 24, guessing=0.2, random_rows=0.1))
+    assert not distractor_fit(nested)["flagged"].any()
+    assert not dimensionality(nested).flagged
+
+
+def test_a_second_ability_is_flagged():
+    other = np.random.default_rng(0).normal(size=1500)
+    effects = {(f"Q{number}", 0): lambda truth: other for number in range(1, 9)}
+    assert dimensionality(fit(simulate(1500, 20, effects=effects))).flagged
 
 
 def test_many_blanks_neither_stop_the_tests_nor_raise_alarms():
@@ -41,11 +49,15 @@ def test_classical_statistics_by_hand(small):
         np.array([[0, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 1]]), small.items[:3]
     )
     assert cronbach_alpha(study)[0] == pytest.approx(0.75)
-    assert item_statistics(study)[["difficulty", "discrimination"]].to_numpy().tolist() == [
-        [0.75, 1],
-        [0.5, 1],
-        [0.25, 1],
-    ]
+    items = item_statistics(study)
+    assert items["share_correct"].tolist() == [0.75, 0.5, 0.25]
+    assert items["rest_correlation"][1] == pytest.approx(0.5**0.5)
+
+
+def test_upper_lower_is_the_strongest_band_less_the_weakest(small):
+    wrong = np.arange(8) >= np.repeat([1, 3, 4, 5, 7], 12)[:, None]
+    items = reliability(study_from_codes(wrong, small.items)).items
+    assert items["upper_lower"].tolist() == [0, 1, 1, 1, 1, 1, 1, 0]
 
 
 def test_reliability_is_by_wave_and_hides_small_groups(demo):
