@@ -10,6 +10,8 @@ from .learning import credit_table as credit_table
 from .learning import held_out_comparison as held_out_comparison
 from .learning import score as score
 from .learning import transitions as transitions
+from .learning.criterion import Criterion as Criterion
+from .learning.criterion import criterion_validity as criterion_validity
 from .meaning.classes import Classes as Classes
 from .meaning.classes import compare_classes as compare_classes
 from .meaning.modules import Modules as Modules

@@ -38,9 +38,9 @@ class PlanRequest(Request):
     ] = None
 
 
-def _load(request: Request, path: Path) -> Study:
+def _load(request: Request, path: Path, **settings: str) -> Study:
     typer.echo(f"{path}:")
-    describe(study := publishable(replace(request, source=path).study()))
+    describe(study := publishable(replace(request, source=path).study(**settings)))  # type: ignore[arg-type]
     return study
 
 
@@ -53,11 +53,10 @@ def compare(request: CompareRequest) -> None:
     folder = OutputFolder(
         request.out, "compare", ["comparison.csv", "pooled.csv", "calibration.json"]
     )
-    if request.by:
-        request = replace(request, group=request.by, reference=None)
+    load = partial(_load, request, **{"compare_by": request.by} if request.by else {})
     paths = named((request.source, *(request.others or [])))
-    sources = {name: read_source(path, partial(_load, request)) for name, path in paths.items()}
-    found = analysis.compare(sources, by="group" if request.by else None, **request.running())
+    sources = {name: read_source(path, load) for name, path in paths.items()}
+    found = analysis.compare(sources, by=request.by, **request.running())
     tables = {
         "comparison": found.pairs,
         "rankings": found.table(),
@@ -77,7 +76,7 @@ def compare(request: CompareRequest) -> None:
 
 
 def _summary(found: "Comparison") -> str:
-    table, lines = found.table(), []
+    table, lines = found.table(), [*found.notes]
     for row in found.sources.itertuples():
         lines.append(
             f"{row.source}: {row.respondents:,} response sets, ability {row.mean:+.2f} "
@@ -89,11 +88,12 @@ def _summary(found: "Comparison") -> str:
         lines.append(f"All {len(found.mismatches):,} mismatches are in mismatches.csv.")
     counts = ", ".join(f"{count} {word}" for word, count in table["verdict"].value_counts().items())
     lines += ["", table.to_string(index=False), "", f"Items: {counts}."]
-    kept, checks = found.repeats()
-    lines.append(
-        f"Of {checks:,} orders that one source supports, {kept:,} keep their sign in the other."
-    )
-    if found.calibration:
+    if found.replication.pairs:
+        lines.append(
+            "Of {1:,} pairs whose order some source supports, {0:,} are the same way round in the "
+            "others.".format(*found.replication)
+        )
+    if len(found.pooled):
         better = int((found.pooled["verdict"] == "better").sum())
         lines.append(f"Pooled, {better:,} of {len(found.pooled):,} pairs have a supported order.")
     return "\n".join(lines)

@@ -4,30 +4,29 @@ import typer
 
 import analysis
 from analysis.cli.request import Request, analysing, describe
-from analysis.core.hidden_wording import withhold_one_offs
+from analysis.core.hidden_wording import publishable
 from analysis.output import OutputFolder, csv_text
 
 
 @analysing
 def score(request: Request) -> None:
-    """Write scores.csv, which names students and is not for publishing, and credit.csv."""
+    """Write scores.csv, which names students and is private, credit.csv and criterion.csv."""
     from analysis.cli.cautions import warn
     from analysis.learning.scores import own_calibration, score_matched
     from analysis.models.calibration import match
 
-    folder = OutputFolder(request.out, "score", ["scores.csv", "credit.csv"])
-    study, nested = request.study(against_calibration=True), None
-    if saved := study.settings.calibration:
-        describe(study)
-        calibration = analysis.Calibration.load(saved)
-    else:
-        describe(study := withhold_one_offs(study))
-        calibration = own_calibration(nested := analysis.fit(study))
-    matched = match(study, calibration)
+    folder = OutputFolder(request.out, "score", ["scores.csv", "credit.csv", "criterion.csv"])
+    describe(study := request.study(against_calibration=True))
+    saved = study.settings.calibration
+    nested = None if saved else analysis.fit(study)
+    matched = match(study, own_calibration(nested) if nested else saved)
+    calibration = matched.calibration
     tables = {
         "scores.csv": score_matched(study, matched),
-        "credit.csv": analysis.credit_table(matched.calibration),
+        "credit.csv": analysis.credit_table(calibration),
     }
+    if study.criterion is not None:
+        tables["criterion.csv"] = analysis.criterion_validity(study, calibration).correlations
     folder.write(
         {name: csv_text(table, study.settings.synthetic) for name, table in tables.items()}
     )
@@ -47,9 +46,8 @@ def calibrate(request: Request) -> None:
     from analysis.models.calibration import require_enough_students
 
     folder = OutputFolder(request.out, "calibrate", ["calibration.json"])
-    study = request.study()
-    describe(withhold_one_offs(study))
-    require_enough_students(len(set(study.students)))
+    describe(study := publishable(request.study()))
+    require_enough_students(study.student_count)
     ranking = analysis.rank(study, **request.running())
     calibration = analysis.calibrate(ranking)
     folder.write({"calibration.json": calibration.text()})

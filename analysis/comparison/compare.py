@@ -1,38 +1,43 @@
 """Compare the rankings of several data sets, and pool them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from analysis.comparison.differences import against_published, differences, item_verdicts
-from analysis.comparison.intervals import Slopes
-from analysis.comparison.linking import link, match_items
-from analysis.comparison.pooling import pool_item, pooled_calibration, pooled_pairs
+from analysis.comparison.common_scale import common_scale, line_up
+from analysis.comparison.differences import COLUMNS, VERDICTS, against_published, differences
+from analysis.comparison.gaps import Slopes
+from analysis.comparison.overlap import same_data, share_rows, share_students
+from analysis.comparison.pooling import pool
 from analysis.comparison.sources import (
-    MOST_SOURCES,
     Given,
+    Source,
     as_calibration,
     named,
     parts_of,
     read_source,
-    refuse_mixtures,
+    study_of,
+    with_parts,
 )
+from analysis.comparison.stability import Replication, replication
 from analysis.errors import InputError
-from analysis.models.calibration import CalibratedItem, Calibration
+from analysis.models.calibration import Calibration
 from analysis.ranking.published import under_our_names
-from analysis.ranking.rank import Ranking
 from analysis.ranking.resample import Running
 from analysis.study import Study
-from analysis.study.data import ENOUGH_TO_ORDER
 from analysis.study.settings import Thresholds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from analysis.plots.canvas import Ax
+
+MOST_SOURCES = 50
+OURS = "this study"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,26 +48,18 @@ class Comparison:
     options: pd.DataFrame  # each source's slope and rank for each ranked distractor
     pairs: pd.DataFrame  # as comparison.csv
     mismatches: pd.DataFrame  # source, item, option, problem
-    pooled: pd.DataFrame  # as pooled.csv; empty with only one source of data
-    calibration: Calibration | None  # the pooled one
+    pooled: pd.DataFrame  # as pooled.csv; empty with one source of data, or with shared students
+    calibration: Calibration | None  # the pooled one; for the parts of a study, that study's own
+    replication: Replication  # between sources that share no students
+    notes: list[str]  # whole sentences on parts that are left out, and on shared students
     synthetic: bool
 
     def table(self) -> pd.DataFrame:
         """A row an item: its `verdict`, and each source's order of wrong answers, best first."""
-        ordered = self.options.sort_values("rank", kind="stable")
-        orders = ordered.groupby(["item", "source"], sort=False)["option"].agg(", ".join).unstack()
-        orders = orders.reindex(
-            self.options["item"].unique(), columns=self.options["source"].unique()
-        )
-        verdicts = item_verdicts(self.pairs).reindex(orders.index, fill_value="not compared")
-        return pd.concat([verdicts.rename("verdict"), orders.fillna("")], axis=1).reset_index()
-
-    def repeats(self) -> tuple[int, int]:
-        """How often an order that one source supports is the same way round in another, and how
-        many such checks there are.
-        """
-        times = self.pairs["supported_in"].map({"neither": 0, "both": 2}).fillna(1)
-        return int(times[self.pairs["second_gap"] > 0].sum()), int(times.sum())
+        orders = self.options.pivot_table("option", "item", "source", ", ".join, "", sort=False)
+        verdicts = self.pairs.groupby("item")["verdict"].agg(lambda v: min(v, key=VERDICTS.index))
+        orders.insert(0, "verdict", verdicts.reindex(orders.index, fill_value="not compared"), True)
+        return orders.rename_axis(columns=None).reset_index(allow_duplicates=True)
 
     def plot(self, *, ax: "Ax" = None) -> "Figure":
         """The first source's gaps against each other source's."""
@@ -79,7 +76,7 @@ class Comparison:
 
 def compare(
     *sources: Given | Mapping[str, Given],
-    by: Literal["wave", "group", "classroom"] | None = None,
+    by: str | None = None,
     margin: float = Thresholds().margin,
     jobs: int | None = None,
     cache: bool = True,
@@ -88,14 +85,18 @@ def compare(
 ) -> Comparison:
     """Test whether a ranking replicates, and pool it by random-effects meta-analysis.
 
-    The scales are linked through the keys, so each source's slopes are divided by its SD of
-    ability. For two wrong answers, change = gap in the second source - gap in the first, with a
-    variance that adds both gaps' and the link's. Blanks count as they did in each source's fit.
+    The scales are linked through the keys and the wrong answers' own gaps, and each source's slopes
+    are divided by its SD of ability. For two wrong answers, change = gap in the second source - gap
+    in the first, with a variance that adds both gaps' and the link's. Blanks count as they did in
+    each source's fit. Sources that hold the same responses are refused. Those that hold the same
+    students, as two waves do, are compared but not pooled.
 
     Args:
         sources: Studies, rankings or calibrations, or the paths of study files, saved
-            calibrations or one published ranking. One mapping may give them names.
-        by: Compare the parts of one study that have at least 100 students.
+            calibrations or one published ranking. One mapping may give them names. A lone study
+            is compared as its `compare_by` and `compare` settings say.
+        by: Compare the parts of one study that have at least 100 students: a column's name, or
+            "wave" or "group".
         margin: A change is `same` if its interval lies within this distance of zero.
         jobs: As in `rank`, like `cache`, `progress` and `scheduler`.
 
@@ -108,92 +109,124 @@ def compare(
     first = sources[0] if sources else None
     given = dict(first) if isinstance(first, Mapping) else named(sources)
     read = {name: read_source(source) for name, source in given.items()}
+    running = Running(jobs, cache, progress, scheduler)
+    if len(read) != 1 or (study := study_of(*read.values())) is None:
+        if by:
+            raise InputError("`by` compares the parts of one study, so give just that study.")
+        return _compare(read, margin, running, None)
+    (ours,) = read.values()
     if by:
-        read = dict(_parts(list(read.values()), by))
-    published = {name: each for name, each in read.items() if isinstance(each, pd.DataFrame)}
-    if not 2 <= len(read) <= MOST_SOURCES or len(published) > 1:
+        study = with_parts(study, by)
+    listed = [] if by else study.settings.compare
+    sources_of_study, notes = _own_sources(ours, study, listed)
+    found = _compare(sources_of_study, margin, running, None if study.parts is None else 0.0, notes)
+    if study.parts is None:
+        return found
+    # The parts' counts, taken from the whole study's, would give away whoever is in no part.
+    return replace(found, calibration=None if listed else as_calibration(OURS, ours, running, None))
+
+
+def comparison_for_report(ours: Source, running: Running) -> Comparison | None:
+    """The study, or its `compare_by` parts, against its `compare` sources, with no calibration.
+
+    `ours` is the study or its ranking. The result is None if the study names nothing to compare.
+    """
+    study = study_of(ours)
+    if study is None or (study.parts is None and not study.settings.compare):
+        return None
+    sources, notes = _own_sources(ours, study, study.settings.compare)
+    found = _compare(sources, study.settings.thresholds.margin, running, 0.0, notes)
+    return replace(found, calibration=None)
+
+
+def _own_sources(ours: Source, study: Study, listed: list) -> tuple[dict[str, Source], list[str]]:
+    sources, notes = ({OURS: ours}, []) if study.parts is None else parts_of(study, study.parts)
+    for name, path in named(tuple(listed)).items():
+        sources[f"{name} (file)" if name in sources else name] = read_source(path)
+    return sources, notes
+
+
+def _compare(
+    sources: dict[str, Source],
+    margin: float,
+    running: Running,
+    weight: float | None,
+    notes: Sequence[str] = (),
+) -> Comparison:
+    published = {name: each for name, each in sources.items() if isinstance(each, pd.DataFrame)}
+    if not 2 <= len(sources) <= MOST_SOURCES or len(published) > 1:
         raise InputError(
             f"Compare 2 to {MOST_SOURCES} sources, at most one of them a published table, or the "
             "parts of one study with --by."
         )
-    running = Running(jobs, cache, progress, scheduler)
-    calibrations = {
-        name: as_calibration(name, source, running)
-        for name, source in read.items()
-        if not isinstance(source, pd.DataFrame)
-    }
-    refuse_mixtures(calibrations)
-    return compare_calibrations(calibrations, margin, published)
-
-
-def _parts(sources: list, by: str) -> dict[str, Study]:
-    study = sources[0].fit.study if isinstance(sources[0], Ranking) else sources[0]
-    if len(sources) > 1 or not isinstance(study, Study):
-        raise InputError("--by compares the parts of one study, so give just that study.")
-    roles = {"wave": study.waves, "group": study.groups, "classroom": study.classes}
-    if by not in roles:
-        raise InputError(
-            '`by` is "wave", "group" or "classroom". Load any other column as the group.'
-        )
-    parts = parts_of(study, roles[by])
-    if len(parts) < 2:
-        raise InputError(
-            f"A comparison needs two parts of at least {ENOUGH_TO_ORDER} students, and this study "
-            f"has {len(parts)}. Choose a column with fewer, larger parts."
-        )
-    return parts
-
-
-def linked_slopes(
-    versions: dict[str, dict[str, CalibratedItem]], links: pd.DataFrame
-) -> dict[str, dict[str, Slopes]]:
-    sds = links["sd"].to_dict()
-    return {
-        item: {name: Slopes.of(version, sds[name]) for name, version in found.items()}
+    fitted = {name: each for name, each in sources.items() if name not in published}
+    calibrations, shared = _calibrations(fitted, running, weight)
+    versions, mismatches = line_up(calibrations)
+    scale = common_scale(calibrations, versions)
+    slopes = {
+        item: {name: Slopes.of(each, scale.at[name, "sd"]) for name, each in found.items()}
         for item, found in versions.items()
     }
-
-
-def compare_calibrations(
-    sources: dict[str, Calibration], margin: float, published: dict[str, pd.DataFrame]
-) -> Comparison:
-    versions, mismatches = match_items(sources)
-    links = link(sources, versions)
-    slopes = linked_slopes(versions, links)
-    pairs = [differences(slopes, links, margin)]
+    pairs = differences(slopes, scale["sd_error"], margin)
     options = [
-        (item, name, own.labels[index], own.values[index], rank)
+        (item, name, *option, rank)
         for item, found in slopes.items()
         for name, own in found.items()
-        for rank, index in enumerate(np.argsort(-own.values), start=1)
+        for rank, option in enumerate(zip(own.labels, own.values, strict=True), start=1)
     ]
     for name, table in published.items():
-        table = under_our_names(table, list(versions))
-        pairs.append(against_published(slopes, name, table))
-        if pairs[-1].empty:
+        table = under_our_names(table, list(versions)).query("position > 0")
+        table = table.sort_values("position", kind="stable")
+        if not (checked := against_published(slopes, name, table)):
             raise InputError(f"{name} names none of the items and options. Use the same names.")
+        pairs += checked
         known = table["item"].isin(versions)
-        absent = {"source": next(iter(sources)), "option": "", "problem": "no such item"}
-        mismatches = pd.concat(
-            [mismatches, table.loc[~known, ["item"]].drop_duplicates().assign(**absent)]
-        )
-        options += [
-            (row.item, name, row.option, np.nan, row.position)
-            for row in table[known & (table["position"] > 0)].itertuples()
-        ]
+        mismatches += [(scale.index[0], i, "", "no such item") for i in table["item"][~known].unique()]
+        options += [(r.item, name, r.option, np.nan, r.position) for r in table[known].itertuples()]
 
-    errors = links["sd_error"].to_dict()
-    pooled = {
-        item: pool_item([own.uncertain_in_scale(errors[name]) for name, own in found.items()])
-        for item, found in (slopes.items() if len(sources) > 1 else ())
-    }
-    together = pooled_pairs(pooled, slopes, margin)
+    pooled, together = pd.DataFrame(), None
+    if shared:
+        notes = [*notes, "{} and {} share students, so nothing is pooled.".format(*shared[0])]
+    elif len(calibrations) > 1:
+        pooled, together = pool(calibrations, versions, slopes, scale, margin)
+    table = pd.DataFrame(pairs, columns=COLUMNS)
     return Comparison(
-        links.reset_index(),
+        scale.reset_index(),
         pd.DataFrame(options, columns=["item", "source", "option", "slope", "rank"]),
-        pd.concat([part for part in pairs if len(part)] or pairs, ignore_index=True),
-        mismatches.reset_index(drop=True),
+        table,
+        pd.DataFrame(mismatches, columns=["source", "item", "option", "problem"]),
+        pooled,
         together,
-        pooled_calibration(sources, versions, links, pooled, together) if pooled else None,
-        next(iter(sources.values())).synthetic,
+        replication(table[~table.set_index(["first", "second"]).index.isin(shared)]),
+        list(notes),
+        next(iter(calibrations.values())).synthetic,
     )
+
+
+def _calibrations(
+    sources: dict[str, Source], running: Running, weight: float | None
+) -> tuple[dict[str, Calibration], list[tuple[str, str]]]:
+    """The sources' calibrations under one set of labels, and the pairs that share students."""
+    found = {name: as_calibration(name, each, running, weight) for name, each in sources.items()}
+    studies = {name: study_of(each) for name, each in sources.items()}
+    # If any study hides its wording, its labels serve for all.
+    hiding = [name for name, study in studies.items() if study and not study.settings.show_text]
+    labels = found[[*hiding, *found][0]].as_items()
+    found = {name: each.labelled_as(labels) for name, each in found.items()}
+    shared = []
+    for first, second in combinations(found, 2):
+        if found[first].synthetic != found[second].synthetic:
+            raise InputError(
+                f"Of {first} and {second}, one is synthetic and the other real. Synthetic "
+                "responses are no evidence, and cannot be pooled with real ones."
+            )
+        one, other = studies[first], studies[second]
+        if same_data(found[first], found[second]) or (one and other and share_rows(one, other)):
+            raise InputError(
+                f"{first} and {second} hold the same responses, in whole or in part, which would "
+                "count twice. Leave one out. To compare the parts of a study, name their column "
+                "with `compare_by` or --by."
+            )
+        if one and other and share_students(one, other):
+            shared.append((first, second))
+    return found, shared

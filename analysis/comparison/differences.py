@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from analysis.comparison.intervals import Slopes, critical_value
+from analysis.comparison.gaps import Slopes, critical_value
 
 COLUMNS = ["item", "higher", "lower", "first", "second", "first_gap", "second_gap"]
 COLUMNS += ["change", "low", "high", "verdict", "supported_in"]
@@ -15,8 +15,8 @@ VERDICTS = ["reversed", "differs", "undecided", "same"]  # an item takes the fir
 
 
 def differences(
-    slopes: dict[str, dict[str, Slopes]], links: pd.DataFrame, margin: float
-) -> pd.DataFrame:
+    slopes: dict[str, dict[str, Slopes]], link_errors: pd.Series, margin: float
+) -> list[tuple]:
     """`slopes[item][source]` are on the common scale. `change` is the second gap less the first.
 
     The intervals hold for all of an item's pairs in all pairs of sources at once. A gap `differs`
@@ -24,14 +24,10 @@ def differences(
     own order. It is the `same` where the interval lies within the margin.
     """
     rows: list[tuple] = []
-    link_variance = (links["sd_error"] ** 2).to_dict()
     for item, found in slopes.items():
         for (first, one), (second, other) in combinations(found.items(), 2):
-            labels = [
-                one.labels[i] for i in np.argsort(-one.values) if one.labels[i] in other.labels
-            ]
-            gaps, variances = np.stack([one.gaps(labels), other.gaps(labels)], axis=1)
-            from_link = gaps.mean(axis=0) ** 2 * (link_variance[first] + link_variance[second])
+            labels, (gaps, variances) = one.beside(other)
+            from_link = gaps.mean(axis=0) ** 2 * (link_errors[first] ** 2 + link_errors[second] ** 2)
             change, se = gaps[1] - gaps[0], np.sqrt(variances.sum(axis=0) + from_link)
             reach = critical_value(len(labels), comb(len(found), 2)) * se
             supported = np.abs(gaps) > critical_value(len(labels)) * np.sqrt(variances)
@@ -53,20 +49,19 @@ def differences(
                 (item, *pair, first, second, *values)
                 for pair, values in zip(combinations(labels, 2), figures, strict=True)
             ]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return rows
 
 
 def against_published(
     slopes: dict[str, dict[str, Slopes]], name: str, published: pd.DataFrame
-) -> pd.DataFrame:
-    """A published table has no errors, so only its order is tested.
+) -> list[tuple]:
+    """A published table has no errors, so only the order of its wrong answers is tested.
 
     Where it sets one option above another by more than "=", a source that supports that order
     makes it the `same`, and one that supports the opposite makes it `reversed`.
     """
     rows = []
-    for item, table in published[published["position"] > 0].groupby("item", sort=False):
-        table = table.sort_values("position")
+    for item, table in published.groupby("item", sort=False):
         tier = dict(
             zip(table["option"], (table["relation_to_previous"] != "=").cumsum(), strict=True)
         )
@@ -79,9 +74,4 @@ def against_published(
                 verdict = ("same" if gap > 0 else "reversed") if decided else "undecided"
                 side = SIDES[(tier[pair[0]] != tier[pair[1]]) + 2 * clear]
                 rows.append((item, *pair, name, source, np.nan, gap, *[np.nan] * 3, verdict, side))
-    return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def item_verdicts(pairs: pd.DataFrame) -> pd.Series:
-    verdicts = pd.Categorical(pairs["verdict"], VERDICTS, ordered=True)
-    return pd.Series(verdicts, pairs["item"]).groupby("item", sort=False).min().astype(str)
+    return rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from analysis.comparison.intervals import Slopes, critical_value
+from analysis.comparison.gaps import Slopes, critical_value
 from analysis.comparison.sources import Given, as_calibration, read_source
 from analysis.errors import InputError
 from analysis.models.calibration import CalibratedItem
@@ -74,12 +75,11 @@ class _Pilot:
         options = [wrong for wrong in item.distractors if wrong.rank or (wrong.count or 0) < fewest]
         counts = np.array([wrong.count for wrong in options], float)
         measured = np.array([wrong.option in ranked.labels for wrong in options])
-        higher, lower = (counts[measured][side] for side in np.triu_indices(measured.sum(), 1))
-        sizes = higher * lower / (higher + lower)
-        gaps, variances = ranked.gaps(ranked.labels)
+        sizes = 1 / np.sum(list(combinations(1 / counts[measured], 2)), axis=1)
+        gaps, variances = ranked.gaps([w.option for w in options if w.option in ranked.labels])
         # Neighbours are close, and a small gap is measured better than a large one.
         noise = np.average(variances * sizes, weights=sizes / (1 + (gaps / 0.3) ** 2))
-        noise /= _caution(counts[measured].mean())
+        noise /= _inflation(counts[measured].mean())
         return cls(item.item, np.array([w.slope for w in options]), counts, float(noise), measured)
 
     def evidence(self) -> tuple[NDArray, NDArray, NDArray]:
@@ -96,8 +96,8 @@ class _Pilot:
         kind = rng.choice(len(SPREADS), FUTURES, p=softmax(likelihood + np.log(prior)))
         centres = rng.normal(centre[kind], np.sqrt(unsure[kind]))[:, None]
         spread = SPREADS[kind, None] ** 2
-        trust = self.measured * spread / (spread + self.noise / self.counts)
-        return rng.normal(centres + trust * (self.slopes - centres), np.sqrt(spread * (1 - trust)))
+        kept = self.measured * spread / (spread + self.noise / self.counts)  # after shrinkage
+        return rng.normal(centres + kept * (self.slopes - centres), np.sqrt(spread * (1 - kept)))
 
     def told_apart(
         self, truth: NDArray, growth: float, fewest: int, rng: np.random.Generator
@@ -105,18 +105,18 @@ class _Pilot:
         """[(neighbours with a `better`, neighbours), future] with `growth` times the students."""
         counts = rng.poisson(self.counts * growth, truth.shape)
         ranked, variances = counts >= fewest, self.noise / np.maximum(counts, 1)
-        caution = _caution(self.counts[self.measured].mean() * growth)
+        inflation = _inflation(self.counts[self.measured].mean() * growth)
         seen = np.where(ranked, rng.normal(truth, np.sqrt(variances)), np.nan)
         order = np.argsort(seen, axis=1)
         seen, variances = (np.take_along_axis(part, order, 1) for part in (seen, variances))
         critical = np.array([critical_value(size) for size in range(len(self.counts) + 1)])
         reach = critical[ranked.sum(axis=1), None] * np.sqrt(
-            caution * (variances[:, 1:] + variances[:, :-1])
+            inflation * (variances[:, 1:] + variances[:, :-1])
         )
         return np.array([(np.diff(seen) > reach).sum(axis=1), (ranked.sum(axis=1) - 1).clip(0)])
 
 
-def _caution(choosers: float) -> float:
+def _inflation(choosers: float) -> float:
     """How far refits overstate a slope's variance where an option typically has so few choosers."""
     return 1 + SMALL_SAMPLE / choosers
 

@@ -1,15 +1,14 @@
-"""From whatever a user compares to named calibrations, refusing those that must not be mixed."""
+"""From whatever a user compares to named calibrations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import combinations
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
+from analysis.core.disclosure import CLASS_RULE, single_classes
 from analysis.errors import InputError
 from analysis.learning.calibrate import calibrate
 from analysis.models import fit
@@ -17,41 +16,51 @@ from analysis.models.calibration import Calibration
 from analysis.ranking.published import is_published, read_published
 from analysis.ranking.rank import Ranking, rank_fit
 from analysis.ranking.resample import Running
-from analysis.study import Study, load_study
+from analysis.study import Study, as_study, load_study
 from analysis.study.data import ENOUGH_TO_ORDER
+from analysis.study.load import apply_layout, read_layout
 
-Given: TypeAlias = Study | Ranking | Calibration | pd.DataFrame | str | PathLike
-MOST_SOURCES = 50
+Source: TypeAlias = Study | Ranking | Calibration | pd.DataFrame  # a table is a published ranking
+Given: TypeAlias = Source | str | PathLike
 
 
-def read_source(
-    given: Given, load: Callable[[Path], Study] = load_study
-) -> Study | Ranking | Calibration | pd.DataFrame:
-    """A path is a saved calibration, a published ranking (a DataFrame), or else a study."""
-    if not isinstance(given, str | PathLike):
-        return given
-    path = Path(given)
-    if path.suffix.lower() == ".json":
-        return Calibration.load(path)
-    return read_published(path) if is_published(path) else load(path)
+def read_source(given: Given, load: Callable[[Path], Study] = load_study) -> Source:
+    """A path is a saved calibration, a published ranking, or else a study."""
+    if isinstance(given, str | PathLike):
+        path = Path(given)
+        if path.suffix.lower() == ".json":
+            return Calibration.load(path)
+        return read_published(path) if is_published(path) else load(path)
+    is_table = isinstance(given, pd.DataFrame) and "relation_to_previous" in given
+    return given if is_table or isinstance(given, Ranking | Calibration) else as_study(given)
+
+
+def study_of(source: Source) -> Study | None:
+    """The source's responses, if they are at hand."""
+    source = source.fit.study if isinstance(source, Ranking) else source
+    return source if isinstance(source, Study) else None
 
 
 def as_calibration(
-    name: str, source: Study | Ranking | Calibration, running: Running
+    name: str, source: Source, running: Running, weight: float | None = 0.0
 ) -> Calibration:
+    """One with every item's counts and covariances. A `weight` of None is cross-validated."""
     if isinstance(source, Study):
-        if (students := len(np.unique(source.students))) < ENOUGH_TO_ORDER:
+        if source.student_count < ENOUGH_TO_ORDER:
             raise InputError(
-                f"{name} has {students} students, and a ranking takes {ENOUGH_TO_ORDER}."
+                f"{name} has {source.student_count} students, and a ranking takes "
+                f"{ENOUGH_TO_ORDER}."
             )
         source = rank_fit(fit(source), running)
     if isinstance(source, Ranking):
-        return calibrate(source, modules=[])
-    if any(item.covariance is None for item in source.items):
-        raise InputError(
-            f"{name} is a calibration of format 1, which has no covariances. Ask whoever holds "
-            "its responses to save it again with `distractors calibrate`."
-        )
+        return calibrate(source, weight=weight, modules=[])
+    for item in source.items:
+        if not item.covariance or item.key_count is None or not item.counts.all():
+            raise InputError(
+                f"{name} lacks the counts or covariances of item {item.item}: it was edited, or "
+                "is of format 1. Ask whoever holds its responses to save it again with "
+                "`distractors calibrate`."
+            )
     return source
 
 
@@ -63,10 +72,9 @@ def named(sources: tuple[Given, ...]) -> dict[str, Given]:
             parts = Path(source).resolve().with_suffix("").parts[1:]
             usual = parts[-1] in ("study", "calibration") and len(parts) > 1
             return "/".join(parts[: len(parts) - usual][-depth:])
-        if isinstance(source, pd.DataFrame):
-            return "published"
-        source = source.fit.study if isinstance(source, Ranking) else source
-        return source.settings.title if isinstance(source, Study) else source.title
+        if isinstance(source, Calibration):
+            return source.title
+        return "published" if (study := study_of(source)) is None else study.settings.title
 
     for depth in (1, 2):
         names = [name(source, depth) for source in sources]
@@ -75,37 +83,39 @@ def named(sources: tuple[Given, ...]) -> dict[str, Given]:
     return {f"{name(source, 1)} ({n})": source for n, source in enumerate(sources, start=1)}
 
 
-def parts_of(study: Study, labels: pd.Categorical | None) -> dict[str, Study]:
-    """The part of a study with each label, if it has enough students for a ranking."""
-    names = [] if labels is None else labels.categories
-    parts = {str(name): study.select(np.asarray(labels == name)) for name in names}
-    return {
-        name: replace(part, settings=study.settings.model_copy(update={"title": name}))
-        for name, part in parts.items()
-        if len(np.unique(part.students)) >= ENOUGH_TO_ORDER
+def with_parts(study: Study, by: str) -> Study:
+    """The study with `parts` from a role or a column. A column that it did not keep is reread."""
+    settings = study.settings
+    known = {
+        settings.compare_by: study.parts,
+        **dict.fromkeys(["wave", settings.wave], study.waves),
+        **dict.fromkeys(["classroom", settings.classroom], study.classes),
+        **dict.fromkeys(["group", settings.group and settings.group.column], study.groups),
     }
+    if known.get(by) is not None:
+        return replace(study, parts=known[by])
+    if not settings.responses:
+        raise InputError(f"This study has no {by!r}. Load it with `compare_by={by!r}`.")
+    settings = settings.model_copy(update={"compare_by": by})
+    key = None if settings.key else {item.name: item.keys for item in study.items}
+    table, answer_key, proposed = read_layout(settings, key)
+    again = apply_layout(table, answer_key, settings, proposed)[0]
+    return replace(study, parts=pd.Series(again.parts, again.positions)[study.positions].array)
 
 
-def refuse_mixtures(sources: Mapping[str, Calibration]) -> None:
-    for (first, one), (second, other) in combinations(sources.items(), 2):
-        if one.synthetic != other.synthetic:
-            made_up, real = (first, second) if one.synthetic else (second, first)
-            raise InputError(
-                f"{made_up} is synthetic and {real} is real. Synthetic responses are no evidence, "
-                "and cannot be pooled with real ones."
-            )
-        if _fingerprints(one) & _fingerprints(other):
-            raise InputError(
-                f"{first} and {second} hold the same responses, which would count twice. "
-                "Leave one out."
-            )
-
-
-def _fingerprints(source: Calibration) -> set[object]:
-    """Checksums, and the options' counts, which stay the same when a file's rows are sorted."""
-    counts = frozenset(
-        (item.item, wrong.option, wrong.count)
-        for item in source.items
-        for wrong in item.distractors
+def parts_of(study: Study, labels: pd.Categorical) -> tuple[dict[str, Source], list[str]]:
+    """The parts that may be compared, and a sentence on any that are left out."""
+    parts = {name: study.select(labels == name) for name in labels.categories}
+    classes = single_classes(study, labels)
+    kept = {
+        str(name): part
+        for name, part in parts.items()
+        if part.student_count >= ENOUGH_TO_ORDER and name not in classes
+    }
+    note = (
+        f"Of the study's {len(parts)} parts, {len(kept)} can be compared. A part needs "
+        f"{ENOUGH_TO_ORDER} students" + (f" and more than one class. {CLASS_RULE}" if classes else ".")
     )
-    return {counts, source.data_sha256, *(origin.data_sha256 for origin in source.sources)}
+    if len(kept) < 2:
+        raise InputError(f"A comparison needs two parts. {note}")
+    return kept, [note] * (len(kept) < len(parts))

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
-from analysis.core.hidden_wording import withhold_one_offs
+from analysis.core.disclosure import answered_by_enough
+from analysis.core.hidden_wording import publishable, withhold_one_offs
 from analysis.learning.held_out import supported_weight
 from analysis.meaning.search import find_modules
 from analysis.models import Curves, Fit, fit
@@ -15,18 +18,17 @@ from analysis.models.calibration import (
     Distractor,
     KeyLogit,
     Logit,
-    Matrix,
     Module,
     as_matrix,
 )
 from analysis.models.scored_options import scored_options
-from analysis.quality.precision import key_covariances
-from analysis.ranking.rank import Ranking, place_options
-from analysis.study.data import ENOUGH_TO_ORDER
+from analysis.ranking.rank import Ranking, place_options, rank
+from analysis.study import as_study
+from analysis.study.data import ENOUGH_TO_ORDER, Study
 
 
 def calibrate(
-    ranking: Ranking,
+    ranking: Ranking | Study,
     two_pl: Fit | None = None,
     *,
     weight: float | None = None,
@@ -34,10 +36,12 @@ def calibrate(
 ) -> Calibration:
     """Put a ranking's fit in the form that can be saved and shared. It holds no one's answers.
 
-    Blanks are treated as the study's fit treated them. Saving takes 100 students.
+    Blanks are treated as the study's fit treated them. Saving takes 100 students. Wording that the
+    study hides is replaced by numbers and one-way fingerprints, so that the calibration still
+    scores another class that answered the same words.
 
     Args:
-        ranking: From `rank(study)`.
+        ranking: From `rank(study)`. A study is ranked first.
         two_pl: `fit(study, "2pl")`, if it is at hand.
         weight: From 0 to 1, on the wrong answers' log-likelihood in a score. By default it is the
             one that predicts best in cross-validation: the `weight` of `held_out_comparison`.
@@ -49,11 +53,14 @@ def calibrate(
     >>> calibration.version, calibration.students, 0 <= calibration.weight <= 1
     (3, 400, True)
     """
+    ranking = ranking if isinstance(ranking, Ranking) else rank(as_study(ranking))
     study = ranking.fit.study
     nested = replace(ranking.fit, study=withhold_one_offs(study))
     found = find_modules(nested) if modules is None else list(modules)
-    shared = calibration_of(nested, two_pl, ranking, weight)
-    return shared.model_copy(update={"data_sha256": study.digest(), "modules": found})
+    whole = calibration_of(nested, two_pl, ranking, weight)
+    items = list(compress(whole.items, answered_by_enough(study)))
+    shared = whole.model_copy(update={"data_sha256": study.digest(), "modules": found, "items": items})
+    return shared.labelled_as(publishable(study).items)
 
 
 def calibration_of(
@@ -62,64 +69,57 @@ def calibration_of(
     ranking: Ranking | None = None,
     weight: float | None = None,
 ) -> Calibration:
-    """A fit's parameters; without its ranking, no option is known to beat another."""
+    """A fit's parameters, with nothing withheld. Without its ranking, no option beats another."""
     study, two_pl = nested.study, two_pl or fit(nested.study, "2pl", nested.penalty)
-
-    ranks, better = {}, {}
-    if len(np.unique(study.students)) >= ENOUGH_TO_ORDER:
-        options = place_options(nested)
-        ranks = (
-            options[options["status"] == "ranked"].set_index(["item", "option"])["rank"].to_dict()
-        )
-        if ranking is not None:
-            pairs = ranking.pairs
-            better = (
-                pairs[pairs["verdict"] == "better"]
-                .groupby(["item", "higher"])["lower"]
-                .agg(list)
-                .to_dict()
-            )
+    places = place_options(nested).groupby("item")["rank"].agg(list)
+    scored, items = scored_options(nested), []
+    too_few = study.student_count < ENOUGH_TO_ORDER
+    better = set(ranking.pairs.set_index(["verdict", "item", "higher", "lower"]).index if ranking else ())
 
     def logit(curves: Curves, index: int, code: int) -> dict:
         return {"slope": curves.slopes[index, code], "intercept": curves.intercepts[index, code]}
 
-    of_keys, scored = key_covariances(two_pl), scored_options(nested)
-
-    def covariance(index: int) -> Matrix | None:
-        if ranking is None:
-            return None
-        listed = np.append(0, 1 + np.flatnonzero(nested.counts[index, 1:]))
-        return as_matrix(ranking.covariances[index][np.ix_(listed, listed)])
-
-    items = [
-        CalibratedItem(
-            item=item.name,
-            keys=list(item.keys),
-            covariance=covariance(index),
-            key=Logit(**logit(nested.curves, index, 0)),
-            two_pl=KeyLogit(**logit(two_pl.curves, index, 0), covariance=as_matrix(of_keys[index])),
-            key_count=nested.counts[index, 0],
-            distractors=[
-                Distractor(
-                    option=label,
-                    **logit(nested.curves, index, code),
-                    rank=ranks.get((item.name, label)),
-                    better_than=better.get((item.name, label), []),
-                    count=nested.counts[index, code],
-                    scored=bool(scored[index, code]),
-                )
-                for code, label in enumerate(item.distractors, start=1)
-                if nested.counts[index, code]
-            ],
+    for index, item in enumerate(study.items):
+        chosen = 1 + np.flatnonzero(nested.counts[index, 1:])
+        beats, covariance = {}, None
+        if ranking:
+            said = ranking.fit.study.items[index].options  # before any was withheld
+            beats = {
+                code: [item.options[low] for low in chosen if ("better", item.name, said[code], said[low]) in better]
+                for code in chosen
+            }
+            covariance = as_matrix(ranking.covariances[index][np.ix_([0, *chosen], [0, *chosen])])
+        ranks = places[item.name]
+        distractors = [
+            Distractor(
+                option=item.options[code],
+                **logit(nested.curves, index, code),
+                rank=None if too_few or pd.isna(ranks[code]) else ranks[code],
+                better_than=[] if too_few else beats.get(code, []),
+                count=nested.counts[index, code],
+                scored=bool(scored[index, code]),
+            )
+            for code in chosen
+        ]
+        of_key = as_matrix(two_pl.key_covariances[index])
+        items.append(
+            CalibratedItem(
+                item=item.name,
+                keys=list(item.keys),
+                covariance=covariance,
+                key=Logit(**logit(nested.curves, index, 0)),
+                two_pl=KeyLogit(**logit(two_pl.curves, index, 0), covariance=of_key),
+                key_count=nested.counts[index, 0],
+                fingerprints=dict(item.fingerprints),
+                distractors=distractors,
+            )
         )
-        for index, item in enumerate(study.items)
-    ]
     return Calibration(
         title=study.settings.title,
         synthetic=study.settings.synthetic,
         respondents=len(study),
-        students=len(np.unique(study.students)),
-        estimation="two-stage" if nested.second else "joint",
+        students=study.student_count,
+        estimation=nested.estimation,
         data_sha256=study.digest(),
         nodes=nested.nodes,
         weight=supported_weight(nested) if weight is None else weight,

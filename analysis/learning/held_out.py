@@ -1,28 +1,30 @@
 """How much should wrong answers count? Cross-validation on students and items held out."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import log_expit, logsumexp
+from scipy.special import softmax
 
 from analysis.core.copies import independent_units
-from analysis.core.inference import ALPHA, normal_above
+from analysis.core.inference import ALPHA, clustered_error, normal_above
+from analysis.learning.prediction import correlate, with_limits
 from analysis.models import Curves, Fit, fit
+from analysis.models.random_rows import random_rows
 from analysis.models.scored_options import only_scored, scored_options, skips_as_worst
+from analysis.study import as_study
 from analysis.study.blanks import NOT_GIVEN, NOT_REACHED, SKIPPED, blank_kinds
-from analysis.study.data import CORRECT, ENOUGH_TO_ORDER, MIN_GROUP, Study
+from analysis.study.data import CORRECT, ENOUGH_TO_ORDER, MISSING, Study
 
 FOLDS = 5
 SPLITS = 20
 INNER_SPLITS = 10
 WEIGHTS = np.array([0.0, 0.25, 0.5, 0.75, 1.0])
 MOST_STUDENTS = 10_000
-THETA = np.linspace(-4, 4, 33, dtype=np.float32)
-ROWS_AT_ONCE = 250  # so that their posteriors stay in the processor's cache
+FEWEST_TO_TEST = 10  # independent students, and response sets in a wave
+THETA = np.linspace(-4, 4, 33)
 SCORES = ["number_correct", "two_pl", "nested"]
 LEADS = [name + end for name in ("gain", "gain_on_count") for end in ("", "_low", "_high")]
 COLUMNS = ["wave", "respondents", *SCORES, *LEADS, "verdict", "weight"]
@@ -40,12 +42,12 @@ class _Folds:
         unit = rng.permutation(len(labels))[unit]
         kept = unit < MOST_STUDENTS
         kinds, self.unit, self.study = blank_kinds(study)[kept], unit[kept], study.select(kept)
-        self.part = self.unit % FOLDS
+        self.part, self.random = self.unit % FOLDS, random_rows(study)[kept]
         self.given, self.skipped = kinds != NOT_GIVEN, np.isin(kinds, [SKIPPED, NOT_REACHED])
         waves = self.study.waves
         self.wave = np.zeros(len(self.unit), int) if waves is None else waves.codes
 
-        self.too_few = len(labels) <= MIN_GROUP or np.bincount(self.wave).max() < MIN_GROUP
+        self.too_few = len(labels) <= FEWEST_TO_TEST or np.bincount(self.wave).max() < FEWEST_TO_TEST
 
         count = len(study.items)
         drawn = [rng.permutation(count) < count // 2 for _ in range(SPLITS // 2)]
@@ -61,16 +63,12 @@ class _Folds:
         """[weight, split, set] for the sets of these parts, from a fit to the other parts."""
         held = np.isin(self.part, left_out)
         others = self.study.select(~held)
-        nested = fit(others, nodes=self.study.settings.model.nodes or 61)
+        nested = fit(others, nodes=self.study.settings.model.nodes or 61, random=self.random[~held])
         curves = only_scored(nested.curves, scored_options(nested))
         codes = skips_as_worst(self.study.codes[held], self.skipped[held], curves)
-        seen = (codes, self.given[held], self.halves[:splits])
-        scores = _abilities(curves, *seen, WEIGHTS)
-        if self.study.settings.model.estimation == "joint":  # its keys' curves are not the 2PL's
-            scores[:1] = _abilities(
-                fit(others, "2pl", nodes=nested.nodes).curves, *seen, WEIGHTS[:1]
-            )
-        return scores
+        two_pl = fit(others, "2pl", nodes=nested.nodes).curves
+        halves = [np.where(half, codes, MISSING) for half in self.halves[:splits]]
+        return np.stack([_abilities(curves, two_pl, half) for half in halves], axis=1)
 
     def each_left_out(self) -> NDArray[np.float32]:
         scores = np.empty((len(WEIGHTS), SPLITS, len(self.part)), np.float32)
@@ -82,13 +80,13 @@ class _Folds:
         """Which weight predicts these sets best, within waves, of those that are shown to beat
         a weight of zero (one-sided, at 5%).
         """
-        merit, pulls = np.zeros(len(WEIGHTS)), np.zeros((len(WEIGHTS), len(sets)))
+        merit, influences = np.zeros(len(WEIGHTS)), np.zeros((len(WEIGHTS), len(sets)))
         for wave in np.unique(self.wave[sets]):
             own = sets & (self.wave == wave)
-            r, influence = _correlate(scores[..., own], self.targets[: scores.shape[1], own])
+            r, influence = correlate(scores[..., own], self.targets[: scores.shape[1], own])
             merit += own.mean() * np.nan_to_num(r - r[0])
-            pulls[:, own] = own.mean() * np.nan_to_num(influence - influence[0])
-        errors = np.linalg.norm([np.bincount(self.unit, pull) for pull in pulls], axis=1)
+            influences[:, own] = own.mean() * np.nan_to_num(influence - influence[0])
+        errors, _ = clustered_error(influences, self.unit, sets)
         return int(np.argmax(merit * (merit > normal_above(ALPHA) * errors + 1e-6)))
 
     def chosen_without_each(self) -> NDArray[np.int64]:
@@ -101,71 +99,13 @@ class _Folds:
         return np.array([self.best(inner[part], self.part != part) for part in range(FOLDS)])
 
 
-def _abilities(
-    curves: Curves, codes: NDArray, given: NDArray, halves: NDArray, weights: NDArray
-) -> NDArray[np.float32]:
-    """The posterior means [weight, half, set], as `Curves.abilities` gives them one at a time.
-
-    A logit's log-likelihood is slope * theta less a normaliser, so all halves take one product.
-    """
-    logits = curves.slopes[..., None] * THETA + curves.intercepts[..., None]
-    logits = np.pad(np.nan_to_num(logits, nan=-1e4), ((0, 0), (0, 1), (0, 0)), constant_values=-1e4)
-    chosen = curves.slopes[np.arange(len(logits)), codes.clip(0)].astype(np.float32)
-    has_curve = (codes > CORRECT) & ~np.isnan(chosen)
-    theta, shape = THETA[:, None, None], (len(THETA), len(halves), -1)
-
-    def part(picked: NDArray, counted: NDArray, logs: NDArray) -> Callable[[slice], NDArray]:
-        """The log-likelihoods [node, half, set] of some rows."""
-        slopes, marks = np.nan_to_num(chosen * picked), counted.astype(np.float32)
-        logs = (logs.T[:, None] * halves).astype(np.float32).reshape(-1, len(logits))
-        return lambda rows: (
-            theta * (halves @ slopes[rows].T) + (logs @ marks[rows].T).reshape(shape)
-        )
-
-    keys = part(codes == CORRECT, given, log_expit(-logits[:, 0]))
-    wrong = part(has_curve, has_curve, -logsumexp(logits[:, 1:], axis=1))
-    means = np.empty((len(weights), len(halves), len(codes)), np.float32)
-    for start in range(0, len(codes), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
-        from_keys, from_wrong = keys(rows), wrong(rows)
-        from_keys -= theta**2 / 2
-        for index, weight in enumerate(weights.tolist()):
-            height = from_keys + weight * from_wrong
-            height -= height.max(axis=0)
-            np.exp(np.maximum(height, -40, out=height), out=height)
-            means[index, :, rows] = np.tensordot(THETA, height, 1) / height.sum(axis=0)
-    return means
-
-
-@np.errstate(invalid="ignore", divide="ignore")
-def _correlate(scores: NDArray, targets: NDArray) -> tuple[NDArray, NDArray]:
-    """For scores [score, split, set]: the correlations with the targets, averaged over the splits,
-    and each set's influence on them.
-
-    Each score is first replaced by the cubic in it that fits the target best. Ability is curved
-    against a share correct, and would otherwise lose to the number correct even under the model.
-    """
-    known = ~np.isnan(targets) & ~np.isnan(scores).any(axis=0)
-    sizes = known.sum(axis=-1, keepdims=True)
-
-    def unit(values: NDArray) -> NDArray[np.float64]:
-        values = np.where(known, values, 0).astype(float)
-        values = (values - values.sum(axis=-1, keepdims=True) / sizes) * known
-        return values / np.sqrt((values**2).sum(axis=-1, keepdims=True))
-
-    x, y = np.nan_to_num(unit(scores)), unit(targets)
-    powers = np.nan_to_num(np.stack([x, unit(x * x), unit(x * x * x)], axis=-2))
-    inverse = np.linalg.pinv(powers @ powers.mT, rtol=1e-8, hermitian=True)
-    x = unit(((inverse @ (powers @ y[..., None])).mT @ powers)[..., 0, :])
-    r = (x * y).sum(axis=-1, keepdims=True)
-    usable = np.isfinite(r).all(axis=0)[:, 0]
-    x, y, r = x[:, usable], y[usable], r[:, usable]
-    influence = x * y - r * (x**2 + y**2) / 2
-    return r.sum(axis=1)[:, 0] / usable.sum(), influence.sum(axis=1) / usable.sum()
-
-
-def _can_validate(study: Study) -> bool:
-    return len(np.unique(study.students)) >= ENOUGH_TO_ORDER
+def _abilities(nested: Curves, two_pl: Curves, codes: NDArray) -> NDArray[np.float64]:
+    """The posterior means [weight, set]. A weight of zero stands for the 2PL, as in `score`."""
+    plain, keys, full = (
+        np.log(curves.posteriors(codes, THETA, -(THETA**2) / 2, weight))
+        for curves, weight in ((two_pl, 0), (nested, 0), (nested, 1))
+    )
+    return softmax([plain, *(keys + w * (full - keys) for w in WEIGHTS[1:])], axis=2) @ THETA
 
 
 def supported_weight(nested: Fit) -> float:
@@ -176,7 +116,7 @@ def supported_weight(nested: Fit) -> float:
     study = replace(
         nested.study, settings=nested.study.settings.model_copy(update={"model": model})
     )
-    if not _can_validate(study) or (folds := _Folds(study)).too_few:
+    if study.student_count < ENOUGH_TO_ORDER or (folds := _Folds(study)).too_few:
         return 0.0
     return float(WEIGHTS[folds.best(folds.each_left_out(), np.ones(len(folds.part), bool))])
 
@@ -204,12 +144,12 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
     >>> row["verdict"], row["weight"] >= 0.5
     ('gain', True)
     """
-    folds = _Folds(study)
+    folds = _Folds(study := as_study(study))
     if folds.too_few:
         untested = {"wave": "", "respondents": len(study), "verdict": "not tested", "weight": 0.0}
         return pd.DataFrame([untested], columns=COLUMNS)
     scores, everyone = folds.each_left_out(), np.ones(len(folds.part), bool)
-    weight = WEIGHTS[folds.best(scores, everyone)] if _can_validate(study) else 0.0
+    weight = WEIGHTS[folds.best(scores, everyone)] if study.student_count >= ENOUGH_TO_ORDER else 0.0
     picked = folds.chosen_without_each()[folds.part]
     nested = np.take_along_axis(scores, picked[None, None], axis=0)[0]
     compared = np.array([folds.shares, scores[0], nested])
@@ -222,18 +162,17 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
             "weight": weight,
         }
         for wave, name in enumerate(names)
-        if (sets := folds.wave == wave).sum() >= MIN_GROUP
+        if (sets := folds.wave == wave).sum() >= max(FEWEST_TO_TEST, study.settings.privacy.min_group)
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _compare(scores: NDArray, targets: NDArray, units: NDArray) -> dict[str, object]:
-    r, influence = _correlate(scores, targets)
+    r, influence = correlate(scores, targets)
     row = dict(zip(SCORES, r, strict=True))
     for name, rival in (("gain", 1), ("gain_on_count", 0)):
-        error = np.linalg.norm(np.bincount(units, influence[2] - influence[rival]))
-        lead, reach = r[2] - r[rival], normal_above(ALPHA / 2) * error
-        row |= {name: lead, f"{name}_low": lead - reach, f"{name}_high": lead + reach}
+        lead = with_limits(r[2] - r[rival], influence[2] - influence[rival], units)
+        row |= zip((name, f"{name}_low", f"{name}_high"), lead, strict=True)
     row["verdict"] = (
         "gain" if row["gain_low"] > 0 else "loss" if row["gain_high"] < 0 else "no gain here"
     )

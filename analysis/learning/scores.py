@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 from analysis.learning.calibrate import calibration_of
 from analysis.meaning.prevalence import module_counts
 from analysis.meaning.search import find_modules
-from analysis.meaning.shown import class_names
 from analysis.models import Curves, Fit, fit
-from analysis.models.calibration import CalibratedItem, Calibration, Matched, match
+from analysis.models.calibration import CalibratedItem, Calibration, Matched, as_saved, match
+from analysis.models.random_rows import random_given, random_rows
 from analysis.models.scored_options import skips_as_worst
+from analysis.study import as_study
 from analysis.study.blanks import ANSWERED, NOT_GIVEN, NOT_REACHED, SKIPPED
-from analysis.study.data import Study
+from analysis.study.data import ENOUGH_TO_ORDER, Study
 
 
 def score(study: Study, calibration: Calibration | None = None) -> pd.DataFrame:
@@ -31,16 +32,18 @@ def score(study: Study, calibration: Calibration | None = None) -> pd.DataFrame:
         calibration: The item parameters and the weight. Without one they come from the study
             itself.
 
-    A row for every response set read, in the input's order; dropped ones have no scores.
-    `answered` counts the scored items that have an answer. `theta` has the error `se`, and
-    `theta_2pl` is from right and wrong alone. Then come each student's class, and how many
-    answers of each module and label they chose. The table identifies students.
+    A row for every response set read, under the index of the user's own rows; dropped ones have no
+    scores. `answered` counts the scored items that have an answer. `theta` has the error `se`, and
+    `theta_2pl` is from right and wrong alone. `random` is the probability that the row was answered
+    at random; it is scored all the same. Then come each student's class, and how many answers of
+    each module and label they chose. The table identifies students.
 
     >>> from analysis import simulate
     >>> scores = score(simulate(500, 20))
     >>> bool(scores["theta"].corr(scores["number_correct"]) > 0.95), int(scores["answered"].min())
     (True, 20)
     """
+    study = as_study(study)
     return score_matched(study, match(study, calibration or own_calibration(fit(study))))
 
 
@@ -55,21 +58,26 @@ def _abilities(matched: Matched, curves: Curves) -> pd.DataFrame:
     return curves.abilities(codes, matched.calibration.nodes, matched.calibration.weight)
 
 
+def thetas(matched: Matched) -> pd.DataFrame:
+    """`theta_2pl`, `theta` and `se` for each kept response set, by position."""
+    scores = _abilities(matched, matched.calibration.scoring_curves())[["theta", "se"]]
+    scores.insert(0, "theta_2pl", _abilities(matched, matched.calibration.curves("2pl"))["theta"])
+    return scores
+
+
 def score_matched(study: Study, matched: Matched) -> pd.DataFrame:
-    calibration = matched.calibration
-    nested = _abilities(matched, calibration.scoring_curves())
-    columns = {
-        "theta_2pl": _abilities(matched, calibration.curves("2pl"))["theta"],
-        "theta": nested["theta"],
-        "se": nested["se"],
-        "answered": pd.array((matched.kinds == ANSWERED).sum(axis=1), "Int64"),
-    }
+    calibration, scores = matched.calibration, thetas(matched)
+    scores["answered"] = pd.array((matched.kinds == ANSWERED).sum(axis=1), "Int64")
+    scores["random"] = (
+        random_rows(study)
+        if study.student_count >= ENOUGH_TO_ORDER
+        else random_given(calibration.curves(), matched.study.codes, calibration.nodes)
+    )
     if study.classes is not None:
-        classes = pd.Series(study.classes, dtype=object)
-        columns |= {"class": classes, "class_in_report": classes.map(class_names(study))}
-    counts = module_counts(study, calibration.modules).astype("Int64")
-    scores = pd.DataFrame(columns).join(counts).set_axis(study.positions)
-    return study.roster.reset_index(drop=True).join(scores)
+        scores["class"] = study.classes.astype(object)
+    counts = module_counts(study, calibration.modules).astype("Int64").reset_index(drop=True)
+    scores = scores.join(counts).set_axis(study.positions)
+    return study.roster.reset_index(drop=True).join(scores).set_axis(study.roster.index)
 
 
 def credit_table(calibration: Calibration) -> pd.DataFrame:
@@ -92,7 +100,7 @@ def credit_table(calibration: Calibration) -> pd.DataFrame:
     >>> table.groupby("correct")["credit"].mean().round(2).tolist()
     [0.0, 1.0]
     """
-    rows = []
+    calibration, rows = as_saved(calibration), []
     for item, key in zip(calibration.items, calibration.scoring_curves().slopes[:, 0], strict=True):
         slopes = calibration.weight * _wrong_slopes(item)
         floor = slopes.min(initial=0.0)
@@ -110,7 +118,7 @@ def credit_table(calibration: Calibration) -> pd.DataFrame:
 def _wrong_slopes(item: CalibratedItem) -> NDArray[np.float64]:
     """About the average scored wrong answer, so that the others do not even move the zero."""
     slopes = np.array([wrong.slope for wrong in item.distractors])
-    counts = np.array([wrong.scored * (wrong.count or 0) for wrong in item.distractors])
+    counts = item.counts * [wrong.scored for wrong in item.distractors]
     zero = slopes @ counts / counts.sum() if counts.any() else 0.0
     return np.where(
         [bool(wrong.rank and wrong.scored) for wrong in item.distractors], slopes - zero, 0.0
@@ -120,7 +128,9 @@ def _wrong_slopes(item: CalibratedItem) -> NDArray[np.float64]:
 def credit_agreement(matched: Matched) -> dict[str, float]:
     """How the summed credit, and the number correct, correlate with the model's score.
 
-    Each is taken as a share of what the items given to the student could earn.
+    Each is taken as a share of what the items given to the student could earn. Of all pairs of
+    response sets that differ in number correct, the credit puts the share `reversed` the other way
+    round.
     """
     study, calibration = matched.study, matched.calibration
     credit = credit_table(calibration).set_index(["item", "option"])["credit"].to_dict()
@@ -130,7 +140,14 @@ def credit_agreement(matched: Matched) -> dict[str, float]:
         summed += np.array([*points, 0.0, 0.0])[codes]
     possible = given @ np.array([credit[item.name, item.keys[0]] for item in study.items])
     theta = _abilities(matched, calibration.scoring_curves())["theta"]
+    sums, counts = summed / possible, study.number_correct / given.sum(axis=1)
+    turned = pairs = 0
+    for count in np.unique(counts):
+        below, own = np.sort(sums[counts < count]), sums[counts == count]
+        turned += (len(below) - np.searchsorted(below, own + 1e-9)).sum()
+        pairs += len(below) * len(own)
     return {
-        "credit": theta.corr(pd.Series(summed) / possible),
-        "number_correct": theta.corr(pd.Series(study.number_correct) / given.sum(axis=1)),
+        "credit": theta.corr(pd.Series(sums)),
+        "number_correct": theta.corr(pd.Series(counts)),
+        "reversed": turned / max(pairs, 1),
     }

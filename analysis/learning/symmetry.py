@@ -1,62 +1,74 @@
-"""Tests on a table of answers before and after: do as many students move each way?"""
+"""Tests on each item's table of answers before and after: do as many students move each way?
+
+Each takes the tables to be `tested` and those to be `shown`, which may lack a few students. A
+statistic with all its digits would give those students back, so only rounded ones leave here.
+"""
+
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
+import scipy  # its submodules load when first used, which a cached run never does
 from numpy.typing import NDArray
-from scipy import fft, special
 
-from analysis.core.inference import chi2_tail
+from analysis.core.inference import ALPHA, adjust, chi2_tail
+from analysis.models.calibration import CalibratedItem
 
-SPARSE = 10  # moves between two options; with fewer, chi-square is a poor guide
-STEPS = 8192
+FEWEST_STARTING = 10  # students with each of two first answers, to compare how they ended
+WAYS = ["slopes", "moves", "outcomes"]
+
+Tables = dict[str, pd.DataFrame]
 
 
-def bowker(table: NDArray) -> tuple[float, int, float, bool]:
-    """The statistic, its degrees of freedom, p, and whether p is exact.
+def bowker(table: NDArray) -> tuple[float, int]:
+    """The McNemar-Bowker statistic and its degrees of freedom, as in R's `mcnemar.test`.
 
-    Pairs of options that nobody moved between add no degree of freedom. In R, where there are
-    none: `mcnemar.test(table, correct = FALSE)`.
+    Unlike there or in statsmodels, two options that nobody moved between add no degree of freedom.
     """
-    upper = np.triu_indices(len(table), 1)
-    moves, excess = (table + table.T)[upper], (table - table.T)[upper]
-    moves, excess = moves[moves > 0], excess[moves > 0]
-    statistic = float((excess**2 / moves).sum())
-    exact = bool((moves < SPARSE).any())
-    if statistic == 0:
-        return 0.0, len(moves), 1.0, exact
-    p = _exact_tail(statistic, moves) if exact else chi2_tail(statistic, len(moves))
-    return statistic, len(moves), float(p), exact
+    moves = np.triu(table + table.T, 1)
+    return float(((table - table.T)[moves > 0] ** 2 / moves[moves > 0]).sum()), np.count_nonzero(moves)
 
 
-def _exact_tail(statistic: float, moves: NDArray) -> float:
-    """P(statistic or more) were every move's direction a coin toss.
+def symmetry_tests(tested: Tables, shown: Tables) -> pd.DataFrame:
+    rows = [(name, shown[name].sum(axis=None), *bowker(t.to_numpy())) for name, t in tested.items()]
+    tests = pd.DataFrame(rows, columns=["item", "students", "chi2", "df"]).round(1)
+    tests["p"] = chi2_tail(tests["chi2"], tests["df"].clip(1))
+    return tests.assign(p_adjusted=adjust(tests["p"]))
 
-    The pairs' terms are convolved on a fine grid, rounded up so that ties count.
+
+def ordered_pairs(items: list[CalibratedItem], tested: Tables, shown: Tables) -> pd.DataFrame:
+    """Every two of an item's key and ranked distractors, with exact tests adjusted over the study.
+
+    Each of `slopes`, `moves` and `outcomes` is 1 where that way supports `higher` over `lower`,
+    -1 where it supports the reverse, and otherwise 0. `moves` is the sign test for one-way traffic,
+    which a mere change in an option's popularity also gives. `outcomes` is Fisher's test of which
+    first answer more often ends correct.
     """
-    below, tail = np.zeros(STEPS), 0.0
-    below[0] = 1.0
-    for count in moves:
-        forwards = np.arange(count + 1)
-        chances = np.exp(_log_choose(count, forwards) - count * np.log(2))
-        shifts = np.ceil((2 * forwards - count) ** 2 / count / statistic * STEPS).astype(int)
-        term = np.bincount(np.minimum(shifts, STEPS), chances, STEPS + 1)
-        tail += below @ term[::-1].cumsum()[:STEPS]
-        below = fft.irfft(fft.rfft([below, term[:STEPS]], 2 * STEPS).prod(axis=0))[:STEPS]
-        below = np.maximum(below, 0)
-    return min(tail, 1.0)
+    rows, tests = [], []
+    for item in items:
+        labels, table = shown[item.item].index, shown[item.item].to_numpy()
+        beats = {wrong.option: wrong.better_than for wrong in item.distractors if wrong.rank}
+        for high, low in combinations(range(len(beats) + 1), 2):
+            higher, lower, moved = labels[high], labels[low], table[[low, high], [high, low]]
+            rows.append((item.item, higher, lower, not high, *moved, int(lower in beats.get(higher, []))))
+            tests.append(_test_pair(np.asarray(tested.get(item.item, 0 * table)), high, low))
+    pairs = pd.DataFrame(rows, columns=["item", "higher", "lower", "to_key", "up", "down", "slopes"])
+    for way, (lead, p) in zip(WAYS[1:], np.reshape(tests, (-1, 2, 2)).transpose(1, 2, 0), strict=True):
+        # Moves to the key are so plain that, in one family, they would carry the others through.
+        clear = pd.Series(p).groupby(pairs["to_key"]).transform(adjust) < ALPHA
+        pairs[way] = (np.sign(lead) * clear).astype(int)
+    votes = pairs[WAYS]
+    clash = (votes > 0).any(axis=1) & (votes < 0).any(axis=1)
+    pairs["agreement"] = np.select([clash, (votes != 0).sum(axis=1) >= 2], ["clash", "agree"], "open")
+    return pairs
 
 
-def sign_test(up: int, down: int) -> float:
-    """Two-sided, and NaN where nobody moved. In R: `binom.test(up, up + down)`."""
-    return min(1.0, 2 * special.bdtr(min(up, down), up + down, 0.5)) if up + down else np.nan
-
-
-def fisher_test(hits: NDArray, sizes: NDArray) -> float:
-    """Fisher's two-sided p for the hits in two samples. In R: `fisher.test`."""
-    total = hits.sum()
-    first = np.arange(max(0, total - sizes[1]), min(sizes[0], total) + 1)
-    chances = special.softmax(_log_choose(sizes[0], first) + _log_choose(sizes[1], total - first))
-    return min(1.0, chances[chances <= chances[hits[0] - first[0]] * (1 + 1e-7)].sum())
-
-
-def _log_choose(n: int, k: NDArray) -> NDArray[np.float64]:
-    return -np.log(n + 1) - special.betaln(k + 1, n - k + 1)
+def _test_pair(table: NDArray, high: int, low: int) -> list[tuple[float, float]]:
+    """For the moves and for the outcomes: a number whose sign says which option leads, and p."""
+    up, down = table[low, high], table[high, low]
+    moves = up - down, scipy.stats.binomtest(up, up + down).pvalue if up + down else np.nan
+    right, started = table[[high, low], 0], table[[high, low]].sum(axis=1)
+    if not high or started.min() < FEWEST_STARTING:
+        return [moves, (0, np.nan)]
+    lead = np.subtract(*right / started)
+    return [moves, (lead, scipy.stats.fisher_exact([right, started - right]).pvalue)]

@@ -2,21 +2,27 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.disclosure import matched_sets, shown_sets
-from analysis.core.inference import ALPHA, adjust, t_above, wilson_interval
+from analysis.core.copies import independent_units
+from analysis.core.disclosure import Cells, matched_sets
+from analysis.core.inference import (
+    clustered_error,
+    margin,
+    wilson_interval,
+)
+from analysis.core.totals import earned
 from analysis.errors import InputError
-from analysis.learning.symmetry import bowker, fisher_test, sign_test
+from analysis.learning.prediction import with_limits
+from analysis.learning.symmetry import ordered_pairs, symmetry_tests
 from analysis.models.calibration import CalibratedItem, Calibration, match
-from analysis.quality.observed import FEWEST_IN_BIN
-from analysis.study.blanks import earned
-from analysis.study.data import MIN_GROUP, MISSING, Study
+from analysis.study import as_study
+from analysis.study.blanks import blank_kinds
+from analysis.study.data import ENOUGH_TO_ORDER, MISSING, Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,12 +30,15 @@ if TYPE_CHECKING:
     from analysis.plots.canvas import Ax
 
 MOVES = ["better", "worse", "same", "unresolved"]
-WAYS = ["slopes", "moves", "outcomes"]
 
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
-    """Aggregates only. In every table an item's options stand in ranked order, the key first."""
+    """Aggregates only. In every table an item's options stand in ranked order, the key first.
+
+    Tests use every matched student. Counts and shares leave out the `withheld` few. With fewer than
+    100 matched students no single item is tested, and `symmetry` is empty.
+    """
 
     waves: tuple[str, str]
     matched: int
@@ -37,20 +46,22 @@ class Transitions:
     withheld: int  # of the matched, left out so that nobody is found by subtraction
     counts: dict[str, pd.DataFrame]  # for each item, before (rows) by after (columns)
     symmetry: pd.DataFrame  # an item's McNemar-Bowker test
-    options: pd.DataFrame  # the chance of ending correct, and the net inflow, for each option
+    options: pd.DataFrame  # each option's `label`, chance of ending correct, and net inflow
     pairs: pd.DataFrame  # two options: the moves between them, and what each of three ways supports
     movement: pd.Series  # among those wrong both times
+    direction: int  # of that movement: 1 if shown to be up, -1 if down, and otherwise 0
     gain: pd.Series
 
-    @property
-    def direction(self) -> int:
-        """Among those wrong both times: 1 if shown to move up, -1 if down, and otherwise 0.
-
-        The interval on the net share must exclude zero, and the items' `balance` must too.
+    def one_way(self) -> pd.DataFrame:
+        """Where clearly more students `moved` from the answer `before` to the answer `after` than
+        came `back`. `label` is the user's for the answer that they moved into, or empty.
         """
-        moved = self.movement
-        up, down = moved[["low", "balance_low"]].min(), moved[["high", "balance_high"]].max()
-        return int(up > 0) - int(down < 0)
+        rows = [
+            (r.item, *(r.lower, r.higher)[:: r.moves], *(r.up, r.down)[:: r.moves])
+            for r in self.pairs.query("moves != 0").itertuples()
+        ]
+        labels = self.options[["item", "option", "label"]].rename(columns={"option": "after"})
+        return pd.DataFrame(rows, columns=["item", "before", "after", "moved", "back"]).merge(labels)
 
     def plot(self, items: str | Iterable[str] | None = None, *, ax: "Ax" = None) -> "Figure":
         """For one item or several, how many went from each answer to each other."""
@@ -59,7 +70,7 @@ class Transitions:
         return plots.transition_grids(self, items, ax=ax)
 
     def _repr_html_(self) -> str:
-        return self.symmetry.to_html(index=False, max_rows=60)
+        return self.options.to_html(index=False, max_rows=60)
 
 
 def transitions(study: Study, calibration: Calibration) -> Transitions:
@@ -81,42 +92,41 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
     >>> changes.matched, bool(changes.gain["low"] > 10), changes.counts["Q1"].shape
     (200, True, (5, 5))
     """
-    matched, (first, last, unmatched) = match(study, calibration), matched_sets(study)
-    if study.waves is None or len(first) < MIN_GROUP:
+    cells = Cells(study := as_study(study))
+    (*everyone, unmatched), followed = matched_sets(study), cells.followed
+    if study.waves is None or not followed.size:
         raise InputError(
-            f"Transitions need {MIN_GROUP} students with the same id in two waves; found "
-            f"{len(first)}."
+            f"Transitions need {cells.floor} students with the same id in two waves, and either "
+            f"none or {cells.floor} others in each wave; found {len(everyone[0])} in both."
         )
-    kept, codes = shown_sets(study)[first], matched.study.codes
-    before, after = codes[first[kept]], codes[last[kept]]
-    counts, moves = {}, np.zeros((*before.shape, len(MOVES)), bool)
-    for index, item in enumerate(matched.calibration.items):
-        counts[item.item] = _count(item, before[:, index], after[:, index])
-        moves[:, index] = _moves(item, before[:, index], after[:, index])
-    given = (before != MISSING).any(axis=0) & (after != MISSING).any(axis=0)
-    marks = [earned(codes[sets], matched.kinds[sets]) for sets in (first[kept], last[kept])]
-
-    tests = [
-        (name, table.to_numpy().sum(), *bowker(table.to_numpy())) for name, table in counts.items()
-    ]
-    symmetry = pd.DataFrame(tests, columns=["item", "students", "chi2", "df", "p", "exact"])
-    symmetry["p_adjusted"] = adjust(symmetry["p"])
-    options = pd.concat(
-        [_options(item, counts[item.item]) for item in matched.calibration.items], ignore_index=True
+    matched, units = match(cells.study, calibration), independent_units(study)
+    items, codes = matched.calibration.items, matched.study.codes
+    tested, counts = (
+        {item.item: _count(item, *codes[sets, n]) for n, item in enumerate(items)}
+        for sets in (np.array(everyone), followed)
     )
-    waves = (study.waves.categories[0], study.waves.categories[-1])
-    pairs = _pairs(matched.calibration, counts)
+    counts = {name: table for name, table in counts.items() if table.sum(axis=None) >= cells.floor}
+    if not (shown := [item for item in items if item.item in counts]):
+        raise InputError(f"No item was answered in both waves by {cells.floor} students.")
+    tested = {name: tested[name] for name in counts if len(everyone[0]) >= ENOUGH_TO_ORDER}
+    movement, of_everyone = (
+        _movement(items, *codes[sets], units[sets[0]]) for sets in (followed, np.array(everyone))
+    )
+    up, down = of_everyone.filter(like="low") > 0, of_everyone.filter(like="high") < 0
+    labels = {item.name: item.misconceptions for item in study.items}
+    options = [_options(i, counts[i.item], labels[i.item], cells.floor) for i in shown]
     return Transitions(
-        waves,
-        len(first),
+        (study.waves.categories[0], study.waves.categories[-1]),
+        len(everyone[0]),
         unmatched,
-        int((~kept).sum()),
+        len(everyone[0]) - followed.shape[1],
         counts,
-        symmetry,
-        options,
-        pairs,
-        pd.concat([_movement(moves), _balance(pairs, list(counts))]),
-        _gain(*(wave[:, given] for wave in marks)),
+        symmetry_tests(tested, counts),
+        pd.concat(options, ignore_index=True),
+        ordered_pairs(shown, tested, counts),
+        movement,
+        int(up.all()) - int(down.all()),
+        _gain(cells.study, followed, units[followed[0]]),
     )
 
 
@@ -128,85 +138,76 @@ def _count(item: CalibratedItem, before: NDArray, after: NDArray) -> pd.DataFram
     return pd.DataFrame(table[np.ix_(order, order)], labels[order], labels[order])
 
 
-def _moves(item: CalibratedItem, before: NDArray, after: NDArray) -> NDArray[np.bool_]:
-    """[student, kind of move], for those who chose a distractor both times."""
-    labels = item.as_item().options
-    beats = np.zeros((len(labels) + 2, len(labels) + 2), bool)  # the negative codes index the end
-    for code, wrong in enumerate(item.distractors, start=1):
-        beats[code, : len(labels)] = [label in wrong.better_than for label in labels]
-    kinds = np.column_stack([beats[after, before], beats[before, after], before == after])
-    return np.column_stack([kinds, ~kinds.any(axis=1)]) & ((before > 0) & (after > 0))[:, None]
-
-
-def _movement(moves: NDArray) -> pd.Series:
-    """The shares of each kind of move in [student, item, kind], and 95% limits on `net`.
+def _movement(items: list[CalibratedItem], before: NDArray, after: NDArray, units: NDArray) -> pd.Series:
+    """Among cases wrong both times: each kind of move's share, and two measures with 95% limits.
 
     Teaching that merely makes one option rarer sends traffic one way, up or down as that option
     happens to rank, and with enough students any such traffic is significant. What marks learning
-    is that the items agree. So items are units of the interval as well as students (two-way
-    clustering), and it has the degrees of freedom of the fewer.
+    is that the items agree. So the interval of `net` takes items as clusters as well as students.
+
+    A popular option that is taught away dominates `net`, and the popular ones are mostly the worse.
+    In `balance` a pair counts the same whichever option changed in popularity: it is the items'
+    mean of the sum of (up - down) / (up + down + 2) over their ordered pairs.
     """
-    counted = moves.any(axis=2)
+    counted, signs, leans = (before > 0) & (after > 0), np.zeros(before.shape), np.zeros(len(items))
+    for index, item in enumerate(items):
+        options, old, new = item.as_item().options, before[:, index], after[:, index]
+        for code, wrong in enumerate(item.distractors, start=1):
+            for worse in map(options.index, set(wrong.better_than) & set(options)):
+                up, down = (old == worse) & (new == code), (old == code) & (new == worse)
+                signs[up, index], signs[down, index] = 1, -1
+                leans[index] += (up.sum() - down.sum()) / (up.sum() + down.sum() + 2)
     answers = counted.sum()
-    shares = moves.sum(axis=(0, 1)) / max(answers, 1)
+    shares = np.sum([signs > 0, signs < 0, counted & (before == after)], axis=(1, 2)) / max(answers, 1)
     net = shares[0] - shares[1]
-    residuals = moves[..., 0] - net * counted - moves[..., 1]
-    residuals = residuals[np.ix_(counted.any(axis=1), counted.any(axis=0))]
-    reach = np.inf
-    if min(residuals.shape) > 1:
-        by_item, by_student = (
-            len(sums) * sums.var(ddof=1) for sums in (residuals.sum(axis=0), residuals.sum(axis=1))
-        )
-        variance = max(by_item, by_student, by_item + by_student - (residuals**2).sum())
-        reach = t_above(ALPHA / 2, min(residuals.shape) - 1) * np.sqrt(variance) / answers
-    low, high = np.clip([net - reach, net + reach], -1, 1)
-    return pd.Series([answers, *shares, net, low, high], ["answers", *MOVES, "net", "low", "high"])
+    influence = (signs - net * counted) / max(answers, 1)
+    (by_item, freedom), (by_student, students) = (
+        clustered_error(influence.sum(axis), clusters, counted.any(axis))
+        for axis, clusters in ((0, np.arange(len(items))), (1, units))
+    )
+    both = by_item**2 + by_student**2 - (influence**2).sum()
+    reach = margin(np.sqrt(max(by_item**2, by_student**2, both)), min(freedom, students))
+    limits = np.clip(net + np.nan_to_num(reach, nan=np.inf) * np.array([-1, 1]), -1, 1)
+    figures = [answers, *shares, 1 - shares.sum(), net, *limits, *_mean(leans, np.arange(len(items)))]
+    names = ["answers", *MOVES, "net", "low", "high", "balance", "balance_low", "balance_high"]
+    return pd.Series(figures, names)
 
 
-def _balance(pairs: pd.DataFrame, items: list[str]) -> pd.Series:
-    """Per item, the sum of (up - down) / (up + down + 2) over its ordered pairs, with 95% limits.
-
-    A popular option that is taught away dominates the net share, and the popular ones are mostly
-    the worse. Here a pair counts the same whichever of its options changed in popularity.
-    """
-    ordered = pairs[pairs["slopes"] == 1]
-    leans = (ordered["up"] - ordered["down"]) / (ordered["up"] + ordered["down"] + 2)
-    by_item = leans.groupby(ordered["item"]).sum().reindex(items, fill_value=0).astype(float)
-    reach = t_above(ALPHA / 2, len(items) - 1) * by_item.sem() if len(items) > 1 else np.inf
-    limits = by_item.mean() + np.array([0, -reach, reach])
-    return pd.Series(limits, ["balance", "balance_low", "balance_high"])
+def _mean(values: NDArray, clusters: NDArray) -> tuple[float, float, float]:
+    return with_limits(values.mean(), (values - values.mean()) / len(values), clusters)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _gain(before: NDArray, after: NDArray) -> pd.Series:
+def _gain(study: Study, sets: NDArray, units: NDArray) -> pd.Series:
     """Percent correct on the items given in both waves, Hake's normalised gain and Cohen's d."""
-    pre, post = (pd.Series(100 * marks.mean(axis=1, dtype=float)) for marks in (before, after))
-    change = post.mean() - pre.mean()
-    reach = t_above(ALPHA / 2, len(pre) - 1) * (post - pre).sem()
+    given = (study.codes[sets] != MISSING).any(axis=1).all(axis=0)
+    pre, post = 100 * earned(study.codes, blank_kinds(study))[:, given].mean(axis=1, dtype=float)[sets]
+    change, low, high = _mean(post - pre, units)
     return pd.Series(
         {
             "before": pre.mean(),
             "after": post.mean(),
             "change": change,
-            "low": change - reach,
-            "high": change + reach,
+            "low": low,
+            "high": high,
             "normalised_gain": change / (100 - pre.mean()),
             "effect_size": change / np.sqrt((pre.var(ddof=1) + post.var(ddof=1)) / 2),
         }
     )
 
 
-def _options(item: CalibratedItem, table: pd.DataFrame) -> pd.DataFrame:
+def _options(item: CalibratedItem, table: pd.DataFrame, labels: tuple, floor: int) -> pd.DataFrame:
     counts = table.to_numpy()
     started, ended_right = counts.sum(axis=1), counts[:, 0]
-    trials = np.where(started >= FEWEST_IN_BIN, started, np.nan)
+    trials = np.where(started >= floor, started, np.nan)
     low, high = wilson_interval(ended_right, trials)
     between = counts[1:, 1:] * (1 - np.eye(len(counts) - 1))
     inflow, outflow = between.sum(axis=0), between.sum(axis=1)
-    net = (inflow - outflow) / np.where(inflow + outflow >= FEWEST_IN_BIN, inflow + outflow, np.nan)
+    net = (inflow - outflow) / np.where(inflow + outflow >= floor, inflow + outflow, np.nan)
     ranks = {wrong.option: wrong.rank for wrong in item.distractors}
     columns = {
         "option": table.index,
+        "label": ["; ".join(label for own, label in labels if own == option) for option in table],
         "rank": pd.array([0, *map(ranks.get, table.index[1:])], "Int64"),
         "started": started,
         "correct_after": ended_right / trials,
@@ -215,62 +216,3 @@ def _options(item: CalibratedItem, table: pd.DataFrame) -> pd.DataFrame:
         "net_inflow": [np.nan, *net],
     }
     return pd.DataFrame({"item": item.item, **columns})
-
-
-def _pairs(calibration: Calibration, counts: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Every two of an item's key and ranked distractors, with exact tests adjusted over the study.
-
-    Each of `slopes`, `moves` and `outcomes` is 1 where that way supports `higher` over `lower`,
-    -1 where it supports the reverse, and otherwise 0. `moves` shows one-way traffic, which a mere
-    change in an option's popularity also gives.
-    """
-    rows = []
-    for item in calibration.items:
-        labels, table = list(counts[item.item].index), counts[item.item].to_numpy()
-        started, beats = (
-            table.sum(axis=1),
-            {w.option: w.better_than for w in item.distractors if w.rank},
-        )
-        for high, low in combinations(range(len(beats) + 1), 2):
-            up, down, both = table[low, high], table[high, low], [high, low]
-            p_outcomes = lead = np.nan
-            if high and started[both].min() >= FEWEST_IN_BIN:
-                p_outcomes = fisher_test(table[both, 0], started[both])
-                lead = table[high, 0] / started[high] - table[low, 0] / started[low]
-            supported = int(labels[low] in beats.get(labels[high], []))
-            moved = (up, down, sign_test(up, down))
-            rows.append(
-                (
-                    item.item,
-                    labels[high],
-                    labels[low],
-                    not high,
-                    *moved,
-                    lead,
-                    p_outcomes,
-                    supported,
-                )
-            )
-    names = [
-        "item",
-        "higher",
-        "lower",
-        "to_key",
-        "up",
-        "down",
-        "p_moves",
-        "lead",
-        "p_outcomes",
-        "slopes",
-    ]
-    pairs = pd.DataFrame(rows, columns=names)
-    for way, direction in (("moves", pairs["up"] - pairs["down"]), ("outcomes", pairs["lead"])):
-        # Moves to the key are so plain that, in one family, they would carry the others through.
-        pairs[f"p_{way}_adjusted"] = pairs.groupby("to_key")[f"p_{way}"].transform(adjust)
-        pairs[way] = np.sign(direction).where(pairs[f"p_{way}_adjusted"] < ALPHA, 0).astype(int)
-    votes = pairs[WAYS]
-    clash = (votes > 0).any(axis=1) & (votes < 0).any(axis=1)
-    pairs["agreement"] = np.select(
-        [clash, (votes != 0).sum(axis=1) >= 2], ["clash", "agree"], "open"
-    )
-    return pairs

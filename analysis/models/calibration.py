@@ -1,7 +1,7 @@
 """A fit saved for scoring other classes: parameters and ranks, and no one's answers."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from analysis.core.hidden_wording import ITEM_CODE
 from analysis.errors import InputError
 from analysis.models import Curves
 from analysis.models.scored_options import only_scored
@@ -87,6 +88,7 @@ class CalibratedItem(_Part):
     distractors: list[Distractor] = Field(max_length=MAX_OPTIONS)
     key_count: NonNegativeInt | None = None
     covariance: Matrix | None = None  # of the slopes: the key's, then the distractors' in order
+    fingerprints: dict[str, str] = {}  # where wording is hidden, as in `Item`
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -99,8 +101,18 @@ class CalibratedItem(_Part):
         _require_square(self.covariance, 1 + len(wrong))
         return self
 
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """How many chose each distractor; 0 where the file does not say."""
+        return np.array([wrong.count or 0 for wrong in self.distractors], int)
+
+    @property
+    def key_variance(self) -> float:
+        return np.array(self.covariance, float)[0, 0]
+
     def as_item(self) -> Item:
-        return Item(self.item, tuple(self.keys), tuple(wrong.option for wrong in self.distractors))
+        wrong = tuple(wrong.option for wrong in self.distractors)
+        return Item(self.item, tuple(self.keys), wrong, fingerprints=(*self.fingerprints.items(),))
 
 
 class Member(_Part):
@@ -133,7 +145,8 @@ class Calibration(_Part):
     """Item parameters that score other classes. Its fields are the format of calibration.json.
 
     A field that format 1 lacks defaults to what format 1 meant: a joint fit whose wrong answers
-    all count in full, with no counts or covariances. Such a file keeps `version` 1.
+    all count in full, with no counts or covariances. Format 3 added a module's `kind` and an
+    item's `fingerprints`. An older file keeps its `version`.
     """
 
     format: Literal["distractor-ranking calibration"] = "distractor-ranking calibration"
@@ -192,6 +205,36 @@ class Calibration(_Part):
     def as_items(self) -> tuple[Item, ...]:
         return tuple(item.as_item() for item in self.items)
 
+    def labelled_as(self, items: Sequence[Item]) -> "Calibration":
+        """The same calibration under the labels that these items have for the same real words.
+
+        Either side may hide its wording, since words are matched by their fingerprints. If the
+        items hide theirs, any other wording in the calibration is hidden too.
+        """
+        hide, saved = any(item.fingerprints for item in items), self.model_dump()
+        if not hide and not any(item.fingerprints for item in self.items):
+            return self
+        shown = {mark: label or item.name for item in items for label, mark in _marks(item).items()}
+        labels = {}
+        for item, record in zip(self.as_items(), saved["items"], strict=True):
+            marks = _marks(item)
+            new = labels[item.name] = {
+                label: shown.get(mark) or _unmatched(label or item.name, mark)
+                for label, mark in marks.items()
+            }
+            record |= {
+                "item": new[""],
+                "keys": [new[key] for key in item.keys],
+                "fingerprints": {label and new[label]: marks[label] for label in marks if hide},
+            }
+            for wrong in record["distractors"]:
+                wrong["option"] = new[wrong["option"]]
+                wrong["better_than"] = [new[lower] for lower in wrong["better_than"] if lower in new]
+        for member in (member for module in saved["modules"] for member in module["members"]):
+            new = labels.get(member["item"], {})
+            member |= {"item": new.get("", "?"), "option": new.get(member["option"], "?")}
+        return Calibration(**saved | {"version": 3})
+
     def curves(self, model: Literal["nested", "2pl"] = "nested") -> Curves:
         values = np.full(
             (2, len(self.items), 1 + max(1, *(len(item.distractors) for item in self.items))),
@@ -230,6 +273,27 @@ class Calibration(_Part):
         return plots.information(self, ax=ax)
 
 
+def _marks(item: Item) -> dict[str, str]:
+    """The fingerprint of each of the item's options, and under "" that of its name."""
+    return {label: item.fingerprint(label) for label in ("", *item.keys, *item.distractors)}
+
+
+def _unmatched(label: str, mark: str) -> str:
+    return label if len(label) == 1 or ITEM_CODE.fullmatch(label) else f"(other {mark[:6]})"
+
+
+def as_saved(calibration: Calibration | str | PathLike) -> Calibration:
+    """For public functions, which take a calibration or the path of one."""
+    if isinstance(calibration, str | PathLike):
+        return Calibration.load(calibration)
+    if not isinstance(calibration, Calibration):
+        raise InputError(
+            f"This needs a Calibration or its path, and was given a {type(calibration).__name__}. "
+            "Make one with `calibrate(ranking)`."
+        )
+    return calibration
+
+
 @dataclass(frozen=True, eq=False)
 class Matched:
     """A study recoded to a calibration's items and options, and what did not match."""
@@ -248,14 +312,9 @@ def same_items(ours: Iterable[Item], theirs: Iterable[Item]) -> list[str]:
 
 def match(study: Study, calibration: Calibration) -> Matched:
     """Keep the items that both have, with one key. An unknown option counts only as wrong."""
-    theirs = {item.item: item for item in calibration.items}
-    shared = [name for name in study.item_names if name in theirs]
-    if calibration.synthetic and study.select_items(shared).digest() != calibration.data_sha256:
-        raise InputError(
-            f'The calibration "{calibration.title}" was made from synthetic data, so it cannot '
-            "score other data. Use one made from real responses."
-        )
-    problems = [(name, "", "not in the responses") for name in theirs if name not in shared]
+    require_usable(calibration := as_saved(calibration).labelled_as(study.items), study)
+    theirs, ours = {item.item: item for item in calibration.items}, study.item_names
+    problems = [(name, "", "not in the responses") for name in theirs if name not in ours]
     same, kept, columns = same_items(study.items, calibration.as_items()), [], []
     for item, codes in zip(study.items, study.codes.T, strict=True):
         other = theirs.get(item.name)
@@ -295,7 +354,7 @@ def match(study: Study, calibration: Calibration) -> Matched:
         study, items=tuple(item.as_item() for item in kept), codes=np.column_stack(columns)
     )
     mismatches = pd.DataFrame(problems, columns=["item", "option", "problem"])
-    kinds = blank_kinds(study)[:, np.isin(study.item_names, recoded.item_names)]
+    kinds = blank_kinds(study)[:, np.isin(ours, same)]
     return Matched(recoded, calibration.model_copy(update={"items": kept}), mismatches, kinds)
 
 

@@ -4,8 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
 
 from analysis.errors import InputError
+
+# Keys with no floor absorb guessing differently in a weak and a strong sample. That can put the
+# log of their ratio of SDs out by about this much for each SD between the means.
+GUESSING_BIAS = 0.3
+OTHER_BIAS = 0.05  # and by this much with equal means, where one sample guesses more
+OUTLIER = 3.0  # standard errors; a gap that changes by more has no further say in the link
 
 
 class Link(NamedTuple):
@@ -16,7 +23,7 @@ class Link(NamedTuple):
 
     mean: float
     sd: float
-    errors: NDArray[np.float64]  # the relative standard error that each sample gives `sd`
+    error: float  # the standard error of log(sd)
 
 
 def link_keys(slopes: ArrayLike, intercepts: ArrayLike, variances: ArrayLike = 1.0) -> Link:
@@ -25,7 +32,7 @@ def link_keys(slopes: ArrayLike, intercepts: ArrayLike, variances: ArrayLike = 1
     The arguments are [sample, item], or one number for all; `variances` are those of the slopes.
     A key's slope is proportional to its sample's SD, and its intercept moves with the mean. So for
     the Rasch model, whose slopes are all 1, `mean` is the plain mean difference in difficulty.
-    An item with a NaN is left out. The errors grow where the keys disagree beyond chance.
+    An item with a NaN is left out. The error grows where the keys disagree beyond chance.
     """
     keys = np.array(np.broadcast_arrays(slopes, intercepts, variances), float)
     a, c, v = keys[..., np.isfinite(keys).all(axis=(0, 1))]
@@ -36,7 +43,29 @@ def link_keys(slopes: ArrayLike, intercepts: ArrayLike, variances: ArrayLike = 1
     if totals.min() <= 0:
         raise InputError("The keys do not rise with ability in both samples. Check the key.")
     sd = totals[1] / totals[0]
-    misfit = (a[1] - sd * a[0]) ** 2 / (v[1] + sd**2 * v[0])
-    scatter = max(misfit.sum() / max(len(misfit) - 1, 1), 1)
-    mean = (c[1] - c[0]) @ weights / totals[0]
-    return Link(mean, sd, np.sqrt(scatter * (v @ weights**2)) / totals)
+    scatter = max(_misfit(sd, a, v).mean(), 1)
+    error = np.sqrt(scatter * (v @ weights**2) @ totals**-2)
+    return Link((c[1] - c[0]) @ weights / totals[0], sd, error)
+
+
+def refined_by_gaps(keys: Link, gaps: NDArray, variances: NDArray, weights: NDArray) -> Link:
+    """Correct the keys' link by the gaps [sample, pair] between the slopes of wrong answers.
+
+    Gaps are proportional to a sample's SD as the keys' slopes are, and guessing does not bias them.
+    The result is the posterior of log(sd), with the keys' link as a prior that allows for their
+    bias. So the keys carry the link where the wrong answers are nearly tied. `weights` bring each
+    item's pairs down to its degrees of freedom.
+    """
+    steps = np.linspace(-4, 4, 401)
+    shifts = steps * np.linalg.norm([keys.error, GUESSING_BIAS * keys.mean, OTHER_BIAS])
+    misfit = _misfit(keys.sd * np.exp(shifts[:, None]), gaps, variances).clip(max=OUTLIER**2)
+    posterior = softmax(-(misfit @ weights + steps**2) / 2)
+    shift = posterior @ shifts
+    # The keys' mean is in the first sample's units, whose slopes bear about half of the bias.
+    mean = keys.mean * np.exp(shift / 2)
+    return Link(mean, keys.sd * np.exp(shift), np.sqrt(posterior @ (shifts - shift) ** 2))
+
+
+def _misfit(sd: NDArray, slopes: NDArray, variances: NDArray) -> NDArray[np.float64]:
+    """The squared z of each of the second sample's slopes against `sd` times the first's."""
+    return (slopes[1] - sd * slopes[0]) ** 2 / (variances[1] + sd**2 * variances[0])

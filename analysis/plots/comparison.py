@@ -1,13 +1,13 @@
 """One source's gaps against another's, and what more students would settle."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from analysis.comparison.compare import Comparison
-from analysis.comparison.planning import WHOLE_TEST, Plan
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ACCENT, BLUE, GREY, Ax, styled
 
@@ -18,6 +18,20 @@ MARKS = {  # shapes too, for print
     "reversed": (ACCENT, "X"),
 }
 MOST_NAMED = 8
+
+
+class Comparison(Protocol):
+    @property
+    def options(self) -> pd.DataFrame: ...
+    @property
+    def pairs(self) -> pd.DataFrame: ...
+
+
+class Plan(Protocol):
+    @property
+    def shares(self) -> pd.DataFrame: ...
+    @property
+    def pilot(self) -> int: ...
 
 
 @styled
@@ -79,7 +93,7 @@ def sample_sizes(plan: Plan, items: str | Sequence[str] = (), *, ax: Ax = None) 
     titles = "Students", "Neighbouring wrong answers told apart"
     figure, (axes,) = canvas.panels(1, 1, 3.0, titles, ax)
     shares = plan.shares.pivot(index="students", columns="item", values="share")
-    each, whole = shares.drop(columns=WHOLE_TEST), plan.table()
+    each, whole = shares.drop(columns=""), plan.shares.query("item == ''")
     axes.plot(each, color=GREY, linewidth=0.4, alpha=0.45)
     axes.fill_between(*whole[["students", "low", "high"]].to_numpy().T, color=BLUE, alpha=0.2, lw=0)
     axes.plot(whole["students"], whole["share"], "o-", color=BLUE, linewidth=2.2)

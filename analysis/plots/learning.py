@@ -1,16 +1,32 @@
 """Transitions between waves, and test information."""
 
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.learning.transitions import Transitions
-from analysis.models.calibration import Calibration
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
-from analysis.plots.profiles import THETA
 from analysis.study.data import Item
+
+THETA = np.linspace(-3, 3, 61)
+
+
+class Transitions(Protocol):
+    @property
+    def waves(self) -> tuple[str, str]: ...
+    @property
+    def counts(self) -> dict[str, pd.DataFrame]: ...
+    @property
+    def pairs(self) -> pd.DataFrame: ...
+
+
+class Calibration(Protocol):
+    @property
+    def weight(self) -> float: ...
+    def information(self, theta: np.ndarray) -> pd.DataFrame: ...
 
 
 def grid(changes: Transitions) -> tuple[int, float, int]:
