@@ -33,7 +33,7 @@ ITEMS, CLASSES, SHARES = 30, 20, (0.4, 0.3, 0.2, 0.1)
 THREATS: dict[str, dict[str, Any]] = {
     "guessing": {"guessing": 0.2},
     "random_rows": {"random_rows": 0.1},
-    "letter_habits": {"letter_habits": 0.3},
+    "letter_habits": {"letter_habits": 0.5},
     "gap": {"gap": 1.0},
     "topics": {"topics": 3},
     "misconceptions": {"planting": {"choice": 2, "members": 12, "dominant": 2}},
@@ -123,8 +123,7 @@ class Trial:
     def waves(self) -> Sheets:
         """Nobody learns, though teaching makes one wrong answer of each item rarer."""
         effects = self._misconceptions(self.planting, 0)[0]
-        learnt = self.power * (0.8 if self.students < 1000 else 0.5)
-        study = self._draw(3, self.curves, effects, waves=2, learnt=learnt)
+        study = self._draw(3, self.curves, effects, waves=2, learnt=0.8 * self.power)
         return self._sheets(study, resampling={"replicates": 50})
 
     def classes(self) -> Sheets:

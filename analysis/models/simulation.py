@@ -20,6 +20,7 @@ TAUGHT_AWAY = 1.5
 MISCONCEPTION_LOADING, MISCONCEPTION_ITEMS = 2.0, 0.6
 TOPIC_CORRELATION = 0.8
 FAVOURITE_LETTER, NEXT_LETTER = 1.5, 0.5
+NO_LETTER = np.array([-2])  # a place that no letter follows or repeats
 SKIPPED, MISCOPIED = 0.2, 0.03
 
 Effects = Mapping[tuple[str, int], Callable[[pd.DataFrame], ArrayLike]]
@@ -55,7 +56,7 @@ def random_curves(
     return Curves("nested", names, slopes, intercepts)
 
 
-def choose(right: NDArray, wrong: NDArray, rng: np.random.Generator, axis: int = -1) -> NDArray:
+def choose(right: ArrayLike, wrong: NDArray, rng: np.random.Generator, axis: int = -1) -> NDArray:
     """Coded answers to one item, from the chance of being `right` and the logits of the `wrong`
     answers, which lie along `axis`. Adding Gumbel noise and taking the largest draws from them.
     """
@@ -108,7 +109,7 @@ def simulate(
         guessing: The chance of a right answer at the lowest ability.
         random_rows: The share of rows in which every option is as likely as any other.
         letter_habits: The share of students who, when wrong, lean to a favourite letter (1.5
-            logits), and away from their last letter to the one after it (0.5 each).
+            logits). After a wrong answer they also avoid its letter and favour the next (0.5 each).
         copied: The share of rows that are a classmate's, with 3% of the answers changed.
         left_blank: The share of rows that skip a fifth of what they would get wrong, and stop
             somewhere in the last third of the test.
@@ -150,7 +151,7 @@ def simulate(
     )
     habitual, favourite = apart.random((2, students, 1))[:, student]
 
-    codes, last = np.empty((len(wave), len(curves.items)), np.int8), np.full((len(wave), 1), -2)
+    codes, last = np.empty((len(wave), len(curves.items)), np.int8), NO_LETTER
     for index, item in enumerate(curves.items):
         theta, size = by_topic[index % topics] if topics else ability, len(item.options)
         logits = theta[:, None] * curves.slopes[index, :size] + curves.intercepts[index, :size]
@@ -171,7 +172,7 @@ def simulate(
         )
         right = np.where(random, 1 / size, guessing + (1 - guessing) * expit(logits[:, 0]))
         codes[:, index] = choose(right, np.nan_to_num(wrong, nan=-np.inf), rng)
-        last = letters[codes[:, [index]]]
+        last = np.append(NO_LETTER, letters[1:])[codes[:, [index]]]
 
     _copy(codes, room * waves + wave, copied, rng)
     _leave_blank(codes, left_blank, apart)

@@ -5,6 +5,7 @@
 README.md in this folder states every rule and assumption that is applied here.
 """
 
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from analysis.models import fit
+from analysis.models.simulation import choose
 from analysis.study.data import MISSING, Item, study_from_codes
 
 FOLDER = Path(__file__).parent
@@ -73,18 +75,19 @@ class ItemDraw:
 
     def start_afresh(self, rng: np.random.Generator) -> None:
         self.slopes, self.intercepts = self.target.copy(), np.log(self.shares[1:])
-        self.noise = rng.gumbel(size=(self.wrong.sum(), len(self.target)))
+        self.luck = deepcopy(rng)  # every draw starts from a copy of it
+        rng.gumbel(size=(self.wrong.sum(), len(self.target)))  # move past the numbers that it uses
 
     def codes(self) -> NDArray:
         """Draw with the current slopes, and with intercepts that meet the percentages."""
-        utility = self.theta[self.wrong, None] * self.slopes + self.noise
-        wanted = self.shares[1:] / self.shares[1:].sum() * len(utility)
+        logits = self.theta[self.wrong, None] * self.slopes
+        wanted = self.shares[1:] / self.shares[1:].sum() * len(logits)
         for _ in range(12):
-            choice = (utility + self.intercepts).argmax(axis=1)
-            counts = np.bincount(choice, minlength=len(wanted))
+            choice = choose(0.0, logits + self.intercepts, deepcopy(self.luck))
+            counts = np.bincount(choice - 1, minlength=len(wanted))
             self.intercepts += 0.7 * np.log(wanted / np.maximum(counts, 1))
         codes = np.zeros(len(self.theta), np.int8)
-        codes[self.wrong] = choice + 1
+        codes[self.wrong] = choice
         return codes
 
     def miss(self, fitted: NDArray) -> NDArray:
