@@ -1,109 +1,160 @@
-"""The wrong answers that a class chooses more than its ability explains."""
+"""How often each class gives each answer, and whether that is more than its ability explains."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc, softmax
 
-from analysis.core.copies import copy_sets
-from analysis.core.inference import ALPHA
-from analysis.meaning.prevalence import score_bands
-from analysis.meaning.shown import Wave, class_numbers
-from analysis.models import Curves
-from analysis.study.blanks import total_scores
-from analysis.study.data import CORRECT, MIN_GROUP, MISSING, Study
+from analysis.core.copies import copy_weights
+from analysis.core.inference import adjust
+from analysis.core.strata import crossed, label_numbers, sittings
+from analysis.core.totals import ability_bands, total_scores
+from analysis.meaning.prevalence import Idea as Misconception
+from analysis.models.calibration import Matched
+from analysis.models.posterior import group_distributions
+from analysis.models.random_rows import THETA, random_given, random_rows
+from analysis.study.data import MISSING, Study
 
-LEAST_EXCESS = 10.0  # percentage points
-MOST_STRATA = 20
-THETA = np.linspace(-5, 5, 61)
-
-
-def drawn_answers(
-    study: Study, wave: Wave, classes: pd.Categorical, curves: Curves | None
-) -> pd.DataFrame:
-    """One wave's rows of `Classes.drawn`: against the `curves` if given, or else the rest."""
-    part, copies = study.select(wave.sets), copy_sets(study)[wave.sets]
-    weights = 1 / np.bincount(copies)[copies]
-    room_of, size = class_numbers(classes)
-    excesses = _over_curves(part, weights, curves) if curves else _over_rest(part, weights, classes)
-    tests, rows = np.zeros(size), []
-    for index, (excess, worth, mean, variance) in excesses:
-        item, codes = part.items[index], part.codes[:, index]
-        tests += (variance > 0).sum(axis=1)
-        rooms, wrong = np.nonzero((100 * excess >= LEAST_EXCESS * worth) & (variance > 0))
-        excess, mean, variance = (one[rooms, wrong] for one in (excess, mean, variance))
-        # The tail of the binomial with this mean and variance, since a class's counts are small.
-        chance = np.clip(1 - variance / mean, 1e-9, 1 - 1e-9)
-        p = betainc(mean + excess, np.maximum(mean / chance - mean - excess, 0) + 1, chance)
-        keep = (p < ALPHA) & np.append(wave.shown(codes >= 0)[1], False)[rooms]
-        if not keep.any():
-            continue
-        width = len(item.options)
-        counts = np.bincount((room_of * width + codes)[codes >= 0], None, size * width)
-        students = counts.reshape(size, width).sum(axis=1)[rooms]
-        percent = 100 * counts[rooms * width + wrong + 1] / students
-        options, labels = np.array(item.distractors)[wrong], dict(item.misconceptions)
-        columns = {"room": rooms, "item": item.name, "option": options, "p": p}
-        columns |= {"students": students.astype(int), "percent": percent}
-        columns["expected"] = np.maximum(percent - 100 * excess / worth[rooms, 0], 0)
-        rows.append(pd.DataFrame(columns).assign(label=[labels.get(o) for o in options])[keep])
-    if not rows:
-        return pd.DataFrame()
-    table = pd.concat(rows, ignore_index=True).sort_values("p", kind="stable")
-    holm = table["p"] * (tests[table["room"]] - table.groupby("room").cumcount())
-    table["p_adjusted"] = holm.groupby(table["room"]).cummax()
-    table["class"] = classes.categories[table["room"]]
-    return table[table["p_adjusted"] < ALPHA]
+FEWEST_IN_STRATUM, MOST_BANDS = 10, 20
+ANSWERS_AT_ONCE = 50  # which bounds the memory that a large study takes
 
 
-Excess = tuple[int, tuple[NDArray, NDArray, NDArray, NDArray]]
-
-
-def _over_rest(part: Study, weights: NDArray, classes: pd.Categorical) -> Iterator[Excess]:
-    """For each item, as [class, distractor]: the choices above their expected number, the students
-    that the comparison is worth, and that number's mean and variance.
+def beyond_two_largest(sizes: ArrayLike) -> int:
+    """How many students are outside the two largest classes. Where they are few, "the other
+    classes" of one of those two would describe the other one.
     """
-    strata = score_bands(total_scores(part), min(MOST_STRATA, max(len(part) // MIN_GROUP, 3)))
-    room_of, size = class_numbers(classes)
-    cells, layers = room_of * (strata.max() + 1) + strata, strata.max() + 1
-    for index, item in enumerate(part.items):
-        codes, width = part.codes[:, index].copy(), len(item.options)
-        counts = np.bincount(
-            cells * width + np.maximum(codes, 0), weights * (codes >= 0), size * layers * width
-        ).reshape(size, layers, width)
-        own = counts.sum(axis=2)
-        everyone = own.sum(axis=0)
-        shares = counts.sum(axis=0)[:, 1:] / np.maximum(everyone, 1e-9)[:, None]
-        pairs, mean = own * np.maximum(everyone - own, 0), own @ shares
-        variance = pairs / np.maximum(everyone - 1, 1) @ (shares * (1 - shares))
-        worth = (pairs / np.maximum(everyone, 1e-9)).sum(axis=1, keepdims=True)
-        yield index, (counts.sum(axis=1)[:, 1:] - mean, worth, mean, variance.round(9))
+    return np.sort(sizes)[:-2].sum()
 
 
-def _over_curves(part: Study, weights: NDArray, curves: Curves) -> Iterator[Excess]:
-    """The same for one class, from each student's ability as their right and wrong show it."""
-    columns = [part.item_names.index(item.name) for item in curves.items]
-    codes, chances = part.codes[:, columns], curves.probabilities(THETA)
-    right = np.clip(chances[:, 0], 1e-12, 1 - 1e-12).astype(np.float32)
-    wrong = (codes != CORRECT) & (codes != MISSING)
-    likelihood = softmax(
-        (codes == CORRECT) @ np.log(right) + wrong @ np.log(1.000001 - right), axis=1
+def class_answers(
+    study: Study, people: pd.DataFrame, ideas: Sequence[Misconception], known: Matched | None
+) -> pd.DataFrame:
+    """The table `Classes.answers`: against a calibration if one is `known`, or else the rest.
+
+    `people` has each response set's `class` and `wave`.
+    """
+    label_of = {option: idea.label for idea in reversed(ideas) for option in idea.options}
+    code_of = {(i.name, o): code for i in study.items for code, o in enumerate(i.options)}
+    # An option is tested as a misconception with that one member.
+    members = {(*one, not code, label_of.get(one, "")): [one] for one, code in code_of.items()}
+    members |= {("", "", False, idea.label): list(idea.options) for idea in ideas}
+    codes = dict(zip(study.item_names, np.ascontiguousarray(study.codes.T), strict=True))
+
+    def mean_over_items(subjects: list[tuple], value: Callable) -> pd.DataFrame:
+        """[set, subject]: the mean of a value over those of the subject's items that were answered."""
+        columns = {}
+        for subject in subjects:
+            options = [one for one in members[subject] if one in code_of]
+            answered = {item: codes[item] != MISSING for item, _ in options}
+            total = sum(value(one) * answered[one[0]] for one in options)
+            columns[subject] = pd.Series(total, people.index) / sum(answered.values())
+        return pd.DataFrame(columns).rename_axis(columns=["item", "option", "correct", "label"])
+
+    if known:
+        curves = known.calibration.curves()
+        random = random_given(curves, known.study.codes, known.calibration.nodes)
+        predicted = _predicted(known, 1 - random)
+    else:
+        random, strata = random_rows(study), _strata(study)
+    weight, tables = copy_weights(study) * (1 - random), []
+    for start in range(0, len(members), ANSWERS_AT_ONCE):
+        subjects = list(members)[start : start + ANSWERS_AT_ONCE]
+        chosen = mean_over_items(subjects, lambda one: codes[one[0]] == code_of[one])
+        weights = chosen.notna().mul(weight, axis=0)
+        if known:
+            expected = mean_over_items(subjects, predicted)
+            variance, outside = expected * (1 - expected), 1
+        else:
+            size, own, total = (
+                part.groupby(cells).transform("sum")
+                for part, cells in (
+                    (weights, strata),
+                    (weights, crossed(strata, sittings(study))),
+                    (weights * chosen, strata),
+                )
+            )
+            # A class is part of its own stratum. Only the share `outside` it is a comparison.
+            expected, outside = total / size, 1 - own / size
+            squares = (weights * (chosen - expected) ** 2).groupby(strata).transform("sum")
+            variance = outside * squares / (size - 1).clip(lower=1)
+        weighed = {"size": 1, "worth": outside, "mean": expected, "variance": variance}
+        parts = {"students": chosen.notna(), "chosen": chosen}
+        parts |= {name: weights * part for name, part in (weighed | {"seen": chosen}).items()}
+        sums = {
+            name: part.groupby([people["class"], people["wave"]], dropna=False)
+            .sum()
+            .T.stack([0, 1])
+            for name, part in parts.items()
+        }
+        tables.append(pd.DataFrame(sums).reset_index())
+    return _tested(pd.concat(tables, ignore_index=True).query("students > 0"))
+
+
+def _tested(sums: pd.DataFrame) -> pd.DataFrame:
+    counts = sums[["chosen", "students"]]
+    rest = (
+        counts.groupby([sums[name] for name in ("wave", "item", "option", "label")]).transform(
+            "sum"
+        )
+        - counts
     )
-    mean, variance = 0.0, 1.0
-    for _ in range(20):  # EM for the class's own mean and spread, or a weak class would stand out
-        prior = np.exp(-((THETA - mean) ** 2) / (2 * variance)).astype(np.float32) + 1e-20
-        mass = prior * (1 / (likelihood @ prior) @ likelihood) / len(codes)
-        mean = mass @ THETA
-        variance = max(mass @ (THETA - mean) ** 2, 0.25)
-    posterior = likelihood * prior / (likelihood @ prior)[:, None]
-    for index, known, chance, answers in zip(columns, curves.items, chances, codes.T, strict=True):
-        item, counted = part.items[index], weights * (answers >= 0)
-        places = [known.options.index(o) if o in known.distractors else 0 for o in item.distractors]
-        # An option that the calibration never met has no expectation, and is not tested.
-        expected = posterior @ chance[places].T.astype(np.float32) * (np.array(places) > 0)
-        chosen = np.bincount(np.maximum(answers, 0), counted, len(item.options))[1:]
-        means, spread = counted @ expected, counted @ (expected * (1 - expected))
-        figures = chosen - means, counted.sum(keepdims=True), means, spread
-        yield index, tuple(np.array([one, 0 * one]) for one in figures)  # type: ignore[misc]
+    table = sums[["class", "wave", "item", "option", "correct", "label", "students"]]
+    table = table.assign(
+        percent=100 * sums["chosen"] / sums["students"],
+        rest=100 * rest["chosen"] / rest["students"],
+    )
+    sums = sums[(sums["variance"] > 1e-6) & ~sums["correct"]]
+    excess = 100 * (sums["seen"] - sums["mean"]) / sums["worth"]
+    # A class's counts are small, so the tail is that of the binomial with this mean and variance.
+    chance, seen = sums["mean"] / sums["size"], sums["seen"] / sums["size"]
+    trials = chance * (1 - chance) * sums["size"] ** 2 / sums["variance"]
+    table["expected"] = (table["percent"] - excess).clip(0, 100)
+    table["p"] = betainc(trials * seen, trials * (1 - seen) + 1, chance)
+    table["p_adjusted"] = table.groupby(["class", "wave"])["p"].transform(adjust, "bonferroni")
+    return table.dropna(subset="class")
+
+
+def _strata(study: Study) -> NDArray[np.int64]:
+    """Wave by group by band of total score, so that a whole group's habit is no class's excess.
+
+    A group with too few classes to compare them with each other joins the largest group.
+    """
+    waves, groups, rooms = (
+        label_numbers(labels, len(study)) for labels in (study.waves, study.groups, study.classes)
+    )
+    others = (
+        pd.Series(rooms)
+        .groupby([waves, groups])
+        .transform(lambda own: beyond_two_largest(np.bincount(own)))
+    )
+    cells = crossed(
+        waves, np.where(others < FEWEST_IN_STRATUM, np.bincount(groups).argmax(), groups)
+    )
+    bands = (
+        pd.Series(total_scores(study).round(3))
+        .groupby(cells)
+        .transform(lambda own: ability_bands(own.to_numpy(), FEWEST_IN_STRATUM, MOST_BANDS))
+    )
+    return crossed(cells, bands.to_numpy(int))
+
+
+def _predicted(known: Matched, weights: NDArray) -> Callable[[tuple[str, str]], NDArray]:
+    """Each set's chance of choosing an option, at the ability that its right and wrong show.
+
+    Each class has its own distribution of ability in each wave, or a weak class would stand out.
+    An option that the calibration never met has a chance of NaN.
+    """
+    curves, codes, sitting = known.calibration.curves(), known.study.codes, sittings(known.study)
+    theta, se, _ = curves.abilities(codes, known.calibration.nodes, 0).to_numpy().T
+    mean, variance = group_distributions(theta, se, sitting, weights + 1e-3)
+    posterior = curves.posteriors(codes, THETA, 0 * THETA, 0)
+    posterior *= softmax(-((THETA - mean[:, None]) ** 2) / (2 * variance[:, None]), axis=1)[sitting]
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    chances = {
+        (item.name, option): chance
+        for item, own in zip(curves.items, curves.probabilities(THETA), strict=True)
+        for option, chance in zip(item.options, own, strict=False)
+    }
+    return lambda option: posterior @ chances.get(option, np.nan * THETA)

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.special import ndtr
 
 from analysis.core.inference import ALPHA, adjust, wilson_interval
+from analysis.core.observed import option_shares
 from analysis.meaning.modules import Modules
 from analysis.meaning.modules import modules as find_modules
 from analysis.meaning.reasons import KEEP, LOOK, NOTE, REVISE, Reason
 from analysis.models import fit
 from analysis.quality.groups import group_pairs
-from analysis.quality.observed import option_shares
 from analysis.quality.screening import poor_keys
 from analysis.quality.summary import Fairness, ModelFit, fairness, model_fit
 from analysis.ranking.order import Order

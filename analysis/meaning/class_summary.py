@@ -1,0 +1,66 @@
+"""What a shareable report may say of classes: no figure here belongs to one class among several."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtri
+
+from analysis.core.copies import independent_units
+from analysis.core.disclosure import Cells, matched_sets
+from analysis.core.inference import ALPHA, margin
+from analysis.core.observed import option_shares
+from analysis.core.totals import total_scores
+from analysis.meaning.class_excess import beyond_two_largest
+from analysis.meaning.classes import column_means, percent_correct
+from analysis.models.calibration import Calibration, match
+from analysis.study.data import Study
+
+FEWEST_CLASSES = 5  # with fewer, the spread and the overall mean come close to giving each one's
+
+
+def between_classes(study: Study) -> pd.DataFrame:
+    """The `share` of the variance that lies between classes, from 0 to 1, with 95% limits.
+
+    There is a row for the `measure` "score" in each `wave`, and one for the matched "gain", where
+    at least five `classes` took part. The share is the intraclass correlation of a one-way analysis
+    of variance, with limits from its F ratio. Copied rows count once.
+    """
+    before, after, _ = matched_sets(study)
+    people = {"class": study.classes, "unit": independent_units(study)}
+    people = pd.DataFrame(people | {"value": (totals := total_scores(study))})
+    parts = {
+        ("score", wave): people[study.waves == wave] if wave else people for wave in study.by_wave()
+    }
+    parts["gain", ""], rows = people.iloc[after].assign(value=totals[after] - totals[before]), []
+    for name, part in parts.items():
+        part = part.dropna().drop_duplicates(["class", "unit"])
+        classes, n = part.groupby("class", observed=True)["value"], len(part)
+        sizes, k, means = classes.size(), classes.ngroups, classes.transform("mean")
+        if k >= FEWEST_CLASSES and beyond_two_largest(sizes) >= study.settings.privacy.min_group:
+            ratio = means.var() / (part["value"] - means).var() * (n - k) / (k - 1)
+            ratios = ratio / np.array([1, *fdtri(k - 1, n - k, [1 - ALPHA / 2, ALPHA / 2])])
+            typical_size = (n - sizes @ sizes / n) / (k - 1)
+            rows.append((*name, k, *((ratios - 1) / (ratios - 1 + typical_size)).clip(0)))
+    return pd.DataFrame(rows, columns=["measure", "wave", "classes", "share", "low", "high"])
+
+
+def beside_calibration(study: Study, calibration: Calibration) -> pd.DataFrame:
+    """The rows of `option_shares` for each key in each wave, with the `calibration`'s share correct.
+
+    That is NaN for an item that the calibration lacks, or keys differently.
+    """
+    shares = option_shares(study).query("correct and by == 'all'")
+    theirs = percent_correct(match(study, calibration).calibration) / 100
+    return shares.assign(calibration=shares["item"].map(theirs))
+
+
+def matched_gain(study: Study) -> pd.DataFrame:
+    """The `gain` in percentage points from the first wave to the last, with 95% limits, of the
+    `students` who sat both. It has one row, or none where they are too few to describe.
+    """
+    before, after = (cells := Cells(study)).followed
+    percents, rows = 100 * cells.totals / len(cells.study.items), []
+    if len(after):
+        change = pd.DataFrame(percents[after] - percents[before], after)
+        gain, _, *error = column_means(change, independent_units(study))[:, 0]
+        rows.append((len(after), gain, gain - margin(*error), gain + margin(*error)))
+    return pd.DataFrame(rows, columns=["students", "gain", "low", "high"])
