@@ -43,7 +43,7 @@ def class_answers(
     codes = dict(zip(study.item_names, np.ascontiguousarray(study.codes.T), strict=True))
 
     def mean_over_items(subjects: list[tuple], value: Callable) -> pd.DataFrame:
-        """[set, subject]: the mean of a value over those of the subject's items that were answered."""
+        """[set, subject]: a value's mean over the subject's items that were answered."""
         columns = {}
         for subject in subjects:
             options = [one for one in members[subject] if one in code_of]

@@ -44,7 +44,7 @@ def between_classes(study: Study) -> pd.DataFrame:
 
 
 def beside_calibration(study: Study, calibration: Calibration) -> pd.DataFrame:
-    """The rows of `option_shares` for each key in each wave, with the `calibration`'s share correct.
+    """The rows of `option_shares` for each key and wave, with the `calibration`'s share.
 
     That is NaN for an item that the calibration lacks, or keys differently.
     """
