@@ -17,6 +17,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "hci-retest": {"wave_order": ["test", "retest"]},
     "credential": {},
     "swesat": {},
+    "enem-maths": {"criterion": "other_subjects"},
 }
 # R mirt 1.46.1's log-likelihood and parameters, with no prior, 61 nodes and TOL = 1e-6.
 MIRT = {

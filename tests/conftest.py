@@ -1,8 +1,8 @@
-import numpy as np
+from dataclasses import replace
+
 import pytest
 
-from analysis import load_study, rank
-from analysis.models.draw import draw_study, random_curves
+from analysis import load_study, rank, simulate
 from analysis.study.settings import Resampling, Settings
 from tests.shared_data import ROOT
 
@@ -15,10 +15,9 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def small():
-    """A synthetic study of 400 students and 8 items."""
-    rng = np.random.default_rng(1)
+    """A synthetic study of 400 students and 8 items, which the product takes for a real one."""
     settings = Settings(resampling=Resampling(replicates=150))
-    return draw_study(random_curves(rng, 8), 400, rng, settings)[0]
+    return replace(simulate(400, 8, seed=1), settings=settings)
 
 
 @pytest.fixture(scope="session")

@@ -100,7 +100,7 @@ def nudge_to_table(draws: list[ItemDraw], blank: NDArray, rng: np.random.Generat
     codes = np.column_stack([draw.codes() for draw in draws])
     for finished in range(1, ROUNDS):
         study = study_from_codes(np.where(blank, MISSING, codes), [draw.item for draw in draws])
-        fitted = fit(study).curves.slopes
+        fitted = fit(study, random=0).curves.slopes
         misses = [draw.miss(slopes) for draw, slopes in zip(draws, fitted, strict=True)]
         far = [column for column, miss in enumerate(misses) if np.abs(miss).max() > CLOSE_ENOUGH]
         if not far:
