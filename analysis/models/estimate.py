@@ -63,6 +63,14 @@ class Fit:
         return self.problem.counts
 
     @property
+    def weighted_counts(self) -> NDArray[np.float64]:
+        """The same, less those who are thought to have answered at random."""
+        counts = self.counts.astype(float)
+        for item, codes in zip(counts, self.study.codes.T, strict=True):
+            item -= np.bincount(codes.clip(0), self.random * (codes >= 0), len(item))
+        return counts
+
+    @property
     def random(self) -> NDArray[np.float64]:
         """Each response set's probability of being random. Only two stages allow for that."""
         return 1 - self.problem.weights
@@ -123,7 +131,9 @@ class Fit:
             columns["intercept_se"] = np.linalg.norm(of_intercepts, axis=0)
             columns["difficulty_se"] = np.linalg.norm((of_intercepts + b * of_slopes) / a, axis=0)
             if self.second:
-                columns["slope_se"][:, 1:], columns["intercept_se"][:, 1:] = self._refit_errors()
+                columns["slope_se"][:, 1:], columns["intercept_se"][:, 1:] = (
+                    self._refit_errors() * self.second[0].widening
+                )
         sizes = [
             1 if self.curves.model == "2pl" else len(item.options) for item in self.study.items
         ]

@@ -25,7 +25,8 @@ THETA = np.linspace(-4.5, 4.5, 31)  # with a node for the random rows, two of th
 LOG_PRIOR = log_softmax(-(THETA**2) / 2)
 STRAY_SHARE = 0.001  # of an item's answers; a rarer option is a stray mark, and not on the sheet
 SHARE_PENALTY = 10.0  # times the share: where the data cannot tell, few rows are random
-TOLERANCE = 0.02  # in standard errors
+FLOOR_SD = 0.2  # of a normal penalty; the data say little of an easy item's floor
+TOLERANCE = 0.1  # in standard errors
 MOST_CERTAIN = 0.999  # so that no row's weight is quite zero
 
 _FOUND: WeakKeyDictionary[Study, NDArray[np.float64]] = WeakKeyDictionary()
@@ -45,6 +46,7 @@ class _Mixture(Likelihood):
         self.counts, self.distractors = problem.counts, self.coding.category_of[:, 1:]
         self.absent = UNCHOSEN_LOGIT * (self.distractors < 0)[..., None]
         self.precision = np.tile(self.precision, (self.counts.size + 1, 1))
+        self.precision[:, 0] = FLOOR_SD**-2
         self.precision[-1, 2] = 2 * SHARE_PENALTY
         chance = _chances_at_random(study, self.counts)
         wrong = chance[:, 1:].sum(axis=1, keepdims=True)
@@ -110,6 +112,11 @@ def random_rows(study: Study) -> NDArray[np.float64]:
         )
         _FOUND[study] = moments[:, 0].round(3).clip(max=MOST_CERTAIN)
     return _FOUND[study]
+
+
+def random_share(study: Study) -> float:
+    """The share of the rows that are random, with a row and its copies counted as one."""
+    return round(float(np.average(random_rows(study), weights=copy_weights(study))), 4)
 
 
 def random_given(curves: Curves, codes: NDArray[np.int8], nodes: int) -> NDArray[np.float64]:

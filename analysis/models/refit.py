@@ -76,6 +76,7 @@ class Refitter:
     slow: NDArray[np.float64]
     tolerance: float
     second: tuple[SecondStage, Distractors] | None
+    centre: NDArray[np.float64]  # the distractors' slopes in the full data
 
     @classmethod
     def of(cls, fit: "Fit") -> "Refitter":
@@ -88,7 +89,15 @@ class Refitter:
             ample &= int(problem.counts[problem.counts > 0].min()) >= WELL_CHOSEN
             tolerance = AMPLE_TOLERANCE if ample else SPARSE_TOLERANCE
         slow = slow_directions(problem, fit.solution)
-        return cls(problem, fit.solution.params, sample, slow, tolerance, fit.second)
+        return cls(
+            problem,
+            fit.solution.params,
+            sample,
+            slow,
+            tolerance,
+            fit.second,
+            fit.curves.slopes[:, 1:],
+        )
 
     def solve(self, weights: NDArray) -> Solution:
         """The likelihood's maximum for the respondents counted `weights` times each."""
@@ -99,12 +108,13 @@ class Refitter:
 
     def __call__(self, weights: NDArray) -> NDArray[np.float64]:
         """The refit's slopes [item, option]: NaN for an option that nobody drawn chose, and all
-        NaN if it does not converge.
+        NaN if it does not converge. In two stages, their distance from the centre is widened.
         """
         solution, found = self._stages(weights)
         slopes = self.problem.slopes(solution)
         if self.second and found:
-            slopes[:, 1:] = self.second[0].slopes(found)
+            stage, centre = self.second[0], self.centre
+            slopes[:, 1:] = centre + stage.widening * (stage.slopes(found) - centre)
         return slopes if solution.converged and (not found or found.converged) else slopes * np.nan
 
     def curves(self, weights: NDArray) -> Curves:

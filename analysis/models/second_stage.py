@@ -9,6 +9,11 @@ wave, the abler students choose differently.
 
 Within a wave, each large class is a *stratum*, with its own intercepts and prior. Smaller classes
 of like mean ability share one: their own intercepts would be noise, and would inflate the slopes.
+
+Each row counts by its probability of not being random. Those weights were estimated from the same
+answers, yet stay fixed in a refit, which therefore varies too little. The *widening* restores its
+spread: for each distractor, the information that its choosers would give were it known who is
+random, over the information that they do give (Louis, 1982).
 """
 
 from dataclasses import dataclass
@@ -23,6 +28,7 @@ from analysis.models import kernel
 from analysis.models.coding import SLOPE_SD
 from analysis.models.curves import Curves, from_average_wrong
 from analysis.models.kernel.layout import Grid, Sample, Totals, WrongAnswers, make_sample
+from analysis.models.letter_order import habit_weights
 from analysis.models.posterior import group_distributions
 from analysis.models.problem import Problem
 from analysis.study.data import CORRECT, Study
@@ -49,6 +55,7 @@ class SecondStage:
     counts: NDArray[np.int64]  # [item, option]
     weights: NDArray[np.float64]  # in the order of the sample
     precision: float
+    widening: NDArray[np.float64]  # [item, distractor]
 
     @classmethod
     def of(
@@ -62,13 +69,20 @@ class SecondStage:
             part[sample.order] for part in (study.codes, sittings, theta, first.weights)
         )
         wrong = codes > CORRECT
-        standing = np.empty(codes.shape[::-1], np.float32)
-        for item, chose in enumerate(np.ascontiguousarray(wrong.T)):
-            counted = weights * chose
+        standing = habit_weights(study, moments[:, 0])[:, sample.order]
+        widening = np.empty(first.counts.shape)
+        for item, column in enumerate(np.ascontiguousarray(codes.T).clip(CORRECT)):
+            counted = weights * (column > CORRECT)
             means = np.bincount(sittings, theta * counted) / np.bincount(sittings, counted).clip(
                 1e-9
             )
-            standing[item] = theta - means[sittings]
+            standing[item] *= theta - means[sittings]
+            squares = counted * standing[item] ** 2
+            if_known, observed = (
+                np.bincount(column, part, widening.shape[1]) + 1e-12
+                for part in (squares, squares * weights)
+            )
+            widening[item] = if_known / observed
         items = np.broadcast_to(np.arange(codes.shape[1], dtype=np.uint16), codes.shape)
         answers = WrongAnswers(
             np.append(0, wrong.sum(axis=1).cumsum()).astype(np.uint64),
@@ -79,7 +93,7 @@ class SecondStage:
             _log_priors(first, moments, stratum),
         )
         precision = max(penalty * SLOPE_SD**-2, LEAST_PRECISION)
-        return cls(first.grid, sample, answers, first.counts, weights, precision)
+        return cls(first.grid, sample, answers, first.counts, weights, precision, widening[:, 1:])
 
     def solve(
         self,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from analysis.core.copies import copied_rows
 from analysis.errors import InputError
 from analysis.models import Fit, fit
-from analysis.models.random_rows import random_rows
+from analysis.models.random_rows import random_share
 from analysis.ranking.contrasts import compare_options, spread
 from analysis.ranking.density import density
 from analysis.ranking.order import Order
@@ -62,7 +62,7 @@ class Ranking(Order):
             "estimation": self.fit.estimation,
             "classes": 0 if study.classes is None else len(study.classes.unique().dropna()),
             "copied_rows": copied_rows(study),
-            "random_share": float(random_rows(study).mean()),
+            "random_share": random_share(study),
             "nodes": self.fit.nodes,
             "penalty": self.fit.penalty,
             "seed": study.settings.resampling.seed,
@@ -169,11 +169,17 @@ def place_options(fitted: Fit) -> pd.DataFrame:
     wrong answer.
     """
     study, options = fitted.study, fitted.table()
+    choosers = np.concatenate(
+        [
+            counts[: len(item.options)]
+            for counts, item in zip(fitted.weighted_counts, study.items, strict=True)
+        ]
+    )
     rules = {
         "key": options["correct"] == 1,
         "not chosen": options["count"] == 0,
         "not ranked": [label in item.unranked for item in study.items for label in item.options],
-        "too rare": options["count"] < study.settings.thresholds.min_choosers,
+        "too rare": choosers.round() < study.settings.thresholds.min_choosers,
     }
     options["status"] = np.select(list(rules.values()), list(rules), "ranked")
     slopes = options["slope"].where(options["status"] == "ranked")
