@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def misconceptions(
     with_ability: float = 0.0,
     together: float = 0.0,
     one_letter: bool = False,
+    sample: int = 0,
 ) -> tuple[Effects, list[Answers]]:
     """The effects that plant misconceptions, and the answers of each, the dominant ones first.
 
@@ -40,14 +42,16 @@ def misconceptions(
     hold 90% of the wrong ones, and a standard normal trait adds 1.6 times itself to their logit
     against every other option, so it makes students wrong. A `choice` misconception only decides
     among wrong answers: its trait adds `strength` times itself to each of its `members`.
-    Those traits correlate `together` with each other, and `with_ability`.
+    Those traits correlate `together` with each other, and `with_ability`. Another `sample` from
+    the same `rng` has the same misconceptions, and new students to hold them.
     """
-    effects, planted = {}, []
+    effects: dict = {}
+    planted, draw_trait = [], partial(rng.spawn(sample + 1)[sample].normal, size=students)
     letters = np.array([item.options for item in curves.items])
     free = np.ones(letters.shape, bool)
     free[:, 0] = False
     for number in range(dominant):
-        pull = DOMINANT_STRENGTH * rng.normal(size=students)
+        pull = DOMINANT_STRENGTH * draw_trait()
         against_key = np.log(1 - DOMINANT_SHARE + DOMINANT_SHARE * np.exp(pull))
         own = len(letters) - 1 - np.arange(DOMINANT_MEMBERS) * dominant - number
         for index in own:
@@ -57,9 +61,9 @@ def misconceptions(
         free[own] = False
         planted.append({(curves.items[index].name, str(letters[index, 1])) for index in own})
 
-    shared = rng.normal(size=students)
+    shared = draw_trait()
     for number in range(choice):
-        trait = np.sqrt(together) * shared + np.sqrt(1 - together) * rng.normal(size=students)
+        trait = np.sqrt(together) * shared + np.sqrt(1 - together) * draw_trait()
         effect = of_student(
             strength * np.sqrt(1 - with_ability**2) * trait, strength * with_ability
         )
@@ -122,8 +126,8 @@ def with_faults(seed: int, students: int, items: int = 30, **threats: Any) -> St
         ("Q9", 0): testlet,
         ("Q10", 0): testlet,
     }
-    design = {"groups": 2, "gap": 0.5, "options": list("ABCDE"), "resampling": {"replicates": 200}}
-    study = simulate(students, curves, seed, effects=effects, **design | threats)
+    design = {"options": list("ABCDE"), "resampling": {"replicates": 200}} | threats
+    study = simulate(students, curves, seed, groups=2, gap=0.5, effects=effects, **design)
     codes = study.codes.copy()
     codes[:, 0] = np.select([codes[:, 0] == 0, codes[:, 0] == 1], [1, 0], codes[:, 0])
     codes[rng.random(len(codes)) < 0.2, 10] = MISSING

@@ -71,26 +71,19 @@ class Trial:
     """
 
     def __init__(self, row: str, students: int, seed: int) -> None:
-        self.rng = np.random.default_rng([list(ROWS).index(row), students, seed])
+        rng = np.random.default_rng([list(ROWS).index(row), students, seed])
         self.students, self.power, self.threat = students, row == "power", dict(ROWS[row])
-        self.curves = random_curves(self.rng, ITEMS, SHARES, shuffled=True)
+        self.curves = random_curves(rng, ITEMS, SHARES, shuffled=True)
         self.curves.slopes[::2, 1:] = 0
         self.place = {item.name: index for index, item in enumerate(self.curves.items)}
-        self.seeds = self.rng.integers(2**31, size=5).tolist()
+        self.seeds = rng.integers(2**31, size=6).tolist()
         self.planting = self.threat.pop("planting", {})
         self.held = {"choice": 4} if self.power else self.planting
         self.planted = self._misconceptions(self.held, 0)[1]
 
     def _misconceptions(self, planting: dict, sample: int) -> tuple[Effects, list]:
-        """Every sample has the same misconceptions, held by students of its own."""
-        rng = np.random.default_rng(self.seeds[0])
-        effects, planted = misconceptions(self.curves, 2 * self.students, rng, **planting)
-        return {
-            option: lambda truth, effect=effect: effect(  # type: ignore[misc]
-                truth.assign(student=truth["student"] + sample * self.students)
-            )
-            for option, effect in effects.items()
-        }, planted
+        rng = np.random.default_rng(self.seeds[5])
+        return misconceptions(self.curves, self.students, rng, sample=sample, **planting)
 
     def _draw(self, seed: int, curves: Curves, effects: Effects, **design: Any) -> Simulated:
         design = {"groups": 2} | self.threat | design

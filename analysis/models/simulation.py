@@ -56,7 +56,9 @@ def random_curves(
     return Curves("nested", names, slopes, intercepts)
 
 
-def choose(right: ArrayLike, wrong: NDArray, rng: np.random.Generator, axis: int = -1) -> NDArray:
+def choose(
+    right: NDArray | float, wrong: NDArray, rng: np.random.Generator, axis: int = -1
+) -> NDArray:
     """Coded answers to one item, from the chance of being `right` and the logits of the `wrong`
     answers, which lie along `axis`. Adding Gumbel noise and taking the largest draws from them.
     """
