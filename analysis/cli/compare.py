@@ -38,9 +38,9 @@ class PlanRequest(Request):
     ] = None
 
 
-def _load(request: Request, path: Path, **settings: str) -> Study:
+def _load(request: Request, path: Path, by: str | None = None) -> Study:
     typer.echo(f"{path}:")
-    describe(study := publishable(replace(request, source=path).study(**settings)))  # type: ignore[arg-type]
+    describe(study := publishable(replace(request, source=path).study(compare_by=by)))
     return study
 
 
@@ -53,7 +53,7 @@ def compare(request: CompareRequest) -> None:
     folder = OutputFolder(
         request.out, "compare", ["comparison.csv", "pooled.csv", "calibration.json"]
     )
-    load = partial(_load, request, **{"compare_by": request.by} if request.by else {})
+    load = partial(_load, request, by=request.by)
     paths = named((request.source, *(request.others or [])))
     sources = {name: read_source(path, load) for name, path in paths.items()}
     found = analysis.compare(sources, by=request.by, **request.running())

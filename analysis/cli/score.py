@@ -4,7 +4,7 @@ import typer
 
 import analysis
 from analysis.cli.request import Request, analysing, describe
-from analysis.core.hidden_wording import publishable
+from analysis.core.hidden_wording import publishable, withhold_one_offs
 from analysis.output import OutputFolder, csv_text
 
 
@@ -16,9 +16,10 @@ def score(request: Request) -> None:
     from analysis.models.calibration import match
 
     folder = OutputFolder(request.out, "score", ["scores.csv", "credit.csv", "criterion.csv"])
-    describe(study := request.study(against_calibration=True))
-    saved = study.settings.calibration
-    nested = None if saved else analysis.fit(study)
+    study, nested = request.study(against_calibration=True), None
+    describe(withhold_one_offs(study))
+    if not (saved := study.settings.calibration):
+        nested = analysis.fit(study := withhold_one_offs(study))
     matched = match(study, own_calibration(nested) if nested else saved)
     calibration = matched.calibration
     tables = {

@@ -181,7 +181,9 @@ def _compare(
             raise InputError(f"{name} names none of the items and options. Use the same names.")
         pairs += checked
         known = table["item"].isin(versions)
-        mismatches += [(scale.index[0], i, "", "no such item") for i in table["item"][~known].unique()]
+        mismatches += [
+            (scale.index[0], i, "", "no such item") for i in table["item"][~known].unique()
+        ]
         options += [(r.item, name, r.option, np.nan, r.position) for r in table[known].itertuples()]
 
     pooled, together = pd.DataFrame(), None

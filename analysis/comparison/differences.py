@@ -27,7 +27,9 @@ def differences(
     for item, found in slopes.items():
         for (first, one), (second, other) in combinations(found.items(), 2):
             labels, (gaps, variances) = one.beside(other)
-            from_link = gaps.mean(axis=0) ** 2 * (link_errors[first] ** 2 + link_errors[second] ** 2)
+            from_link = gaps.mean(axis=0) ** 2 * (
+                link_errors[first] ** 2 + link_errors[second] ** 2
+            )
             change, se = gaps[1] - gaps[0], np.sqrt(variances.sum(axis=0) + from_link)
             reach = critical_value(len(labels), comb(len(found), 2)) * se
             supported = np.abs(gaps) > critical_value(len(labels)) * np.sqrt(variances)

@@ -59,7 +59,9 @@ def share_students(one: Study, other: Study) -> bool:
     if one.roster is other.roster:
         return len(np.intersect1d(one.students, other.students)) > fewest
     scores = [
-        pd.Series(study.number_correct, study.roster["id"].iloc[study.positions]).groupby("id").mean()
+        pd.Series(study.number_correct, study.roster["id"].iloc[study.positions])
+        .groupby("id")
+        .mean()
         for study in (one, other)
     ]
     both = pd.concat(scores, axis=1, join="inner").diff()

@@ -56,13 +56,17 @@ def pool_item(sources: list[Slopes]) -> Pooled:
         spreads.append(from_first @ from_first.T)
         errors.append(from_first @ source.covariance @ from_first.T + 1e-9 * spreads[-1])
     if not designs:
-        return Pooled(Slopes(labels[:1], np.zeros(1), np.zeros((1, 1))), np.inf, 0.0, np.nan, np.nan)
+        return Pooled(
+            Slopes(labels[:1], np.zeros(1), np.zeros((1, 1))), np.inf, 0.0, np.nan, np.nan
+        )
 
     # The fit is in coordinates where a source's errors and true variation are both uncorrelated.
     bases = [scipy.linalg.eigh(*pair) for pair in zip(errors, spreads, strict=True)]
     variances = np.concatenate([values for values, _ in bases])
     design = np.vstack([basis.T @ each for (_, basis), each in zip(bases, designs, strict=True)])
-    observed = np.concatenate([basis.T @ each for (_, basis), each in zip(bases, gaps, strict=True)])
+    observed = np.concatenate(
+        [basis.T @ each for (_, basis), each in zip(bases, gaps, strict=True)]
+    )
 
     def fitted(tau: float) -> tuple[NDArray, NDArray, float]:
         weights = 1 / (variances + tau**2)

@@ -114,7 +114,8 @@ def parts_of(study: Study, labels: pd.Categorical) -> tuple[dict[str, Source], l
     }
     note = (
         f"Of the study's {len(parts)} parts, {len(kept)} can be compared. A part needs "
-        f"{ENOUGH_TO_ORDER} students" + (f" and more than one class. {CLASS_RULE}" if classes else ".")
+        f"{ENOUGH_TO_ORDER} students"
+        + (f" and more than one class. {CLASS_RULE}" if classes else ".")
     )
     if len(kept) < 2:
         raise InputError(f"A comparison needs two parts. {note}")

@@ -59,7 +59,9 @@ def calibrate(
     found = find_modules(nested) if modules is None else list(modules)
     whole = calibration_of(nested, two_pl, ranking, weight)
     items = list(compress(whole.items, answered_by_enough(study)))
-    shared = whole.model_copy(update={"data_sha256": study.digest(), "modules": found, "items": items})
+    shared = whole.model_copy(
+        update={"data_sha256": study.digest(), "modules": found, "items": items}
+    )
     return shared.labelled_as(publishable(study).items)
 
 
@@ -74,7 +76,9 @@ def calibration_of(
     places = place_options(nested).groupby("item")["rank"].agg(list)
     scored, items = scored_options(nested), []
     too_few = study.student_count < ENOUGH_TO_ORDER
-    better = set(ranking.pairs.set_index(["verdict", "item", "higher", "lower"]).index if ranking else ())
+    better = set(
+        ranking.pairs.set_index(["verdict", "item", "higher", "lower"]).index if ranking else ()
+    )
 
     def logit(curves: Curves, index: int, code: int) -> dict:
         return {"slope": curves.slopes[index, code], "intercept": curves.intercepts[index, code]}
@@ -85,7 +89,11 @@ def calibration_of(
         if ranking:
             said = ranking.fit.study.items[index].options  # before any was withheld
             beats = {
-                code: [item.options[low] for low in chosen if ("better", item.name, said[code], said[low]) in better]
+                code: [
+                    item.options[low]
+                    for low in chosen
+                    if ("better", item.name, said[code], said[low]) in better
+                ]
                 for code in chosen
             }
             covariance = as_matrix(ranking.covariances[index][np.ix_([0, *chosen], [0, *chosen])])

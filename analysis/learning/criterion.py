@@ -76,23 +76,31 @@ def correlations(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
     for wave, own in scores[~np.isnan(target)].groupby(waves, observed=True):
         if len(np.unique(study.students[own.index])) >= fewest:
             r, influence = correlate(own.to_numpy().T[:, None], target[None, own.index])
-            figures = np.vstack([
-                with_limits(r, influence, clusters[own.index]).clip(0, 1),
-                with_limits(r[-1] - r, influence[-1] - influence, clusters[own.index]),
-            ])
-            rows += [(name, wave, len(own), *each) for name, each in zip(own, figures.T, strict=True)]
+            figures = np.vstack(
+                [
+                    with_limits(r, influence, clusters[own.index]).clip(0, 1),
+                    with_limits(r[-1] - r, influence[-1] - influence, clusters[own.index]),
+                ]
+            )
+            rows += [
+                (name, wave, len(own), *each) for name, each in zip(own, figures.T, strict=True)
+            ]
     return pd.DataFrame(rows, columns=["score", "wave", "respondents", *COLUMNS])
 
 
 def _leads(matched: Matched, criterion: NDArray, right: NDArray) -> pd.Series:
-    """For each supported order, how much better the criterion is among the better one's choosers."""
+    """For each supported order, the lead in the criterion of the better answer's choosers."""
     values, leads = pd.Series(criterion), []
     sitting = sittings(matched.study)
     direction = np.sign((values - values.groupby(sitting).transform("mean")).corr(pd.Series(right)))
     for item, codes in zip(matched.calibration.items, matched.study.codes.T, strict=True):
         wrong = values.where(codes > 0)
         means = (wrong - wrong.groupby(sitting).transform("mean")).groupby(codes).mean()
-        mean_of = dict(zip(item.as_item().options, means.reindex(range(1 + len(item.distractors))), strict=True))
+        mean_of = dict(
+            zip(
+                item.as_item().options, means.reindex(range(1 + len(item.distractors))), strict=True
+            )
+        )
         leads += [
             mean_of[better.option] - mean_of.get(worse, np.nan)
             for better in item.distractors

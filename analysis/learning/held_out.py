@@ -47,7 +47,9 @@ class _Folds:
         waves = self.study.waves
         self.wave = np.zeros(len(self.unit), int) if waves is None else waves.codes
 
-        self.too_few = len(labels) <= FEWEST_TO_TEST or np.bincount(self.wave).max() < FEWEST_TO_TEST
+        self.too_few = (
+            len(labels) <= FEWEST_TO_TEST or np.bincount(self.wave).max() < FEWEST_TO_TEST
+        )
 
         count = len(study.items)
         drawn = [rng.permutation(count) < count // 2 for _ in range(SPLITS // 2)]
@@ -149,7 +151,9 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
         untested = {"wave": "", "respondents": len(study), "verdict": "not tested", "weight": 0.0}
         return pd.DataFrame([untested], columns=COLUMNS)
     scores, everyone = folds.each_left_out(), np.ones(len(folds.part), bool)
-    weight = WEIGHTS[folds.best(scores, everyone)] if study.student_count >= ENOUGH_TO_ORDER else 0.0
+    weight = (
+        WEIGHTS[folds.best(scores, everyone)] if study.student_count >= ENOUGH_TO_ORDER else 0.0
+    )
     picked = folds.chosen_without_each()[folds.part]
     nested = np.take_along_axis(scores, picked[None, None], axis=0)[0]
     compared = np.array([folds.shares, scores[0], nested])
@@ -162,7 +166,8 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
             "weight": weight,
         }
         for wave, name in enumerate(names)
-        if (sets := folds.wave == wave).sum() >= max(FEWEST_TO_TEST, study.settings.privacy.min_group)
+        if (sets := folds.wave == wave).sum()
+        >= max(FEWEST_TO_TEST, study.settings.privacy.min_group)
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
 

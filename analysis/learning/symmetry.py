@@ -20,19 +20,22 @@ WAYS = ["slopes", "moves", "outcomes"]
 Tables = dict[str, pd.DataFrame]
 
 
-def bowker(table: NDArray) -> tuple[float, int]:
-    """The McNemar-Bowker statistic and its degrees of freedom, as in R's `mcnemar.test`.
+def bowker(table: NDArray, digits: int = 12) -> tuple[float, int, float]:
+    """The McNemar-Bowker statistic, its degrees of freedom and p, as in R's `mcnemar.test`.
 
     Unlike there or in statsmodels, two options that nobody moved between add no degree of freedom.
     """
-    moves = np.triu(table + table.T, 1)
-    return float(((table - table.T)[moves > 0] ** 2 / moves[moves > 0]).sum()), np.count_nonzero(moves)
+    moves, excess = np.triu(table + table.T, 1), table - table.T
+    statistic, freedom = (
+        (excess**2 / moves.clip(1))[moves > 0].sum().round(digits),
+        (moves > 0).sum(),
+    )
+    return statistic, freedom, float(chi2_tail(statistic, max(freedom, 1)))
 
 
 def symmetry_tests(tested: Tables, shown: Tables) -> pd.DataFrame:
-    rows = [(name, shown[name].sum(axis=None), *bowker(t.to_numpy())) for name, t in tested.items()]
-    tests = pd.DataFrame(rows, columns=["item", "students", "chi2", "df"]).round(1)
-    tests["p"] = chi2_tail(tests["chi2"], tests["df"].clip(1))
+    rows = [(i, shown[i].sum(axis=None), *bowker(t.to_numpy(), 1)) for i, t in tested.items()]
+    tests = pd.DataFrame(rows, columns=["item", "students", "chi2", "df", "p"])
     return tests.assign(p_adjusted=adjust(tests["p"]))
 
 
@@ -50,16 +53,24 @@ def ordered_pairs(items: list[CalibratedItem], tested: Tables, shown: Tables) ->
         beats = {wrong.option: wrong.better_than for wrong in item.distractors if wrong.rank}
         for high, low in combinations(range(len(beats) + 1), 2):
             higher, lower, moved = labels[high], labels[low], table[[low, high], [high, low]]
-            rows.append((item.item, higher, lower, not high, *moved, int(lower in beats.get(higher, []))))
+            rows.append(
+                (item.item, higher, lower, not high, *moved, int(lower in beats.get(higher, [])))
+            )
             tests.append(_test_pair(np.asarray(tested.get(item.item, 0 * table)), high, low))
-    pairs = pd.DataFrame(rows, columns=["item", "higher", "lower", "to_key", "up", "down", "slopes"])
-    for way, (lead, p) in zip(WAYS[1:], np.reshape(tests, (-1, 2, 2)).transpose(1, 2, 0), strict=True):
+    pairs = pd.DataFrame(
+        rows, columns=["item", "higher", "lower", "to_key", "up", "down", "slopes"]
+    )
+    for way, (lead, p) in zip(
+        WAYS[1:], np.reshape(tests, (-1, 2, 2)).transpose(1, 2, 0), strict=True
+    ):
         # Moves to the key are so plain that, in one family, they would carry the others through.
         clear = pd.Series(p).groupby(pairs["to_key"]).transform(adjust) < ALPHA
         pairs[way] = (np.sign(lead) * clear).astype(int)
     votes = pairs[WAYS]
     clash = (votes > 0).any(axis=1) & (votes < 0).any(axis=1)
-    pairs["agreement"] = np.select([clash, (votes != 0).sum(axis=1) >= 2], ["clash", "agree"], "open")
+    pairs["agreement"] = np.select(
+        [clash, (votes != 0).sum(axis=1) >= 2], ["clash", "agree"], "open"
+    )
     return pairs
 
 

@@ -61,7 +61,9 @@ class Transitions:
             for r in self.pairs.query("moves != 0").itertuples()
         ]
         labels = self.options[["item", "option", "label"]].rename(columns={"option": "after"})
-        return pd.DataFrame(rows, columns=["item", "before", "after", "moved", "back"]).merge(labels)
+        return pd.DataFrame(rows, columns=["item", "before", "after", "moved", "back"]).merge(
+            labels
+        )
 
     def plot(self, items: str | Iterable[str] | None = None, *, ax: "Ax" = None) -> "Figure":
         """For one item or several, how many went from each answer to each other."""
@@ -138,7 +140,9 @@ def _count(item: CalibratedItem, before: NDArray, after: NDArray) -> pd.DataFram
     return pd.DataFrame(table[np.ix_(order, order)], labels[order], labels[order])
 
 
-def _movement(items: list[CalibratedItem], before: NDArray, after: NDArray, units: NDArray) -> pd.Series:
+def _movement(
+    items: list[CalibratedItem], before: NDArray, after: NDArray, units: NDArray
+) -> pd.Series:
     """Among cases wrong both times: each kind of move's share, and two measures with 95% limits.
 
     Teaching that merely makes one option rarer sends traffic one way, up or down as that option
@@ -158,7 +162,9 @@ def _movement(items: list[CalibratedItem], before: NDArray, after: NDArray, unit
                 signs[up, index], signs[down, index] = 1, -1
                 leans[index] += (up.sum() - down.sum()) / (up.sum() + down.sum() + 2)
     answers = counted.sum()
-    shares = np.sum([signs > 0, signs < 0, counted & (before == after)], axis=(1, 2)) / max(answers, 1)
+    shares = np.sum([signs > 0, signs < 0, counted & (before == after)], axis=(1, 2)) / max(
+        answers, 1
+    )
     net = shares[0] - shares[1]
     influence = (signs - net * counted) / max(answers, 1)
     (by_item, freedom), (by_student, students) = (
@@ -168,7 +174,14 @@ def _movement(items: list[CalibratedItem], before: NDArray, after: NDArray, unit
     both = by_item**2 + by_student**2 - (influence**2).sum()
     reach = margin(np.sqrt(max(by_item**2, by_student**2, both)), min(freedom, students))
     limits = np.clip(net + np.nan_to_num(reach, nan=np.inf) * np.array([-1, 1]), -1, 1)
-    figures = [answers, *shares, 1 - shares.sum(), net, *limits, *_mean(leans, np.arange(len(items)))]
+    figures = [
+        answers,
+        *shares,
+        1 - shares.sum(),
+        net,
+        *limits,
+        *_mean(leans, np.arange(len(items))),
+    ]
     names = ["answers", *MOVES, "net", "low", "high", "balance", "balance_low", "balance_high"]
     return pd.Series(figures, names)
 
@@ -181,7 +194,9 @@ def _mean(values: NDArray, clusters: NDArray) -> tuple[float, float, float]:
 def _gain(study: Study, sets: NDArray, units: NDArray) -> pd.Series:
     """Percent correct on the items given in both waves, Hake's normalised gain and Cohen's d."""
     given = (study.codes[sets] != MISSING).any(axis=1).all(axis=0)
-    pre, post = 100 * earned(study.codes, blank_kinds(study))[:, given].mean(axis=1, dtype=float)[sets]
+    pre, post = (
+        100 * earned(study.codes, blank_kinds(study))[:, given].mean(axis=1, dtype=float)[sets]
+    )
     change, low, high = _mean(post - pre, units)
     return pd.Series(
         {

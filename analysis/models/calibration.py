@@ -200,6 +200,12 @@ class Calibration(_Part):
             ) from error
 
     def key(self) -> dict[str, list[str]]:
+        for item in self.as_items():
+            if _marks(item) != _marks(replace(item, fingerprints=())):
+                raise InputError(
+                    "This calibration hides the test's wording, and so its key. Give the key "
+                    "yourself, with --key or `key`."
+                )
         return {item.item: item.keys for item in self.items}
 
     def as_items(self) -> tuple[Item, ...]:
@@ -229,7 +235,9 @@ class Calibration(_Part):
             }
             for wrong in record["distractors"]:
                 wrong["option"] = new[wrong["option"]]
-                wrong["better_than"] = [new[lower] for lower in wrong["better_than"] if lower in new]
+                wrong["better_than"] = [
+                    new[lower] for lower in wrong["better_than"] if lower in new
+                ]
         for member in (member for module in saved["modules"] for member in module["members"]):
             new = labels.get(member["item"], {})
             member |= {"item": new.get("", "?"), "option": new.get(member["option"], "?")}

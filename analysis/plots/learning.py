@@ -11,7 +11,7 @@ from analysis.plots import canvas, labels
 from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
 from analysis.study.data import Item
 
-THETA = np.linspace(-3, 3, 61)
+THETA = np.linspace(-3.5, 3.5, 57)
 
 
 class Transitions(Protocol):

@@ -1,15 +1,25 @@
 import numpy as np
-import pandas as pd
 import pytest
 
-from analysis import InputError, plan, random_curves
-from benchmarks.comparison import calibrated, planning, sample
+from analysis import Calibration, InputError, plan, random_curves
+from tests.comparison.calibrated import calibrated, ranked, sample
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slope_sd", [0.0, 0.5])
-def test_a_pilot_predicts_what_larger_samples_give(slope_sd):
-    misses = pd.DataFrame([planning(slope_sd, seed) for seed in range(3)])
-    assert misses.mean().abs().max() < 8
+def test_a_pilot_predicts_what_a_larger_sample_gives(slope_sd):
+    curves = random_curves(np.random.default_rng(0), 30, slope_sd=slope_sd)
+    predicted = plan(calibrated(sample(500, curves, 1)), [3000]).table()["share"].item()
+    told_apart = ranked(sample(3000, curves, 2)).neighbours()["verdict"] == "better"
+    assert predicted == pytest.approx(told_apart.mean(), abs=0.1)
+
+
+def test_an_item_without_its_counts_is_named():
+    saved = calibrated(sample(200, 5, 1)).model_dump()
+    for wrong in saved["items"][2]["distractors"]:
+        del wrong["count"]
+    with pytest.raises(InputError, match="counts or covariances of item Q3"):
+        plan(Calibration(**saved))
 
 
 def test_it_has_rows_for_the_whole_test_and_for_each_item():

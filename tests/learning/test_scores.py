@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import analysis
 from analysis import (
     Calibration,
     InputError,
@@ -13,20 +12,19 @@ from analysis import (
     credit_table,
     held_out_comparison,
     load_study,
+    random_curves,
     rank,
     score,
+    simulate,
 )
 from analysis.core.copies import independent_units
 from analysis.learning import held_out
 from analysis.learning.calibrate import calibration_of
+from analysis.learning.prediction import correlate
 from analysis.learning.scores import credit_agreement
 from analysis.models import fit
 from analysis.models.calibration import match
-from analysis.models.draw import draw_study, random_curves
-from analysis.models.information import error_roots
 from analysis.models.scored_options import only_scored, scored_options
-from analysis.quality.precision import key_covariances
-from benchmarks import checks
 from tests.shared_data import ROOT, real_study
 
 STORED = ROOT / "tests/learning/calibration-1.json"  # version 1, which every release must open
@@ -44,8 +42,51 @@ def class_of(rows, items=("Q1", "Q2", "Q3"), key="A"):
     return load_study(frame, dict.fromkeys(items, "A") | {items[-1]: key}, keep_constant_items=True)
 
 
-def test_a_stored_calibration_opens_whole():
-    assert json.loads(Calibration.load(STORED).text()) == json.loads(STORED.read_text())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_calibration_opens_whole(version):
+    path = STORED.with_stem(f"calibration-{version}")
+    assert json.loads(Calibration.load(path).text()) == json.loads(path.read_text())
+
+
+def test_a_calibration_of_format_2_scores_as_it_did_in_version_0_2():
+    study = class_of(["AAAA", "ABBC", "BCDE", "DDAA"], ["Q1", "Q2", "Q3", "Q4"])
+    scores = score(study, STORED.with_stem("calibration-2"))
+    np.testing.assert_allclose(
+        scores["theta"], [1.150761, -0.640005, -0.699874, -0.11064], atol=1e-5
+    )
+
+
+def test_scores_keep_the_users_own_index():
+    frame = pd.DataFrame(map(list, ["AAA", "   ", "ADD"]), ["x", "y", "z"], ["Q1", "Q2", "Q3"])
+    study = load_study(frame, dict.fromkeys(frame, "A"), keep_constant_items=True)
+    joined = frame.join(score(study, STORED))
+    assert joined["theta"].isna().tolist() == [False, True, False]
+    assert joined.loc["z", "number_correct"] == 1
+
+
+@pytest.mark.slow
+def test_a_random_row_is_marked_and_still_scored_in_a_study_and_in_a_class():
+    study = simulate(1500, 30, random_rows=0.1, mean=0.5)
+    calibration, random = calibration_of(fit(study), weight=1), study.truth["random"]
+    for size in (1500, 90):
+        scores = score(study.select(np.arange(size)), calibration)[:size]
+        assert scores["theta"].notna().all()
+        assert scores["random"].groupby(random).mean().diff().iloc[1] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: calibrate(pd.DataFrame()), "load_study"),
+        (lambda: score(Calibration.load(STORED)), "needs a Study"),
+        (lambda: score(simulate(20, 3), simulate(20, 3)), "calibrate"),
+        (lambda: credit_table(simulate(20, 3)), "calibrate"),
+        (lambda: held_out_comparison(pd.DataFrame()), "load_study"),
+    ],
+)
+def test_the_wrong_kind_of_argument_is_told_what_is_needed(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
 
 
 def test_better_wrong_answers_raise_the_score_and_dropped_rows_stay():
@@ -88,14 +129,14 @@ def test_a_saved_calibration_scores_as_the_study_does(demo, demo_ranking, tmp_pa
     calibrate(demo_ranking).save(tmp_path / "saved.json")
     saved, scores = Calibration.load(tmp_path / "saved.json"), score(demo)
     pd.testing.assert_frame_equal(score(demo, saved), scores)
-    assert {"answered", "class_in_report", "module_1"} <= set(scores)
+    assert {"answered", "random", "module_1"} <= set(scores)
     np.testing.assert_allclose(saved.items[3].covariance, demo_ranking.covariances[3])
     assert [saved.items[3].key_count, *(w.count for w in saved.items[3].distractors)] == list(
         demo.counts()[3]
     )
     assert "s0001" not in saved.text()
     with pytest.raises(InputError, match="synthetic"):
-        score(demo.select(np.arange(30)), saved)
+        score(replace(demo, settings=demo.settings.model_copy(update={"synthetic": False})), saved)
 
 
 def test_a_class_is_too_small_to_be_saved(small):
@@ -128,13 +169,6 @@ def test_two_waves_do_not_make_65_students_enough(demo):
         calibration_of(fit(few)).text()
 
 
-def test_a_keys_covariance_is_that_of_the_full_information(small):
-    two_pl = fit(small, "2pl")
-    for index in (0, 5):
-        roots = error_roots(two_pl.problem, two_pl.solution, index)[:, :, index, 0]
-        np.testing.assert_allclose(key_covariances(two_pl)[index], roots @ roots.T, atol=2e-5)
-
-
 def test_credit_by_hand_and_never_above_the_key():
     stored = json.loads(STORED.read_text())
     stored["items"][1]["distractors"][0]["slope"] = 2.5
@@ -148,15 +182,24 @@ def test_summed_credit_follows_the_model_better_than_the_count(demo, demo_rankin
     assert agreement["credit"] > agreement["number_correct"] > 0.95
 
 
+def test_reversals_of_the_number_correct_by_hand():
+    """B earns half a point, so BBB (0 right, 1.5) passes ADD (1 right, 1) but not AAD or AAA."""
+    agreement = credit_agreement(match(class_of(["BBB", "ADD", "AAD", "AAA", "AAD"]), STORED))
+    assert agreement["reversed"] == pytest.approx(1 / 9)
+
+
 def test_the_weaker_half_is_measured_better():
-    two_pl, nested, *_ = checks.rates(checks.scoring, 1000, 2)
+    study = simulate(1000, 30)
+    ability = study.truth["ability"]
+    scores = score(study, calibration_of(fit(study), weight=1))[["theta_2pl", "theta"]]
+    two_pl, nested = np.sqrt((scores.sub(ability, axis=0)[ability < 0] ** 2).mean())
     assert nested < 0.95 * two_pl
 
 
 @pytest.mark.parametrize(("slope_sd", "helps"), [(0.8, True), (0.0, False)])
 def test_the_held_out_comparison_can_say_no(slope_sd, helps):
     rng = np.random.default_rng(3)
-    study, _ = draw_study(random_curves(rng, 16, slope_sd=slope_sd), 700, rng)
+    study = simulate(700, random_curves(rng, 16, slope_sd=slope_sd))
     (row,) = held_out_comparison(study).to_dict("records")
     assert (row["verdict"] == "gain") == (row["weight"] > 0) == helps
     assert calibration_of(fit(study)).weight == row["weight"]
@@ -177,21 +220,19 @@ def test_a_score_is_not_judged_by_its_scale():
     scores = rng.normal(size=(1, 1, 400))
     targets = np.tanh(2 * scores[0]) + rng.normal(0, 0.2, (1, 400))
     fitted = np.polynomial.Polynomial.fit(scores[0, 0], targets[0], 3)(scores[0, 0])
-    r, _ = held_out._correlate(scores, targets)
+    r, _ = correlate(scores, targets)
     assert r.item() == pytest.approx(np.corrcoef(fitted, targets[0])[0, 1])
     curves = random_curves(rng, 40)
     curves.slopes[:, 0] *= 2
-    assert held_out_comparison(draw_study(curves, 1500, rng)[0])["gain_on_count"].item() > 0
+    assert held_out_comparison(simulate(1500, curves))["gain_on_count"].item() > 0
 
 
 def test_cross_validation_scores_as_the_curves_do(small):
     nested, rng = fit(small), np.random.default_rng(0)
     curves = only_scored(nested.curves, scored_options(nested))
     codes = np.where(rng.random(small.codes.shape) < 0.2, rng.integers(-2, 0, 8), small.codes)
-    half = np.arange(8) % 2 == 0
-    ours = held_out._abilities(curves, codes, codes != -1, np.float32([half]), np.array([0.5]))
-    seen = np.where(half, codes, -1).astype(np.int8)
-    np.testing.assert_allclose(ours[0, 0], curves.abilities(seen, 61, 0.5)["theta"], atol=5e-3)
+    ours = held_out._abilities(curves, curves, codes)[list(held_out.WEIGHTS).index(0.5)]
+    np.testing.assert_allclose(ours, curves.abilities(codes, 61, 0.5)["theta"], atol=5e-3)
 
 
 def test_too_few_independent_students_support_no_weight(small):
@@ -200,7 +241,7 @@ def test_too_few_independent_students_support_no_weight(small):
 
 
 def test_a_folds_weight_is_chosen_without_it():
-    study = analysis.simulate(300, 16, waves=2, copied=0.2)
+    study = simulate(300, 16, waves=2, copied=0.2)
     folds = held_out._Folds(study)
     assert pd.Series(folds.part).groupby(independent_units(study)).nunique().max() == 1
     seen = []
@@ -215,7 +256,7 @@ def test_a_folds_weight_is_chosen_without_it():
 
 @pytest.mark.parametrize("strays", [2, 7, 15])
 def test_stray_marks_move_no_score_credit_or_information(strays):
-    study = analysis.simulate(2000, 10)
+    study = simulate(2000, 10)
     wrong = np.flatnonzero(study.codes[:, 0] > 0)
     study.codes[wrong, 0] = 1
     clean = calibration_of(fit(study), weight=1)

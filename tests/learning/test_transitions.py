@@ -1,46 +1,46 @@
-from functools import partial
-from itertools import product
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.stats.contingency_tables import SquareTable
 
-from analysis import Calibration, InputError, calibrate, load_study, rank, transitions
-from analysis.learning.symmetry import bowker, fisher_test, sign_test
-from benchmarks import checks
+from analysis import Calibration, InputError, calibrate, load_study, rank, simulate, transitions
+from analysis.learning.calibrate import calibration_of
+from analysis.learning.symmetry import bowker
+from analysis.models import fit
+from tests.comparison.calibrated import calibrated, sample
 from tests.shared_data import ROOT, real_study
 
+STORED = Calibration.load(ROOT / "tests/learning/calibration-1.json")
 
-@pytest.mark.parametrize("seed", range(10))
-def test_the_exact_test_equals_full_enumeration(seed):
-    table = np.random.default_rng(seed).poisson(2.5, (3, 3))
-    statistic, _, p, exact = bowker(table)
-    moves = [n for n in (table + table.T)[np.triu_indices(3, 1)] if n]
-    tail = sum(
-        np.prod(stats.binom.pmf(forwards, moves, 0.5))
-        for forwards in product(*(range(n + 1) for n in moves))
-        if sum((2 * x - n) ** 2 / n for x, n in zip(forwards, moves, strict=True))
-        >= statistic - 1e-9
-    )
-    assert exact
-    assert p == pytest.approx(tail)
+
+def moved(moves, **settings):
+    """A study in which each student's first and second answer to Q1 are as given."""
+    rows = [
+        (n, wave, answer, "A", "A")
+        for n, move in enumerate(moves)
+        for wave, answer in zip(("pre", "post"), move, strict=False)
+    ]
+    frame = pd.DataFrame(rows, columns=["id", "wave", "Q1", "Q2", "Q3"])
+    return load_study(frame, STORED.key(), keep_constant_items=True, **settings)
+
+
+def test_bowkers_test_is_statsmodels_and_holds_its_level_on_sparse_tables():
+    rng = np.random.default_rng(0)
+    table = rng.poisson(20, (4, 4))
+    theirs = SquareTable(table).symmetry()
+    assert bowker(table) == pytest.approx((theirs.statistic, theirs.df, theirs.pvalue))
+    means = np.outer(*[[7, 2, 0.6, 0.3, 0.1]] * 2)
+    assert np.mean([bowker(rng.poisson(means))[2] < 0.05 for _ in range(2000)]) < 0.06
 
 
 def test_a_class_by_hand():
     """In the stored calibration, B is better than D on every item, and C is undecided."""
-    calibration = Calibration.load(ROOT / "tests/learning/calibration-1.json")
     moves = ["DB"] * 6 + ["BD", "CD", "CC", "BA", "BA", "AA"]
-    rows = [
-        (f"s{n}", wave, answer, "A", "A")
-        for n, move in enumerate(moves)
-        for wave, answer in zip(("pre", "post"), move, strict=True)
-    ]
-    frame = pd.DataFrame(
-        [*rows, ("late", "post", "A", "A", "A")], columns=["id", "wave", "Q1", "Q2", "Q3"]
-    )
-    found = transitions(load_study(frame, calibration.key(), keep_constant_items=True), calibration)
-    assert (found.matched, found.unmatched) == (12, (0, 1))
+    found = transitions(moved(moves), STORED)
+    assert (found.matched, found.unmatched) == (12, (0, 0))
     assert found.counts["Q1"].to_numpy().tolist() == [
         [1, 0, 0, 0],
         [2, 0, 0, 1],
@@ -53,17 +53,39 @@ def test_a_class_by_hand():
     assert found.gain[["before", "after", "normalised_gain"]].tolist() == pytest.approx(
         [2500 / 36, 75, 2 / 11]
     )
-    assert found.pairs.query("item == 'Q1' and higher == 'B' and lower == 'D'")[
-        "p_moves"
-    ].item() == pytest.approx(2 * 8 / 128)
-    assert found.options.query("item == 'Q1'")["correct_after"].isna().tolist() == [
-        True,
-        True,
-        True,
-        False,
+    changes = np.array([0] * 10 + [100 / 3] * 2)
+    limits = stats.ttest_1samp(changes, 0).confidence_interval()
+    assert found.gain[["low", "high"]].tolist() == pytest.approx(list(limits), abs=1e-4)
+
+
+def test_a_small_class_gets_no_test_of_a_single_item():
+    few, many = (transitions(moved(["DB"] * count), STORED) for count in (99, 100))
+    assert few.symmetry.empty
+    assert few.one_way().empty
+    assert many.symmetry["p_adjusted"][0] < 0.001
+
+
+def test_one_way_moves_name_the_label_that_they_go_into():
+    study = moved(["BD"] * 60 + ["DB"] * 10 + ["CA"] * 30)
+    first = replace(study.items[0], misconceptions=(("D", "impetus"),))
+    found = transitions(replace(study, items=(first, *study.items[1:])), STORED).one_way()
+    assert found.to_numpy().tolist() == [
+        ["Q1", "C", "A", 30, 0, ""],
+        ["Q1", "B", "D", 60, 10, "impetus"],
     ]
 
 
+def test_the_floor_thins_the_tables_and_moves_no_test():
+    moves = ["DB"] * 70 + ["BD"] * 45 + ["C"]
+    low, high = (transitions(moved(moves, privacy={"min_group": n}), STORED) for n in (10, 30))
+    assert (low.counts["Q1"].sum(axis=None), high.counts["Q1"].sum(axis=None)) == (105, 85)
+    pd.testing.assert_frame_equal(
+        *(found.symmetry.drop(columns="students") for found in (low, high))
+    )
+    assert low.pairs["moves"].equals(high.pairs["moves"])
+
+
+@pytest.mark.slow
 def test_learning_is_seen_where_it_was_simulated(demo, demo_ranking):
     calibration = calibrate(demo_ranking, weight=0, modules=())
     found = transitions(demo, calibration)
@@ -74,11 +96,13 @@ def test_learning_is_seen_where_it_was_simulated(demo, demo_ranking):
         transitions(demo.by_wave()["pre"], calibration)
 
 
-def test_a_change_of_popularity_is_not_taken_for_learning():
-    designs = ["ordered, popularity changes in 8 classes", "tied, ability and popularity change"]
-    rates = checks.rates(partial(checks.movement, designs=designs), 2000, 4)
-    assert rates.sum() == 0
-    assert checks.rates(partial(checks.movement, designs=["real learning"]), 2000, 2).item() == 1
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+def test_a_change_of_popularity_with_dropout_is_not_taken_for_learning(seed):
+    study = sample(1000, 20, seed, waves=2, learnt=0, classes=8, dropout=0.3, copied=0.2)
+    found = transitions(study, calibrated(study))
+    assert found.direction == 0
+    assert found.gain["low"] < 0 < found.gain["high"]
 
 
 def test_one_items_traffic_is_no_movement_however_heavy():
@@ -88,13 +112,13 @@ def test_one_items_traffic_is_no_movement_however_heavy():
         for n, student in enumerate(moves)
         for side, wave in enumerate(("pre", "post"))
     ]
-    calibration = Calibration.load(ROOT / "tests/learning/calibration-1.json")
     frame = pd.DataFrame(rows, columns=["id", "wave", "Q1", "Q2", "Q3"])
-    found = transitions(load_study(frame, calibration.key(), keep_constant_items=True), calibration)
+    found = transitions(load_study(frame, STORED.key(), keep_constant_items=True), STORED)
     assert found.movement["net"] == pytest.approx(180 / 660)
     assert found.direction == 0
 
 
+@pytest.mark.slow
 def test_no_movement_on_a_retest_with_no_teaching():
     borrowed = calibrate(rank(real_study("hci", resampling={"replicates": 200}), progress=False))
     found = transitions(real_study("hci-retest"), borrowed)
@@ -102,18 +126,18 @@ def test_no_movement_on_a_retest_with_no_teaching():
     assert found.direction == 0
 
 
-def test_blanks_do_not_shrink_a_gain():
-    rates = checks.rates(checks.gains, 1500, 2)
-    assert rates["normalised gain, complete"] > 0.25
-    assert rates.filter(like="error").abs().max() < 0.015
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_exact_tests_equal_scipys(seed):
-    table = np.random.default_rng(seed).poisson(6 * (1 + seed), (2, 2))
-    assert fisher_test(table[:, 0], table.sum(axis=1)) == pytest.approx(
-        stats.fisher_exact(table).pvalue
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["not reached", "booklets"])
+def test_blanks_do_not_shrink_a_gain(kind):
+    study, rng, position = simulate(750, 30, waves=2), np.random.default_rng(0), np.arange(30)
+    blank = {
+        "not reached": position >= rng.integers(15, 36, (1500, 1)),
+        "booklets": position % 3 == rng.integers(3, size=(1500, 1)),
+    }[kind]
+    calibration = calibration_of(fit(study, estimation="joint"), weight=0)
+    whole, partial = (
+        transitions(each, calibration).gain["normalised_gain"]
+        for each in (study, replace(study, codes=np.where(blank, np.int8(-1), study.codes)))
     )
-    assert sign_test(*table[0]) == pytest.approx(
-        stats.binomtest(table[0, 0], table[0].sum()).pvalue
-    )
+    assert whole > 0.25
+    assert partial == pytest.approx(whole, abs=0.02)
