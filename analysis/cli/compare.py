@@ -40,7 +40,7 @@ class PlanRequest(Request):
 
 def _load(request: Request, path: Path, by: str | None = None) -> Study:
     typer.echo(f"{path}:")
-    describe(study := publishable(replace(request, source=path).study(compare_by=by)))
+    describe(publishable(study := replace(request, source=path).study(compare_by=by)))
     return study
 
 

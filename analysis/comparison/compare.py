@@ -24,6 +24,7 @@ from analysis.comparison.sources import (
     with_parts,
 )
 from analysis.comparison.stability import Replication, replication
+from analysis.core.hidden_wording import withhold_one_offs
 from analysis.errors import InputError
 from analysis.models.calibration import Calibration
 from analysis.ranking.published import under_our_names
@@ -123,7 +124,7 @@ def compare(
     if study.parts is None:
         return found
     # The parts' counts, taken from the whole study's, would give away whoever is in no part.
-    return replace(found, calibration=None if listed else as_calibration(OURS, ours, running, None))
+    return replace(found, calibration=None if listed else as_calibration(OURS, ours, running))
 
 
 def comparison_for_report(ours: Source, running: Running) -> Comparison | None:
@@ -209,8 +210,18 @@ def _calibrations(
     sources: dict[str, Source], running: Running, weight: float | None
 ) -> tuple[dict[str, Calibration], list[tuple[str, str]]]:
     """The sources' calibrations under one set of labels, and the pairs that share students."""
-    found = {name: as_calibration(name, each, running, weight) for name, each in sources.items()}
     studies = {name: study_of(each) for name, each in sources.items()}
+    # An answer that one source may quote is no one's name, however rare it is in another.
+    known = {
+        (item.name, option)
+        for name, study in studies.items()
+        for item in (withhold_one_offs(study).items if study else sources[name].as_items())
+        for option in item.distractors
+    }
+    found = {
+        name: as_calibration(name, each, running, weight=weight, known=known)
+        for name, each in sources.items()
+    }
     # If any study hides its wording, its labels serve for all.
     hiding = [name for name, study in studies.items() if study and not study.settings.show_text]
     labels = found[[*hiding, *found][0]].as_items()

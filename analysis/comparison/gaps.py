@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from analysis.core.inference import ALPHA
 from analysis.models.calibration import CalibratedItem
 
-WITHHELD = "(rare answer"  # such a label stands for different words in each source
-
 
 @dataclass(frozen=True, eq=False)
 class Slopes:
@@ -29,9 +27,7 @@ class Slopes:
         kept = [
             index
             for index in np.argsort(-slopes)
-            if item.distractors[index].rank
-            and not item.distractors[index].option.startswith(WITHHELD)
-            and np.isfinite(covariance[index, index])
+            if item.distractors[index].rank and np.isfinite(covariance[index, index])
         ]
         return cls(
             [item.distractors[index].option for index in kept],

@@ -60,7 +60,7 @@ def share_students(one: Study, other: Study) -> bool:
         return len(np.intersect1d(one.students, other.students)) > fewest
     scores = [
         pd.Series(study.number_correct, study.roster["id"].iloc[study.positions])
-        .groupby("id")
+        .groupby("id", sort=False)
         .mean()
         for study in (one, other)
     ]

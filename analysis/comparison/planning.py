@@ -150,7 +150,8 @@ def plan(
     source = read_source(pilot)
     if isinstance(source, pd.DataFrame) or not len(students) or min(students) < 1:
         raise InputError("Plan from a study or a calibration, for one student or more.")
-    calibration = as_calibration("The pilot", source, Running(jobs, cache, progress, scheduler))
+    running = Running(jobs, cache, progress, scheduler)
+    calibration = as_calibration("The pilot", source, running, weight=0.0)
     fewest, rng = Thresholds().min_choosers, np.random.default_rng(0)
     pilots = [found for item in calibration.items if (found := _Pilot.of(item, fewest))]
     if not pilots:

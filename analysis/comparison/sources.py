@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -41,10 +41,8 @@ def study_of(source: Source) -> Study | None:
     return source if isinstance(source, Study) else None
 
 
-def as_calibration(
-    name: str, source: Source, running: Running, weight: float | None = 0.0
-) -> Calibration:
-    """One with every item's counts and covariances. A `weight` of None is cross-validated."""
+def as_calibration(name: str, source: Source, running: Running, **options: Any) -> Calibration:
+    """One with every item's counts and covariances. The `options` are `calibrate`'s."""
     if isinstance(source, Study):
         if source.student_count < ENOUGH_TO_ORDER:
             raise InputError(
@@ -53,7 +51,7 @@ def as_calibration(
             )
         source = rank_fit(fit(source), running)
     if isinstance(source, Ranking):
-        return calibrate(source, weight=weight, modules=[])
+        return calibrate(source, modules=[], **options)
     for item in source.items:
         if not item.covariance or item.key_count is None or not item.counts.all():
             raise InputError(

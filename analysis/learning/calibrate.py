@@ -1,6 +1,6 @@
 """Put a fit in the form that can be saved and shared."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -33,6 +33,7 @@ def calibrate(
     *,
     weight: float | None = None,
     modules: Sequence[Module] | None = None,
+    known: Container[tuple[str, str]] = (),
 ) -> Calibration:
     """Put a ranking's fit in the form that can be saved and shared. It holds no one's answers.
 
@@ -47,6 +48,7 @@ def calibrate(
             one that predicts best in cross-validation: the `weight` of `held_out_comparison`.
         modules: The sets of wrong answers that go together, to be carried to other classes. By
             default, those that the study shows.
+        known: Each (item, option) that may be quoted however few students typed it.
 
     >>> from analysis import rank, simulate
     >>> calibration = calibrate(rank(simulate(400, 8), cache=False, progress=False))
@@ -55,14 +57,14 @@ def calibrate(
     """
     ranking = ranking if isinstance(ranking, Ranking) else rank(as_study(ranking))
     study = ranking.fit.study
-    nested = replace(ranking.fit, study=withhold_one_offs(study))
+    nested = replace(ranking.fit, study=withhold_one_offs(study, known))
     found = find_modules(nested) if modules is None else list(modules)
     whole = calibration_of(nested, two_pl, ranking, weight)
     items = list(compress(whole.items, answered_by_enough(study)))
     shared = whole.model_copy(
         update={"data_sha256": study.digest(), "modules": found, "items": items}
     )
-    return shared.labelled_as(publishable(study).items)
+    return shared.labelled_as(publishable(study, known).items)
 
 
 def calibration_of(

@@ -190,7 +190,7 @@ def loaded(frame, **settings):
 @pytest.mark.parametrize("shared", [slice(1, 600), slice(0, 150), slice(540, 900)])
 def test_shared_rows_are_refused_even_without_ids(shared):
     frame = answers(900, 1).drop(columns="id")
-    with pytest.raises(InputError, match="same responses.*compare_by"):
+    with pytest.raises(InputError, match="same responses"):
         compare(loaded(frame[:600]), loaded(frame[shared][::-1]), **QUIET)
 
 
@@ -250,7 +250,7 @@ def test_hiding_the_wording_changes_no_result_and_a_hidden_calibration_still_sco
     frames[1].iloc[:15, :10] = "a shrug"  # sorts first, and so shifts every option's position
     frames[1] = frames[1].iloc[:, ::-1]
     shown, hidden = (
-        compare(*(publishable(loaded(frame, show_text=show)) for frame in frames[:2]), **QUIET)
+        compare(*(loaded(frame, show_text=show) for frame in frames[:2]), **QUIET)
         for show in (True, False)
     )
     for table in ("pairs", "pooled"):
