@@ -8,7 +8,17 @@ from analysis.cli.request import app
 from analysis.errors import InputError
 
 # In the order in which --help lists them.
-for _module in ["init", "rank", "report", "publish", "fairness", "modules", "score", "compare"]:
+for _module in [
+    "init",
+    "rank",
+    "report",
+    "publish",
+    "fairness",
+    "modules",
+    "score",
+    "classes",
+    "compare",
+]:
     import_module(f"{__name__}.{_module}")
 
 
