@@ -211,6 +211,13 @@ class Calibration(_Part):
     def as_items(self) -> tuple[Item, ...]:
         return tuple(item.as_item() for item in self.items)
 
+    def known(self, study: Study) -> set[tuple[str, str]]:
+        """Each (item, wrong answer) in the study's own words. These are no one's name, so they may
+        be quoted however few of the study's students gave them.
+        """
+        items = self.labelled_as(study.items).as_items()
+        return {(item.name, option) for item in items for option in item.distractors}
+
     def labelled_as(self, items: Sequence[Item]) -> "Calibration":
         """The same calibration under the labels that these items have for the same real words.
 

@@ -265,8 +265,9 @@ def test_hiding_the_wording_changes_no_result_and_a_hidden_calibration_still_sco
     expected = score(loaded(other_class), shown.calibration)["theta"]
     np.testing.assert_allclose(score(loaded(other_class), saved)["theta"], expected)
     large = frames[2].iloc[:, ::-1]
+    restricted = loaded(large, show_text=False)
     np.testing.assert_allclose(
-        score(publishable(loaded(large, show_text=False)), saved)["theta"],
+        score(publishable(restricted, saved.known(restricted)), saved)["theta"],
         score(loaded(large), shown.calibration)["theta"],
     )
     with pytest.raises(InputError, match="Give the key"):
