@@ -5,11 +5,10 @@ import json
 import os
 import re
 import shutil
-import signal
-import threading
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -86,8 +85,7 @@ def _checksum(path: Path) -> str:
 def _public_folder_around(folder: Path) -> Path | None:
     for path in (Path(os.path.abspath(folder)), folder.resolve()):
         for place in (path, *path.parents):
-            manifest = read_manifest(place)
-            if place.name.lower() == _QUARTO_SITE or any(_kept(place, manifest, *_PUBLIC)):
+            if place.name.lower() == _QUARTO_SITE or _kept(place, *_PUBLIC):
                 return place
     return None
 
@@ -95,25 +93,25 @@ def _public_folder_around(folder: Path) -> Path | None:
 def private_files_under(folder: Path) -> list[Path]:
     """What `score` and `classes` wrote at any depth, and copies that kept a private name."""
     files = files_under(folder).values()
-    manifests = {path.parent: read_manifest(path.parent) for path in files if path.name == MANIFEST}
     private = {path for path in files if path.name.lower() in _PRIVATE_NAMES}
-    for place, manifest in manifests.items():
-        private -= {*_kept(place, manifest, *_PUBLIC)}
-    for place, manifest in manifests.items():
-        private |= {*_kept(place, manifest, *_PRIVATE)}
+    for place in sorted(path.parent for path in files if path.name == MANIFEST):
+        private -= {*_kept(place, *_PUBLIC)}
+        private |= {*_kept(place, *_PRIVATE)}
     return sorted(private)
 
 
-def _kept(folder: Path, manifest: dict[str, dict], *commands: str) -> list[Path]:
+def _kept(folder: Path, *commands: str) -> list[Path]:
     """The files of these commands that are still there, edited or not."""
-    paths = (folder / name for command in commands for name in manifest.get(command, {}))
+    paths = (
+        folder / name for command in commands for name in read_manifest(folder).get(command, {})
+    )
     return [path for path in paths if path.exists()]
 
 
 class OutputFolder:
     """The files that one command keeps in a folder. It replaces only what it wrote itself."""
 
-    def __init__(self, folder: Path, command: str, expected: Iterable[str]) -> None:
+    def __init__(self, folder: Path, command: str, expected: Collection[str]) -> None:
         """Refuses at once, before any long work, if the expected files could not be written."""
         self.folder, self.command = folder, command
         self._check(expected)
@@ -135,19 +133,24 @@ class OutputFolder:
                         content.encode() if isinstance(content, str) else content
                     )
             old, new = self._written(), {name: _checksum(path) for name, path in staged.items()}
-            with _uninterrupted():
-                # Both versions count as ours until the end, so a killed run can be repeated.
-                self._record(old | {name: [*old.get(name, []), new[name]] for name in new}, scratch)
-                for name, path in staged.items():
-                    (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    path.replace(self.folder / name)
-                for name in old.keys() - new.keys():
-                    if is_as_written(self.folder, name, old):
-                        (self.folder / name).unlink()
-                self._record({name: [checksum] for name, checksum in new.items()}, scratch)
+            # Both versions count as ours until the end, so a killed run can be repeated.
+            during = old | {name: [*old.get(name, []), new[name]] for name in new}
+            stale = [
+                name for name in old.keys() - new.keys() if is_as_written(self.folder, name, old)
+            ]
+            steps = [
+                (MANIFEST, self._manifest(during, scratch / "during")),
+                *staged.items(),
+                *dict.fromkeys(stale).items(),
+                (MANIFEST, self._manifest({name: [new[name]] for name in new}, scratch / "after")),
+            ]
+            with ExitStack() as undo:
+                for number, (name, source) in enumerate(steps):
+                    undo.callback(_put(source, self.folder / name, scratch / f"old{number}"))
+                undo.pop_all()
 
-    def _check(self, names: Iterable[str]) -> None:
-        names, written = list(names), self._written()
+    def _check(self, names: Collection[str]) -> None:
+        written = self._written()
         self._keep_private_and_public_apart()
         for parent in {(self.folder / name).parent for name in [MANIFEST, *names, *written]}:
             _check_writable(parent)
@@ -158,6 +161,11 @@ class OutputFolder:
                     f"{path} was not written by `distractors {self.command}`, or has been edited "
                     "since. Move it, or give another --out."
                 )
+        for path in _kept(self.folder, self.command):
+            with _explaining_a_lock(path):
+                path.replace(
+                    path
+                )  # changes nothing, but is refused as the real replacement would be
 
     def _keep_private_and_public_apart(self) -> None:
         if self.command in _PRIVATE and (public := _public_folder_around(self.folder)):
@@ -174,10 +182,35 @@ class OutputFolder:
     def _written(self) -> dict[str, list[str]]:
         return read_manifest(self.folder).get(self.command, {})
 
-    def _record(self, files: dict[str, list[str]], scratch: Path) -> None:
+    def _manifest(self, files: dict[str, list[str]], path: Path) -> Path:
         manifest = read_manifest(self.folder) | {self.command: files}
-        (scratch / MANIFEST).write_text(json.dumps(manifest, indent=1, sort_keys=True), newline="")
-        (scratch / MANIFEST).replace(self.folder / MANIFEST)
+        path.write_text(json.dumps(manifest, indent=1, sort_keys=True), newline="")
+        return path
+
+
+def _put(source: Path | None, target: Path, backup: Path) -> Callable[[], object]:
+    """Move a file into place, or with none delete the target. Returns what undoes that."""
+    if existed := target.exists():
+        shutil.copy2(target, backup)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with _explaining_a_lock(target):
+        if source:
+            source.replace(target)
+        else:
+            target.unlink()
+    return partial(backup.replace, target) if existed else target.unlink
+
+
+@contextmanager
+def _explaining_a_lock(path: Path) -> Iterator[None]:
+    """Windows does not let a file be replaced while Word or a PDF viewer has it open."""
+    try:
+        yield
+    except PermissionError as error:
+        raise InputError(
+            f"{path} cannot be replaced. Close it in any program that has it open, and run the "
+            "command again. The folder is as it was."
+        ) from error
 
 
 def _check_writable(folder: Path) -> None:
@@ -203,19 +236,3 @@ def _scratch_in(folder: Path) -> Iterator[Path]:
         yield scratch
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Let the last few renames finish, whatever Ctrl-C or a polite kill asks."""
-    numbers = (
-        [signal.SIGINT, signal.SIGTERM]
-        if threading.current_thread() is threading.main_thread()
-        else []
-    )
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

@@ -3,8 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from html import escape
-from html.parser import HTMLParser
+from html import escape, unescape
 from pathlib import Path
 from urllib.parse import quote
 
@@ -21,6 +20,7 @@ from analysis.output import (
 INDEX, GITIGNORE = "index.html", ".gitignore"
 _LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _DOCUMENTS = {"report.pdf": "PDF", "report.docx": "Word"}
+_SYNTHETIC_NOTICE = re.compile(r'<[^<>]* class="([^"]* )?synthetic[ "]')
 _FOREIGN = (
     "holds files that `distractors report` did not write, or that have changed since, so they "
     "may be responses or scores. Move them away, and write the report again if it needs them"
@@ -122,6 +122,8 @@ def _report_files(folder: Path) -> dict[str, Path]:
             f"{folder} is not a folder written by `distractors report`, or lacks its hidden file "
             f"{MANIFEST}. Write the report again, to a new folder. Nothing was published."
         )
+    unfinished = {name for name, checksums in written.items() if len(checksums) > 1}
+    _refuse(folder, unfinished, "was left half written. Write the report again")
     if INDEX not in written:
         raise InputError(
             f"{folder} has no web pages. Write the report again, with html as a format."
@@ -154,38 +156,23 @@ def _gitignore(names: list[str]) -> str:
     return "\n".join([heading, "*", "!*/", *rules, ""])
 
 
-class _FirstPage(HTMLParser):
-    """A report's title, and whether it carries the notice of synthetic responses."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__()
-        self.folder, self.title, self.synthetic, self._in_title = folder, "", False, False
-        self.feed((folder / INDEX).read_text(encoding="utf-8"))
-        self.title = " ".join(self.title.split()) or folder.name
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._in_title = tag == "title" and not self.title  # a drawing has titles too
-        self.synthetic |= "synthetic" in (dict(attrs).get("class") or "").split()
-
-    def handle_endtag(self, tag: str) -> None:
-        self._in_title = False
-
-    def handle_data(self, data: str) -> None:
-        self.title += data if self._in_title else ""
-
-
 def _index(folders: list[Path]) -> str:
-    pages = sorted(map(_FirstPage, folders), key=lambda page: page.title.casefold())
-    titles = [page.title for page in pages]
+    """Each report under its own title, and those with synthetic responses apart."""
+    pages = {folder: (folder / INDEX).read_text(encoding="utf-8") for folder in folders}
+    titles = {folder: _title(page) or folder.name for folder, page in pages.items()}
     sections = []
     for synthetic, heading in _HEADINGS.items():
         entries = [
-            _entry(page.folder, page.title, ambiguous=titles.count(page.title) > 1)
-            for page in pages
-            if page.synthetic == synthetic
+            _entry(folder, title, ambiguous=list(titles.values()).count(title) > 1)
+            for folder, title in sorted(titles.items(), key=lambda pair: pair[1].casefold())
+            if bool(_SYNTHETIC_NOTICE.search(pages[folder])) == synthetic
         ]
         sections += [heading, "<ul>", *entries, "</ul>"] if entries else []
     return _PAGE.format(sections="\n".join(sections))
+
+
+def _title(page: str) -> str:
+    return " ".join(unescape(page.partition("<title>")[2].partition("</title>")[0]).split())
 
 
 def _entry(folder: Path, title: str, ambiguous: bool) -> str:

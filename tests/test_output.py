@@ -59,6 +59,58 @@ def test_a_failure_while_copying_leaves_the_last_output_whole(tmp_path, monkeypa
     assert contents(tmp_path) == {"a": "1", "b": "1"}
 
 
+def hold_open(monkeypatch, name):
+    """Windows refuses to replace or delete a file that Word or a PDF viewer has open."""
+
+    def refusing(real):
+        def call(*paths, **options):
+            if name in (Path(path).name for path in paths):
+                raise PermissionError(errno.EACCES, "Access is denied")
+            real(*paths, **options)
+
+        return call
+
+    monkeypatch.setattr(os, "replace", refusing(os.replace))
+    monkeypatch.setattr(os, "unlink", refusing(os.unlink))
+
+
+def test_a_file_that_is_open_is_found_before_the_work(tmp_path, monkeypatch):
+    write(tmp_path, {"index.html": "1", "report.pdf": "1"})
+    hold_open(monkeypatch, "report.pdf")
+    with pytest.raises(InputError, match=r"report\.pdf cannot be replaced\. Close it"):
+        OutputFolder(tmp_path, "rank", [])
+
+
+@pytest.mark.parametrize("held", ["report.pdf", "stale"])
+def test_a_replacement_that_fails_part_way_is_undone(tmp_path, monkeypatch, held):
+    old = {"index.html": "1", "report.pdf": "1", "stale": "1", "also stale": "1"}
+    write(tmp_path, old)
+    manifest, folder = (tmp_path / MANIFEST).read_bytes(), OutputFolder(tmp_path, "rank", [])
+    with monkeypatch.context() as patch:
+        # The file is opened after the last check, while the new ones are being copied.
+        patch.setattr(folder, "_check", lambda names: hold_open(patch, held))
+        with pytest.raises(InputError, match="cannot be replaced"):
+            folder.write({"index.html": "2", "new": "2", "report.pdf": "2"})
+    assert (contents(tmp_path), (tmp_path / MANIFEST).read_bytes()) == (old, manifest)
+    folder.write({"index.html": "2"})
+    assert contents(tmp_path) == {"index.html": "2"}
+
+
+def test_ctrl_c_part_way_is_undone(tmp_path, monkeypatch):
+    write(tmp_path, {"a": "1", "b": "1"})
+    copy = shutil.copy2
+
+    def interrupted(source, target):
+        if source.name == "b":
+            raise KeyboardInterrupt
+        copy(source, target)
+
+    monkeypatch.setattr(shutil, "copy2", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write(tmp_path, {"a": "2", "b": "2"})
+    assert contents(tmp_path) == {"a": "1", "b": "1"}
+
+
 def test_a_manifest_cannot_point_outside_its_folder(tmp_path):
     write(tmp_path / "out", {"a": "same"})
     (tmp_path / "outside").write_text("same")

@@ -1,4 +1,5 @@
 import html
+import json
 import shutil
 from pathlib import Path
 
@@ -73,7 +74,15 @@ def private(folder, command):
     shutil.move("elsewhere", folder / "downloads")
 
 
+def killed(folder):
+    """As a run leaves it that is killed between two files."""
+    manifest = json.loads((folder / MANIFEST).read_text())
+    manifest["report"]["report.pdf"].append("the checksum of the new one")
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+
+
 SPOILED = {
+    "half written": killed,
     "students' scores": lambda folder: private(folder, "score"),
     "class pages": lambda folder: private(folder, "classes"),
     "criterion.csv": lambda folder: (folder / "criterion.csv").write_text("theta,0.5"),
