@@ -24,7 +24,8 @@ def init(
     try:
         study = load_study(path)
     except InputError as error:
-        typer.echo(f"Edit it before you run it. {error}")
+        notes = getattr(error, "__notes__", [])
+        typer.echo("\n".join([f"Edit it before you run it. {error}", *notes]))
     else:
         typer.echo(f"It reads {len(study):,} response sets and {len(study.items)} items.")
     for line in path.read_text(encoding="utf-8").splitlines():

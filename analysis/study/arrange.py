@@ -1,6 +1,8 @@
 """From any stated layout to one: a row for each response set and a column for each item."""
 
+import re
 from dataclasses import dataclass, replace
+from string import ascii_uppercase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +10,12 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.study.key import Entry, Key, build_key
 from analysis.study.labels import counted, fold, listing, natural, number_in
-from analysis.study.marks import spelling, unless_blank
+from analysis.study.marks import is_blank, spelling, unless_blank, unordered
 from analysis.study.people import role
-from analysis.study.settings import Fixable, Settings
+from analysis.study.settings import Misread, Settings
 from analysis.study.slots import Slot, answer_slots, keyed, located, match_pattern, widened
 from analysis.study.table import FILE_WAVE, Column, Table
-from analysis.study.versions import Printed, refuse_rival_keys, refuse_versions, unscrambled
+from analysis.study.versions import refuse_rival_keys, refuse_versions, unscrambled
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class ResponseSets:
     key: Key
     answers: dict[str, Column]
     waves: Column | None
-    printed: list[Printed]
+    printed: dict[str, Column]  # the answers in the letters that each version printed
 
 
 def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
@@ -32,17 +34,25 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         table, slots = widened(table, key, settings)
     else:
         slots = answer_slots(table, key, settings)
-    written, printed = slots, list[Printed]()
+    written, letters = slots, dict(zip(settings.columns.letters, ascii_uppercase, strict=False))
+    slots = [slot.changed(lambda column: column.renamed(letters)) for slot in slots]
     if settings.columns.boxes:
         slots = [slot.changed(lambda column: column.relabel(_boxes_marked)) for slot in slots]
+    printed = slots
     if settings.versions:
         slots, printed = unscrambled(table, slots, settings.versions, settings)
     label, is_key = table.labelled(settings.key_row)
     if key is None:
         entries = _embedded_key(table, slots, is_key, settings)
         key = build_key(entries, table.source, () if settings.columns.score else settings.items)
-    else:
-        key = _fitted(key, slots, table, settings)
+    answered = {fold(slot.item) for slot in slots if not all(map(is_blank, slot.column.counts))}
+    for item in key.unfilled:
+        if fold(item) in answered or not key.named:
+            raise InputError(
+                f"{key.places[item]}: the key of item '{item}' is empty. Fill in its correct "
+                "answer, or list the other items under `items` in the study."
+            )
+    key = _fitted(key, slots, table, settings)
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
     for name in settings.roles:
         if any(column.header == name for column in used):
@@ -54,9 +64,14 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         marks = [(s.column[row], key.answers[s.item]) for s in slots if s.column[row]]
         agreed = sum(spelling(mark) in map(spelling, accepted) for mark, accepted in marks)
         is_key[row] = label not in used and agreed >= 0.8 * len(marks)  # or a student called Key
-    if is_key.any():
-        table.notes.append(f"Left out {counted(int(is_key.sum()), 'row')} labelled as the key.")
     people = replace(table, columns=[column for column in table.columns if column not in used])
+    totals = sum(
+        s.column.relabel(spelling).where([*map(spelling, key.answers[s.item])].__contains__)
+        for s in slots
+    )
+    is_key |= _without_an_id(people, totals == len(slots), totals > 0)
+    if is_key.any():
+        table.notes.append(f"Left out {counted(int(is_key.sum()), 'row')} that held the key.")
     # In a table of nothing but answers, an empty row is a student who gave none.
     rows = ~is_key & (set(people.headers) <= {FILE_WAVE} or table.filled_rows())
     if not rows.any():
@@ -64,9 +79,21 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
     keys = [slot.key for slot in slots if slot.key]
     if not keys and "{item}" in (pattern := settings.columns.key or ""):
         keys = [slot.column for slot in match_pattern(table, pattern)]
-    right = (slot.column.where(key.answers[slot.item].__contains__) for slot in slots)
-    refuse_versions(people, keys, settings, right=right)
-    return _unfolded(people, rows, slots, key, printed, settings.wave)
+    refuse_versions(people, keys, settings, totals=totals)
+    return _unfolded(people, rows, slots, key, keyed(printed, key), settings.wave)
+
+
+def _without_an_id(people: Table, perfect: NDArray, scoring: NDArray) -> NDArray[np.bool_]:
+    """The `perfect` rows that are a key's: they lack the id that nearly every other row has.
+
+    The id is the column with most values. It is lacking if empty, or if a word among numbers.
+    """
+    for ids in sorted(people.columns, key=lambda column: len(column.counts))[-1:]:
+        for lacking in (~ids.where(re.compile(r"\d").search), ~ids.filled):
+            found = lacking & perfect
+            if (lacking & scoring).sum() <= min(2 * found.sum(), len(ids.counts) / 4):
+                return found
+    return perfect & False
 
 
 def _unfolded(
@@ -74,7 +101,7 @@ def _unfolded(
     rows: NDArray,
     slots: list[Slot],
     key: Key,
-    printed: list[Printed],
+    printed: list[Slot],
     wave: str | None,
 ) -> ResponseSets:
     """Where the headers name waves, each row becomes a set for each, next to one another."""
@@ -90,13 +117,15 @@ def _unfolded(
             f"{table.source}: the waves are given in two ways. Use one of: a file for each wave, "
             "a `wave` column, or headers such as pre_1 and post_1."
         )
-    parts: dict[str, list] = {item: [] for item in key.answers}
-    for slot in slots:
-        turn = slice(list(names).index(fold(slot.wave)), None, len(names))
-        parts[slot.item].append((slot.column.take(rows), turn))
-    answers = {item: Column.gather(len(origins), found) for item, found in parts.items()}
-    printed = [Printed(shown[origins], letters) for shown, letters in printed]
-    return ResponseSets(table, key, answers, next(iter(waves), None), printed)
+
+    def by_item(slots: list[Slot]) -> dict[str, Column]:
+        parts: dict[str, list] = {item: [] for item in key.answers}
+        for slot in slots:
+            turn = slice(list(names).index(fold(slot.wave)), None, len(names))
+            parts[slot.item].append((slot.column.take(rows), turn))
+        return {item: Column.gather(len(origins), found) for item, found in parts.items()}
+
+    return ResponseSets(table, key, by_item(slots), next(iter(waves), None), by_item(printed))
 
 
 def _boxes_marked(label: str) -> str:
@@ -132,9 +161,10 @@ def _embedded_key(
             "column of answers to go with it. Correct the two patterns."
         )
     if not is_key.any():
-        raise Fixable(
+        raise Misread(
             f"{table.source}: there is no answer key. Give a file with the columns `item` and "
-            "`key` (--key KEY.csv), put `key` in the study, or add a row labelled `key`.",
+            "`key` (--key KEY.csv), put `key` in the study, or add a row labelled `key`. "
+            "If columns repeat the key on every row, set `columns.key` to their pattern.",
             {"key": {slot.item: [] for slot in slots}},
             "FILL IN: each item's correct answer. Delete any line that is not an item.",
         )
@@ -163,6 +193,7 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
     if slot.key:
         right = slot.key.relabel(unless_blank)
         accepted = list(right.counts) or [""]
+        accepted = sorted(set(map(unordered, accepted))) if accepted[1:] else accepted
         rivals = len(set(map(spelling, accepted))) > 1
     else:
         top = max(map(number_in, beside.counts), default=0)

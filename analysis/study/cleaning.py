@@ -43,7 +43,7 @@ def clean(
     waves = order_waves(sets.waves, settings, table.source) if sets.waves else None
     # Items run down these arrays, so that each one's answers lie together.
     items, codes = _code(readings, slice(None), settings)
-    marked = np.array([reading.given.where(bool) for reading in readings])
+    marked = np.array([reading.given.filled for reading in readings])
     check_one_key(table, codes, settings)
     answered = marked.any(axis=0)
     ids, students, repeats = identify_students(table, sets.waves, answered, settings)
@@ -66,11 +66,11 @@ def clean(
         rules[f"{limit} or more blank or unscorable answers"] = lost >= limit
     rules["no scorable answers"] = (codes < 0).all(axis=0)
     if not settings.keep_one_letter_rows:
-        rules["nearly one letter throughout"] = _one_letter(sets, items, codes)
+        rules["nearly one letter throughout"] = one_letter_rows(items, codes, sets.printed.values())
     status = Column.of(
         "", np.select(list(rules.values()), range(len(rules)), len(rules)), [*rules, KEPT]
     )
-    kept = status.where(KEPT.__eq__)
+    kept = status.holds(KEPT)
     dropped = {reason: count for reason, count in status.counts.items() if reason != KEPT}
     if not kept.any():
         reasons = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
@@ -96,8 +96,7 @@ def clean(
     codes = codes[[item.name not in set_aside for item in items]]
     items = [item for item in items if item.name not in set_aside]
 
-    group, floor = settings.group, settings.privacy.min_group
-    groups = sides and group and order_groups(sides.take(kept), group, table, floor)
+    groups = sides and settings.group and order_groups(sides.take(kept), settings.group, table)
     classes = rooms and categories(rooms.take(kept))
     waves, unscored = _kept_waves(waves, kept, students, notes), _unscored(sets, readings)
     examples = settings.examples.renamed({item.name: item.name for item in items}.get)
@@ -125,15 +124,6 @@ def _parts(column: Column, source: str) -> pd.Categorical:
             "different values. Name another column."
         )
     return parts
-
-
-def _one_letter(sets: ResponseSets, items: list[Item], codes: NDArray) -> NDArray[np.bool_]:
-    """Judged by the letters that each version printed."""
-    found = np.zeros(len(sets.table), dtype=bool)
-    for version in sets.printed:
-        shown = [item.relabelled(version.letters.get(item.name, {})) for item in items]
-        found[version.rows] = one_letter_rows(shown, codes[:, version.rows])
-    return found if sets.printed else one_letter_rows(items, codes)
 
 
 def _offered(

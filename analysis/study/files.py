@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice, pairwise
+from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 
 import chardet
@@ -19,12 +19,15 @@ from analysis.errors import InputError
 from analysis.study.labels import cell_text, fold, listing, tidy
 from analysis.study.settings import MAX_COLUMNS, MAX_ITEMS, MAX_ROWS, TablePlace
 from analysis.study.table import Column, Table
+from analysis.study.vocabulary import is_id
 
 TOP_ROWS = 100  # titles and notes above the header fit in these
 SAMPLE_BYTES = 1_000_000
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
-CODE_PAGES = [*(f"cp{page}" for page in (932, 949, *range(1250, 1258))), "gb18030", "big5"]
+CODE_PAGES = [*(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))), "gb18030", "big5"]
 SURE = 0.1  # a few accents or symbols score less in any code page, and most often are Western
+PLAUSIBLE = 0.03  # enough for bytes that spell nothing in a Western language:
+NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|([\xa1-\xaf][@-\xfe] ?){3}")
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive; the older binary format
 STATISTICS_FILES = (".sav", ".zsav", ".dta")
 BARE_LINE = "\x1f"  # marks a line with nothing on it, which pandas would read like `,,,`
@@ -38,15 +41,17 @@ class Grid:
     cells: Table
     top: list[list[str]]  # the first lines, tidied, each with as many cells as the file gives it
     encoding: str | None = None  # where it is not Unicode
+    sheets: Sequence[str] = ()  # of a workbook
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # header -> code -> label
 
 
 def read_grid(path: Path, place: TablePlace, encoding: str | None, holds: str) -> Grid:
-    """`holds` is the name of the sheet that a workbook would keep this table on."""
+    """`holds` is a word in the name of the sheet that a workbook would keep this table on."""
     if _read_bytes(path, 4) in WORKBOOKS:
         return _workbook(path, place.sheet, holds)
     if path.suffix.lower() in STATISTICS_FILES:
-        return _statistics_file(path, labels=place.value_labels is not False)
-    return _delimited(path, encoding)
+        return _statistics_file(path, encoding)
+    return _delimited(path, place, encoding)
 
 
 def frame_grid(frame: pd.DataFrame, source: str, captions: Sequence[str] = ()) -> Grid:
@@ -54,17 +59,16 @@ def frame_grid(frame: pd.DataFrame, source: str, captions: Sequence[str] = ()) -
     check_size(source, *frame.shape)
     if frame.empty:
         raise InputError(f"{source}: it is empty. Pass a row for each response set.")
-    named = [(_header(name), cells) for name, cells in frame.items()]
-    for level, name in enumerate(frame.index.names):
-        values = frame.index.get_level_values(level)
-        header = "" if name is None else _header(name)
-        if (header or not pd.api.types.is_numeric_dtype(values)) and header not in dict(named):
-            named.insert(level, (header, values.to_series()))
+    levels = [
+        (level.name, level)
+        for level in map(frame.index.get_level_values, range(frame.index.nlevels))
+        if level.name not in frame and (level.name or not pd.api.types.is_numeric_dtype(level))
+    ]
     columns = []
-    for number, (header, cells) in enumerate(named):
-        body, caption = _column(cells), (captions[number] if captions else None) or ""
-        codes = np.concatenate([[len(body.labels)], body.codes])
-        columns.append(Column.of("", codes, [*body.labels, header], caption))
+    for (name, cells), caption in zip_longest([*levels, *frame.items()], captions):
+        body = _column(cells)
+        codes = np.append(len(body.labels), body.codes)
+        columns.append(Column.of("", codes, [*body.labels, _header(name)], caption or ""))
     return _grid(columns, source, frame.index)
 
 
@@ -77,7 +81,9 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     words = b" ".join(cell for cell in cells if not cell.isascii())
     guess = chardet.detect(words, include_encodings=UNICODE + CODE_PAGES, compat_names=False)
     if (found := guess["encoding"] or "") not in UNICODE:
-        found = encoding or (found if found and guess["confidence"] > SURE else "cp1252")
+        # Bytes that are neither Western nor anything else fail as UTF-8, so the user is asked.
+        needed, otherwise = (PLAUSIBLE, "utf-8") if NOT_WESTERN.search(words) else (SURE, "cp1252")
+        found = encoding or (found if found and guess["confidence"] > needed else otherwise)
     text = data.decode(found, errors="replace")
     if "\0" in text:
         raise InputError(f"{path}: this is not a text file. Save it as CSV (UTF-8) or as .xlsx.")
@@ -85,7 +91,7 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
         line = text.count("\n", 0, text.index("\ufffd")) + 1
         raise InputError(
             f"{path}, line {line}: this is not text in {found}. Save the file as CSV (UTF-8), or "
-            "set `encoding` in the study."
+            "set `encoding` in the study, as in `encoding: cp950`."
         )
     return text, None if found in UNICODE else found
 
@@ -120,10 +126,10 @@ def _read_bytes(path: Path, size: int = -1) -> bytes:
 
 def _header(name: object) -> str:
     parts = name if isinstance(name, tuple) else (name,)
-    return "_".join(filter(None, (tidy(cell_text(part)) for part in parts)))
+    return "_".join(filter(None, (tidy(cell_text(part)) for part in parts if part is not None)))
 
 
-def _column(values: pd.Series) -> Column:
+def _column(values: pd.Series | pd.Index) -> Column:
     if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
         values = values.map(cell_text, na_action="ignore")  # or True and 1 would be one value
     codes, distinct = pd.factorize(values)
@@ -131,7 +137,9 @@ def _column(values: pd.Series) -> Column:
     return Column.of("", codes, [*map(cell_text, distinct.tolist()), ""])
 
 
-def _grid(columns: list[Column], source: str, index: pd.Index | None = None) -> Grid:
+def _grid(
+    columns: list[Column], source: str, index: pd.Index | None = None, unsplit: Sequence[str] = ()
+) -> Grid:
     """`index` is a DataFrame's, whose header is line 0."""
     rows = len(columns[0].codes) if columns else 0
     top = [[tidy(column[row]) for column in columns] for row in range(min(rows, TOP_ROWS))]
@@ -139,26 +147,41 @@ def _grid(columns: list[Column], source: str, index: pd.Index | None = None) -> 
         raise InputError(f"{source}: the file is empty. Check that it was saved or exported whole.")
     lines = np.arange(rows) + (index is None)
     labels = pd.Index(lines) if index is None else index[lines - 1]
-    return Grid(Table(columns, lines, labels, Column.constant("", source, rows)), top)
+    return Grid(
+        Table(columns, lines, labels, Column.constant("", source, rows), unsplit=unsplit), top
+    )
 
 
-def _delimited(path: Path, stated: str | None) -> Grid:
+def _delimited(path: Path, place: TablePlace, stated: str | None) -> Grid:
     text, encoding = read_text(path, stated)
     # Old scanner software ends a file with Ctrl-Z.
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n\x1a")
     check_size(str(path), rows=text.count("\n") - TOP_ROWS)
-    tops = {delimiter: _top_rows(text[:SAMPLE_BYTES], delimiter) for delimiter in ",;\t|"}
+    delimiters = ",;\t|" + " " * ('" "' in text[:100])  # R puts spaces between quoted cells
+    tops = {delimiter: _top_rows(text[:SAMPLE_BYTES], delimiter) for delimiter in delimiters}
     delimiter = max(tops, key=lambda candidate: _regularity(tops[candidate]))
     top = tops[delimiter]
     check_size(str(path), columns=(width := max(map(len, top), default=0)))
-    columns = _parse(text, delimiter, top, path) if width > 1 else _fixed_width(text.split("\n"))
-    grid = _grid(columns, str(path))
+    if width < 2 or place.start:
+        lines = text.split("\n")
+        grid = _grid(_fixed_width(lines, place), str(path), unsplit=lines[:TOP_ROWS])
+    else:
+        if _has_row_names(*top):
+            text, top[0] = delimiter + text, ["", *top[0]]
+        grid = _grid(_parse(text, delimiter, top, path), str(path))
+        for full, row in zip(grid.top, top, strict=False):
+            del full[len(row) :]
     if encoding and not stated:
         grid.cells.notes.append(
             f"A file was read as {encoding}. If letters look wrong, set encoding."
         )
-    ragged = [full[: len(row)] for full, row in zip(grid.top, top, strict=False)]
-    return Grid(grid.cells, ragged if width > 1 else grid.top, encoding)
+    return replace(grid, encoding=encoding)
+
+
+def _has_row_names(header: list[str], *rows: list[str]) -> bool:
+    """R numbers the rows in a first column that has no header, so the header is a cell short."""
+    names = {row[0] for row in rows if len(row) == len(header) + 1 and row[0].isdigit()}
+    return len(names) == len(rows) and any(row[-1] for row in rows) and not is_id(header[0])
 
 
 def _top_rows(sample: str, delimiter: str) -> list[list[str]]:
@@ -176,10 +199,12 @@ def _regularity(top: list[list[str]]) -> tuple[bool, int, int]:
     return (width > 2 and widths.total() * 2 > sum(map(bool, top)), rows, width)
 
 
-def _fixed_width(lines: list[str]) -> list[Column]:
+def _fixed_width(lines: list[str], place: TablePlace) -> list[Column]:
     """Columns that line up. `pandas.read_fwf` would strip the space that is a first blank."""
     used = {at for line in lines[:1000] for at, mark in enumerate(line[:2000]) if mark != " "}
     starts = [at for at in sorted(used) if at - 1 not in used]
+    if place.start:
+        starts = [0, *range(place.start - 1, max(used, default=0) + 1, place.width)]
     cells = pd.Series(lines)
     return [_column(cells.str[start:end]) for start, end in pairwise([*starts, None])]
 
@@ -219,14 +244,15 @@ def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
                 f"{listing(book.sheet_names)}."
             )
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name) for name in names or visible or book.sheet_names]
+        names = names or [name for name in visible if fold(name).endswith(usual)]
+        sheets = list(map(book.get_sheet_by_name, names or visible or book.sheet_names))
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         check_size(str(path), sheet.height - TOP_ROWS, sheet.width)
         frame = pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
-    except CalamineError as error:
+    except (CalamineError, OverflowError) as error:  # the second from an impossible date
         raise InputError(
-            f"{path}: cannot open this as a workbook ({error}). Save it again as .xlsx, without "
-            "a password, or as CSV."
+            f"{path}: cannot open this as a workbook ({error}). Save it as CSV, or again as .xlsx "
+            "with no password and no date or time that shows as ####."
         ) from None
     grid = _grid([_column(cells) for _, cells in frame.items()], str(path))
     if (filled := sum(sheet.height > 0 for sheet in sheets)) > 1:
@@ -234,17 +260,23 @@ def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
             f"The workbook with the {usual} has {filled} sheets. Only the largest, sheet "
             f"{sheets.index(sheet) + 1}, was read."
         )
-    return grid
+    return replace(grid, sheets=book.sheet_names)
 
 
-def _statistics_file(path: Path, labels: bool) -> Grid:
+def _statistics_file(path: Path, encoding: str | None) -> Grid:
+    """Dates stay numbers, since one impossible date would stop their conversion."""
     import pyreadstat
 
     read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     try:
-        frame, described = read(path, apply_value_formats=labels, formats_as_category=False)
+        frame, described = read(path, encoding=encoding, disable_datetime_conversion=True)
     except (pyreadstat.ReadstatError, UnicodeError) as error:
         raise InputError(
-            f"{path}: cannot open this as an SPSS or Stata file ({error}). Save it as CSV."
+            f"{path}: cannot open this as an SPSS or Stata file ({error}). Save it as CSV, or set "
+            "`encoding` in the study."
         ) from None
-    return frame_grid(frame, str(path), described.column_labels)
+    labels = {
+        name: {cell_text(code): tidy(label) for code, label in found.items()}
+        for name, found in described.variable_value_labels.items()
+    }
+    return replace(frame_grid(frame, str(path), described.column_labels), value_labels=labels)

@@ -16,6 +16,7 @@ class Key:
     places: dict[str, str]  # item -> where its key is written
     source: str
     left_out: frozenset[str] = frozenset()  # keyed, but not among the study's `items`
+    unfilled: tuple[str, ...] = ()  # listed with no answer, as a form's spare questions are
     named: bool = True  # or else the items are numbered, and only their order tells them apart
 
     @property
@@ -24,7 +25,7 @@ class Key:
 
     def renamed(self, names: Mapping[str, str]) -> "Key":
         answers = {names[item]: accepted for item, accepted in self.answers.items()}
-        places = {names[item]: place for item, place in self.places.items()}
+        places = {names[item]: self.places[item] for item in self.answers}
         return Key(answers, places, self.source, self.left_out)
 
 
@@ -38,20 +39,17 @@ def build_key(entries: Iterable[Entry], source: str, items: Sequence[str] = ()) 
         if items and item not in items:
             left_out.add(item)
             continue
-        if not answer:
-            raise InputError(
-                f"{place}: the key of item '{item}' is empty. Fill in its correct answer, or list "
-                "the other items under `items` in the study."
-            )
         places.setdefault(item, place)
-        if answer not in answers.setdefault(item, []):
+        if answer and answer not in answers.setdefault(item, []):
             answers[item].append(answer)
         check_size(source, items=len(answers))
-    if unkeyed := [item for item in items if item not in answers]:
+    if unkeyed := [item for item in items if item not in places]:
         raise InputError(
             f"{source}: there is no key for {listing(unkeyed)}, which `items` lists. Add to the "
             "key, or correct `items`."
         )
     if not answers:
         raise InputError(f"{source}: the key is empty. Give each item's correct answer.")
-    return Key(answers, places, source, frozenset(left_out))
+    return Key(
+        answers, places, source, frozenset(left_out), tuple(i for i in places if i not in answers)
+    )

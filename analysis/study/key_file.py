@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from statistics import mode
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -12,11 +13,12 @@ from analysis.errors import InputError
 from analysis.study import vocabulary as words
 from analysis.study.files import Grid, frame_grid, read_grid
 from analysis.study.key import Entry, Key, build_key
-from analysis.study.labels import cell_text, fold, listing, number_in, tidy
+from analysis.study.labels import cell_text, fold, listing, number_in, stem, tidy
 from analysis.study.propose.table import propose_key_table
-from analysis.study.settings import Fixable, Settings, TablePlace
+from analysis.study.settings import Settings, TablePlace
 from analysis.study.shape import selected, shape
 from analysis.study.table import Table
+from analysis.study.versions import mixed_versions
 
 KeySource: TypeAlias = str | PathLike | Mapping | list | pd.DataFrame | pd.Series
 
@@ -69,7 +71,7 @@ def _table_entries(table: Table) -> list[Entry]:
     for column in table.headed(words.is_version):
         if len(column.relabel(fold).counts) > 1:
             problem = f"{table.source}, column '{column.header}': the key mixes versions."
-            raise Fixable.by_selecting(problem, column.header, min(column.counts))
+            raise mixed_versions(problem, column.header, min(column.counts))
     items = table.named("item") or table.headed(words.is_item)
     answers = table.named("key") or table.headed(words.is_key) + table.headed(words.is_response)
     answers.sort(key=table.named("correct").__contains__)  # which may only mark the right option
@@ -90,10 +92,13 @@ def _table_entries(table: Table) -> list[Entry]:
             f"{listing(table.headers)}. Make its first row `item,key`."
         )
     # Laid out like the responses: the items across, and the key below.
-    label = table.labelled(words.KEY_ROW_LABELS)[0]
+    label, stems = table.labelled(words.KEY_ROW_LABELS)[0], list(map(stem, table.headers))
+    usual = mode(stems)  # whatever comes before a run of numbered items describes the sheet
     return [
         (column.header, column[row], table.place(row))
-        for column in table.columns
+        for column in table.columns[
+            stems.index(usual) if 2 * stems.count(usual) > len(stems) else 0 :
+        ]
         if column is not label
-        for row in column.where(bool).nonzero()[0].tolist() or [0]
+        for row in column.filled.nonzero()[0].tolist() or [0]
     ]

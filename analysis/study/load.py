@@ -6,7 +6,6 @@
 """
 
 from collections.abc import Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.study.advice import explained
 from analysis.study.arrange import ResponseSets, arrange
 from analysis.study.checks import check_answers, check_item_names
 from analysis.study.cleaning import clean
@@ -26,10 +26,11 @@ from analysis.study.options import read_items
 from analysis.study.people import role
 from analysis.study.propose.columns import propose_columns
 from analysis.study.propose.table import propose_table
-from analysis.study.settings import Proposal, Settings
+from analysis.study.settings import Misread, Proposal, Settings
 from analysis.study.shape import selected, shape
 from analysis.study.study_file import STUDY_SUFFIXES, read_settings, validate_settings
 from analysis.study.table import FILE_WAVE, Column, Table, stack
+from analysis.study.vocabulary import is_key
 
 ROLES = {"wave": "the wave", "id": "the student id", "classroom": "the class"}
 
@@ -103,19 +104,21 @@ def read_layout(
     given, called = (settings.key, f"{origin}, `key`") if given is None else (given, "The key")
     key, tables, proposed = None, {}, Proposal()
     for wave, path in files.items():
-        read = partial(read_grid, path, encoding=settings.encoding, holds="responses")
-        grid = read(settings.table) if frame is None else frame_grid(frame, "The DataFrame")
+        if frame is None:
+            grid = read_grid(path, settings.table, settings.encoding, "responses")
+        else:
+            grid = frame_grid(frame, "The DataFrame")
+        if (
+            given is None
+            and any(map(is_key, grid.sheets[1:]))
+            and not grid.cells.labelled(settings.key_row)[0]
+        ):
+            given = path
         if given is not None and key is None:
             # A key has too few words to show its encoding, and was saved where the answers were.
             key = read_key(given, called, settings.filled({"encoding": grid.encoding}))
-        proposed = {"table": propose_table(grid, key, settings.table), "encoding": grid.encoding}
-        place = settings.table.model_copy(update=proposed["table"])
-        table = shape(read(place) if "value_labels" in proposed["table"] else grid, place)
-        if len(table.columns) < 2:
-            raise InputError(
-                f"{table.source}: found only one column. Save the table as CSV, with commas, "
-                "semicolons or tabs between its cells, or as .xlsx."
-            )
+        proposed = {"table": propose_table(grid, key, settings), "encoding": grid.encoding}
+        table = shape(grid, settings.filled(proposed).table, settings.key_row)
         if wave:
             role(table, settings.id, "id")  # once stacked, a column that one file lacks looks blank
             table.columns.append(Column.constant(FILE_WAVE, wave, len(table)))
@@ -143,8 +146,11 @@ def apply_layout(
     for name, meaning in ROLES.items():
         if getattr(layout, name) != getattr(settings, name):
             table.notes.append(f"The column '{getattr(layout, name)}' was taken as {meaning}.")
-    sets = arrange(table, key, layout)
-    check_item_names(sets.key, settings, origin)
-    readings = read_items(sets, layout)
-    check_answers(sets, readings, layout)
+    try:
+        sets = arrange(table, key, layout)
+        check_item_names(sets.key, settings, origin)
+        readings = read_items(sets, layout)
+        check_answers(sets, readings, layout)
+    except Misread as error:
+        raise explained(error, table, key) from None
     return clean(sets, readings, layout, keep_constant_items), sets

@@ -57,10 +57,15 @@ def unless_blank(label: str) -> str:
     return "" if is_blank(label) else label
 
 
+def unordered(label: str) -> str:
+    """One spelling for several ticked answers, which exports join in the order they were shown."""
+    return "; ".join(sorted(re.split(" ?; ?", label)))
+
+
 def is_several_marks(label: str, kind: Kind, answers: Collection[str] = ()) -> bool:
     """`answers` are the other texts in the item's column."""
     if kind == "text":
-        parts = re.split(r"; ?|,(?![ \d])", label)
+        parts = re.split(r" ?; ?|,(?![ \d])", label)
         return label in SEVERAL_MARKS or (len(parts) > 1 and all(p in answers for p in parts))
     inner = label.strip("()[]{}").replace("'", "")
     if inner.upper() in SEVERAL_MARKS or SEPARATED_CODES.fullmatch(inner):

@@ -15,6 +15,7 @@ from analysis.study.marks import (
     kind_of,
     letters_marked,
     spelling,
+    unordered,
 )
 from analysis.study.settings import MAX_OPTIONS, Settings
 from analysis.study.table import Column
@@ -37,9 +38,6 @@ class Reading:
     @property
     def counts(self) -> Counter[str]:
         return self.chosen.counts
-
-    def discard(self, option: str) -> None:
-        self.chosen = self.chosen.relabel(lambda label: "" if label == option else label)
 
 
 def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
@@ -146,20 +144,22 @@ def _wordings(
     keys: Sequence[str], declared: Sequence[str], answers: Mapping[str, int]
 ) -> dict[str, str]:
     """One spelling for `Yes` and `yes`, and one order for a choice of several, as in `Up;Down`."""
-    several = any(";" in key for key in keys)
+    # Only a choice of several has a part that is a whole answer too.
+    parts = {label.partition(" ; ")[0] for label in answers if " ; " in label}
+    several = ";" in "".join(keys) or not parts.isdisjoint(answers)
     case_matters = any(re.search("[a-z][A-Z]|[A-Z]{2}[a-z]", label) for label in answers)  # mN, Aa
 
     def gist(label: str) -> str:
         label = label.translate(STRAIGHT_QUOTES)
         if several and ";" in label:
-            return ";".join(sorted(re.split("; ?", label)))
+            return unordered(label)
         word = label.replace(" ", "").isalpha() and (len(label) > 2 or label.lower() == "no")
         plain = word and label in (label.lower(), label.upper(), label.capitalize())
         return label.lower() if plain and not case_matters else spelling(label, "text")
 
     usual: dict[str, str] = {}
     capitalised_first = sorted(answers, key=lambda label: (label != label.capitalize(), label))
-    for label in [*declared, *keys, *capitalised_first]:
+    for label in [*declared, *keys, *map(unordered if several else str, capitalised_first)]:
         usual.setdefault(gist(label), label if declared else spelling(label, "text"))
     # Declared options keep their spelling: `2` and `2.0` can be two answers to one question.
     names = dict(zip(declared, declared, strict=True))

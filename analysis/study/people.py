@@ -12,9 +12,14 @@ from analysis.errors import InputError
 from analysis.study.labels import counted, fold, listing, natural, plain_number, stem
 from analysis.study.settings import MAX_WAVES, Fixable, Group, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
-from analysis.study.vocabulary import NO_VALUE, UNKNOWN_GROUPS, time_of
+from analysis.study.vocabulary import NO_VALUE, UNKNOWN_GROUPS, is_attempt, time_of
 
 ONE_NUMBER_OR_ISO_DATE = re.compile(r"\D*\d+\D*|\d{4}-\d\d(-\d\d)?( [\d:]+)?")
+# A number above 12 is no month, and a date that starts with its year has the month next.
+NOT_MONTH_FIRST_AND_NOT_DAY_FIRST = (
+    re.compile(r"(?m)^(1[3-9]|[23]\d)[./-]"),
+    re.compile(r"(?m)^\d\d?[./-](1[3-9]|[23]\d)|^\d{4}"),
+)
 
 
 def role(table: Table, name: str | None, setting: str) -> Column | None:
@@ -28,11 +33,54 @@ def has_value(label: str) -> bool:
     return label.casefold() not in NO_VALUE
 
 
-def repeated_rows(ids: Column, *contexts: Column | None, keep: str = "first") -> NDArray[np.bool_]:
-    """Rows, other than the one to keep, with the same id and the same value in every context."""
+def repeated_rows(ids: Column, *contexts: Column | None) -> NDArray[np.bool_]:
+    """Rows after the first with the same id and the same value in every context."""
     codes = {n: column.codes for n, column in enumerate([ids, *contexts]) if column}
-    again = pd.DataFrame(codes).duplicated(keep=keep).to_numpy()
+    again = pd.DataFrame(codes).duplicated().to_numpy()
     return again & ids.where(has_value) if again.any() else again
+
+
+def other_attempts(
+    table: Table, keep: str | None, ids: Column, *contexts: Column | None
+) -> NDArray[np.bool_]:
+    """The repeated rows that `repeats` leaves out, or without it, all but the first."""
+    if not (again := repeated_rows(ids, *contexts)).any() or not keep:
+        return again
+    order = _attempt_order(table)[:: 1 if keep == "first" else -1]
+    again = repeated_rows(ids.take(order), *(column and column.take(order) for column in contexts))
+    return again[order.argsort()]
+
+
+def _attempt_order(table: Table) -> NDArray:
+    """The rows by the attempt's number or time, since some exports put the newest first."""
+    for column in sorted(table.headed(is_attempt), key=lambda c: "attempt" not in fold(c.header)):
+        labels, text = pd.Index(column.labels), "\n".join(column.labels)
+        readings = [pd.to_numeric(labels, errors="coerce")] + [
+            pd.to_datetime(labels, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
+            for dayfirst, ruled_out in enumerate(NOT_MONTH_FIRST_AND_NOT_DAY_FIRST)
+            if not ruled_out.search(text)
+        ]
+        orders = [r[column.codes].argsort(kind="stable") for r in readings if r.notna().sum() > 1]
+        if orders:
+            if (orders[0] != orders[-1]).any() and readings[0].isna().all():
+                raise InputError(
+                    f"{table.source}, column '{column.header}': `repeats` goes by these dates, "
+                    "which may have the day or the month first. Write them as 2025-03-04, or add "
+                    "a column `attempt` with each attempt's number."
+                )
+            table.notes.append(f"A student's attempts were put in order by '{column.header}'.")
+            return orders[0]
+    return np.arange(len(table))
+
+
+def retakes(problem: str) -> Fixable:
+    return Fixable(
+        f"{problem} For retakes, put `repeats: first` or `repeats: last` in the study. For two "
+        "sittings, set `wave` to the column that tells them apart. If the column holds no ids, put "
+        "`id: none`, or name the one that does.",
+        {"repeats": "first"},
+        "CHECK: some students have several rows; if these are two sittings, set `wave` instead",
+    )
 
 
 def _gist(label: str) -> str:
@@ -61,7 +109,7 @@ def time_order(waves: Collection[str]) -> list[str] | None:
 
 def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorical:
     waves = unify(waves, NO_VALUE)
-    labels = sorted(waves.counts, key=natural)
+    labels = waves.distinct
     place = f"{source}, column '{waves.header}'" if waves.header not in ("", FILE_WAVE) else source
     if not 0 < len(labels) <= MAX_WAVES:
         raise InputError(
@@ -96,15 +144,14 @@ def identify_students(
     waves = waves and unify(waves, NO_VALUE)
     # An attempt with no answers is dropped anyway, and must not take the place of a real one.
     real = Column("", answered.astype(np.int8), []) if settings.repeats else None
-    again = repeated_rows(ids, waves, real, keep=settings.repeats or "first")
+    again = other_attempts(table, settings.repeats, ids, waves, real)
     if again.any() and not settings.repeats:
         row = int(again.argmax())
         same = (ids.codes == ids.codes[row]) & (waves is None or waves.codes == waves.codes[row])
         within = f" in the wave '{waves[row]}'" if waves else ""
-        raise Fixable.by_keeping_one(
+        raise retakes(
             f"{table.place(row)}: the id '{ids[row]}' in column '{ids.header}' is repeated"
-            f"{within}; it is also in {table.unit} {table.lines[same.argmax()]}.",
-            otherwise=" If the column holds no ids, put `id: none`.",
+            f"{within}; it is also in {table.unit} {table.lines[same.argmax()]}."
         )
     matched = ids
     if waves:
@@ -112,14 +159,13 @@ def identify_students(
         loose = ids.relabel(lambda label: label.casefold().lstrip("0") or label)
         clash = repeated_rows(loose, waves).sum() > repeated_rows(ids, waves).sum()
         matched = ids if clash else loose
-    return ids, pd.factorize(np.where(ids.where(bool), matched.codes, numbers))[0], again
+    return ids, pd.factorize(np.where(ids.filled, matched.codes, numbers))[0], again
 
 
 def categories(column: Column) -> pd.Categorical | None:
     """In natural order, or None where the column does not tell any two rows apart."""
     known = unify(column, UNKNOWN_GROUPS)
-    labels = sorted(known.counts, key=natural)
-    return known.categorical(labels) if len(labels) > 1 else None
+    return known.categorical(known.distinct) if len(known.counts) > 1 else None
 
 
 def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
@@ -131,7 +177,7 @@ def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
         typed = typed.relabel(lambda label: label.replace(",", "."))
     values = pd.to_numeric([label.replace("−", "-") for label in typed.labels], errors="coerce")
     numbers = np.asarray(values, dtype=float)[typed.codes]
-    if (unread := typed.where(bool) & ~np.isfinite(numbers)).any():
+    if (unread := typed.filled & ~np.isfinite(numbers)).any():
         row = int(unread.argmax())
         raise InputError(
             f"{table.place(row)}: '{column[row]}' under '{column.header}' is not a plain number, "
@@ -146,13 +192,12 @@ def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
     return numbers
 
 
-def order_groups(column: Column, group: Group, table: Table, min_group: int) -> pd.Categorical:
+def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
     """The reference first: the stated group, or else the largest."""
     stated = None if group.reference is None else fold(group.reference)
     groups = unify(column, (UNKNOWN_GROUPS | set(map(fold, group.unknown))) - {stated})
-    sizes = groups.counts
-    labels = sorted(sizes, key=natural)
-    place, notes = f"{table.source}, column '{column.header}'", table.notes
+    sizes, labels = groups.counts, groups.distinct
+    place = f"{table.source}, column '{column.header}'"
     if not labels:
         raise InputError(f"{place}: no response set has a known group. Name another column.")
     reference: str | None = max(labels, key=sizes.__getitem__)
@@ -164,10 +209,5 @@ def order_groups(column: Column, group: Group, table: Table, min_group: int) -> 
             f"`group.reference` to one of {listing(labels)}."
         )
     if unknown := len(groups.codes) - sum(sizes.values()):
-        notes.append(f"The group is unknown for {counted(unknown, 'response set')}.")
-    if small := sum(size < min_group for size in sizes.values()):
-        notes.append(
-            f"Nothing is reported for {counted(small, 'group')} of fewer than {min_group} "
-            "response sets."
-        )
+        table.notes.append(f"The group is unknown for {counted(unknown, 'response set')}.")
     return groups.categorical([reference, *(label for label in labels if label != reference)])

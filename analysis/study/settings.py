@@ -25,28 +25,14 @@ Proposal = dict[str, Any]  # settings that were found in the data, nested as in 
 class Fixable(InputError):
     """A refusal, with settings that would get past it if the user agrees with them."""
 
-    def __init__(self, message: str, remedy: dict[str, Any] | None = None, check: str = "") -> None:
+    def __init__(self, message: str, remedy: Proposal | None = None, check: str = "") -> None:
+        """`distractors init` takes the remedy, and writes `check` above it."""
         super().__init__(message)
         self.remedy, self.check = remedy or {}, check
 
-    @classmethod
-    def by_selecting(cls, problem: str, column: str, value: str) -> Self:
-        return cls(
-            f"{problem} Analyse one version: put `select: {{{column}: {value}}}` in the study. Or "
-            "map them all onto one with `versions`. If they share one key and one order of "
-            "options, list them all under `select`.",
-            {"select": {column: [value]}},
-            "CHECK: the file mixes versions of the test, and only this one is read; see `versions`",
-        )
 
-    @classmethod
-    def by_keeping_one(cls, problem: str, otherwise: str = "") -> Self:
-        return cls(
-            f"{problem} For retakes, put `repeats: first` or `repeats: last` in the study. For two "
-            f"sittings, set `wave` to the column that tells them apart.{otherwise}",
-            {"repeats": "first"},
-            "CHECK: some students have several rows; if these are two sittings, set `wave` instead",
-        )
+class Misread(Fixable):
+    """The file's layout was not understood, so the user is shown how it was read."""
 
 
 class Written(str):
@@ -126,7 +112,10 @@ class TablePlace(Section):
     names: Labels = []  # headers in place of the file's
     split: Labels = []  # a column with a character for each item, and perhaps one with the key
     items: Labels = []  # names for those characters
+    start: int | None = Field(default=None, ge=1)  # the position in each line of the first answer
+    width: int = Field(default=1, ge=1)  # characters in each of those answers
     value_labels: bool | None = None  # of SPSS and Stata files; false reads the numbers behind them
+    coded: Labels = []  # columns of such a file that are read as numbers, whatever the others are
 
 
 class Columns(Section):
@@ -139,6 +128,7 @@ class Columns(Section):
     item: str | None = None  # with `response`, for a file with one row an answer
     response: str | None = None
     boxes: bool | None = None  # 00100 is C
+    letters: Labels = []  # the codes that stand for A, B, C and so on
     detect: bool = True  # use obvious id, wave and class columns that the study does not name
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """Step 3 begins: a grid becomes a table of data rows under their headers, as `table` states."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.study import vocabulary as words
 from analysis.study.files import BARE_LINE, QUOTING, Grid, check_size, read_grid
-from analysis.study.labels import counted, fold, listing, natural, tidy
+from analysis.study.labels import counted, fold, listing, tidy
 from analysis.study.settings import Settings, TablePlace
 from analysis.study.table import Column, Table
 
@@ -21,7 +21,7 @@ FOOT_ROWS = 3
 FIGURE = re.compile(r"[-\d.,%/ ]*")
 
 
-def shape(grid: Grid, place: TablePlace) -> Table:
+def shape(grid: Grid, place: TablePlace, key_row: Collection[str] = ()) -> Table:
     """Empty rows between data rows stay, since each may be a student who answered nothing."""
     table, line = grid.cells, place.header_row or 0
     header = line - int(table.lines[0])  # -1 where there is none
@@ -31,22 +31,26 @@ def shape(grid: Grid, place: TablePlace) -> Table:
             "Give the row that holds the column names."
         )
     headers = grid.top[header] if header >= 0 else [""] * len(table.columns)
+    names = [*place.names, *headers[len(place.names) :]]
     keep = table.lines > line + place.skip_rows
     keep &= ~_repeats(table, headers, keep)
-    for column in table.columns[len(headers) :]:
+    for at in range(header):
+        keep[at] = starts_as_key(grid.top[at], key_row) and sum(map(bool, grid.top[at])) > 2
+    for column in table.columns[len(names) :]:
         # One separator too many moves every later answer to the wrong item.
         if (extra := keep & column.where(tidy)).any():
             raise InputError(
-                f"{table.place(int(extra.argmax()))}: more cells than the {len(headers)} of the "
+                f"{table.place(int(extra.argmax()))}: more cells than the {len(names)} of the "
                 f"header in row {line}. Give every column a name. {QUOTING}"
             )
     below = grid.top[header + 1] if place.skip_rows and 0 < header + 1 < len(grid.top) else []
-    names = [*place.names, *headers[len(place.names) :]]
-    columns = [
-        replace(column, header=name, caption=column.caption or "".join(below[n : n + 1]))
-        for n, (column, name) in enumerate(zip(table.columns, names, strict=False))
-    ]
-    bare = table.columns[0].where(BARE_LINE.__eq__)
+    columns = []
+    for n, (column, name) in enumerate(zip(table.columns, names, strict=False)):
+        if name not in place.coded and place.value_labels is not False:
+            column = column.renamed(grid.value_labels.get(name, {}))
+        caption = column.caption or "".join(below[n : n + 1])
+        columns.append(replace(column, header=name, caption=caption))
+    bare = table.columns[0].holds(BARE_LINE)
     if table.lines[0]:  # a file, whose rows pandas numbers from below the header
         table = replace(table, index=pd.Index(np.cumsum((table.lines > line) & ~bare) - 1))
     table = _split(replace(table, columns=columns).take(keep & ~bare), place)
@@ -54,6 +58,10 @@ def shape(grid: Grid, place: TablePlace) -> Table:
     table = _transposed(table, grid.top[:header]) if place.across else _trimmed(table, line)
     check_size(table.source, rows=len(table))
     return replace(table, columns=[c for c in table.columns if c.header or c.counts])
+
+
+def starts_as_key(row: list[str], labels: Collection[str]) -> bool:
+    return fold(next(filter(None, row), "")) in map(fold, labels)
 
 
 def read_rows(
@@ -84,9 +92,9 @@ def selected(table: Table, select: Mapping[str, list[str]], key_row: list[str]) 
         if not (keep & chosen).any():
             raise InputError(
                 f"{table.source}, column '{name}': `select` leaves no row. Choose among "
-                f"{listing(sorted(column.take(keep).counts, key=natural))}."
+                f"{listing(column.take(keep).distinct)}."
             )
-        keep &= chosen | (table.labelled(key_row)[1] & ~column.where(bool))
+        keep &= chosen | (table.labelled(key_row)[1] & ~column.filled)
     return table.take(keep)
 
 
@@ -94,10 +102,9 @@ def _repeats(table: Table, headers: list[str], below: NDArray[np.bool_]) -> NDAr
     """Files pasted one below the other bring their headers along."""
     # Under headers such as 1, 2, 3, a student's answers can spell the header by chance.
     rows = below & any(len(header) > 1 for header in headers)
-    pairs = zip(table.columns, headers, strict=False)
-    for column, header in sorted(pairs, key=lambda pair: len(pair[0].labels)):
+    for column, header in zip(table.columns[len(headers) - 1 :: -1], headers[::-1], strict=False):
         if rows.any():
-            rows &= column.relabel(tidy).where(header.__eq__)
+            rows &= column.relabel(tidy).holds(header)
     return rows
 
 

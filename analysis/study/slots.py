@@ -1,11 +1,10 @@
 """Which cells hold the answers to which item, and in which wave, as `columns` states."""
 
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,12 +13,18 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.study.files import check_size
 from analysis.study.key import Key
-from analysis.study.labels import counted, fold, listing, natural, plain_number, squash
-from analysis.study.people import repeated_rows, role
-from analysis.study.settings import MAX_ITEMS, Columns, Fixable, Settings
+from analysis.study.labels import counted, fold, listing, natural, number_in, plain_number
+from analysis.study.people import other_attempts, retakes, role
+from analysis.study.settings import MAX_ITEMS, Columns, Fixable, Misread, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
 
-PLACEHOLDERS = {"{item}": "(?P<item>.+?)", "{wave}": "(?P<wave>.+?)", "*": ".*", " *": "( .*)?"}
+PLACEHOLDERS = {
+    "{item}": "(?P<item>.+?)",
+    "{wave}": "(?P<wave>.+?)",
+    "{option}": "(?P<option>.+)",
+    "*": ".*",
+    " *": "( .*)?",
+}
 Part = tuple["Slot", NDArray, NDArray]  # a slot, some of its rows, and the rows that they go to
 
 
@@ -36,7 +41,7 @@ class Slot(NamedTuple):
 
 
 def gather(item: str, wave: str, rows: int, parts: Sequence[Part]) -> Slot:
-    def cells(name: str) -> Column | None:
+    def cells(name: str) -> Any:
         found = [(c.take(old), new) for slot, old, new in parts if (c := getattr(slot, name))]
         return Column.gather(rows, found) if found else None
 
@@ -46,12 +51,19 @@ def gather(item: str, wave: str, rows: int, parts: Sequence[Part]) -> Slot:
 
 
 def match_pattern(table: Table, pattern: str, wave: str = "") -> list[Slot]:
-    parts = re.split(r"(\{item\}|\{wave\}| ?\*)", pattern)
+    parts = re.split(r"(\{item\}|\{wave\}|\{option\}| ?\*)", pattern)
     form = re.compile("".join(PLACEHOLDERS.get(p, re.escape(p)) for p in parts), re.IGNORECASE)
-    return [
-        Slot(match["item"], match.groupdict().get("wave", wave), column)
-        for column in table.columns
-        if (match := form.fullmatch(column.header))
+    slots, ticked = [], defaultdict[tuple[str, str], Any](str)
+    for column in table.columns:
+        if match := form.fullmatch(column.header):
+            place = match["item"], match.groupdict().get("wave", wave)
+            if "{option}" in pattern:  # a column of 0 and 1 for each option
+                ticked[place] += column.where(number_in).astype(object) * f";{match['option']}"
+            else:
+                slots.append(Slot(*place, column))
+    return slots + [
+        Slot(*place, Column.of("", np.arange(len(table)), [cell[1:] for cell in marks]))
+        for place, marks in ticked.items()
     ]
 
 
@@ -95,27 +107,26 @@ def located(table: Table, slots: Sequence[Slot], key: Key) -> list[Slot]:
     found = keyed(slots, key)
     if absent := [item for item in key.answers if item not in {slot.item for slot in found}]:
         others = [slot.item for slot in slots if slot.item not in key.answers]
-        close = [name for name in others if _digits(name) == _digits(absent[0])]
-        close = close or difflib.get_close_matches(absent[0], others, n=1)
-        raise InputError(
-            f"{key.places[absent[0]]}: the key names {listing(absent)}, which "
-            f"{'is' if len(absent) == 1 else 'are'} not in {table.source}. It has "
-            f"{listing(close[:1] or others or table.headers)}. Use the same names in both. If the "
-            'headers only add to the key\'s names, set `columns.answer` to a pattern: "Q{item}".'
+        raise Misread(
+            f"{key.places[absent[0]]}: the key names {listing(absent)}, not found in "
+            f"{table.source}. It has {listing(others or table.headers)}. Name them alike."
         )
     seen: dict[tuple[str, str], Column] = {}
     for item, wave, column, *_ in found:
         if (first := seen.setdefault((item, fold(wave)), column)) is not column:
-            raise InputError(
+            raise Misread(
                 f"{table.source}: item '{item}' is repeated, in the columns headed "
-                f"'{first.header}' and '{column.header}'. Give each item its own name, or delete "
-                "the copy."
+                f"'{first.header}' and '{column.header}'. Each item needs one column."
             )
     return found
 
 
-def _digits(name: str) -> list[str]:
-    return [number.lstrip("0") for number in re.findall(r"\d+", name)] or [squash(name)]
+def _in_one_order(question: str) -> str:
+    """Some exports add the options to a question, in the order that each student saw them."""
+    if not re.search(": .*; ", question):
+        return question
+    start, *rest = re.split(" ?[:;] ", question)
+    return f"{start}: {'; '.join(sorted(rest, key=lambda part: ('?' not in part, part)))}"
 
 
 def _by_question(
@@ -123,18 +134,16 @@ def _by_question(
 ) -> list[Slot]:
     """Where a column holds several questions, each question becomes an item under its wording."""
     parts: dict[str, list[Part]] = defaultdict(list)
-    wordings: dict[frozenset[str], str] = {}
     fixed, by_number = [], not questions.keys().isdisjoint(items)
     for slot in slots:
         asked = questions.get(slot.item) or Column.constant("", "", len(table))
-        # Some exports add the options, in the order that each student saw them.
-        asked = asked.relabel(lambda t: wordings.setdefault(frozenset(re.split(r" ?[:;] ", t)), t))
+        asked = asked.relabel(_in_one_order)
         texts = [text for text in asked.counts if text != "-"]
         if len(texts) < 2 or (by_number and slot.item not in items):
             fixed.append(slot._replace(column=replace(slot.column, caption="".join(texts[:1]))))
             continue
         for text in texts[: MAX_ITEMS + 1]:
-            rows = asked.where(text.__eq__)
+            rows = asked.holds(text)
             if any((rows & earlier).any() for _, earlier, _ in parts[text]):
                 raise InputError(
                     f"{table.place(int(rows.argmax()))}: two questions are worded alike, so "
@@ -154,6 +163,21 @@ def _by_question(
     return fixed + moved
 
 
+def _refuse_a_row_for_each_option(table: Table, answers: NDArray) -> None:
+    """That shows in a column of two values, of which the rarer marks a row of most `answers`."""
+    for column in table.columns:
+        if len(column.counts) == 2:
+            rows = column.holds(mark := column.counts.most_common()[1][0])
+            if rows.mean() < 0.4 and len(set(answers[rows])) > 0.8 * len(set(answers)):
+                raise Fixable(
+                    f"{table.source}: a student has several rows for each item. If those with "
+                    f"'{mark}' are the answers chosen, put "
+                    f"`select: {{{column.header}: {mark}}}` in the study.",
+                    {"select": {column.header: [mark]}},
+                    "CHECK: these rows were taken for the answers that were chosen",
+                )
+
+
 def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, list[Slot]]:
     """From one row an answer to one row a response set."""
     table, stated = table.take(table.filled_rows()), settings.columns
@@ -166,12 +190,12 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
         role(table, stated.score, "columns.score"),
     )
     if not (ids := role(table, settings.id, "id")):
-        raise InputError(
-            f"{table.source}: the file has one row an answer, but no column says whose. Name "
-            "that column `id`, or set `id` in the study."
+        raise Misread(
+            f"{table.source}: the file seems to have one row an answer, but no column says whose. "
+            "Name that column `id`, or set `id` in the study."
         )
     for column in (ids, items):
-        if not (filled := column.where(bool)).all():
+        if not (filled := column.filled).all():
             raise InputError(
                 f"{table.place(int(filled.argmin()))}: the cell under '{column.header}' is empty. "
                 "Fill it in: every answer needs its student and its item."
@@ -180,10 +204,11 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
     for waves in filter(None, [role(table, settings.wave, "wave"), *table.named(FILE_WAVE)]):
         owners = owners * len(waves.labels) + waves.relabel(fold).codes
     sets = pd.factorize(owners)[0]
-    again = repeated_rows(items, Column("", sets, []), keep=settings.repeats or "first")
+    again = other_attempts(table, settings.repeats, items, Column("", sets, []))
     if again.any() and not settings.repeats:
+        _refuse_a_row_for_each_option(table, sets * len(items.labels) + items.codes)
         row = int(again.argmax())
-        raise Fixable.by_keeping_one(
+        raise retakes(
             f"{table.place(row)}: the id '{ids[row]}' has a repeated answer to item '{items[row]}'."
         )
     names = list(items.counts)
@@ -197,11 +222,11 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
     first = np.unique(sets, return_index=True)[1]
     spread = {}
     for name in names:
-        rows = (items.codes == items.labels.index(name)) & ~again
+        rows = items.holds(name) & ~again
         slot = gather(name, "", len(first), [(answers, rows, sets[rows])])
         spread[replace(slot.column, header=name)] = slot
     people = [
-        Column.gather(len(first), [(column.take(rows := column.where(bool)), sets[rows])])
+        Column.gather(len(first), [(column.take(rows := column.filled), sets[rows])])
         for column in table.columns
         if column.header != items.header and column not in answers
     ]

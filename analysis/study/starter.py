@@ -48,14 +48,9 @@ def write_study_file(
         rows = {"item": list(wording), "option": "", "text": list(wording.values()), "label": ""}
         files[text_file] = csv_text(pd.DataFrame(rows))
     files[target] = _compose(found, remarks)
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        for path, text in files.items():
-            path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(
-            f"{target}: cannot write this file ({error.strerror}). Choose another folder."
-        ) from None
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for path, text in files.items():
+        path.write_text(text, encoding="utf-8")
     return target
 
 
@@ -68,16 +63,18 @@ def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str
         try:
             table, answer_key, proposed = read_layout(settings, key)
             study, sets = apply_layout(table, answer_key, settings, proposed)
-        except Fixable as refusal:
-            taken = merged(taken, refusal.remedy)
-            remarks |= dict.fromkeys(refusal.remedy, refusal.check)
-            if "key" not in refusal.remedy:
-                continue
-        except InputError:
-            if not proposed:
+        except InputError as refusal:
+            if isinstance(refusal, Fixable) and refusal.remedy:
+                taken = merged(taken, refusal.remedy)
+                remarks |= dict.fromkeys(refusal.remedy, refusal.check)
+                if "key" not in refusal.remedy:
+                    continue
+            elif proposed:  # the message may quote students, and a study file gets shared
+                remarks["responses"] = (
+                    "EDIT: this study does not run yet. Any command on it says why."
+                )
+            else:
                 raise
-            # The message may quote students, and a study file gets shared.
-            remarks["responses"] = "EDIT: this study does not run yet. Any command on it says why."
         else:
             answer_key = answer_key and sets.key
             for item in study.items:

@@ -4,7 +4,7 @@ A column is codes into its distinct texts, so that no work is done for each cell
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.labels import fold, listing, squash
+from analysis.study.labels import fold, listing, natural, squash
 
 FILE_WAVE = "(wave of the file)"  # the header of the column that says which file a row is from
 MAX_LABELLED_ROWS = 12
@@ -47,8 +47,7 @@ class Column:
         for column, targets in parts:
             codes[targets] = column.codes + np.int32(len(labels))
             labels += column.labels
-        first = parts[0][0] if parts else cls.constant("", "", 0)
-        return cls.of(first.header, codes, labels, first.caption)
+        return cls.of(parts[0][0].header, codes, labels, parts[0][0].caption)
 
     def __getitem__(self, row: int) -> str:
         return self.labels[self.codes[row]]
@@ -59,6 +58,17 @@ class Column:
         counts = np.bincount(self.codes, minlength=len(self.labels)).tolist()
         return Counter({text: n for text, n in zip(self.labels, counts, strict=True) if n and text})
 
+    @property
+    def distinct(self) -> list[str]:
+        return sorted(self.counts, key=natural)
+
+    @property
+    def filled(self) -> NDArray[np.bool_]:
+        return ~self.holds("")
+
+    def holds(self, label: str) -> NDArray[np.bool_]:
+        return self.codes == [*self.labels, label].index(label)
+
     def take(self, rows: NDArray | slice) -> Self:
         return replace(self, codes=self.codes[rows])
 
@@ -67,12 +77,15 @@ class Column:
         same = labels == self.labels
         return self if same else self.of(self.header, self.codes, labels, self.caption)
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return self.relabel(lambda label: names.get(label, label)) if names else self
+
     def mapped(self, names: Mapping[str, str]) -> Self:
         """Any text without a name becomes an empty cell."""
         return self.relabel(lambda label: names.get(label, ""))
 
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
-        return np.array([bool(test(label)) for label in self.labels], dtype=bool)[self.codes]
+        return np.array(list(map(test, self.labels)), dtype=bool)[self.codes]
 
     def values(self) -> NDArray[np.object_]:
         """Each row's text, and None for an empty cell."""
@@ -83,7 +96,7 @@ class Column:
 
     def decides(self, other: "Column") -> bool:
         """Whether rows that are alike here are alike in the other column, where that is filled."""
-        filled = other.where(bool)
+        filled = other.filled
         pairs = self.codes[filled].astype(np.int64) * len(other.labels) + other.codes[filled]
         return len(pd.unique(pairs)) == len(pd.unique(self.codes[filled]))
 
@@ -111,6 +124,7 @@ class Table:
     files: Column
     notes: list[str] = field(default_factory=list)  # what was decided; tables made from it share it
     unit: str = "row"  # what a line is in the file
+    unsplit: Sequence[str] = ()  # the first lines of a text file that has no separators
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -126,28 +140,27 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.files[row]}, {self.unit} {self.lines[row]}"
 
-    def take(self, rows: NDArray) -> "Table":
+    def take(self, rows: NDArray) -> Self:
         if rows.dtype == bool and rows.all():
             return self
         columns = [column.take(rows) for column in self.columns]
-        origins = self.lines[rows], self.index[rows], self.files.take(rows)
-        return Table(columns, *origins, self.notes, self.unit)
+        lines, index, files = self.lines[rows], self.index[rows], self.files.take(rows)
+        return replace(self, columns=columns, lines=lines, index=index, files=files)
 
     def filled_rows(self) -> NDArray[np.bool_]:
         filled = np.zeros(len(self), dtype=bool)
-        for column in sorted(self.columns, key=lambda column: len(column.labels)):
-            if column.header != FILE_WAVE and not filled.all():
-                filled |= column.where(bool)
+        for column in self.columns:
+            if column.header != FILE_WAVE:
+                filled |= column.filled
         return filled
 
     def labelled(self, labels: Collection[str]) -> tuple[Column | None, NDArray[np.bool_]]:
         """The first column in which a few rows have one of these labels, and those rows."""
-        wanted = {label.casefold() for label in labels}
+        wanted = set(map(str.casefold, labels))
         for column in self.columns:
-            if not wanted.isdisjoint(map(str.casefold, column.labels)):
-                rows = column.where(lambda label: label.casefold() in wanted)
-                if 0 < rows.sum() <= MAX_LABELLED_ROWS:
-                    return column, rows
+            rows = column.where(lambda label: label.casefold() in wanted)
+            if 0 < rows.sum() <= MAX_LABELLED_ROWS:
+                return column, rows
         return None, np.zeros(len(self), dtype=bool)
 
     def headed(self, test: Callable[[str], object]) -> list[Column]:
@@ -155,9 +168,10 @@ class Table:
 
     def named(self, name: str) -> list[Column]:
         """The columns with this header, or failing that, with it in another case or spacing."""
-        forms: Iterable[Callable[[str], str]] = (str, fold, lambda text: squash(text) or text)
-        found = ([c for c in self.columns if form(c.header) == form(name)] for form in forms)
-        return next(filter(None, found), [])
+        for form in (str, fold, lambda text: squash(text) or text):
+            if found := [c for c in self.columns if form(c.header) == form(name)]:
+                break
+        return found
 
     def column(self, name: str, setting: str) -> Column:
         """The one column that a setting names."""

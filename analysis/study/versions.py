@@ -1,11 +1,11 @@
 """Several versions of one test: seeing them in the data, and mapping them onto the master."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,11 @@ from analysis.errors import InputError
 from analysis.study.data import CORRECT
 from analysis.study.labels import fold, listing, natural, stem
 from analysis.study.marks import is_blank, letters_marked, spelling, unless_blank
-from analysis.study.settings import Fixable, Settings, Versions
+from analysis.study.settings import MAX_OPTIONS, Fixable, Settings, Versions
 from analysis.study.shape import read_rows
 from analysis.study.slots import Part, Slot, gather
 from analysis.study.table import FILE_WAVE, Column, Table
-from analysis.study.vocabulary import SCORE_PATTERN, is_class, is_version
+from analysis.study.vocabulary import SCORE_PATTERN, is_class, is_version, may_be_version
 
 MAX_VERSIONS = 12
 FEWEST_TO_JUDGE = 10  # rows of one version
@@ -28,23 +28,19 @@ ROWS_TO_JUDGE = 20_000
 Map = dict[str, tuple[str, list[str]]]  # a version's item -> the master's, and its options in order
 
 
-class Printed(NamedTuple):
-    """How one version showed the master's options."""
-
-    rows: NDArray[np.bool_]
-    letters: dict[str, dict[str, str]]  # item -> the master's option -> this version's
-
-
 def unscrambled(
     table: Table, slots: list[Slot], stated: Versions, settings: Settings
-) -> tuple[list[Slot], list[Printed]]:
-    """Every row with the master's items and letters. The version with no map is the master."""
+) -> tuple[list[Slot], list[Slot]]:
+    """Every row's answers to the master's items: in its letters, and in those that were printed.
+
+    The version with no map is the master.
+    """
     column = table.column(stated.column, "versions.column").relabel(fold)
     maps = _read_map(stated.map, {fold(slot.item): slot.item for slot in slots}, settings)
     items = {name for found in maps.values() for i, (m, _) in found.items() for name in (i, m)}
     moving = [slot for slot in slots if slot.item in items]
     answered = replace(table, columns=[slot.column for slot in moving]).filled_rows()
-    if (lost := answered & ~column.where(bool) & ~table.labelled(settings.key_row)[1]).any():
+    if (lost := answered & ~column.filled & ~table.labelled(settings.key_row)[1]).any():
         place = table.place(int(lost.argmax()))
         raise InputError(f"{place}: the cell under '{column.header}' is empty. Give the version.")
     if len(unmapped := sorted(set(column.counts) - set(maps))) > 1:
@@ -53,8 +49,9 @@ def unscrambled(
             "version but the master, or `select` some."
         )
     parts: dict[tuple[str, str], list[Part]] = {(slot.item, slot.wave): [] for slot in moving}
-    printed = [Printed(column.where(version.__eq__), {}) for version in column.labels]
-    for version, (rows, shown) in zip(column.labels, printed, strict=True):
+    printed = defaultdict(list)
+    for version in column.counts:
+        rows = column.holds(version)
         for slot in moving:
             if version in maps and slot.item not in maps[version]:
                 if all(map(is_blank, slot.column.take(rows).counts)):
@@ -65,13 +62,17 @@ def unscrambled(
                 )
             master, options = maps[version][slot.item] if version in maps else (slot.item, [])
             letters = dict(zip(sorted(options, key=natural), options, strict=True))
-            shown[master] = {theirs: ours for ours, theirs in letters.items()}
             parts.setdefault((master, slot.wave), []).append(
                 (_relettered(slot, letters), rows, rows)
             )
+            printed[master, slot.wave].append((slot, rows, rows))
     table.notes.append(f"The rows of {len(column.counts)} versions were mapped onto the master.")
-    mapped = [gather(item, wave, len(table), found) for (item, wave), found in parts.items()]
-    return mapped + [slot for slot in slots if slot.item not in items], printed
+    fixed = [slot for slot in slots if slot.item not in items]
+    mapped, shown = (
+        [gather(*place, len(table), found[place]) for place in parts] + fixed
+        for found in (parts, printed)
+    )
+    return mapped, shown
 
 
 def _read_map(path: Path, names: dict[str, str], settings: Settings) -> dict[str, Map]:
@@ -100,6 +101,16 @@ def _relettered(slot: Slot, letters: dict[str, str]) -> Slot:
     return slot.changed(lambda column: column.relabel(master)) if letters else slot
 
 
+def mixed_versions(problem: str, column: str, value: str) -> Fixable:
+    return Fixable(
+        f"{problem} Analyse one version: put `select: {{{column}: {value}}}` in the study. Or map "
+        "them all onto one with `versions`. If they share one key and one order of options, list "
+        "them all under `select`.",
+        {"select": {column: [value]}},
+        "CHECK: the file mixes versions of the test, and only this one is read; see `versions`",
+    )
+
+
 def refuse_rival_keys(problem: str, table: Table, keys: Sequence[Column]) -> NoReturn:
     """Name the column that tells which rows have which key, if there is one."""
     problem += ", so the file mixes key versions."
@@ -115,40 +126,57 @@ def refuse_versions(
     keys: Sequence[Column],
     settings: Settings,
     problem: str = "",
-    right: Iterable[NDArray[np.bool_]] = (),
+    totals: NDArray | int = 0,
 ) -> None:
-    """By the columns that repeat the key. Without them, a column headed `version` is believed,
-    since versions that move only the wrong answers do not show in the data.
+    """By the columns that repeat the key. Without them, a column headed `version` is believed.
 
-    The remedy picks the version with most of the `right` answers a row, or else the largest.
+    The remedy picks the version with the highest `totals`, or else the largest.
     """
     keys = [key.relabel(lambda label: spelling(unless_blank(label))) for key in keys]
     differ = any(len(key.counts) > 1 for key in keys) and not settings.versions
     for column in _candidates(table, settings):
         if (differ and all(map(column.decides, keys))) if keys else is_version(column.header):
-            totals = np.bincount(column.codes, sum(right, np.ones(len(table))), len(column.labels))
-            merit = {v: totals[column.labels.index(v)] / (n + 2) for v, n in column.counts.items()}
-            raise Fixable.by_selecting(
+            merit = {
+                v: (column.holds(v) * (totals + 1)).sum() / (n + 2)
+                for v, n in column.counts.items()
+            }
+            raise mixed_versions(
                 problem
                 or f"{table.source}, column '{column.header}': the rows mix the key versions "
-                f"{listing(sorted(column.counts, key=natural))}.",
+                f"{listing(column.distinct)}.",
                 column.header,
                 max(merit, key=merit.__getitem__),
             )
 
 
 def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) -> None:
-    """Refuse rows that were marked against another key, whatever their column is called."""
+    """Refuse rows that had another key or order of options, whatever their column is called."""
     rows = slice(None, None, 1 + len(people) // ROWS_TO_JUDGE)
     mapped = people.named(settings.versions.column) if settings.versions else []
     for column in [*mapped, *_candidates(people, settings)]:
+        values = [label for label, n in column.take(rows).counts.items() if n >= FEWEST_TO_JUDGE]
+        if len(values) < 2:
+            continue
+        groups = [codes[:, rows][:, column.take(rows).holds(value)] for value in values]
+        counts = np.array(
+            [[np.bincount(row[row >= 0], minlength=MAX_OPTIONS) for row in g] for g in groups]
+        )
+        best = (counts[:, :, 0].sum(axis=1) / (counts.sum(axis=(1, 2)) + 1)).argmax()
         # A class can share wrong answers in earnest, so it takes more, and is no reason to stop.
         named = column.header in [*settings.roles, FILE_WAVE] and column not in mapped
-        earnest = named or is_class(column.header)
-        fits = _key_fits_only(column.take(rows), codes[:, rows], 2 / 3 if earnest else 1 / 3)
-        if not fits or column.is_cut_from((codes == CORRECT).sum(axis=0)):
+        earnest, likely = named or is_class(column.header), may_be_version(column.header)
+        share = 2 / 3 if earnest else 1 / 3
+        if any(
+            _has_another_key(*pair, counts[best], share)
+            for pair in zip(groups, counts, strict=True)
+        ):
+            problem = f"Some values of '{column.header}' seem to have another answer key"
+        elif (likely or not earnest) and _wrong_answers_are_shuffled(counts, likely):
+            problem = f"Some values of '{column.header}' seem to have the options in another order"
+        else:
             continue
-        problem = f"Some values of '{column.header}' seem to have another answer key"
+        if column.is_cut_from((codes == CORRECT).sum(axis=0)):
+            continue
         if earnest:
             people.notes.append(f"{problem}. If they had another version, set versions.")
         elif column in mapped:
@@ -157,7 +185,7 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
                 "the master's letters in the order that the version printed them."
             )
         else:
-            raise Fixable.by_selecting(f"{people.source}: {problem}.", column.header, fits)
+            raise mixed_versions(f"{people.source}: {problem}.", column.header, values[best])
 
 
 def _candidates(table: Table, settings: Settings) -> list[Column]:
@@ -176,33 +204,48 @@ def _candidates(table: Table, settings: Settings) -> list[Column]:
     return sorted(found, key=lambda c: (not is_version(c.header), len(c.counts)))
 
 
-def _key_fits_only(column: Column, codes: NDArray[np.int8], share: float) -> str | None:
-    """The value whose rows the key fits, if another value's rows agree on other answers.
+def _has_another_key(codes: NDArray, counts: NDArray, best: NDArray, share: float) -> bool:
+    """Judge a group by its `counts` [item, option], beside those of the `best` group.
 
     A weak group picks the usual wrong answers more often. In a group with another key, `share` of
     the items have a wrong answer that beats the key and that the best group seldom picks, and
     those answers make a reliable test where the key does not.
     """
-    values = [label for label, n in column.counts.items() if n >= FEWEST_TO_JUDGE]
-    if len(values) < 2:
-        return None
-    width, items = max(int(codes.max()), 1) + 1, np.arange(len(codes))
-    groups = [codes[:, column.where(value.__eq__)] for value in values]
-    counts = np.array([[np.bincount(row[row >= 0], minlength=width) for row in g] for g in groups])
-    best = int((counts[:, :, 0].sum(axis=1) / (counts.sum(axis=(1, 2)) + 1)).argmax())
-    for group, theirs in zip(groups, counts, strict=True):
-        top = theirs[:, 1:].argmax(axis=1) + 1
-        both = np.array([theirs, counts[best]])
-        chose = both[:, items, top] + 0.5
-        other = both[:, :, 1:].sum(axis=2) - chose + 1
-        log_odds, error = np.log(chose / other), np.sqrt((1 / chose + 1 / other).sum(axis=0))
-        keener = log_odds[0] - log_odds[1] > np.maximum(np.log(2), 1.5 * error)
-        moved = keener & (log_odds[1] < 0) & (chose[0] > 1.5 * theirs[:, 0] + 1)
-        if moved.sum() >= max(3, share * len(codes)) and _alpha(group == CORRECT) < 0.5:
-            favourites = group == theirs.argmax(axis=1)[:, None]
-            if _alpha(favourites) > 0.4 or moved.mean() > 2 / 3:
-                return values[best]
-    return None
+    both = np.array([counts, best])
+    chose = both[:, np.arange(len(codes)), counts[:, 1:].argmax(axis=1) + 1] + 0.5
+    other = both[:, :, 1:].sum(axis=2) - chose + 1
+    log_odds, error = np.log(chose / other), np.sqrt((1 / chose + 1 / other).sum(axis=0))
+    keener = log_odds[0] - log_odds[1] > np.maximum(np.log(2), 1.5 * error)
+    moved = keener & (log_odds[1] < 0) & (chose[0] > 1.5 * counts[:, 0] + 1)
+    return (
+        moved.sum() >= max(3, share * len(codes))
+        and _alpha(codes == CORRECT) < 0.5
+        and (_alpha(codes == counts.argmax(axis=1)[:, None]) > 0.4 or moved.mean() > 2 / 3)
+    )
+
+
+def _wrong_answers_are_shuffled(counts: NDArray, likely: bool) -> bool:
+    """Whether the groups in `counts` [group, item, option] choose very different wrong answers.
+
+    Groups that differ in earnest also differ in what they get right, which rules it out unless the
+    column's header makes versions `likely`.
+    """
+    wrong, groups = counts[:, :, 1:], len(counts) - 1
+    freedom = groups * max(wrong.any(axis=0).sum() - counts.shape[1], 1)
+    excess = _chi_square(wrong) - freedom
+    on_keys = (_chi_square(counts) - _chi_square(wrong)) / (groups * counts.shape[1]) - 1
+    clear = excess > max(5 * np.sqrt(2 * freedom), 0.05 * wrong.sum())
+    return clear and (likely or excess / freedom > 4 * on_keys)
+
+
+def _chi_square(counts: NDArray) -> float:
+    """Pearson's statistic for group by option, summed over the items."""
+    expected = (
+        counts.sum(axis=2, keepdims=True)
+        * counts.sum(axis=0)
+        / (counts.sum(axis=(0, 2))[:, None] + 1e-9)
+    )
+    return ((counts - expected) ** 2 / (expected + 1e-9)).sum()
 
 
 def _alpha(right: NDArray[np.bool_]) -> float:

@@ -16,7 +16,12 @@ is_item = _any_of("(q|item|question)(s|id|identifier|name|no|number)?")
 is_key = _any_of("key|answerkey|correct|solution|(correct|right)(answer|response|option)")
 is_response = _any_of("(student)?(response|resp|answer|choice|option)(value|text)?")
 is_about_an_item = _any_of("(question|item)?(weight|points|type|category|topic|text)|mean|total")
-is_version = _any_of("(key|test|exam)?version|testform")
+is_version = _any_of("(key|test|exam)?version|testform(code)?")
+may_be_version = _any_of("(test|exam|question)?(form|booklet|variant|set|paper)(code|id|no)?")
+is_attempt = _any_of(
+    "attempt(s|no|number|start|end)?|orderofsubmission.*",
+    "timestamp|(start|completion|submission|submit|recorded)?(date|time)|started(on)?|submitted(at)?",
+)
 is_wave = _any_of("wave|timepoint|occasion|prepost|administration")
 may_be_wave = _any_of("time|test|phase|session|round|stage|when")
 is_class = _any_of(
@@ -25,7 +30,7 @@ is_class = _any_of(
 )
 is_id = _any_of(
     "(student|respondent|participant|person|examinee|candidate|pupil|learner)(id|no|number|code)?",
-    "(subject|user|anon|anonymous|external|zipgrade|sis|s|p)?id|idnumber",
+    "(subject|user|anon|anonymous|external|zipgrade|orgdefined|sis|s|p)?id|idnumber",
 )
 # Two students can share a name, so these only ever link waves.
 may_be_id = _any_of("(student|full|user)?name|email(address)?|subject|user|code")

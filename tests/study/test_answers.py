@@ -39,7 +39,10 @@ def test_answer_text_keeps_its_case_and_its_none(frame):
     study = load_study(frame, {"Q1": "A", "Q2": "Up", "Q3": "mN"})
     assert study.items[2].options == ("mN", "MN", "N", "N/A", "None")
     assert study.cleaning.unscored == {"blank": 1, "several marks": 1}
-    assert any("NA was read as an option of item 'Q2'" in note for note in study.cleaning.notes)
+    assert any(
+        "NA was read as an option of 1 item with text for answers ('Q2')" in note
+        for note in study.cleaning.notes
+    )
 
 
 def test_a_one_letter_key_among_answer_texts(frame):
@@ -202,7 +205,7 @@ def test_the_next_number_is_a_blank_only_if_it_clusters_in_students():
     assert len(load_study(class_of(500, key, options="12345"), key).items[0].options) == 5
     frame = class_of(500, key, options="1234", blank=0)
     frame[:60] = class_of(60, key, options="1234", blank=0.4).replace("", "5")
-    assert "clusters in some students" in refusal(frame, key)
+    assert "--missing 5" in refusal(frame, key)
     assert len(load_study(frame, key, options=list("12345")).items[0].options) == 5
 
 

@@ -104,7 +104,7 @@ def test_dataframes_of_any_dtype():
         (bytes(range(256)) * 4, "not a text file"),
         (b"PK\x03\x04 broken", "cannot open this as a workbook"),
         (b"id,Q1,Q2,Q3\n", "no rows below the header"),
-        (b"Dear reader\nhello\n", "only one column"),
+        (b"Dear reader\nhello\n", "have no separators"),
         (CLEAN.replace("s003", "s0,03").encode(), "row 4: more cells"),
         ((CLEAN + "s,A,B,C\n" * 200 + "s,A,B,C,D,E,F\n").encode(), "row 208: more cells"),
         (CLEAN.replace("s003", '"s003').encode(), "row 4: a quote opens"),

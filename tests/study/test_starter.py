@@ -20,7 +20,7 @@ def test_without_a_key_it_has_a_place_for_one_and_no_names(tmp_path, frame):
     path = write_study_file(tmp_path / "a.csv")
     text = path.read_text()
     assert not re.search("pupil|s00", text)
-    assert "the key of item 'Q1' is empty" in refusal(path)
+    assert "the key is empty" in refusal(path)
     for item, answer in KEY.items():
         text = text.replace(f"  {item}:\n", f"  {item}: {answer}\n")
     assert_is_the_clean_study(load_study(write(path, text)))

@@ -48,8 +48,8 @@ WORDED = {item: WORDS[right] for item, right in CLASS_KEY.items()}
 @pytest.mark.parametrize(
     ("typed", "students", "shown"),
     [
-        ("my note", 4, False),
-        ("my note", 5, True),
+        ("my note", 9, False),
+        ("my note", 10, True),
         ("王", 1, False),
         ("Al", 1, False),
         ("20231234", 1, False),
@@ -57,7 +57,7 @@ WORDED = {item: WORDS[right] for item, right in CLASS_KEY.items()}
         ("X", 1, True),
     ],
 )
-def test_typed_text_needs_five_different_students(typed, students, shown):
+def test_typed_text_needs_as_many_different_students_as_the_floor(typed, students, shown):
     frame = class_of(200).replace(WORDS).assign(id=[n // 2 for n in range(200)], wave=[1, 2] * 100)
     frame.loc[: 2 * students - 1, "Q1"] = typed
     study = load_study(frame, WORDED)

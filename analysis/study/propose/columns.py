@@ -54,7 +54,7 @@ def _scanned_key(table: Table) -> list[str]:
 def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
     """The columns of a file with one row an answer."""
     names = {name for name in (key.names if key else []) if not name.isdigit()}
-    listed = [column for column in table.columns if names and names.issubset(column.labels)]
+    listed = [column for column in table.columns if names and names <= column.counts.keys()]
     items = table.named(stated.item) if stated.item else table.headed(words.is_item) or listed
     if not items:
         return {}

@@ -21,13 +21,13 @@ def propose_patterns(
     table: Table, key: Key | None, settings: Settings, has_key_row: bool
 ) -> Proposal:
     names = key.names if key else []
-    families = _families(table, names)
-    keys = [p for p in families if words.KEY_PATTERN.search(p)]
-    scores = [p for p in families if words.SCORE_PATTERN.search(p) and p not in keys]
-    others = [p for p in families if p not in keys + scores]
+    patterns = families(table, names)
+    keys = [p for p in patterns if words.KEY_PATTERN.search(p)]
+    scores = [p for p in patterns if words.SCORE_PATTERN.search(p) and p not in keys]
+    others = [p for p in patterns if p not in keys + scores]
     worded = [p for p in others if words.ANSWER_PATTERN.search(p)]
     questions = [p for p in others if words.QUESTION_PATTERN.fullmatch(p) and worded]
-    scores = [p for p in scores if mean(is_points(s.column.counts) for s in families[p]) > 0.5]
+    scores = [p for p in scores if mean(is_points(s.column.counts) for s in patterns[p]) > 0.5]
     found: Proposal = {"question": next(iter(questions), None)}
     if keys and not has_key_row:
         found["key"] = keys[0]
@@ -37,34 +37,36 @@ def propose_patterns(
         return found
     if by_wave := _waves_in_headers(table, key):
         return found | {"answer": by_wave}
-    if 2 * len(set(map(fold, names)) & set(map(fold, table.headers))) > len(names):
+    # Columns under the items' own names hold the answers, unless they hold the marks.
+    own = table.headed(lambda header: fold(header) in map(fold, names))
+    if 2 * len(own) > len(names) and not all(is_points(column.counts) for column in own):
         return found
     if key and names and not questions:
-        others = worded or [p for p in others if _holds_the_key(families[p], key)]
+        others = worded or [p for p in others if _holds_the_key(patterns[p], key)]
         if len(others) > 1 and (waves := _differences(others)):
             return found | {"answer": dict(zip(waves, others, strict=True))}
     beside = found.get("key") or found.get("score") or settings.columns.key or found["question"]
-    if beside in families and all(table.named(slot.item) for slot in families[beside]):
+    if beside in patterns and all(table.named(slot.item) for slot in patterns[beside]):
         return found  # the answers stand under the items' own names
     others = worded or [p for p in others if names or beside or "*" in p]
     return found | {"answer": others[:1] if names or beside or "*" in "".join(others) else []}
 
 
-def _families(table: Table, names: list[str]) -> dict[str, list[Slot]]:
+def families(table: Table, names: list[str]) -> dict[str, list[Slot]]:
     """Headers that differ only in an item's name: its number, the key's name or another header."""
     wanted, known = set(map(fold, names)), {*names, *(h for h in table.headers if len(h) > 1)}
-    families = defaultdict(list)
+    members = defaultdict(list)
     for column in table.columns:
         header = column.header
         if match := re.fullmatch(r"(\d+):( .*)?", header):
-            families["{item}: *"].append(Slot(match[1], "", column))
+            members["{item}: *"].append(Slot(match[1], "", column))
         edges = [match.start() for match in re.finditer(r"(?<![^\W_])|(?![^\W_])", header)]
         spans = {(0, at) for at in edges} | {(at, len(header)) for at in edges}
         spans = {(a, b) for a, b in spans if header[a:b] in known and b - a < len(header)}
         for a, b in sorted(spans | {m.span() for m in re.finditer(r"\d+", header)}):
             if not re.search(r"[*{}]", pattern := header[:a] + header[b:]) and pattern:
-                families[f"{header[:a]}{{item}}{header[b:]}"].append(Slot(header[a:b], "", column))
-    full = {p: slots for p, slots in families.items() if len(slots) >= MIN_ITEMS}
+                members[f"{header[:a]}{{item}}{header[b:]}"].append(Slot(header[a:b], "", column))
+    full = {p: slots for p, slots in members.items() if len(slots) >= MIN_ITEMS}
     # Where the key names the items, only what is named likewise can go with them.
     fitting = {p: slots for p, slots in full.items() if wanted <= {fold(s.item) for s in slots}}
     by_length = sorted(fitting or full, key=lambda p: (-len(full[p]), len(p)))

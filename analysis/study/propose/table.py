@@ -5,35 +5,41 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import mode
 
+from analysis.errors import InputError
 from analysis.study import vocabulary as words
 from analysis.study.files import STATISTICS_FILES, Grid
 from analysis.study.key import Key
 from analysis.study.labels import fold, natural, squash, stem
 from analysis.study.marks import is_code, kind_of, spelling
-from analysis.study.settings import MAX_OPTIONS, MIN_ITEMS, Proposal, TablePlace
+from analysis.study.settings import MAX_OPTIONS, MIN_ITEMS, Proposal, Settings, TablePlace
+from analysis.study.shape import starts_as_key
 
 
-def propose_table(grid: Grid, key: Key | None, stated: TablePlace) -> Proposal:
-    start, names = int(grid.cells.lines[0]), key.names if key else []
-    at = _header(grid, names) if stated.header_row is None else stated.header_row - start
+def propose_table(grid: Grid, key: Key | None, settings: Settings) -> Proposal:
+    stated, start, names = settings.table, int(grid.cells.lines[0]), key.names if key else []
+    if stated.start:
+        numbered = [f"Q{n}" for n in range(1, len(grid.cells.columns))]
+        return {"header_row": 0, "names": ["id", *(names or numbered)]}
+    at = _header(grid, names, settings.key_row)
+    at = at if stated.header_row is None else stated.header_row - start
     if at >= len(grid.top):
         return {}
     found: Proposal = {"header_row": at + start}
     if grid.cells.source.lower().endswith(STATISTICS_FILES):
-        numeric = key and all(kind_of(answers[0]) == "numbers" for answers in key.answers.values())
-        return found | ({"value_labels": False} if numeric and stated.value_labels is None else {})
+        undecided = stated.value_labels is None and not stated.coded
+        return found | {"coded": _coded(grid, key) if key and undecided else []}
     head = grid.top[at] if at >= 0 else []
-    rows = [row for row in grid.top[at + 1 if head else stated.skip_rows :] if any(row)]
+    rows = list(filter(any, grid.top[at + 1 + stated.skip_rows :]))
     width = len(head) or max(map(len, rows), default=0)
     below = [[row[n] for row in rows if any(row[n : n + 1])] for n in range(width)]
     if stated.across or (stated.across is None and _across(grid.top[: at + 1], below, names)):
         return found | {"across": True}
     if head:
-        found["skip_rows"] = max(_rows_about_questions(head, rows, below), stated.skip_rows)
+        found["skip_rows"] = stated.skip_rows or _rows_about_questions(head, rows, below)
     if names and set(map(fold, names)) <= set(map(fold, head)):
         return found
     if stated.header_row is None and start and _is_data(head, below):
-        found, head = {"header_row": 0, "skip_rows": at + stated.skip_rows}, []
+        found, head = {"header_row": 0, "skip_rows": stated.skip_rows or _header(grid)}, []
     answers = [n for n, cells in enumerate(below) if _few_values(cells)]
     if not (head := stated.names or head):
         head = found["names"] = _headers(below, answers, key)
@@ -54,8 +60,8 @@ def propose_key_table(grid: Grid) -> TablePlace:
     return TablePlace(header_row=0, skip_rows=line - 1, names=["item", "key"][-len(head) :])
 
 
-def _header(grid: Grid, names: Collection[str] = ()) -> int:
-    """The row that names these items, or an item and its key; else the first full one."""
+def _header(grid: Grid, names: Collection[str] = (), key_row: Collection[str] = ()) -> int:
+    """The row that names these items, or an item and its key; else the first full one but a key."""
     if not grid.cells.lines[0]:  # a DataFrame
         return 0
     filled = [sum(map(bool, row)) for row in grid.top]
@@ -64,7 +70,27 @@ def _header(grid: Grid, names: Collection[str] = ()) -> int:
         titled = sum(map(words.is_about_keys, row)) > 1 and 2 * filled[position] > max(filled)
         if titled or (wanted and wanted <= set(map(fold, row))):
             return position
-    return next(position for position, n in enumerate(filled) if 3 * n > 2 * max(filled))
+    full = [position for position, n in enumerate(filled) if 3 * n > 2 * max(filled)]
+    return min(full, key=lambda position: starts_as_key(grid.top[position], key_row))
+
+
+def _coded(grid: Grid, key: Key) -> list[str]:
+    """The labelled columns whose key is one of the numbers behind the labels."""
+    coded, doubtful = [], False
+    for header, labels in grid.value_labels.items():
+        for item, (answer, *_) in key.answers.items():
+            named = re.search(rf"(?i)(?<!\d){re.escape(item)}(?!\d)", header)
+            if (named or words.is_response(header)) and labels.get(answer, answer) != answer:
+                coded.append(header)
+                doubtful |= answer in labels.values()
+    if doubtful:
+        raise InputError(
+            f"{grid.cells.source}: a key is both one answer's label and the number behind another. "
+            "If the key gives the labels, put `table: {value_labels: true}` in the study. If it "
+            f"gives the numbers, put `table: {{coded: [{', '.join(grid.value_labels)}]}}`, "
+            "listing only the items."
+        )
+    return coded
 
 
 def _across(top: list[list[str]], below: list[list[str]], names: list[str]) -> bool:

@@ -1,0 +1,65 @@
+"""What to tell a user whose file was not understood."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.study.key import Key
+from analysis.study.labels import listing
+from analysis.study.propose.headers import families
+from analysis.study.settings import Misread
+from analysis.study.table import Table
+
+WAYS = """\
+State the layout in a study file, with whichever of these lines apply:
+  table: {header_row: 3}                  the row of headers, or 0 if there is none
+  table: {skip_rows: 2}                   rows below that which hold no answers
+  table: {start: 21, width: 1}            where in a line the answers start, and how wide each is
+  columns: {answer: "Response {item}"}    the pattern of the headers over the answers
+  columns: {key: "Right answer {item}"}   the pattern of those over the key
+  columns: {answer: "{item}_{option}"}    a column of 0 and 1 for each option
+  columns: {item: task, response: given}  a row for each answer
+  columns: {letters: [01, 02, 04]}        the codes that stand for the key's A, B, C
+Or pass a DataFrame in Python:
+  df = pd.read_csv("answers.csv", dtype=str, keep_default_na=False)
+  df = ...  # a row for each student and a column for each item
+  study = analysis.load_study(df, key="key.csv")"""
+
+
+def explained(error: Misread, table: Table, key: Key | None) -> Misread:
+    """With the rows as they were read, and ways on.
+
+    These are notes, which the terminal shows and `str(error)` leaves out, since rows name students.
+    """
+    if key and table.unsplit:
+        error = _at_fixed_positions(table.source, table.unsplit, len(key.answers)) or error
+    first = table.take(np.arange(len(table))[:3])
+    rows = pd.DataFrame([c.values() for c in first.columns], first.headers, first.lines).T
+    shown = rows.fillna("").to_string(max_cols=10, max_colwidth=24)
+    error.add_note(f"\nThe first rows were read like this:\n{shown}\n")
+    if patterns := [p for p, slots in families(table, []).items() if slots[0].item.isdigit()]:
+        error.add_note(f"The headers follow these patterns: {listing(patterns)}.")
+    error.add_note(WAYS)
+    return error
+
+
+def _at_fixed_positions(source: str, lines: Sequence[str], items: int) -> Misread | None:
+    """The settings for lines that end in a run of characters long enough to be the answers."""
+    last = [line.rstrip() for line in lines[len(lines) // 2 :]]
+    if not (width := max(len(line.rpartition(" ")[2]) for line in last) // items):
+        return None
+    end = max(map(len, last))
+    full = "".join("x" if len(line) > end - items * width / 2 else " " for line in lines)
+    place = {
+        "skip_rows": max(full.find("xx"), 0),
+        "start": max(end - items * width, 0) + 1,
+        "width": width,
+    }
+    stated = ", ".join(f"{name}: {value}" for name, value in place.items())
+    return Misread(
+        f"{source}: the lines have no separators, and the key's items were not found. If the "
+        f"answers end each line, put `table: {{{stated}}}` in the study.",
+        {"table": place},
+        "CHECK: the answers were taken to be the last characters of each line",
+    )

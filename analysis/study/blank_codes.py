@@ -1,0 +1,122 @@
+"""Answers that may stand for a blank are never ranked until the user says what they are."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from analysis.study.arrange import ResponseSets
+from analysis.study.labels import counted, listing, natural
+from analysis.study.marks import kind_of
+from analysis.study.options import Reading, answers_are_text
+from analysis.study.settings import Fixable, Settings
+
+NINES = re.compile(r"-9+|99+")
+WIDEST_LETTER_GAP = 5  # tests skip letters, as from E to J for "none of these"
+SLIPS = 1 / 1000  # a stray code in no more than this share of the answers was mistyped
+FEWEST_ITEMS = 5  # that share an answer, before its pattern over them says anything
+
+
+def check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings: Settings) -> None:
+    """Codes are judged across the test, because one item may well lack takers for a real option."""
+    for kind in ("letters", "numbers", "text"):
+        alike = [r for r in readings if r.kind == kind and not {*r.counts, *r.keys} <= set("TFYN")]
+        answers = sum((reading.counts for reading in alike), Counter[str]())
+        offers = Counter(
+            o for r in alike for o in {*r.counts, *r.keys} if kind in ("text", kind_of(o))
+        )
+        keys = sorted({key for r in alike for key in r.keys if key in offers}, key=natural)
+        if not keys:
+            continue
+        found = [code for code in offers if NINES.fullmatch(code) and code not in keys]
+        if any(len(o) > 1 and kind_of(o) == "numbers" and o not in found for o in offers):
+            found = []  # 99 is an ordinary answer beside 12 and 45
+        shared = [code for code, items in offers.items() if 2 * items > len(alike)]
+        if kind != "text" and not answers_are_text(sets):
+            stray = _stray_letters if kind == "letters" else _stray_numbers
+            found += stray(sorted(offers, key=natural), keys, shared, answers)
+        slips = {code for code in found if answers[code] <= SLIPS * answers.total()}
+        for reading in alike:
+            reading.chosen = reading.chosen.renamed(dict.fromkeys(slips, ""))
+        # Any text may be a blank, but a code only if it comes after all the keys.
+        unkeyed = sorted(offers.keys() - {*keys, *found, *settings.unranked}, key=natural)
+        later = [code for code in unkeyed if natural(code) > natural(keys[-1])]
+        for code in unkeyed if kind == "text" else later[-1:]:
+            apart = kind == "letters" and chr(ord(code) - 1) not in offers
+            if code in shared and offers[code] >= FEWEST_ITEMS and _is_skipping(code, alike, apart):
+                # A scanner's code for several marks lies next to it, and is rarer.
+                found += [
+                    code,
+                    *(c for c in later if kind != "text" and 2 * answers[c] < answers[code]),
+                ]
+        if codes := sorted(set(found) - slips, key=natural):
+            first = next(reading for reading in alike if codes[0] in reading.counts)
+            flags = " ".join(f"--missing {shlex.quote(code)}" for code in codes)
+            raise Fixable(
+                f"{sets.table.place(int(first.chosen.holds(codes[0]).argmax()))}, item "
+                f"'{first.item}': {listing(codes)} may stand for a blank "
+                f"({counted(sum(map(answers.__getitem__, codes)), 'answer')}). It is no item's "
+                "key, and either lies outside the other options or is given as blanks are: evenly "
+                f"over easy and hard items, or mostly by a few students. If so, pass {flags} or "
+                "list it under `blanks.codes` in the study. If not, list the valid options under "
+                "`options`. An option that all items share may go under `unranked` instead.",
+                {"blanks": {"codes": [*settings.blanks.codes, *codes]}},
+                "CHECK: these codes are no item's key, and were taken for blanks",
+            )
+    if named := [r.item for r in readings if "NA" in set(r.counts) - set(r.keys)]:
+        sets.table.notes.append(
+            f"NA was read as an option of {counted(len(named), 'item')} with text for answers "
+            f"({listing(named)}). If it stands for a blank, list it under blanks.codes."
+        )
+
+
+def _stray_letters(codes: list[str], keys: list[str], *_: object) -> list[str]:
+    """Whatever follows a wide gap in the alphabet above every key."""
+    for lower, upper in pairwise(codes):
+        if upper > keys[-1] and ord(upper) - ord(lower) > WIDEST_LETTER_GAP:
+            return codes[codes.index(upper) :]
+    return []
+
+
+def _stray_numbers(
+    codes: list[str], keys: list[str], shared: list[str], answers: Counter[str]
+) -> list[str]:
+    """Zero or less below every key, a last 9, and whatever follows a jump above every key.
+
+    That holds where numbers are codes: neighbours that the items share. Quantities can be anything.
+    """
+    neighbours = np.diff(sorted(map(float, shared))).min(initial=3) <= 2
+    if not neighbours or 3 * sum(answers[code] for code in shared) < 2 * answers.total():
+        return []
+    low, high = float(keys[0]), float(keys[-1])
+    values = np.array([value for value in map(float, codes) if value > 0 or value >= low])
+    gaps, above = np.diff(values), values[1:] > high
+    # With a single gap there is no rhythm to go by, so only the next code but one passes.
+    usual = gaps[~above].max(initial=gaps.min() if len(gaps) > 1 else 2)
+    last_nine = values[-1] == 9 > high and usual == 1
+    ceiling = values[1:][above & (gaps > usual)].min(initial=9 if last_nine else np.inf)
+    return [code for code in codes if not values[0] <= float(code) < ceiling]
+
+
+def _is_skipping(code: str, readings: Sequence[Reading], apart: bool) -> bool:
+    """Whether an answer is given as blanks are, and not as wrong answers are.
+
+    Either it is as common on easy items as on hard ones, or it makes up too much of some students'
+    wrong answers. A letter set `apart` from the others, such as J for "none of these", does the
+    second in earnest.
+    """
+    given = np.array([reading.chosen.holds(code) for reading in readings])
+    wrong = np.array([r.chosen.where((set(r.counts) - set(r.keys)).__contains__) for r in readings])
+    counts, chances = given.sum(axis=1), np.maximum(wrong.sum(axis=1), 1)
+    even, as_wrong = (
+        ((counts - expected) ** 2 / expected).sum()
+        for expected in (counts.mean(), chances * counts.sum() / chances.sum())
+    )
+    share = counts / chances
+    expected, spread = (np.einsum("i,ij->j", p, wrong) for p in (share, share * (1 - share)))
+    excess = (given.sum(axis=0) - expected) ** 2 - spread
+    clustered = excess.sum() > max(spread.sum() / 2, 4 * np.linalg.norm(excess))
+    return even < min(2 * len(readings), as_wrong - 15) or (clustered and not apart)
