@@ -45,8 +45,8 @@ def line_up(sources: dict[str, Calibration]) -> tuple[Versions, list[tuple]]:
 def common_scale(sources: dict[str, Calibration], versions: Versions) -> pd.DataFrame:
     """Each source's `mean` and `sd` of ability, on the scale of all their students together.
 
-    Every source is linked to the first through the `items` that they share. `sd_error` is a
-    source's part in the relative error of a link: the smaller sample has the larger part.
+    Every source is linked to the first through the `items` that they share. `sd_error` is the
+    relative error of that link.
     """
     first, *others = sources
     rows = {first: (0.0, 1.0, 0.0, len(sources[first].items))}
@@ -60,9 +60,6 @@ def common_scale(sources: dict[str, Calibration], versions: Versions) -> pd.Data
         rows[name] = *_link(shared), len(shared)
     table = pd.DataFrame.from_dict(rows, "index", columns=["mean", "sd", "sd_error", "items"])
     table.insert(0, "respondents", sizes := np.array([s.respondents for s in sources.values()]))
-    ours = table["sd_error"] * np.sqrt(sizes / (sizes + sizes[0]))
-    table["sd_error"] = np.sqrt(table["sd_error"] ** 2 - ours**2)
-    table.loc[first, "sd_error"] = ours.max()
     table["mean"] -= np.average(table["mean"], weights=sizes)
     table[["mean", "sd"]] /= np.average(table["mean"] ** 2 + table["sd"] ** 2, weights=sizes) ** 0.5
     return table.rename_axis("source")

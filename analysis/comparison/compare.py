@@ -1,6 +1,6 @@
 """Compare the rankings of several data sets, and pool them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -28,6 +28,7 @@ from analysis.core.hidden_wording import withhold_one_offs
 from analysis.errors import InputError
 from analysis.models.calibration import Calibration
 from analysis.ranking.published import under_our_names
+from analysis.ranking.rank import Ranking
 from analysis.ranking.resample import Running
 from analysis.study import Study
 from analysis.study.settings import Thresholds
@@ -95,7 +96,7 @@ def compare(
     Args:
         sources: Studies, rankings or calibrations, or the paths of study files, saved
             calibrations or one published ranking. One mapping may give them names. A lone study
-            is compared as its `compare_by` and `compare` settings say.
+            is compared by its `compare_by`.
         by: Compare the parts of one study that have at least 100 students: a column's name, or
             "wave" or "group".
         margin: A change is `same` if its interval lies within this distance of zero.
@@ -111,48 +112,37 @@ def compare(
     given = dict(first) if isinstance(first, Mapping) else named(sources)
     read = {name: read_source(source) for name, source in given.items()}
     running = Running(jobs, cache, progress, scheduler)
-    if len(read) != 1 or (study := study_of(*read.values())) is None:
+    study = study_of(*read.values()) if len(read) == 1 else None
+    if study is None:
         if by:
             raise InputError("`by` compares the parts of one study, so give just that study.")
-        return _compare(read, margin, running, None)
-    (ours,) = read.values()
-    if by:
-        study = with_parts(study, by)
-    listed = [] if by else study.settings.compare
-    sources_of_study, notes = _own_sources(ours, study, listed)
-    found = _compare(sources_of_study, margin, running, None if study.parts is None else 0.0, notes)
-    if study.parts is None:
-        return found
+        return _compare(read, [], margin, running, None)
+    found = _compare(*parts_of(with_parts(study, by) if by else study), margin, running)
     # The parts' counts, taken from the whole study's, would give away whoever is in no part.
-    return replace(found, calibration=None if listed else as_calibration(OURS, ours, running))
+    return replace(found, calibration=as_calibration(OURS, *read.values(), running))
 
 
-def comparison_for_report(ours: Source, running: Running) -> Comparison | None:
+def comparison_for_report(ours: Study | Ranking, running: Running) -> Comparison | None:
     """The study, or its `compare_by` parts, against its `compare` sources, with no calibration.
 
-    `ours` is the study or its ranking. The result is None if the study names nothing to compare.
+    The result is None if the study names nothing to compare.
     """
-    study = study_of(ours)
-    if study is None or (study.parts is None and not study.settings.compare):
+    study = ours.fit.study if isinstance(ours, Ranking) else ours
+    if study.parts is None and not study.settings.compare:
         return None
-    sources, notes = _own_sources(ours, study, study.settings.compare)
-    found = _compare(sources, study.settings.thresholds.margin, running, 0.0, notes)
-    return replace(found, calibration=None)
-
-
-def _own_sources(ours: Source, study: Study, listed: list) -> tuple[dict[str, Source], list[str]]:
-    sources, notes = ({OURS: ours}, []) if study.parts is None else parts_of(study, study.parts)
-    for name, path in named(tuple(listed)).items():
+    sources, notes = ({OURS: ours}, []) if study.parts is None else parts_of(study)
+    for name, path in named(study.settings.compare).items():
         sources[f"{name} (file)" if name in sources else name] = read_source(path)
-    return sources, notes
+    found = _compare(sources, notes, study.settings.thresholds.margin, running)
+    return replace(found, calibration=None)
 
 
 def _compare(
     sources: dict[str, Source],
+    notes: list[str],
     margin: float,
     running: Running,
-    weight: float | None,
-    notes: Sequence[str] = (),
+    weight: float | None = 0.0,
 ) -> Comparison:
     published = {name: each for name, each in sources.items() if isinstance(each, pd.DataFrame)}
     if not 2 <= len(sources) <= MOST_SOURCES or len(published) > 1:
@@ -189,7 +179,7 @@ def _compare(
 
     pooled, together = pd.DataFrame(), None
     if shared:
-        notes = [*notes, "{} and {} share students, so nothing is pooled.".format(*shared[0])]
+        notes.append("{} and {} share students, so nothing is pooled.".format(*shared[0]))
     elif len(calibrations) > 1:
         pooled, together = pool(calibrations, versions, slopes, scale, margin)
     table = pd.DataFrame(pairs, columns=COLUMNS)
@@ -201,7 +191,7 @@ def _compare(
         pooled,
         together,
         replication(table[~table.set_index(["first", "second"]).index.isin(shared)]),
-        list(notes),
+        notes,
         next(iter(calibrations.values())).synthetic,
     )
 

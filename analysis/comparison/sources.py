@@ -1,6 +1,6 @@
 """From whatever a user compares to named calibrations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -62,7 +62,7 @@ def as_calibration(name: str, source: Source, running: Running, **options: Any) 
     return source
 
 
-def named(sources: tuple[Given, ...]) -> dict[str, Given]:
+def named(sources: Sequence[Given]) -> dict[str, Given]:
     """Files are known by as much of their paths as tells them apart, and the rest by title."""
 
     def name(source: Given, depth: int) -> str:
@@ -101,8 +101,10 @@ def with_parts(study: Study, by: str) -> Study:
     return replace(study, parts=pd.Series(again.parts, again.positions)[study.positions].array)
 
 
-def parts_of(study: Study, labels: pd.Categorical) -> tuple[dict[str, Source], list[str]]:
+def parts_of(study: Study) -> tuple[dict[str, Source], list[str]]:
     """The parts that may be compared, and a sentence on any that are left out."""
+    if (labels := study.parts) is None:
+        raise InputError("Give a second source, or compare this study's parts with --by.")
     parts = {name: study.select(labels == name) for name in labels.categories}
     classes = single_classes(study, labels)
     kept = {

@@ -336,27 +336,18 @@ def match(study: Study, calibration: Calibration) -> Matched:
         if other is None:
             problems.append((item.name, "", "not in the calibration; left out"))
         elif item.name not in same:
-            problems.append(
-                (
-                    item.name,
-                    item.options[0],
-                    f"the calibration's key is {' / '.join(other.keys)}; left out",
-                )
-            )
+            key = other.as_item().options[0]
+            problems.append((item.name, item.options[0], f"the calibration's key is {key}; left out"))
         else:
             code_of = {label: code for code, label in enumerate(other.as_item().options)}
-            unknown = [label for label in item.distractors if label not in code_of]
             problems += [
-                (item.name, label, "not in the calibration; counts as wrong") for label in unknown
+                (item.name, label, "not in the calibration; counts as wrong")
+                for label in item.distractors
+                if label not in code_of
             ]
-            recode = [
-                0,
-                *(code_of.get(label, BLANK_WRONG) for label in item.distractors),
-                BLANK_WRONG,
-                MISSING,
-            ]
+            recoded = [code_of.get(label, BLANK_WRONG) for label in item.distractors]
             kept.append(other)
-            columns.append(np.array(recode, np.int8)[codes])
+            columns.append(np.int8([0, *recoded, BLANK_WRONG, MISSING])[codes])
     if len(kept) < min(MIN_ITEMS, len(theirs)):
         named = "; ".join(
             f"{item}: {problem}" for item, _, problem in [*problems[:2], *problems[-2:]]
@@ -365,12 +356,13 @@ def match(study: Study, calibration: Calibration) -> Matched:
             f"Only {len(kept)} items match the calibration ({named}). Use its item names and its "
             "key."
         )
-    recoded = replace(
-        study, items=tuple(item.as_item() for item in kept), codes=np.column_stack(columns)
+    shared = calibration.model_copy(update={"items": kept})
+    return Matched(
+        replace(study, items=shared.as_items(), codes=np.column_stack(columns)),
+        shared,
+        pd.DataFrame(problems, columns=["item", "option", "problem"]),
+        blank_kinds(study)[:, np.isin(ours, same)],
     )
-    mismatches = pd.DataFrame(problems, columns=["item", "option", "problem"])
-    kinds = blank_kinds(study)[:, np.isin(ours, same)]
-    return Matched(recoded, calibration.model_copy(update={"items": kept}), mismatches, kinds)
 
 
 def require_usable(calibration: Calibration | None, study: Study) -> None:
