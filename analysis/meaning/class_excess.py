@@ -17,7 +17,7 @@ from analysis.models.posterior import group_distributions
 from analysis.models.random_rows import THETA, random_given, random_rows
 from analysis.study.data import MISSING, Study
 
-FEWEST_IN_STRATUM, MOST_BANDS = 10, 20
+FEWEST_IN_STRATUM, MOST_BANDS = 10, 10
 ANSWERS_AT_ONCE = 50  # which bounds the memory that a large study takes
 
 
@@ -111,7 +111,7 @@ def _tested(sums: pd.DataFrame) -> pd.DataFrame:
     chance, seen = sums["mean"] / sums["size"], sums["seen"] / sums["size"]
     trials = chance * (1 - chance) * sums["size"] ** 2 / sums["variance"]
     table["expected"] = (table["percent"] - excess).clip(0, 100)
-    table["p"] = betainc(trials * seen, trials * (1 - seen) + 1, chance)
+    table["p"] = betainc(trials * seen + 0.5, trials * (1 - seen) + 0.5, chance)
     table["p_adjusted"] = table.groupby(["class", "wave"])["p"].transform(adjust, "bonferroni")
     return table.dropna(subset="class")
 
