@@ -1,0 +1,113 @@
+"""The promise of docs/privacy.md, tested across the commands."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+import analysis
+from analysis import InputError, simulate
+from analysis.cli import app
+from analysis.core.totals import total_scores
+from analysis.study.data import MISSING
+from analysis.study.settings import Privacy
+from tests.subtracting_reader import COMMANDS, Reader, arguments, published_tables, write_study
+
+
+def run(command, path):
+    result = CliRunner().invoke(app, arguments(command, path), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "floor"), [(0, 10), (1, 10), (3, 10), (4, 20), (5, 20)])
+def test_subtraction_gives_away_nobody(seed, floor, tmp_path):
+    path = write_study(seed, tmp_path, floor)
+    for command in COMMANDS:
+        run(command, path)
+    for file in (tmp_path / "out").rglob("*.*"):
+        assert b"PRIVATE-" not in file.read_bytes(), file
+    reader = Reader(path)
+    known, unexplained = reader.read(published_tables(tmp_path / "out"))
+    assert not unexplained
+    assert len(known["total"]) > 3 and len(known["Q1", "A"]) > 1
+    assert not list(reader.attack(known))
+
+
+def estimates(study, floor):
+    """Everything that the floor must not move, as tables."""
+    settings = study.settings.model_copy(update={"privacy": Privacy(min_group=floor)})
+    study = replace(study, settings=settings)
+    ranking = analysis.rank(study, cache=False, progress=False, jobs=1)
+    calibration, groups = analysis.calibrate(ranking), analysis.fairness(study)
+    changes = analysis.transitions(study, calibration)
+    return {
+        "totals": pd.DataFrame(total_scores(study)),
+        "options": ranking.options,
+        "pairs": ranking.pairs,
+        "calibration": pd.DataFrame([calibration.text()]),
+        "scores": analysis.score(study, calibration),
+        "dif": groups.dif.drop(columns=["phi", "share_reference", "share_focal"]),
+        "distractor dif": groups.distractors,
+        "removed": groups.removed,
+        "verdicts": analysis.revision(study).items[["item", "verdict", "codes"]],
+        "modules": analysis.modules(study).members,
+        "class gains": analysis.compare_classes(study).gains,
+        "symmetry": changes.symmetry[["item", "chi2", "p"]].assign(direction=changes.direction),
+    }
+
+
+@pytest.mark.slow
+def test_the_floor_changes_no_estimate_score_or_verdict():
+    harder = {("Q1", 0): lambda truth: -1.5 * truth["group"]}
+    threats = {"groups": 2, "waves": 2, "dropout": 0.05, "misconceptions": 1, "left_blank": 0.1}
+    study = simulate(300, 15, classes=20, effects=harder, resampling={"replicates": 40}, **threats)
+    study.codes[study.classes == "class 1", :5] = MISSING  # a class of 15 was not given these
+    study.groups[study.students < 12] = np.nan
+    usual = estimates(study, 10)
+    assert usual["dif"]["flagged"].any()
+    for floor in (3, 25):
+        for name, table in estimates(study, floor).items():
+            pd.testing.assert_frame_equal(table, usual[name], obj=name)
+
+
+def write_rows(folder, rows, **settings):
+    rows.to_csv(folder / "responses.csv", index=False)
+    key = dict.fromkeys(rows.filter(regex=r"^Q\d"), "A")
+    usual = {"responses": "responses.csv", "key": key, "resampling": {"replicates": 40}}
+    (folder / "study.yml").write_text(yaml.safe_dump(usual | settings))
+    return folder / "study.yml"
+
+
+def sheets(students, seed=0):
+    study = simulate(students, 10, seed)
+    return pd.DataFrame(np.array(list("ABCDE"))[study.codes], columns=study.item_names)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_study_below_the_floor_gives_nothing_shareable(command, tmp_path):
+    rows = sheets(120).assign(site=["north", "south"] * 60)
+    path = write_rows(tmp_path, rows, privacy={"min_group": 121}, group={"column": "site"})
+    with pytest.raises(InputError, match=r"min_group|needs two parts"):
+        run(command, path)
+    assert not list(tmp_path.rglob("out/*/*"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", COMMANDS)
+def test_an_item_that_few_answered_is_in_no_file(command, tmp_path):
+    rows = sheets(240).assign(site=["north", "south"] * 120)
+    rows["Q10"] = [*"AABBCC", *[""] * 234]
+    run(command, write_rows(tmp_path, rows, group={"column": "site"}))
+    tables = published_tables(tmp_path / "out")
+    assert tables and not [name for name, table in tables.items() if "Q10" in table.to_csv()]
+
+
+@pytest.mark.parametrize("command", ["fairness", "compare --by teacher"])
+def test_classes_are_not_compared_as_groups_or_parts(command, tmp_path):
+    rows = sheets(240).assign(teacher=["Ames", "Birch"] * 120)
+    with pytest.raises(InputError, match="single class"):
+        run(command, write_rows(tmp_path, rows, group={"column": "teacher"}))
