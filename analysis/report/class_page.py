@@ -155,7 +155,7 @@ def file_names(names: Collection[str]) -> list[str]:
         re.sub(r"[^\w -]+", "-", unicodedata.normalize("NFKC", name))[:50].strip(" -")
         for name in names
     ]
-    folded = [stem.upper().casefold() for stem in stems]
+    folded = [(stem or "class").upper().casefold() for stem in stems]
     times = Counter(folded)
     return [
         f"{stem or 'class'}.html"

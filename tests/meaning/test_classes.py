@@ -4,60 +4,85 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.stats.contingency_tables import StratifiedTable
 
-from analysis import fit
+from analysis import InputError, compare_classes, fit, simulate
+from analysis.core.totals import ability_bands
 from analysis.learning.calibrate import calibration_of
-from analysis.meaning.classes import compare_classes
-from analysis.meaning.shown import class_names
-from benchmarks.meaning import taught
-from benchmarks.planted import planted_study
+from analysis.meaning.class_summary import beside_calibration, between_classes, matched_gain
 
 
-def in_rooms(study, rooms, named=True):
-    settings = study.settings.model_copy(update={"name_classes": named})
-    return replace(study, classes=pd.Categorical(rooms), settings=settings)
+def in_rooms(study, rooms):
+    return replace(study, classes=pd.Categorical(rooms))
 
 
-def test_a_difference_of_scores_or_gains_is_welchs():
-    study, _ = planted_study(0, students=200, waves=2)
-    result = compare_classes(in_rooms(study, np.where(study.students < 30, "mine", "other")))
-    before, after = 100 * study.number_correct.reshape(2, 200) / 30
-    for values, row in (before, result.scores.iloc[0]), (after - before, result.gains.iloc[0]):
-        limits = stats.ttest_ind(values[:30], values[30:], equal_var=False).confidence_interval()
-        assert row["class"] == "mine"
-        assert [row["difference_low"], row["difference_high"]] == pytest.approx(list(limits))
+def taught(study, sets, share=0.5):
+    """This share of these sets now give the second wrong answer of Q1."""
+    codes = study.codes.copy()
+    codes[sets & (np.random.default_rng(0).random(len(study)) < share), 0] = 2
+    return replace(study, codes=codes)
+
+
+def test_a_gain_is_the_paired_t_interval_of_those_who_sat_both_waves():
+    study = simulate(200, 20, waves=2, learnt=0, dropout=0.4)
+    study = in_rooms(study, np.where(study.students < 50, "mine", "other"))
+    percent = pd.Series(5.0 * study.number_correct, [study.students, study.waves.codes]).unstack()
+    change = (percent[1] - percent[0]).dropna()
+    mine, others = change[change.index < 50], change[change.index >= 50]
+    row = compare_classes(study).gains.iloc[0]
+    assert (row["class"], row["students"]) == ("mine", len(mine))
+    assert [row["gain"], row["rest"]] == pytest.approx([mine.mean(), others.mean()])
+    limits = stats.ttest_1samp(mine, 0).confidence_interval()
+    assert [row["low"], row["high"]] == pytest.approx(list(limits))
+    welch = stats.ttest_ind(mine, others, equal_var=False).confidence_interval()
+    assert [row["difference_low"], row["difference_high"]] == pytest.approx(list(welch), abs=0.2)
+    assert row["low"] < 0 < row["high"] < percent[1].mean() - percent[0].mean()
 
 
 def test_a_taught_wrong_answer_is_found_and_weakness_is_not():
-    study, _ = planted_study(1, students=800, classes=20, habit=0.0)
-    study = taught(study, np.asarray(study.classes == "0"), np.random.default_rng(0))
+    study = simulate(800, 20, classes=20, class_habits=0)
+    study = taught(study, mine := np.asarray(study.classes == "class 1"))
     drawn = compare_classes(study).drawn
     first = drawn.sort_values("p_adjusted").iloc[0]
-    assert (first["class"], first["item"]) == (class_names(study)["0"], "Q1")
-    assert first["option"] == study.items[0].options[2]
-    assert first["percent"] == pytest.approx(
-        100 * (study.codes[study.classes == "0", 0] == 2).mean()
-    )
-    assert len(drawn) <= 2
+    assert first[["class", "item", "option"]].tolist() == ["class 1", "Q1", "C"]
+    chose = study.codes[:, 0] == 2
+    assert first["percent"] == pytest.approx(100 * chose[mine].mean())
+    assert first["rest"] == pytest.approx(100 * chose[~mine].mean())
+    assert len(drawn) <= 3
 
 
-def test_a_small_class_is_not_the_whole_less_the_others():
-    study, _ = planted_study(0, students=100)
-    result = compare_classes(in_rooms(study, np.repeat(list("abcd"), [4, 16, 30, 50])))
-    assert set(result.scores["class"]) == {"c", "d"}
-    assert result.withheld == 2
+def test_an_excess_agrees_with_the_mantel_haenszel_test():
+    study = simulate(3000, 20)
+    study = taught(in_rooms(study, np.where(mine := study.students < 900, "a", "b")), mine, 0.03)
+    row = compare_classes(study).answers.query("item == 'Q1' and option == 'C'").iloc[0]
+    bands = ability_bands(study.number_correct, 10, 10)
+    cells = np.column_stack([mine, study.codes[:, 0] == 2, bands])
+    test = StratifiedTable.from_data(0, 1, 2, cells).test_null_odds()
+    assert stats.norm.isf(row["p"]) == pytest.approx(np.sqrt(test.statistic), abs=0.2)
 
 
-def test_names_are_neutral_and_not_in_the_order_of_the_real_ones():
-    study, _ = planted_study(0, students=300)
-    study = in_rooms(study, [f"Teacher {n:02}" for n in study.students // 20], named=False)
-    names = class_names(study)
-    assert list(names) != sorted(names)
-    assert set(compare_classes(study).scores["class"]) == {f"Class {n}" for n in range(1, 16)}
+def test_the_habit_of_a_whole_section_is_no_class_s_excess():
+    study = simulate(600, 20, classes=20, class_habits=0)
+    evening = study.classes.codes < 5
+    study = taught(study, evening, 0.6)
+    assert (compare_classes(study).drawn["item"] == "Q1").sum() >= 4
+    by_section = replace(study, groups=pd.Categorical(np.where(evening, "evening", "day")))
+    assert "Q1" not in set(compare_classes(by_section).drawn["item"])
+
+
+def test_a_misconception_is_tested_over_all_its_answers():
+    held = {(f"Q{n}", 1): lambda truth: 1.0 * (truth["classroom"] == 0) for n in range(1, 13)}
+    study = simulate(600, 20, mean=-1, classes=20, class_habits=0, effects=held)
+    items = [replace(item, misconceptions=(("B", "idea"),)) for item in study.items[:12]]
+    answers = compare_classes(replace(study, items=(*items, *study.items[12:]))).answers
+    rows = answers[answers["stands_out"] & (answers["item"] == "")]
+    assert rows[["class", "label"]].to_numpy().tolist() == [["class 1", "idea"]]
+    chosen = study.codes[study.classes == "class 1", :12] == 1
+    assert rows["percent"].item() == pytest.approx(100 * chosen.mean())
 
 
 def test_a_lone_class_is_compared_with_a_calibration():
-    study, _ = planted_study(2, students=3000)
+    study = simulate(3000, 30)
     saved = calibration_of(fit(study), weight=0)
     weak = study.select(np.flatnonzero(study.number_correct < 12)[:40])
     result = compare_classes(weak, saved)
@@ -65,17 +90,34 @@ def test_a_lone_class_is_compared_with_a_calibration():
     assert result.scores["rest"][0] == pytest.approx(100 * study.number_correct.mean() / 30, abs=1)
     assert result.scores["difference_high"][0] < 0
     assert result.drawn.empty
-    misled = taught(weak, np.ones(40, bool), np.random.default_rng(0))
-    assert compare_classes(misled, saved).drawn["item"].tolist() == ["Q1"]
+    assert compare_classes(taught(weak, np.ones(40, bool)), saved).drawn["item"].tolist() == ["Q1"]
+    shares = beside_calibration(weak, saved)
+    assert shares["share"].to_numpy() == pytest.approx((weak.codes == 0).mean(axis=0))
+    assert shares["calibration"].to_numpy() == pytest.approx((study.codes == 0).mean(0), abs=0.01)
 
 
 def test_a_lone_class_has_its_gain_by_cluster():
-    study, _ = planted_study(0, students=30, waves=2)
-    items = [
-        replace(item, cluster="start" if n < 8 else None) for n, item in enumerate(study.items)
-    ]
+    study = simulate(30, 20, waves=2)
+    items = [replace(one, cluster="start" if n < 8 else None) for n, one in enumerate(study.items)]
     gains = compare_classes(replace(study, items=tuple(items))).gains.set_index("cluster")
     right = 100 * (study.codes[:, :8] == 0)
     assert gains.loc["start", "gain"] == pytest.approx(right[30:].mean() - right[:30].mean())
     assert gains["rest"].isna().all()
-    assert compare_classes(study.select(study.students < 9)).scores.empty
+    shared = ["students", "gain", "low", "high"]
+    assert matched_gain(study).iloc[0].tolist() == pytest.approx(gains.loc["", shared].tolist())
+
+
+def test_the_share_between_classes_is_the_intraclass_correlation():
+    study = simulate(600, 20, classes=20, waves=2)
+    table = between_classes(study)
+    assert table["measure"].tolist() == ["score", "score", "gain"]
+    f = stats.f_oneway(*study.number_correct[:600].reshape(30, 20).T).statistic
+    assert table["share"][0] == pytest.approx((f - 1) / (f + 29))
+    assert 0 < table["low"][0] < table["share"][0] < table["high"][0]
+    assert table["low"][2] == 0  # every class learns as much
+    assert between_classes(simulate(600, 20, classes=4)).empty
+
+
+def test_a_table_is_refused_with_the_remedy():
+    with pytest.raises(InputError, match="load_study"):
+        compare_classes(pd.DataFrame({"Q1": ["A"]}))

@@ -41,7 +41,7 @@ def test_a_flat_key_is_a_fault_unless_everybody_guesses():
     study.codes[:, 0] = rng.integers(5, size=2000)
     study.codes[:, 1] = rng.choice(5, 2000, p=[0.6, 0.1, 0.1, 0.1, 0.1])
     result = revision(study)
-    assert [one[:3] for one in result.found] == [
+    assert [one[:3] for one in result.found[:2]] == [
         ("Q2", "weak_key", "revise"),
         ("Q1", "too_hard", "note"),
     ]

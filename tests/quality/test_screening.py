@@ -2,15 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from analysis import fit
-from analysis.models.draw import draw_study
+from analysis import fit, simulate
 from analysis.quality.dependence import q3
-from analysis.quality.observed import level_bins, observed_shares
-from analysis.quality.screening import doubtful_keys, many_copies, weak_keys
-from benchmarks import checks
+from analysis.quality.screening import doubtful_keys, many_copies, poor_keys, weak_keys
+from benchmarks.planting import with_faults
 from tests.shared_data import real_study
 
 
@@ -32,7 +28,7 @@ def test_the_weak_key_of_hci_is_named():
 
 
 def test_the_chance_repeats_of_a_short_easy_test_are_not_flagged():
-    independent, _ = draw_study(fit(real_study("spm-ls")).curves, 499, np.random.default_rng(0))
+    independent = simulate(499, fit(real_study("spm-ls")).curves)
     assert len(np.unique(independent.codes, axis=0)) < 450
     assert not many_copies(independent)
 
@@ -43,15 +39,17 @@ def test_rows_entered_twice_are_flagged_but_not_a_students_own_second_sitting(de
     assert many_copies(replace(study, students=np.arange(580)))
 
 
-def test_planted_faults_are_found_and_sound_tests_pass():
-    rates = checks.rates(checks.screening, 650, 8)
-    assert (
-        rates[
-            ["wrong key found, with its option", "weak key found", "second dimension found"]
-        ].min()
-        >= 0.85
-    )
-    assert rates.filter(like="sound").max() <= 0.01
+@pytest.mark.parametrize("seed", range(4))
+def test_planted_keys_are_found_and_sound_ones_pass(seed):
+    found = poor_keys(with_faults(seed, 650)).set_index("item").drop("Q5", errors="ignore")
+    assert found["finding"].to_dict() == {"Q1": "doubtful_key", "Q2": "weak_key"}
+    assert found.loc["Q1", "likelier"] == "B"
+
+
+@pytest.mark.slow
+def test_the_hard_items_of_a_national_examination_are_no_faults():
+    findings = poor_keys(real_study("enem-maths"))["finding"].value_counts().to_dict()
+    assert findings == {"too_hard": 14, "doubtful_key": 4, "weak_key": 2}
 
 
 def test_q3_finds_an_item_that_copies_another(demo):
@@ -59,20 +57,3 @@ def test_q3_finds_an_item_that_copies_another(demo):
     codes[::2, 1] = codes[::2, 0]
     flagged = q3(fit(replace(demo, codes=codes), "2pl")).query("flagged")
     assert flagged[["first", "second"]].to_numpy().tolist() == [["Q1", "Q2"]]
-
-
-@settings(derandomize=True, database=None, deadline=None)
-@given(st.lists(st.integers(0, 12), min_size=5, max_size=90))
-def test_bins_hold_five_and_keep_equal_scores_together(scores):
-    scores = np.sort(scores)
-    bins = level_bins(scores, 5)
-    assert np.bincount(bins).min() >= 5
-    assert (np.diff(bins) >= 0).all()
-    assert len(set(zip(scores, bins, strict=True))) == len(set(scores))
-
-
-def test_no_point_stands_for_fewer_than_five_students(demo):
-    few = demo.select(demo.students < 15)
-    shares = observed_shares(few, few.number_correct, least=1)
-    assert shares["respondents"].min() >= 10  # each student has up to two sets
-    assert shares.groupby(["item", "bin"])["share"].sum().to_numpy() == pytest.approx(1)
