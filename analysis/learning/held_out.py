@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from analysis.core.copies import independent_units
 from analysis.core.inference import ALPHA, clustered_error, normal_above
+from analysis.core.strata import label_numbers
 from analysis.learning.prediction import correlate, with_limits
 from analysis.models import Curves, Fit, fit
 from analysis.models.random_rows import random_rows
@@ -44,8 +44,7 @@ class _Folds:
         kinds, self.unit, self.study = blank_kinds(study)[kept], unit[kept], study.select(kept)
         self.part, self.random = self.unit % FOLDS, random_rows(study)[kept]
         self.given, self.skipped = kinds != NOT_GIVEN, np.isin(kinds, [SKIPPED, NOT_REACHED])
-        waves = self.study.waves
-        self.wave = np.zeros(len(self.unit), int) if waves is None else waves.codes
+        self.wave = label_numbers(self.study.waves, len(self.unit))
 
         self.too_few = (
             len(labels) <= FEWEST_TO_TEST or np.bincount(self.wave).max() < FEWEST_TO_TEST
@@ -69,8 +68,8 @@ class _Folds:
         curves = only_scored(nested.curves, scored_options(nested))
         codes = skips_as_worst(self.study.codes[held], self.skipped[held], curves)
         two_pl = fit(others, "2pl", nodes=nested.nodes).curves
-        halves = [np.where(half, codes, MISSING) for half in self.halves[:splits]]
-        return np.stack([_abilities(curves, two_pl, half) for half in halves], axis=1)
+        seen = np.where(self.halves[:splits, None], codes, MISSING)
+        return _abilities(curves, two_pl, np.vstack(seen)).reshape(len(WEIGHTS), splits, -1)
 
     def each_left_out(self) -> NDArray[np.float32]:
         scores = np.empty((len(WEIGHTS), SPLITS, len(self.part)), np.float32)
@@ -104,10 +103,11 @@ class _Folds:
 def _abilities(nested: Curves, two_pl: Curves, codes: NDArray) -> NDArray[np.float64]:
     """The posterior means [weight, set]. A weight of zero stands for the 2PL, as in `score`."""
     plain, keys, full = (
-        np.log(curves.posteriors(codes, THETA, -(THETA**2) / 2, weight))
+        np.log(curves.posteriors(codes, THETA, -(THETA**2) / 2, weight)).astype(np.float32)
         for curves, weight in ((two_pl, 0), (nested, 0), (nested, 1))
     )
-    return softmax([plain, *(keys + w * (full - keys) for w in WEIGHTS[1:])], axis=2) @ THETA
+    logs = [plain, *(keys + weight * (full - keys) for weight in WEIGHTS[1:].tolist())]
+    return np.array([heights @ THETA / heights.sum(axis=1) for heights in map(np.exp, logs)])
 
 
 def supported_weight(nested: Fit) -> float:
@@ -157,7 +157,7 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
     picked = folds.chosen_without_each()[folds.part]
     nested = np.take_along_axis(scores, picked[None, None], axis=0)[0]
     compared = np.array([folds.shares, scores[0], nested])
-    names = [""] if study.waves is None else study.waves.categories
+    names = ["", *([] if study.waves is None else study.waves.categories)]
     rows = [
         {
             "wave": name,
