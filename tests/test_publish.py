@@ -1,4 +1,5 @@
 import html
+import json
 import shutil
 from pathlib import Path
 
@@ -68,13 +69,23 @@ def test_a_fork_commits_a_report_and_its_clone_deploys_it(tmp_path):
     assert contents("clone/published/mine") == published
 
 
-def scores(folder):
-    OutputFolder(Path("elsewhere"), "score", []).write({"marks.html": "s001"})
+def private(folder, command):
+    OutputFolder(Path("elsewhere"), command, []).write({"marks.html": "s001"})
     shutil.move("elsewhere", folder / "downloads")
 
 
+def killed(folder):
+    """As a run leaves it that is killed between two files."""
+    manifest = json.loads((folder / MANIFEST).read_text())
+    manifest["report"]["report.pdf"].append("the checksum of the new one")
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+
+
 SPOILED = {
-    "students' scores": scores,
+    "half written": killed,
+    "students' scores": lambda folder: private(folder, "score"),
+    "class pages": lambda folder: private(folder, "classes"),
+    "criterion.csv": lambda folder: (folder / "criterion.csv").write_text("theta,0.5"),
     "notes.html": lambda folder: (folder / "notes.html").write_text("s001,A,B"),
     "downloads/pairs.csv": lambda folder: (folder / "downloads/pairs.csv").write_text("s001,A,B"),
     "link": lambda folder: (folder / "link").symlink_to(Path.cwd() / "good"),

@@ -20,86 +20,16 @@ _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Typst would join these with the next character, into a dash, a minus sign or an ellipsis.
 _TYPST_JOINS = re.compile(r"\\-(?=\\[-?]|\d)|\\\.(?=\\\.)")
 _LINK = '<a class="item" data-item="{}">'  # `report/finish.py` gives it its address
-_TEX_NAMES = dict(
-    zip(
-        "αβγδεζηθικλμµνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≠≈≡±×÷·∞→←↔⇒∝∈∑∫∂∇′†",
-        [
-            "alpha",
-            "beta",
-            "gamma",
-            "delta",
-            "varepsilon",
-            "zeta",
-            "eta",
-            "theta",
-            "iota",
-            "kappa",
-            "lambda",
-            "mu",
-            "mu",
-            "nu",
-            "xi",
-            "pi",
-            "rho",
-            "sigma",
-            "tau",
-            "upsilon",
-            "phi",
-            "chi",
-            "psi",
-            "omega",
-            "Gamma",
-            "Delta",
-            "Theta",
-            "Lambda",
-            "Xi",
-            "Pi",
-            "Sigma",
-            "Phi",
-            "Psi",
-            "Omega",
-            "leq",
-            "geq",
-            "neq",
-            "approx",
-            "equiv",
-            "pm",
-            "times",
-            "div",
-            "cdot",
-            "infty",
-            "to",
-            "leftarrow",
-            "leftrightarrow",
-            "Rightarrow",
-            "propto",
-            "in",
-            "sum",
-            "int",
-            "partial",
-            "nabla",
-            "prime",
-            "dagger",
-        ],
-        strict=True,
-    )
-)
-_TEX_SYMBOLS = {
-    ord(symbol): rf"\ensuremath{{{tex}}}"
-    for symbol, tex in [
-        *((symbol, f"\\{name}") for symbol, name in _TEX_NAMES.items()),
-        *((symbol, f"{{}}^{digit}") for digit, symbol in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")),
-        *((symbol, f"{{}}_{digit}") for digit, symbol in enumerate("₀₁₂₃₄₅₆₇₈₉")),
-        *{
-            "−": "-",
-            "⁻": "{}^-",
-            "⁺": "{}^+",
-            "√": r"\surd",
-            "∆": r"\Delta",
-            "\u2126": r"\Omega",
-        }.items(),
-    ]
-}
+# Each symbol that pdfLaTeX cannot read, followed by its TeX.
+_SYMBOLS = r"""
+α\alpha β\beta γ\gamma δ\delta ε\varepsilon ζ\zeta η\eta θ\theta ι\iota κ\kappa λ\lambda μ\mu µ\mu
+ν\nu ξ\xi π\pi ρ\rho σ\sigma τ\tau υ\upsilon φ\phi χ\chi ψ\psi ω\omega Γ\Gamma Δ\Delta ∆\Delta
+Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma Φ\Phi Ψ\Psi Ω\Omega ≤\leq ≥\geq ≠\neq ≈\approx ≡\equiv ±\pm
+×\times ÷\div ·\cdot ∞\infty →\to ←\leftarrow ↔\leftrightarrow ⇒\Rightarrow ∝\propto ∈\in ∑\sum
+∫\int ∂\partial ∇\nabla √\surd ′{}' †\dagger −- ⁻{}^- ⁺{}^+ ⁰{}^0 ¹{}^1 ²{}^2 ³{}^3 ⁴{}^4 ⁵{}^5
+⁶{}^6 ⁷{}^7 ⁸{}^8 ⁹{}^9 ₀{}_0 ₁{}_1 ₂{}_2 ₃{}_3 ₄{}_4 ₅{}_5 ₆{}_6 ₇{}_7 ₈{}_8 ₉{}_9
+"""
+_TEX_SYMBOLS = {ord(entry[0]): rf"\ensuremath{{{entry[1:]}}}" for entry in _SYMBOLS.split()}
 _TEX_TEXT = _TEX_SYMBOLS | str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -133,28 +63,27 @@ class Names:
 
     def question(self, item: str, most: int = 10_000) -> Text:
         """The question's wording, if the study gives it, cut to about `most` characters."""
-        return Text(_wording(self._items[item].text, most) if item in self._items else "")
+        return Text(self._wording(item, self._items[item].text, most) if item in self._items else "")
 
     def option(self, item: str, option: str, most: int = 10_000) -> Text:
         """As `B “Its speed doubles”`, with at most about `most` characters of wording."""
         texts = dict(self._items[item].option_texts) if item in self._items else {}
         words = " / ".join(filter(None, map(texts.get, option.split(" / "))))
         shown = most and words and words != option
-        return Text(f"{quoted(option)} “{_wording(words, most)}”" if shown else quoted(option))
+        return Text(f"{quoted(option)} “{self._wording(item, words, most)}”" if shown else quoted(option))
 
     def misconception(self, item: str, option: str) -> Text:
         """The user's labels for a wrong answer."""
         labels = [label for own, label in self._items[item].misconceptions if own == option]
         return Text("; ".join(labels))
 
-
-def _wording(text: str, most: int) -> str:
-    text, kept = marked_maths(text), ""
-    for word in _WORDS.findall(text):
-        if most <= len(kept) < len(text) - 12:  # a word or two is not worth cutting
-            return kept.rstrip(" .,") + "…"
-        kept += word
-    return kept
+    def _wording(self, item: str, text: str, most: int) -> str:
+        text, kept = marked_maths(text, self._items[item].maths), ""
+        for word in _WORDS.findall(text):
+            if most <= len(kept) < len(text) - 12:  # a word or two is not worth cutting
+                return kept.rstrip(" .,") + "…"
+            kept += word
+        return kept
 
 
 def _written(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from analysis.learning.scores import credit_agreement, credit_table
+from analysis.meaning.classes import percent_correct
 from analysis.models.calibration import Calibration, match
 from analysis.study.data import Study
 
@@ -16,9 +17,11 @@ class Scoring:
     credit: pd.DataFrame
     agreement: dict[str, float]
     mismatches: pd.DataFrame
+    share_correct: pd.Series  # by item, among the calibration's students
 
     @classmethod
     def of(cls, study: Study, calibration: Calibration, borrowed: bool) -> "Scoring":
         matched = match(study, calibration)
         credit, agreement = credit_table(matched.calibration), credit_agreement(matched)
-        return cls(matched.calibration, borrowed, credit, agreement, matched.mismatches)
+        correct = percent_correct(matched.calibration) / 100
+        return cls(matched.calibration, borrowed, credit, agreement, matched.mismatches, correct)

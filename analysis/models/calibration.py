@@ -1,6 +1,7 @@
 """A fit saved for scoring other classes: parameters and ranks, and no one's answers."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from analysis.core.hidden_wording import ITEM_CODE
 from analysis.errors import InputError
 from analysis.models import Curves
 from analysis.models.scored_options import only_scored
@@ -86,6 +88,7 @@ class CalibratedItem(_Part):
     distractors: list[Distractor] = Field(max_length=MAX_OPTIONS)
     key_count: NonNegativeInt | None = None
     covariance: Matrix | None = None  # of the slopes: the key's, then the distractors' in order
+    fingerprints: dict[str, str] = {}  # where wording is hidden, as in `Item`
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -98,8 +101,18 @@ class CalibratedItem(_Part):
         _require_square(self.covariance, 1 + len(wrong))
         return self
 
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """How many chose each distractor; 0 where the file does not say."""
+        return np.array([wrong.count or 0 for wrong in self.distractors], int)
+
+    @property
+    def key_variance(self) -> float:
+        return np.array(self.covariance, float)[0, 0]
+
     def as_item(self) -> Item:
-        return Item(self.item, tuple(self.keys), tuple(wrong.option for wrong in self.distractors))
+        wrong = tuple(wrong.option for wrong in self.distractors)
+        return Item(self.item, tuple(self.keys), wrong, fingerprints=(*self.fingerprints.items(),))
 
 
 class Member(_Part):
@@ -113,6 +126,9 @@ class Module(_Part):
     """Wrong answers that the same students choose. Its number is its place in a list, from 1."""
 
     members: list[Member] = Field(min_length=2)
+    kind: Literal["choice", "error"] = (
+        "choice"  # the evidence for it; all were "choice" in format 2
+    )
     label: str | None = None  # the user's, where most members carry it
     cluster: str | None = None  # where every member lies in this one cluster of items
 
@@ -129,11 +145,12 @@ class Calibration(_Part):
     """Item parameters that score other classes. Its fields are the format of calibration.json.
 
     A field that format 1 lacks defaults to what format 1 meant: a joint fit whose wrong answers
-    all count in full, with no counts or covariances. Such a file keeps `version` 1.
+    all count in full, with no counts or covariances. Format 3 added a module's `kind` and an
+    item's `fingerprints`. An older file keeps its `version`.
     """
 
     format: Literal["distractor-ranking calibration"] = "distractor-ranking calibration"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     title: str
     synthetic: bool
     respondents: int  # response sets
@@ -161,7 +178,7 @@ class Calibration(_Part):
 
     def text(self) -> str:
         require_enough_students(self.students or self.respondents)
-        return self.model_dump_json(indent=1, exclude_unset=self.version == 1) + "\n"
+        return self.model_dump_json(indent=1, exclude_unset=self.version < 3) + "\n"
 
     @classmethod
     def load(cls, path: str | PathLike) -> "Calibration":
@@ -183,7 +200,55 @@ class Calibration(_Part):
             ) from error
 
     def key(self) -> dict[str, list[str]]:
+        for item in self.as_items():
+            if _marks(item) != _marks(replace(item, fingerprints=())):
+                raise InputError(
+                    "This calibration hides the test's wording, and so its key. Give the key "
+                    "yourself, with --key or `key`."
+                )
         return {item.item: item.keys for item in self.items}
+
+    def as_items(self) -> tuple[Item, ...]:
+        return tuple(item.as_item() for item in self.items)
+
+    def known(self, study: Study) -> set[tuple[str, str]]:
+        """Each (item, wrong answer) in the study's own words. These are no one's name, so they may
+        be quoted however few of the study's students gave them.
+        """
+        items = self.labelled_as(study.items).as_items()
+        return {(item.name, option) for item in items for option in item.distractors}
+
+    def labelled_as(self, items: Sequence[Item]) -> "Calibration":
+        """The same calibration under the labels that these items have for the same real words.
+
+        Either side may hide its wording, since words are matched by their fingerprints. If the
+        items hide theirs, any other wording in the calibration is hidden too.
+        """
+        hide, saved = any(item.fingerprints for item in items), self.model_dump()
+        if not hide and not any(item.fingerprints for item in self.items):
+            return self
+        shown = {mark: label or item.name for item in items for label, mark in _marks(item).items()}
+        labels = {}
+        for item, record in zip(self.as_items(), saved["items"], strict=True):
+            marks = _marks(item)
+            new = labels[item.name] = {
+                label: shown.get(mark) or _unmatched(label or item.name, mark)
+                for label, mark in marks.items()
+            }
+            record |= {
+                "item": new[""],
+                "keys": [new[key] for key in item.keys],
+                "fingerprints": {label and new[label]: marks[label] for label in marks if hide},
+            }
+            for wrong in record["distractors"]:
+                wrong["option"] = new[wrong["option"]]
+                wrong["better_than"] = [
+                    new[lower] for lower in wrong["better_than"] if lower in new
+                ]
+        for member in (member for module in saved["modules"] for member in module["members"]):
+            new = labels.get(member["item"], {})
+            member |= {"item": new.get("", "?"), "option": new.get(member["option"], "?")}
+        return Calibration(**saved | {"version": 3})
 
     def curves(self, model: Literal["nested", "2pl"] = "nested") -> Curves:
         values = np.full(
@@ -195,7 +260,7 @@ class Calibration(_Part):
             values[:, index, : len(logits)] = np.transpose(
                 [(logit.slope, logit.intercept) for logit in logits]
             )
-        return Curves(model, tuple(item.as_item() for item in self.items), *values)
+        return Curves(model, self.as_items(), *values)
 
     def scoring_curves(self) -> Curves:
         """The curves that scores rest on: the 2PL's where wrong answers have no weight."""
@@ -223,6 +288,27 @@ class Calibration(_Part):
         return plots.information(self, ax=ax)
 
 
+def _marks(item: Item) -> dict[str, str]:
+    """The fingerprint of each of the item's options, and under "" that of its name."""
+    return {label: item.fingerprint(label) for label in ("", *item.keys, *item.distractors)}
+
+
+def _unmatched(label: str, mark: str) -> str:
+    return label if len(label) == 1 or ITEM_CODE.fullmatch(label) else f"(other {mark[:6]})"
+
+
+def as_saved(calibration: Calibration | str | PathLike) -> Calibration:
+    """For public functions, which take a calibration or the path of one."""
+    if isinstance(calibration, str | PathLike):
+        return Calibration.load(calibration)
+    if not isinstance(calibration, Calibration):
+        raise InputError(
+            f"This needs a Calibration or its path, and was given a {type(calibration).__name__}. "
+            "Make one with `calibrate(ranking)`."
+        )
+    return calibration
+
+
 @dataclass(frozen=True, eq=False)
 class Matched:
     """A study recoded to a calibration's items and options, and what did not match."""
@@ -233,43 +319,35 @@ class Matched:
     kinds: NDArray[np.int8]  # `blank_kinds` for these items, as the whole study shows them
 
 
+def same_items(ours: Iterable[Item], theirs: Iterable[Item]) -> list[str]:
+    """The names of our items that they have too, under the same name and with the same key."""
+    keys = {item.name: set(item.keys) for item in theirs}
+    return [item.name for item in ours if keys.get(item.name) == set(item.keys)]
+
+
 def match(study: Study, calibration: Calibration) -> Matched:
     """Keep the items that both have, with one key. An unknown option counts only as wrong."""
-    theirs = {item.item: item for item in calibration.items}
-    shared = [name for name in study.item_names if name in theirs]
-    if calibration.synthetic and study.select_items(shared).digest() != calibration.data_sha256:
-        raise InputError(
-            f'The calibration "{calibration.title}" was made from synthetic data, so it cannot '
-            "score other data. Use one made from real responses."
-        )
-    problems = [(name, "", "not in the responses") for name in theirs if name not in shared]
-    kept, columns = [], []
+    require_usable(calibration := as_saved(calibration).labelled_as(study.items), study)
+    theirs, ours = {item.item: item for item in calibration.items}, study.item_names
+    problems = [(name, "", "not in the responses") for name in theirs if name not in ours]
+    same, kept, columns = same_items(study.items, calibration.as_items()), [], []
     for item, codes in zip(study.items, study.codes.T, strict=True):
         other = theirs.get(item.name)
         if other is None:
             problems.append((item.name, "", "not in the calibration; left out"))
-        elif set(other.keys) != set(item.keys):
-            problems.append(
-                (
-                    item.name,
-                    item.options[0],
-                    f"the calibration's key is {' / '.join(other.keys)}; left out",
-                )
-            )
+        elif item.name not in same:
+            key = other.as_item().options[0]
+            problems.append((item.name, item.options[0], f"the calibration's key is {key}; left out"))
         else:
             code_of = {label: code for code, label in enumerate(other.as_item().options)}
-            unknown = [label for label in item.distractors if label not in code_of]
             problems += [
-                (item.name, label, "not in the calibration; counts as wrong") for label in unknown
+                (item.name, label, "not in the calibration; counts as wrong")
+                for label in item.distractors
+                if label not in code_of
             ]
-            recode = [
-                0,
-                *(code_of.get(label, BLANK_WRONG) for label in item.distractors),
-                BLANK_WRONG,
-                MISSING,
-            ]
+            recoded = [code_of.get(label, BLANK_WRONG) for label in item.distractors]
             kept.append(other)
-            columns.append(np.array(recode, np.int8)[codes])
+            columns.append(np.int8([0, *recoded, BLANK_WRONG, MISSING])[codes])
     if len(kept) < min(MIN_ITEMS, len(theirs)):
         named = "; ".join(
             f"{item}: {problem}" for item, _, problem in [*problems[:2], *problems[-2:]]
@@ -278,12 +356,13 @@ def match(study: Study, calibration: Calibration) -> Matched:
             f"Only {len(kept)} items match the calibration ({named}). Use its item names and its "
             "key."
         )
-    recoded = replace(
-        study, items=tuple(item.as_item() for item in kept), codes=np.column_stack(columns)
+    shared = calibration.model_copy(update={"items": kept})
+    return Matched(
+        replace(study, items=shared.as_items(), codes=np.column_stack(columns)),
+        shared,
+        pd.DataFrame(problems, columns=["item", "option", "problem"]),
+        blank_kinds(study)[:, np.isin(ours, same)],
     )
-    mismatches = pd.DataFrame(problems, columns=["item", "option", "problem"])
-    kinds = blank_kinds(study)[:, np.isin(study.item_names, recoded.item_names)]
-    return Matched(recoded, calibration.model_copy(update={"items": kept}), mismatches, kinds)
 
 
 def require_usable(calibration: Calibration | None, study: Study) -> None:

@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from analysis.errors import InputError
-from analysis.models.coding import GRID_LIMIT, ModelName
+from analysis.models.coding import ModelName
 from analysis.models.curves import Curves
 from analysis.models.information import error_roots
-from analysis.models.optimise import Solution
+from analysis.models.kernel.layout import GRID_LIMIT, Solution
 from analysis.models.problem import WELL_CHOSEN, Problem
+from analysis.models.random_rows import random_rows
 from analysis.models.refit import Draws, Refitter
 from analysis.models.second_stage import Distractors, SecondStage
+from analysis.study import as_study
 from analysis.study.data import Study
 from analysis.study.settings import Resampling
 
@@ -24,6 +27,7 @@ FEWEST_NODES, MOST_NODES = 41, 1001
 GRID_TOLERANCE = 0.002  # what doubling the grid may do to a slope difference
 WINDOW_DEPTH = 16.0
 ERROR_REFITS = 400
+UNFIXED_VARIANCE = 1e5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +63,19 @@ class Fit:
         return self.problem.counts
 
     @property
+    def weighted_counts(self) -> NDArray[np.float64]:
+        """The same, less those who are thought to have answered at random."""
+        counts = self.counts.astype(float)
+        for item, codes in zip(counts, self.study.codes.T, strict=True):
+            item -= np.bincount(codes.clip(0), self.random * (codes >= 0), len(item))
+        return counts
+
+    @property
+    def random(self) -> NDArray[np.float64]:
+        """Each response set's probability of being random. Only two stages allow for that."""
+        return 1 - self.problem.weights
+
+    @property
     def parameters(self) -> int:
         """How many of the curves' are free."""
         distractors = np.maximum((self.counts[:, 1:] > 0).sum(axis=1) - 1, 0).sum()
@@ -71,11 +88,32 @@ class Fit:
 
     @cached_property
     def abilities(self) -> pd.DataFrame:
-        """`theta` (the posterior mean) and `se` for each of the study's response sets.
+        """`theta` (the posterior mean) and `se` for each response set, by the user's own rows.
 
         In two stages, they come from right and wrong alone.
         """
-        return pd.DataFrame(self.problem.posteriors(self.solution)[0][:, :2], None, ["theta", "se"])
+        moments, _ = self.problem.posteriors(self.solution)
+        return pd.DataFrame(moments[:, :2], self.study.index, ["theta", "se"])
+
+    @cached_property
+    def key_covariances(self) -> NDArray[np.float64]:
+        """[item, (slope, intercept), (slope, intercept)], with the other items held fixed.
+
+        That leaves out the error in the scale itself, which a link between two scales takes up.
+        NaN where the data do not fix the key's curve.
+        """
+        roots = error_roots(self.problem, self.solution, separately=True)[..., 0].T
+        covariances = roots.mT @ roots
+        covariances[covariances.max(axis=(1, 2)) > UNFIXED_VARIANCE] = np.nan
+        return covariances
+
+    def plausible_abilities(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        """One draw from each posterior, taken as normal.
+
+        Answers follow the fitted curves against such draws. Against the posterior means, which
+        the answers themselves helped to set, they look steeper than they are.
+        """
+        return rng.normal(self.abilities["theta"], self.abilities["se"])
 
     def table(self, se: bool = False) -> pd.DataFrame:
         """A row for each option with a logit; the key's also has its `discrimination` and
@@ -93,7 +131,9 @@ class Fit:
             columns["intercept_se"] = np.linalg.norm(of_intercepts, axis=0)
             columns["difficulty_se"] = np.linalg.norm((of_intercepts + b * of_slopes) / a, axis=0)
             if self.second:
-                columns["slope_se"][:, 1:], columns["intercept_se"][:, 1:] = self._refit_errors()
+                columns["slope_se"][:, 1:], columns["intercept_se"][:, 1:] = (
+                    self._refit_errors() * self.second[0].widening
+                )
         sizes = [
             1 if self.curves.model == "2pl" else len(item.options) for item in self.study.items
         ]
@@ -132,11 +172,12 @@ class Fit:
 
 
 def fit(
-    study: Study,
+    study: Study | str | Path,
     model: ModelName = "nested",
     penalty: float | None = None,
     nodes: int | None = None,
     estimation: str | None = None,
+    random: ArrayLike | None = None,
 ) -> Fit:
     """Fit an item response model, with ability N(0, 1) and rising with the number correct.
 
@@ -145,13 +186,16 @@ def fit(
     nothing; the nominal model, which has no "wrong" as such, treats all blanks as missing.
 
     Args:
-        study: From `load_study` or `simulate`.
+        study: From `load_study` or `simulate`, or the path of a study file.
         model: "nested" for the 2PL-NRM nested logit, "2pl", or "nominal" for Bock's model.
         penalty: The strength of a weak normal penalty on the slopes; 0 for none.
         nodes: The size of the ability grid; by default it is chosen to suit the test.
         estimation: For the nested logit. "two-stage" fits the 2PL and then the distractors,
-            within each class and wave. "joint" maximises one likelihood. Like `penalty` and
-            `nodes`, it defaults to the study's setting.
+            within each class and wave, and counts each row by its probability of not being
+            answered at random. "joint" maximises one likelihood, over all rows alike. Like
+            `penalty` and `nodes`, it defaults to the study's setting.
+        random: For two stages, each row's probability of being random, from 0 to below 1, where
+            it is already known. By default it is estimated; 0 counts every row in full.
 
     In R, for "joint", penalty 0 and 61 nodes: `mirt(data, 1, itemtype = "2PLNRM", key = key)`.
 
@@ -160,6 +204,7 @@ def fit(
     >>> fitted.converged, fitted.parameters, len(fitted.table())
     (True, 80, 50)
     """
+    study = as_study(study)
     settings = study.settings.model
     penalty = settings.penalty if penalty is None else penalty
     nodes, estimation = nodes or settings.nodes, estimation or settings.estimation
@@ -167,10 +212,10 @@ def fit(
         raise InputError(f'The model must be "2pl", "nominal" or "nested", not {model!r}.')
     if estimation not in ("two-stage", "joint"):
         raise InputError(f'The estimation must be "two-stage" or "joint", not {estimation!r}.')
-    in_stages = model == "nested" and estimation == "two-stage"
-    problem, solution = _maximise(study, "2pl" if in_stages else model, penalty, nodes)
-    if not in_stages:
-        return Fit(study, problem, solution, penalty)
+    if model != "nested" or estimation == "joint":
+        return Fit(study, *_maximise(study, model, penalty, nodes), penalty)
+    weights = 1 - np.asarray(random_rows(study) if random is None else random, float)
+    problem, solution = _maximise(study, "2pl", penalty, nodes, weights)
     moments, spans = problem.posteriors(solution, problem.refit_depth(solution) + 2)
     stage = SecondStage.of(study, problem, moments, spans, penalty)
     return Fit(
@@ -179,13 +224,13 @@ def fit(
 
 
 def _maximise(
-    study: Study, model: ModelName, penalty: float, nodes: int | None
+    study: Study, model: ModelName, penalty: float, nodes: int | None, weights: ArrayLike = 1.0
 ) -> tuple[Problem, Solution]:
     # A penalised first approach keeps rare options finite while abilities are still far off.
-    problem = Problem.of(study, model, max(penalty, 1.0), nodes or 48, bundled=model == "2pl")
+    problem = Problem.of(study, model, max(penalty, 1.0), nodes or 48, weights)
     solution = problem.solve(problem.rough_start(), 0.3, precision=np.float32, max_passes=60)
     if penalty < 1:
-        problem = Problem.of(study, model, penalty, problem.grid.size, bundled=model == "2pl")
+        problem = Problem.of(study, model, penalty, problem.grid.size, weights)
     if nodes:
         return problem, _refine(problem, solution, TOLERANCE)
     return _choose_grid(problem, solution)

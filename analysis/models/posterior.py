@@ -1,253 +1,76 @@
-"""The hot loop: from a lookup of log-probabilities to expected counts (the E-step)."""
+"""Each response set's posterior over a grid of abilities, and each group's own distribution.
 
-from typing import NamedTuple
+A *lookup* [answer, node] holds the log-probability of every answer at every ability, and `rows`
+[response set, item] says which of its answers each set gave.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from analysis.models.coding import Grid
-from analysis.models.compiled import compiled
-from analysis.models.lanes import LANES, exp, largest, load, log, maximum, store, total
-
-BATCH = 512  # respondents summed in working precision before they join the float64 counts
-WINDOW_STEP = 4  # windows begin at multiples of this, so that many respondents share one
+ROWS_AT_ONCE = 1000  # so that their posteriors stay in the processor's cache
+PRIOR_STUDENTS = 10  # imagined students of variance 1, who steady a small group's variance
+EM_STEPS = 10
 
 
-class Sample(NamedTuple):
-    """Respondents in batches that share a window: the nodes where their posteriors have weight."""
-
-    rows: NDArray[np.uint16]  # [respondent, item], in batch order
-    order: NDArray[np.int64]  # each one's position in the study
-    batches: NDArray[np.int64]  # [batch, (first respondent, end, first node, width)]
+def indicators(rows: NDArray, columns: int) -> sparse.csr_array:
+    """A matrix with ones in the columns that each row lists."""
+    starts = np.arange(len(rows) + 1) * rows.shape[1]
+    return sparse.csr_array((np.ones(rows.size), rows.ravel(), starts), (len(rows), columns))
 
 
-class Scratch(NamedTuple):
-    slab: NDArray  # sixteen nodes of the lookup, which fit the L1 cache
-    posterior: NDArray  # [slot, node of the window], relative to its peak
-    shares: NDArray  # [0, slot] makes a posterior sum to its respondent's weight
-    drawn: NDArray[np.uint64]
-
-
-def make_sample(
-    rows: NDArray[np.uint16], grid: Grid, spans: NDArray | None = None, strata: NDArray | int = 0
-) -> Sample:
-    """Batch respondents by stratum and span (first node, last node), by default every node."""
-    padded = grid.theta.size
-    if spans is None:
-        spans = np.tile([0, padded - 1], (len(rows), 1))
-    first = spans[:, 0] // WINDOW_STEP * WINDOW_STEP
-    width = ((spans[:, 1] - first) // LANES + 1) * LANES
-    spare = first + width - 1 - spans[:, 1]
-    first = np.clip(first - spare // (2 * WINDOW_STEP) * WINDOW_STEP, 0, padded - width)
-    window = (strata * (padded + 1) + width) * padded + first
-    order = np.argsort(window, kind="stable")
-    _, starts, sizes = np.unique(window[order], return_index=True, return_counts=True)
-    batches = [
-        (begin, min(begin + BATCH, start + size), first[order[start]], width[order[start]])
-        for start, size in zip(starts, sizes, strict=True)
-        for begin in range(start, start + size, BATCH)
-    ]
-    return Sample(rows[order], order, np.array(batches, np.int64))
-
-
-@compiled
-def aligned(rows: int, columns: int, like: NDArray) -> NDArray:
-    """An empty matrix that begins on a cache line; a straddled line doubles a store's cost."""
-    memory = np.empty(rows * columns + LANES, like.dtype)
-    skip = (64 - np.int64(memory.ctypes.data) % 64) % 64 // memory.itemsize
-    return memory[skip : skip + rows * columns].reshape(rows, columns)
-
-
-@compiled
-def make_scratch(lookup: NDArray, sample: Sample) -> Scratch:
-    return Scratch(
-        aligned(1, len(lookup) * LANES, lookup),
-        aligned(BATCH, sample.batches[:, 3].max(), lookup),
-        aligned(2, BATCH, lookup),
-        np.empty(BATCH, np.uint64),
-    )
-
-
-@compiled
-def batch_posteriors(
-    lookup: NDArray, grid: Grid, sample: Sample, batch: int, weights: NDArray, scratch: Scratch
-) -> tuple[NDArray, float]:
-    """Leave a batch's posteriors in the scratch. Returns who has weight, and their likelihood."""
-    slab, posterior, shares, drawn = scratch
-    begin, end, first, width = sample.batches[batch]
-    size = 0
-    for person in range(begin, end):
-        drawn[size] = person
-        size += weights[person] > 0
-    people = drawn[:size]
-    if size == 0:
-        return people, 0.0
-    for lane in range(0, width, LANES):
-        _add_up_answers(lookup, grid, sample.rows, people, first + lane, slab, posterior, lane)
-    return people, _normalise(posterior, width, people, weights, shares)
-
-
-@compiled
-def expected_counts(
-    lookup: NDArray, grid: Grid, sample: Sample, weights: NDArray, counts: NDArray
-) -> tuple[float, float]:
-    """Fill `counts[row, node]`, working in the lookup's precision.
-
-    Returns the log-likelihood, and the most weight just outside anyone's window, as a share of
-    that posterior's peak.
+def lookup_of(chosen: NDArray, wrong: NDArray, codes: NDArray) -> tuple[NDArray, NDArray]:
+    """The lookup and rows for coded answers, from the log-probabilities of each option [item,
+    option, node] and of being wrong with none chosen [item, 1, node].
     """
-    scratch = make_scratch(lookup, sample)
-    slab, posterior, shares, _ = scratch
-    counts[:] = 0.0
-    log_likelihood = spill = 0.0
-    for batch in range(len(sample.batches)):
-        people, value = batch_posteriors(lookup, grid, sample, batch, weights, scratch)
-        size, (first, width) = len(people), sample.batches[batch, 2:]
-        if size == 0:
-            continue
-        log_likelihood += value
-        if first > 0:
-            spill = max(spill, _beyond(posterior, size, 1, 0))
-        if first + width < grid.size:
-            spill = max(spill, _beyond(posterior, size, width - 2, width - 1))
-        for lane in range(0, width, LANES):
-            _share_out(posterior, lane, shares, sample.rows, people, slab, counts, first + lane)
-    return log_likelihood, spill
+    table = np.concatenate([chosen, wrong, 0 * wrong], axis=1)  # negative codes count from the end
+    items, width, _ = table.shape
+    return np.vstack(list(table)), codes % width + width * np.arange(items, dtype=np.int32)
 
 
-@compiled
-def _add_up_answers(
-    lookup: NDArray,
-    grid: Grid,
-    rows: NDArray,
-    people: NDArray,
-    node: int,
-    slab: NDArray,
-    posterior: NDArray,
-    lane: int,
-) -> None:
-    """A log-posterior is the prior plus one row of the lookup for each answer."""
-    for row in range(len(lookup)):
-        store(slab, 0, row * LANES, load(lookup, row, node))
-    prior = load(slab, 0, 0) + load(grid.log_prior, 0, node)  # row 0 is zeros
-    for slot in range(0, len(people), 2):
-        # Two respondents at a time, so that one sum advances while the other waits.
-        partner = min(slot + 1, len(people) - 1)
-        one, other = people[slot], people[partner]
-        ones = others = prior
-        for item in range(rows.shape[1]):
-            ones = ones + load(slab, 0, rows[one, item] * LANES)
-            others = others + load(slab, 0, rows[other, item] * LANES)
-        store(posterior, slot, lane, ones)
-        store(posterior, partner, lane, others)
+def posteriors(
+    lookup: NDArray, rows: NDArray, log_prior: NDArray
+) -> Iterator[tuple[NDArray, NDArray]]:
+    """Part by part: the posteriors [set, node] with their peaks at 1, and the logs of the peaks."""
+    for part in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
+        logs = indicators(part, len(lookup)) @ lookup + log_prior
+        peak = logs.max(axis=1)
+        logs -= peak[:, None]
+        yield np.exp(logs.clip(-300, out=logs), out=logs), peak
 
 
-@compiled
-def _normalise(
-    posterior: NDArray, width: int, people: NDArray, weights: NDArray, shares: NDArray
-) -> float:
-    """Turn logs into heights relative to their peak, and return the batch's log-likelihood.
-
-    `shares[0]` becomes the factor that makes each respondent's heights sum to their weight.
-    """
-    log_likelihood = 0.0
-    for slot in range(len(people)):
-        shares[1, slot] = _peak(posterior, slot, width)
-    for slot in range(len(people)):
-        log_likelihood += weights[people[slot]] * np.float64(shares[1, slot])
-        shares[0, slot] = _exponentiate(posterior, slot, width, shares[1, slot])
-    for slot in range(0, len(people), LANES):
-        store(shares, 1, slot, log(load(shares, 0, slot)))
-    for slot in range(len(people)):
-        log_likelihood += weights[people[slot]] * np.float64(shares[1, slot])
-        shares[0, slot] = weights[people[slot]] / shares[0, slot]
-    return log_likelihood
-
-
-@compiled
-def _beyond(posterior: NDArray, size: int, inner: int, edge: int) -> float:
-    """The highest posterior one node past an edge, were each to go on falling at its rate."""
-    highest = 0.0
-    for slot in range(size):
-        height = np.float64(posterior[slot, edge])
-        if height * height > highest * posterior[slot, inner]:
-            highest = height * height / posterior[slot, inner]
-    return highest
-
-
-@compiled
-def _share_out(
-    posterior: NDArray,
-    lane: int,
-    shares: NDArray,
-    rows: NDArray,
-    people: NDArray,
-    slab: NDArray,
-    counts: NDArray,
-    node: int,
-) -> None:
-    """Add each respondent's posterior to the row of each of their answers."""
-    for position in range(slab.shape[1]):
-        slab[0, position] = 0.0
-    for slot in range(len(people)):
-        person = people[slot]
-        weighted = load(posterior, slot, lane) * shares[0, slot]
-        for item in range(rows.shape[1]):
-            position = rows[person, item] * LANES
-            store(slab, 0, position, load(slab, 0, position) + weighted)
-    for row in range(len(counts)):
-        store(counts, row, node, load(counts, row, node) + load(slab, 0, row * LANES))
-
-
-@compiled
-def _peak(values: NDArray, row: int, width: int) -> float:
-    peak = load(values, row, 0)
-    for lane in range(LANES, width, LANES):
-        peak = maximum(peak, load(values, row, lane))
-    return largest(peak)
-
-
-@compiled
-def _exponentiate(values: NDArray, row: int, width: int, peak: float) -> float:
-    """Replace a row's logs by their size relative to the peak, and return its sum."""
-    mass = exp(load(values, row, 0) - peak)
-    store(values, row, 0, mass)
-    for lane in range(LANES, width, LANES):
-        relative = exp(load(values, row, lane) - peak)
-        store(values, row, lane, relative)
-        mass = mass + relative
-    return total(mass)
-
-
-@compiled
 def summarise_posteriors(
-    lookup: NDArray, grid: Grid, rows: NDArray, depth: float
+    lookup: NDArray, rows: NDArray, theta: NDArray, log_prior: NDArray, depth: float = 1.0
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Each set's (mean, SD, log-likelihood), and its span: the first and the last node at which
+    the log-posterior is within `depth` of its peak.
+    """
+    moments, spans, powers = [], [], np.vander(theta, 3)
+    for heights, peak in posteriors(lookup, rows, log_prior):
+        square, mean, mass = (heights @ powers).T
+        variance = square / mass - (mean / mass) ** 2
+        moments.append([mean / mass, np.sqrt(variance.clip(1e-12)), peak + np.log(mass)])
+        inside = heights >= np.exp(-depth)
+        spans.append([inside.argmax(axis=1), len(theta) - 1 - inside[:, ::-1].argmax(axis=1)])
+    return np.hstack(moments).T, np.hstack(spans).T
+
+
+def group_distributions(
+    theta: NDArray, se: NDArray, groups: NDArray, weights: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """Each one's (mean, SD, log-likelihood), and span of nodes within `depth` of the peak."""
-    width = grid.theta.size
-    moments = np.empty((len(rows), 3))
-    spans = np.empty((len(rows), 2), np.int64)
-    posterior = aligned(1, width, lookup)
-    floor = np.exp(-depth)
-    for person in range(len(rows)):
-        for lane in range(0, width, LANES):
-            joint = load(grid.log_prior, 0, lane)
-            for item in range(rows.shape[1]):
-                joint = joint + load(lookup, rows[person, item], lane)
-            store(posterior, 0, lane, joint)
-        peak = _peak(posterior, 0, width)
-        mass = _exponentiate(posterior, 0, width, peak)
-        mean = square = 0.0
-        for node in range(width):
-            mean += posterior[0, node] * grid.theta[0, node] / mass
-            square += posterior[0, node] * grid.theta[0, node] ** 2 / mass
-        moments[person, 0] = mean
-        moments[person, 1] = np.sqrt(max(square - mean**2, 0.0))
-        moments[person, 2] = peak + np.log(mass)
-        first, last = 0, grid.size - 1
-        while posterior[0, first] < floor:
-            first += 1
-        while posterior[0, last] < floor:
-            last -= 1
-        spans[person, 0], spans[person, 1] = first, last
-    return moments, spans
+    """Each group's own mean and variance of ability, from posteriors under a prior of N(0, 1).
+
+    They are fitted by EM, with each set's likelihood taken as normal.
+    """
+    sizes = np.bincount(groups, weights)
+    mean, variance = np.zeros(len(sizes)), np.ones(len(sizes))
+    information, evidence = (se**-2 - 1).clip(0), theta / se**2
+    for _ in range(EM_STEPS):
+        unsure = 1 / (information + 1 / variance[groups])
+        theta = unsure * (evidence + (mean / variance)[groups])
+        mean = np.bincount(groups, weights * theta) / sizes
+        squares = np.bincount(groups, weights * ((theta - mean[groups]) ** 2 + unsure))
+        variance = (squares + PRIOR_STUDENTS) / (sizes + PRIOR_STUDENTS)
+    return mean, variance

@@ -9,25 +9,31 @@ wave, the abler students choose differently.
 
 Within a wave, each large class is a *stratum*, with its own intercepts and prior. Smaller classes
 of like mean ability share one: their own intercepts would be noise, and would inflate the slopes.
+
+Each row counts by its probability of not being random. Those weights were estimated from the same
+answers, yet stay fixed in a refit, which therefore varies too little. The *widening* restores its
+spread: for each distractor, the information that its choosers would give were it known who is
+random, over the information that they do give (Louis, 1982).
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 from scipy.special import softmax
 
-from analysis.models.coding import SLOPE_SD, Grid
+from analysis.core import strata
+from analysis.models import kernel
+from analysis.models.coding import SLOPE_SD
 from analysis.models.curves import Curves, from_average_wrong
-from analysis.models.moments import Totals, WrongAnswers, add_up_wrong_answers, solve_distractors
-from analysis.models.posterior import Sample, make_sample, summarise_posteriors
+from analysis.models.kernel.layout import Grid, Sample, Totals, WrongAnswers, make_sample
+from analysis.models.letter_order import habit_weights
+from analysis.models.posterior import group_distributions
 from analysis.models.problem import Problem
-from analysis.study.data import BLANK_WRONG, CORRECT, Study
+from analysis.study.data import CORRECT, Study
 
 SMALLEST_CLASS, LARGE_CLASS, MOST_LARGE_CLASSES = 5, 200, 12
-PRIOR_STUDENTS = 10  # of variance 1, who steady a small stratum's
 BAND = 0.5  # of mean ability, in SDs
 LEAST_PRECISION = 0.01  # of the penalty, without which a rare option can have no solution
 
@@ -47,7 +53,9 @@ class SecondStage:
     sample: Sample
     answers: WrongAnswers
     counts: NDArray[np.int64]  # [item, option]
+    weights: NDArray[np.float64]  # in the order of the sample
     precision: float
+    widening: NDArray[np.float64]  # [item, distractor]
 
     @classmethod
     def of(
@@ -55,29 +63,37 @@ class SecondStage:
     ) -> "SecondStage":
         """`moments` and `spans` are those of the first stage's posteriors."""
         sittings, theta = sittings_of(study), moments[:, 0]
-        strata = strata_of(study, sittings, theta)
-        sample = make_sample(first.rows, first.grid, spans, strata)
-        codes, sittings, theta = (
-            study.codes[sample.order],
-            sittings[sample.order],
-            theta[sample.order],
+        stratum = _strata(study, sittings, theta)
+        sample = make_sample(first.rows, first.grid, spans, stratum)
+        codes, sittings, theta, weights = (
+            part[sample.order] for part in (study.codes, sittings, theta, first.weights)
         )
         wrong = codes > CORRECT
-        standing = np.empty(codes.shape[::-1], np.float32)
-        for item, chose in enumerate(np.ascontiguousarray(wrong.T)):
-            means = np.bincount(sittings, theta * chose) / np.bincount(sittings, chose).clip(1)
-            standing[item] = theta - means[sittings]
+        standing = habit_weights(study, moments[:, 0])[:, sample.order]
+        widening = np.empty(first.counts.shape)
+        for item, column in enumerate(np.ascontiguousarray(codes.T).clip(CORRECT)):
+            counted = weights * (column > CORRECT)
+            means = np.bincount(sittings, theta * counted) / np.bincount(sittings, counted).clip(
+                1e-9
+            )
+            standing[item] *= theta - means[sittings]
+            squares = counted * standing[item] ** 2
+            if_known, observed = (
+                np.bincount(column, part, widening.shape[1]) + 1e-12
+                for part in (squares, squares * weights)
+            )
+            widening[item] = if_known / observed
         items = np.broadcast_to(np.arange(codes.shape[1], dtype=np.uint16), codes.shape)
         answers = WrongAnswers(
             np.append(0, wrong.sum(axis=1).cumsum()).astype(np.uint64),
             items[wrong],
             (codes[wrong] - 1).astype(np.uint8),
             standing.T[wrong],
-            strata[sample.order[sample.batches[:, 0]]],
-            first.grid.log_prior + _log_tilts(strata, moments, first.grid),
+            stratum[sample.order[sample.batches[:, 0]]],
+            _log_priors(first, moments, stratum),
         )
         precision = max(penalty * SLOPE_SD**-2, LEAST_PRECISION)
-        return cls(first.grid, sample, answers, first.counts, precision)
+        return cls(first.grid, sample, answers, first.counts, weights, precision, widening[:, 1:])
 
     def solve(
         self,
@@ -87,10 +103,10 @@ class SecondStage:
         weights: NDArray | None = None,
         precision: DTypeLike = np.float64,
     ) -> Distractors:
-        """`lookup` has the first stage's log-probabilities, from any model of right and wrong."""
-        drawn = np.ones(len(self.sample.order)) if weights is None else weights[self.sample.order]
+        """`lookup` has the first stage's log-probabilities."""
+        drawn = self.weights if weights is None else self.weights * weights[self.sample.order]
         shape = (self.answers.stratum.max() + 1, len(self.counts), self.counts.shape[1] - 1)
-        totals = add_up_wrong_answers(
+        totals = kernel.add_up_wrong_answers(
             lookup.astype(precision), self.grid, self.sample, drawn.astype(precision),
             self.answers, shape,
         )  # fmt: skip
@@ -98,7 +114,7 @@ class SecondStage:
             slopes, intercepts = np.zeros(shape[1:]), np.log(totals.chosen[..., 0] + 1e-9)
         else:
             slopes, intercepts = start.slopes.copy(), start.intercepts.copy()
-        converged = solve_distractors(
+        converged = kernel.solve_distractors(
             slopes, intercepts, totals, self.grid, self.precision, tolerance
         )
         return Distractors(slopes, intercepts, totals, converged)
@@ -122,20 +138,6 @@ class SecondStage:
         return Curves("nested", keys.items, slopes, intercepts)
 
 
-def slopes_given(study: Study, right: NDArray, penalty: float) -> NDArray[np.float64]:
-    """Slopes [item, distractor] where the chance of the key is `right[item, node]`, from any model.
-
-    An item whose chances are NaN says nothing of ability.
-    """
-    first = Problem.of(study, "2pl", penalty, right.shape[1])
-    logs = np.nan_to_num(np.log([right.clip(1e-12), (1 - right).clip(1e-12)]))
-    lookup = np.zeros((len(first.coding.row_categories), first.grid.theta.size))
-    lookup[first.coding.row_of[:, [CORRECT, BLANK_WRONG]].T, : first.grid.size] = logs
-    moments, spans = summarise_posteriors(lookup, first.grid, first.rows, 12.0)
-    stage = SecondStage.of(study, first, moments, spans, penalty)
-    return stage.slopes(stage.solve(lookup, 0.01))
-
-
 def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDArray) -> NDArray:
     """The intercepts [item, distractor] that give each distractor its share of `counts[item,
     option]`, where `wrong[item, node]` is the wrong answers' spread over ability.
@@ -154,41 +156,23 @@ def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDAr
 
 
 def sittings_of(study: Study) -> NDArray[np.int64]:
-    """A number for each class in each wave. Tiny classes join those whose class is unknown."""
-    waves = _codes(study.waves, len(study))
-    classes = _codes(study.classes, len(study))
-    sittings = pd.factorize(classes * (waves.max() + 1) + waves)[0]
-    classes[np.bincount(sittings)[sittings] < SMALLEST_CLASS] = 0
-    return pd.factorize(classes * (waves.max() + 1) + waves)[0]
+    return strata.sittings(study, SMALLEST_CLASS)
 
 
-def strata_of(study: Study, sittings: NDArray, theta: NDArray) -> NDArray[np.int64]:
+def _strata(study: Study, sittings: NDArray, theta: NDArray) -> NDArray[np.int64]:
     sizes = np.bincount(sittings)
     large = np.argsort(-sizes, kind="stable")[:MOST_LARGE_CLASSES]
     band = np.round(np.bincount(sittings, theta) / sizes / BAND).astype(np.int64)
     band -= band.min()
     own = large[sizes[large] >= LARGE_CLASS]
     band[own] = band.max() + 1 + own
-    return pd.factorize(_codes(study.waves, len(study)) * (band.max() + 1) + band[sittings])[0]
+    return strata.crossed(strata.label_numbers(study.waves, len(study)), band[sittings])
 
 
-def _log_tilts(strata: NDArray, moments: NDArray, grid: Grid) -> NDArray[np.float64]:
-    """[stratum, node]: from N(0, 1) to each stratum's own normal distribution of ability.
-
-    With the common prior, a stratum's narrower spread would flatten the slopes. The means and
-    variances are fitted by EM, with each student's likelihood taken as normal.
-    """
-    sizes = np.bincount(strata)
-    mean, variance = np.zeros(len(sizes)), np.ones(len(sizes))
-    information, pull = (moments[:, 1] ** -2 - 1).clip(0), moments[:, 0] / moments[:, 1] ** 2
-    for _ in range(10 if len(sizes) > 1 else 0):
-        unsure = 1 / (information + 1 / variance[strata])
-        theta = unsure * (pull + (mean / variance)[strata])
-        mean = np.bincount(strata, theta) / sizes
-        squares = np.bincount(strata, (theta - mean[strata]) ** 2 + unsure)
-        variance = (squares + PRIOR_STUDENTS) / (sizes + PRIOR_STUDENTS)
-    return (grid.theta**2 - (grid.theta - mean[:, None]) ** 2 / variance[:, None]) / 2
-
-
-def _codes(labels: pd.Categorical | None, size: int) -> NDArray[np.int64]:
-    return np.zeros(size, np.int64) if labels is None else labels.codes.astype(np.int64) + 1
+def _log_priors(first: Problem, moments: NDArray, stratum: NDArray) -> NDArray[np.float64]:
+    """[stratum, node]. With the common prior, a stratum's narrower spread would flatten slopes."""
+    theta, common, _ = first.grid
+    if not stratum.any():
+        return common
+    mean, variance = group_distributions(moments[:, 0], moments[:, 1], stratum, first.weights)
+    return common + (theta**2 - (theta - mean[:, None]) ** 2 / variance[:, None]) / 2

@@ -3,7 +3,6 @@ from . import curves as curves
 from . import whole as whole
 from .comparison import sample_sizes as sample_sizes
 from .comparison import source_gaps as source_gaps
-from .curves import curves_by_score as curves_by_score
 from .curves import key_curves as key_curves
 from .curves import option_curves as option_curves
 from .learning import information as information
@@ -20,3 +19,5 @@ from .slopes import published_slopes as published_slopes
 from .slopes import replicate_screen as replicate_screen
 from .slopes import slope_densities as slope_densities
 from .whole import overview as overview
+from . import quality as quality
+from . import learning as learning

@@ -22,7 +22,7 @@ def probability_axes(axes: Axes, item: str) -> None:
 
 def grid(items: Iterable[Item], large: bool = False) -> tuple[int, float, int]:
     """The columns, the height and the lines of key for panels of these items' options."""
-    keys = [labels.key_lines(item.options, item.option_texts) for item in items]
+    keys = [labels.key_lines(item.options, item) for item in items]
     wide = any(labels.shorten(line, labels.SHORT_LINE) != line for key in keys for line in key)
     return 2 if wide or large else 3, 1.75 if large else 1.45, max(map(len, keys))
 
@@ -99,47 +99,5 @@ def option_curves(
                 canvas.points_with_bars(axes, seen, colours[option])
             peaks.append((tags[option], curve.idxmax(), curve.max(), colours[option]))
         canvas.label_points(axes, sorted(peaks, key=lambda peak: -peak[2]))
-        canvas.write_key(axes, labels.key_lines(item.options, item.option_texts))
-    return figure
-
-
-@styled
-def curves_by_score(
-    shares: pd.DataFrame,
-    test: Sequence[Item],
-    items: str | Iterable[str] | None = None,
-    *,
-    ax: Ax = None,
-) -> Figure:
-    """The share who chose each option against total score, which needs no model.
-
-    `shares` comes from `observed_shares`, which leaves blanks out, and `test` is the study's items.
-
-    >>> from analysis import simulate
-    >>> from analysis.quality.observed import observed_shares
-    >>> study = simulate(40, 5)
-    >>> len(curves_by_score(observed_shares(study, study.number_correct), study.items).axes)
-    5
-    """
-    names = labels.chosen(items, shares["item"].unique())
-    columns, height, lines = grid(test)
-    titles = "Total score", "Share who chose the option"
-    figure, panels = canvas.panels(len(names), columns, height, titles, ax, lines)
-    low, high = shares["level"].agg(["min", "max"])
-    margin, known = 0.08 * (high - low) + 0.5, {item.name: item for item in test}
-    for axes, item in zip(panels, (known[name] for name in names), strict=True):
-        colours, tags, peaks = labels.option_colours(test, item), labels.tags(item.options), []
-        axes.set(xlim=(low - margin, high + margin), ylim=(-0.03, 1.14), yticks=[0, 0.5, 1])
-        axes.locator_params("x", integer=True, nbins=5)
-        canvas.item_title(axes, item.name)
-        options = shares[shares["item"] == item.name].groupby("option", sort=False)
-        for code, (option, seen) in enumerate(options):
-            level, colour = seen["level"], colours[option]
-            axes.plot(level, seen["share"], "o-", color=colour, linewidth=1 if code else 2.2)
-            if code == 0:
-                axes.fill_between(level, seen["low"], seen["high"], color=colour, alpha=0.12, lw=0)
-            peak = seen.loc[seen["share"].idxmax()]
-            peaks.append((tags[option], peak["level"], peak["share"], colour))
-        canvas.label_points(axes, peaks)
-        canvas.write_key(axes, labels.key_lines(item.options, item.option_texts))
+        canvas.write_key(axes, labels.key_lines(item.options, item))
     return figure

@@ -15,9 +15,11 @@ PALETTE = [
     *("#332288", "#56B4E9", "#882255", "#666666", "#999933"),
 ]
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
-# Pandoc's rule, by which "$5 or $6" is money. A download must not run TeX that reaches for files.
-_MATHS = re.compile(
-    r"\$(?![^$]*(?:[%#]|\^\^|\\(?:inpu|incl|write|open|cs|cat)))(\S|\S[^$]*?\S)\$(?!\d)"
+# Pandoc's rule, by which "$5 or $6" is money.
+_MATHS = re.compile(r"(?<!\\)\$(?!\s)((?:\\.|[^$\\])+?)(?<!\s)\$(?!\d)")
+# TeX that could reach for files, or break the table around it, stays text.
+_UNSAFE_TEX = re.compile(
+    r"(?<!\\)[%#]|\^\^|\\(?:input|include|write|open|read|csname|catcode|directlua|[egx]?def|let|scantokens|verbatim|lstinput|UseName|@)"
 )
 
 
@@ -25,9 +27,13 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def marked_maths(wording: str) -> str:
-    """With two of Unicode's non-characters in place of the dollars around each piece of TeX."""
-    return _MATHS.sub("\ufdd3\\1\ufdd4", one_line(wording))
+def marked_maths(wording: str, maths: bool = True) -> str:
+    """If the study has `maths`, with two of Unicode's non-characters around each piece of TeX."""
+
+    def marked(found: re.Match) -> str:
+        return found[0] if _UNSAFE_TEX.search(found[1]) else f"\ufdd3{found[1]}\ufdd4"
+
+    return _MATHS.sub(marked, one_line(wording)) if maths else one_line(wording)
 
 
 def titled(item: str, word: str = "Item") -> str:
@@ -61,9 +67,9 @@ def tags(options: Sequence[str]) -> dict[str, str]:
     return {option: chr(ord("a") + index) for index, option in enumerate(options)}
 
 
-def key_lines(options: Sequence[str], wording: Iterable[tuple[str, str]] = ()) -> list[str]:
+def key_lines(options: Sequence[str], item: Item | None = None) -> list[str]:
     """What the tags stand for, where they do not say it themselves. Short ones share a line."""
-    words = {option: marked_maths(text) for option, text in wording}
+    words = {option: marked_maths(text, item.maths) for option, text in item.option_texts} if item else {}
     lines: list[str] = []
     for option, tag in tags(options).items():
         if tag != option or words.get(option):

@@ -51,7 +51,7 @@ def _humps(
         labels.option_colours(profiles.items.values(), profiles.items[name]),
         [],
     )
-    tags, key = labels.tags(item.options), labels.key_lines(item.options, item.option_texts)
+    tags, key = labels.tags(item.options), labels.key_lines(item.options, item)
     titles = f"Slope, measured from {zero}", "Frequency, relative to the peak"
     figure, (axes,) = canvas.panels(1, 1, 2.0, titles, ax, len(key))
     for part in parts:

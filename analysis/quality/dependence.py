@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from analysis.models import Fit
+from analysis.models.curves import key_chance
 from analysis.quality.classical import phi_matrix
-from analysis.study.data import BLANK_WRONG, CORRECT, MIN_GROUP, MISSING
+from analysis.study.data import CORRECT, MISSING
 
 NOTABLE_Q3 = 0.2
+FEWEST_FOR_Q3 = 10  # students who answered both items
 REPLICAS = 39
 MOST_SETS = 3000
 NOTABLE_RATIO = 1.25
@@ -26,14 +27,14 @@ def q3(two_pl: Fit) -> pd.DataFrame:
     study, curves = two_pl.study, two_pl.curves
     theta = two_pl.abilities["theta"].to_numpy()[:, None]
     seen = (study.codes != MISSING).astype(float)
-    chance = expit(theta * curves.slopes[:, 0] + curves.intercepts[:, 0])
+    chance = key_chance(theta, curves.slopes[:, 0], curves.intercepts[:, 0])
     residuals = ((study.codes == CORRECT) - np.nan_to_num(chance)) * seen
     first, second = np.triu_indices(len(study.items), 1)
     n, sums = seen.T @ seen, residuals.T @ seen
     spread = n * (residuals.T**2 @ seen) - sums**2
     with np.errstate(invalid="ignore", divide="ignore"):
         matrix = (n * (residuals.T @ residuals) - sums * sums.T) / np.sqrt(spread * spread.T)
-    values, n = np.where(n >= MIN_GROUP, matrix, np.nan)[first, second], n[first, second]
+    values, n = np.where(n >= FEWEST_FOR_Q3, matrix, np.nan)[first, second], n[first, second]
     names = np.array(study.item_names, object)
     table = pd.DataFrame({"first": names[first], "second": names[second], "q3": values})
     notable = np.maximum(NOTABLE_Q3, 3 / np.sqrt(np.maximum(n, 1)))
@@ -68,18 +69,16 @@ class Dimensionality:
 
 
 def dimensionality(fit: Fit) -> Dimensionality:
-    """Each replica is drawn for a sample of the real students, and has their blanks."""
+    """Each replica is drawn for a sample of the rows that are not random, and has their blanks."""
     rng = np.random.default_rng(fit.study.settings.resampling.seed)
-    sets = rng.permutation(len(fit.study))[:MOST_SETS]
+    sets = rng.permutation(np.flatnonzero(rng.random(len(fit.study)) >= fit.random))[:MOST_SETS]
     observed = fit.study.codes[sets]
-    slopes, intercepts = np.array([fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0]], "f4")
     mean, se = fit.abilities.to_numpy()[sets].T
 
-    def right_and_wrong() -> NDArray[np.int8]:  # quicker than `draw.replica`, which picks options
-        theta = rng.normal(mean, se).astype(np.float32)[:, None]
-        chance = (1 + np.tanh((theta * slopes + intercepts) / 2)) / 2
-        wrong = rng.random(chance.shape, np.float32) > chance
-        return np.where(observed == MISSING, observed, wrong * np.int8(BLANK_WRONG))
+    def right_and_wrong() -> NDArray[np.int8]:  # quicker than `Curves.draw`, which picks options
+        theta = rng.normal(mean, se)[:, None]
+        chance = key_chance(theta, fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0])
+        return np.where(observed == MISSING, observed, rng.random(chance.shape) > chance)
 
     def largest(codes: NDArray) -> NDArray:
         return np.linalg.eigvalsh(np.nan_to_num(phi_matrix(codes)))[::-1][:8]

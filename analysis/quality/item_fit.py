@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from analysis.core.inference import ALPHA, adjust, chi2_tail
+from analysis.core.totals import ability_bands
 from analysis.models import Fit
-from analysis.models.draw import replica
+from analysis.models.curves import key_chance
 from analysis.models.estimate import WELL_CHOSEN
 from analysis.models.second_stage import sittings_of
-from analysis.quality.observed import level_bins
 from analysis.study.data import CORRECT, MISSING
 
 GROUP_SIZE = 100
@@ -21,19 +20,18 @@ LEAST_EXPECTED = 5
 RAKING_ROUNDS = 8
 
 
-def grouped_chi_square(two_pl: Fit, sets: NDArray | slice = slice(None)) -> pd.DataFrame:
+def grouped_chi_square(two_pl: Fit) -> pd.DataFrame:
     """Chi-square over G ability groups of 100 or more, on G - 2 degrees of freedom, and its `v`.
 
     V is sqrt(chi2 / (df N)). The test treats estimated abilities as true, so with many respondents
     it rejects sound items; `s_x2` does not.
     """
-    theta, curves, rows = two_pl.abilities["theta"].to_numpy()[sets], two_pl.curves, []
-    everyone = level_bins(theta, GROUP_SIZE)
-    for index, codes in enumerate(two_pl.study.codes[sets].T):
+    theta, curves, rows = two_pl.abilities["theta"].to_numpy(), two_pl.curves, []
+    for index, codes in enumerate(two_pl.study.codes.T):
         ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
-        groups = everyone if len(ability) == len(theta) else level_bins(ability, GROUP_SIZE)
+        groups = ability_bands(ability, GROUP_SIZE)
         sizes = np.bincount(groups)
-        chance = expit(curves.slopes[index, 0] * ability + curves.intercepts[index, 0])
+        chance = key_chance(ability, curves.slopes[index, 0], curves.intercepts[index, 0])
         expected = np.bincount(groups, chance)
         chi2 = (
             (np.bincount(groups, right) - expected) ** 2 / (expected * (1 - expected / sizes))
@@ -70,11 +68,13 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     """The same test among wrong answers: at each total score, are they shared out as fitted?
 
     Distractors with fewer than 20 choosers are pooled. A two-stage fit lets each class and wave
-    have its own favourites, and so does this test.
+    have its own favourites, and so does this test. Like the fit, it leaves out random rows, each
+    by lot with its probability of being one.
     """
     sittings, rows = sittings_of(nested.study) * (nested.estimation == "two-stage"), []
+    earnest = np.random.default_rng(0).random(len(sittings)) >= nested.random
     for codes, rest, joint in _with_rest_scores(nested):
-        wrong, width = codes > CORRECT, joint.shape[1] - 2
+        wrong, width = earnest & (codes > CORRECT), joint.shape[1] - 2
         chosen, rest, chance = codes[wrong] - 1, rest[wrong], joint[:, 2:]
         observed = np.bincount(rest * width + chosen, minlength=chance.size).reshape(chance.shape)
         if sittings.any() and wrong.any():
@@ -107,10 +107,11 @@ def _with_rest_scores(fit: Fit) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
     """
     codes, grid = fit.study.codes, fit.problem.grid
     right = codes == CORRECT
-    incomplete = np.flatnonzero((codes == MISSING).any(axis=1))
-    if len(incomplete):
-        drawn = replica(fit, np.random.default_rng(fit.study.settings.resampling.seed), incomplete)
-        right[incomplete] |= (codes[incomplete] == MISSING) & (drawn == CORRECT)
+    if (blank := codes == MISSING).any():
+        rng = np.random.default_rng(fit.study.settings.resampling.seed)
+        right |= blank & (
+            fit.curves.draw(fit.plausible_abilities(rng), rng.random(codes.shape)) == CORRECT
+        )
     total, chance = right.sum(axis=1), fit.curves.probabilities(grid.theta[0])
     chance = np.insert(chance, 1, 1 - chance[:, CORRECT], axis=1)
     joints = _by_rest_score(chance, np.exp(grid.log_prior[0]))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,7 @@ from analysis.core.copies import copied_rows
 from analysis.core.profiles import Profiles
 from analysis.errors import InputError
 from analysis.models import Fit, fit
+from analysis.models.random_rows import random_share
 from analysis.ranking.contrasts import compare_options, spread
 from analysis.ranking.order import Order
 from analysis.ranking.profiles import profiles_of
@@ -66,6 +68,7 @@ class Ranking(Order):
             "estimation": self.fit.estimation,
             "classes": 0 if study.classes is None else len(study.classes.unique().dropna()),
             "copied_rows": copied_rows(study),
+            "random_share": random_share(study),
             "nodes": self.fit.nodes,
             "penalty": self.fit.penalty,
             "seed": study.settings.resampling.seed,
@@ -105,7 +108,7 @@ class Ranking(Order):
 
 
 def rank(
-    study: Study,
+    study: Study | str | Path,
     *,
     jobs: int | None = None,
     cache: bool = True,
@@ -120,7 +123,7 @@ def rank(
     study's settings decide the numbers; the other arguments only how they are reached.
 
     Args:
-        study: From `load_study` or `simulate`.
+        study: From `load_study` or `simulate`, or the path of a study file.
         jobs: Cores to use; all by default.
         cache: Whether to read and keep the refits on disk.
         progress: Whether to show a progress bar.
@@ -172,11 +175,17 @@ def place_options(fitted: Fit) -> pd.DataFrame:
     wrong answer.
     """
     study, options = fitted.study, fitted.table()
+    choosers = np.concatenate(
+        [
+            counts[: len(item.options)]
+            for counts, item in zip(fitted.weighted_counts, study.items, strict=True)
+        ]
+    )
     rules = {
         "key": options["correct"] == 1,
         "not chosen": options["count"] == 0,
         "not ranked": [label in item.unranked for item in study.items for label in item.options],
-        "too rare": options["count"] < study.settings.thresholds.min_choosers,
+        "too rare": choosers.round() < study.settings.thresholds.min_choosers,
     }
     options["status"] = np.select(list(rules.values()), list(rules), "ranked")
     slopes = options["slope"].where(options["status"] == "ranked")

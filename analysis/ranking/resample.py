@@ -15,8 +15,7 @@ from tqdm import tqdm
 
 from analysis.cache import Cache
 from analysis.models import Fit
-from analysis.models.compiled import ESTIMATOR_DIGEST
-from analysis.models.refit import Draws, Refitter
+from analysis.models.refit import ESTIMATOR_DIGEST, Draws, Refitter
 from analysis.models.second_stage import sittings_of
 from analysis.paths import source_digest
 from analysis.study.settings import Resampling
@@ -60,8 +59,8 @@ def resample(
     """The slopes of `settings.replicates` true refits. See `Draws` for what is drawn."""
     settings, running = settings or fit.study.settings.resampling, running or Running()
     draws = Draws.of(fit.study, settings)
-    sittings = hashlib.sha256(sittings_of(fit.study).data).hexdigest()
-    model = (fit.curves.model, fit.estimation, fit.penalty, fit.nodes, sittings)
+    rows = hashlib.sha256(np.append(sittings_of(fit.study), fit.random).data).hexdigest()
+    model = (fit.curves.model, fit.estimation, fit.penalty, fit.nodes, rows)
     scheme = (settings.seed, settings.scheme, draws.size)
     cache = Cache.keyed(fit.study.digest(), model, scheme, _CODE, enabled=running.cache)
 

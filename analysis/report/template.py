@@ -21,6 +21,7 @@ from jinja2 import (
 from jinja2.ext import Extension
 
 from analysis.display.text import Names, from_markdown, markdown, number
+from analysis.meaning.reasons import wave_name
 from analysis.paths import PROJECT
 
 BREAK = "\ufdd5"  # stands for a blank line, so that lines which tags leave empty can be dropped
@@ -68,6 +69,7 @@ class Language(Environment):
             "Item": lambda name: names.item(name, "Item"),
             "items": self.items,
             "option": self.option,
+            "wave": wave_name,
         }
 
     @staticmethod

@@ -16,10 +16,12 @@ from analysis.display.quarto import HANDOVER, book_folder
 from analysis.errors import InputError
 from analysis.results.analyses import Analyses
 from analysis.results.topics import Report
-from analysis.study.data import Study
+from analysis.study import Study, as_study
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from analysis.meaning.classes import Classes
 
 
 class Results(Analyses):
@@ -56,17 +58,10 @@ class Results(Analyses):
         if study is None and (book := book_folder()):
             vars(self).update(pickle.loads((book / HANDOVER).read_bytes()))
             return
-        if not isinstance(study, Study | str | os.PathLike | None):
-            raise InputError(
-                f"Results takes a study or the path of a study file, not a {type(study).__name__}. "
-                "For a table of answers, give it `load_study(answers, key=...)`."
-            )
-        if not isinstance(study, Study):
-            study = analysis.load_study(study or study_at_hand())
         # A progress bar would be printed into a document that Quarto is rendering.
         shows = "QUARTO_FIG_FORMAT" not in os.environ if progress is None else progress
         running = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
-        super().__init__(study, running)
+        super().__init__(as_study(study_at_hand() if study is None else study), running)
 
     @cached_property
     def report(self) -> Report:
@@ -78,6 +73,12 @@ class Results(Analyses):
         """Private: each student's scores, indexed by the user's own rows."""
         self._refuse_in_report("scores")
         return analysis.score(self._read, self._saved)
+
+    @cached_property
+    def classes(self) -> Classes:
+        """Private: each class against the rest, under its own name."""
+        self._refuse_in_report("classes")
+        return analysis.compare_classes(self._read, self._saved)
 
     def _refuse_in_report(self, name: str) -> None:
         if self._in_report:
@@ -94,8 +95,8 @@ class Results(Analyses):
         study = replace(
             self._read, roster=roster, settings=self._read.settings.model_copy(update=paths)
         )
-        running = self._running | {"progress": False}
-        state = {"_read": study, "_running": running, "cache": self.cache, "_in_report": True}
+        running = self._options | {"progress": False}
+        state = {"_read": study, "_options": running, "cache": self.cache, "_in_report": True}
         return pickle.dumps(state)
 
     def __repr__(self) -> str:

@@ -12,11 +12,11 @@ import pandas as pd
 
 import analysis
 from analysis.cache import Cache
-from analysis.core.hidden_wording import publishable, relabelled, withhold_one_offs
+from analysis.core.hidden_wording import publishable, relabelled
 from analysis.display.table import Columns, Table, own_columns
 from analysis.display.text import Names
 from analysis.paths import PACKAGE, source_digest
-from analysis.study.data import ENOUGH_TO_ORDER, MIN_GROUP, Cleaning, Item, Study
+from analysis.study.data import ENOUGH_TO_ORDER, Cleaning, Item, Study
 from analysis.study.settings import Examples, Settings
 
 if TYPE_CHECKING:
@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from analysis.core.profiles import Profiles
     from analysis.learning.scoring import Scoring
     from analysis.learning.transitions import Transitions
-    from analysis.meaning.classes import Classes
+    from analysis.comparison.stability import Replication
+    from analysis.learning.criterion import Criterion
+    from analysis.ranking.resample import Running
     from analysis.meaning.modules import Modules
     from analysis.meaning.revise import Revision
     from analysis.models import Fit
@@ -61,8 +63,8 @@ class Analyses:
     Each attribute imports what it needs, so that reading a cached one loads little.
     """
 
-    def __init__(self, study: Study, running: dict[str, Any]) -> None:
-        self._read, self._running = study, running
+    def __init__(self, study: Study, options: dict[str, Any]) -> None:
+        self._read, self._options = study, options
 
     # The study
 
@@ -148,9 +150,8 @@ class Analyses:
     def ranking(self) -> Ranking:
         """The ranking, with the fit and the refits that it came from."""
         from analysis.ranking.rank import rank_fit
-        from analysis.ranking.resample import Running
 
-        return rank_fit(self.fit, Running(**self._running))
+        return rank_fit(self.fit, self._running)
 
     @cached_property
     @on_disk
@@ -182,13 +183,11 @@ class Analyses:
 
     @cached_property
     @on_disk
-    def stabilities(self) -> pd.DataFrame:
-        """Whether each item's supported orders hold in parts of the data."""
-        from analysis.comparison.stability import stability
-        from analysis.quality.dichotomous import fit_3pl
-        from analysis.ranking.resample import Running
+    def replication(self) -> Replication:
+        """How many of the orders that one half of the students supports hold in the other half."""
+        from analysis.comparison.stability import halves
 
-        return stability(self.ranking, fit_3pl(self.two_pl).items, Running(**self._running))
+        return halves(self.ranking)
 
     @cached_property
     @on_disk
@@ -214,66 +213,33 @@ class Analyses:
 
         if not (self.settings.published and self.modelled):
             return None
-        table = self._shown(read_published(self.settings.published))
+        table = relabelled(read_published(self.settings.published), self._read)
         return compare_with_published(self.order, table, self.settings.synthetic)
 
     @cached_property
     @on_disk
     def compared(self) -> Comparison | None:
-        """The comparison with the sources that `compare` names, if there are any."""
-        from analysis.comparison.sources import as_calibration, named, read_source
-        from analysis.ranking.resample import Running
+        """The comparison with the `compare` sources, or between the `compare_by` parts."""
+        from analysis.comparison.compare import comparison_for_report
 
-        if not (self.settings.compare and self.modelled):
-            return None
-        sources = {
-            "this study": analysis.calibrate(self.ranking, self.two_pl, weight=0, modules=[])
-        }
-        for name, path in named(tuple(self.settings.compare)).items():
-            other = read_source(path)
-            if not isinstance(other, pd.DataFrame):
-                other = as_calibration(name, other, Running(**self._running))
-            sources[name] = self._shown(other)
-        return analysis.compare(sources, margin=self.settings.thresholds.margin)
+        return comparison_for_report(self.ranking, self._running) if self.modelled else None
 
     # The answers and the items
 
     @cached_property
     @on_disk
-    def counts(self) -> pd.DataFrame:
-        """Each option's `count` and `percent`."""
-        from analysis.quality.observed import option_totals
+    def shares(self) -> pd.DataFrame:
+        """Each option's `count` and `share` in each wave: in all, by group and by band of score."""
+        from analysis.core.observed import option_shares
 
-        return option_totals(self.study)
+        return option_shares(self.study)
 
     @cached_property
-    @on_disk
-    def legacy(self) -> dict:
-        from analysis.core.disclosure import shown, shown_sets
-        from analysis.quality import observed, screening
-        from analysis.study.blanks import total_scores
-
-        study = self.study
-        waves = [(w, p) for w, p in shown(study).by_wave().items() if len(p) >= 5]
-        return dict(
-            wave_counts=pd.concat(
-                [observed.option_totals(p).assign(wave=w) for w, p in waves], ignore_index=True
-            ),
-            by_score={
-                w: observed.observed_shares(p, total_scores(p), len(p) // 5) for w, p in waves
-            },
-            many_copies=screening.many_copies(study),
-            parameters=self.fit.parameters,
-            withheld=int((~shown_sets(study)).sum()),
-            mean_score=float((study if self.modelled else shown(study)).number_correct.mean()),
-        )
-
-    wave_counts = property(lambda self: self.legacy["wave_counts"])
-    by_score = property(lambda self: self.legacy["by_score"])
-    many_copies = property(lambda self: self.legacy["many_copies"])
-    parameters = property(lambda self: self.legacy["parameters"])
-    withheld = property(lambda self: self.legacy["withheld"])
-    mean_score = property(lambda self: self.legacy["mean_score"])
+    def counts(self) -> pd.DataFrame:
+        """Each option's `count` and `percent`, over all waves."""
+        everyone = self.shares.query("by == 'all'").groupby(["item", "option", "correct"], sort=False)
+        counts = everyone["count"].sum().reset_index()
+        return counts.assign(percent=100 * counts["count"] / counts.groupby("item")["count"].transform("sum"))
 
     @cached_property
     @on_disk
@@ -349,10 +315,11 @@ class Analyses:
     @on_disk
     def revision(self) -> Revision:
         """Each item's verdict, with its reasons."""
-        from analysis.meaning.revise import own_reasons, revision
+        from analysis.meaning.revise import revision
 
-        order, checks = (self.order, self.fit_checks) if self.modelled else (None, None)
-        return revision(self.items, own_reasons(self.study), order, checks, self.fairness)
+        if not self.modelled:
+            return revision(self.study, groups=self.fairness)
+        return revision(self.study, self.order, self.fit_checks, self.fairness, self.modules)
 
     # Scores and learning
 
@@ -364,12 +331,23 @@ class Analyses:
 
     @cached_property
     @on_disk
+    def own_calibration(self) -> Calibration:
+        """The study's ranking, in the form that can be saved to score other classes."""
+        weight, found = float(self.predictions["weight"].iloc[0]), self.modules.found
+        return analysis.calibrate(self.ranking, self.two_pl, weight=weight, modules=found, known=self._calibrated_options)
+
+    @cached_property
     def calibration(self) -> Calibration | None:
         """The calibration that the study names, or else its own if it has enough students."""
-        if self._borrowed or not self.modelled:
-            return self._borrowed
-        weight = float(self.predictions["weight"].iloc[0])
-        return analysis.calibrate(self.ranking, self.two_pl, weight=weight, modules=[])
+        return self._borrowed or (self.own_calibration if self.modelled else None)
+
+    @cached_property
+    @on_disk
+    def criterion(self) -> Criterion | None:
+        """How well each score predicts the outside measure, if the study has one."""
+        if self.study.criterion is None or not self.calibration:
+            return None
+        return analysis.criterion_validity(self.study, self.calibration)
 
     @cached_property
     @on_disk
@@ -382,30 +360,29 @@ class Analyses:
     @cached_property
     @on_disk
     def transitions(self) -> Transitions | None:
-        """The moves between answers, if students are matched in two waves."""
-        from analysis.core.disclosure import matched_sets
+        """The moves between answers, if students can be followed from the first wave to the last."""
+        from analysis.core.disclosure import Cells
         from analysis.learning.calibrate import calibration_of
 
-        if len(matched_sets(self.study)[0]) < MIN_GROUP:
+        if not Cells(self.study).followed.size:
             return None
-        calibration = self.calibration or calibration_of(self.fit, self.two_pl)
-        return analysis.transitions(self.study, calibration)
+        return analysis.transitions(self.study, self.calibration or calibration_of(self.fit, self.two_pl))
 
     @cached_property
     @on_disk
-    def classes(self) -> Classes | None:
-        """Each class against the rest."""
-        study = self.study
-        if study.classes is None and study.waves is None and self._borrowed is None:
-            return None
-        found = analysis.compare_classes(study, self._borrowed)
-        return (
-            found
-            if len(found.gains) or (len(found.scores) and found.against != "nothing")
-            else None
-        )
+    def between_classes(self) -> pd.DataFrame:
+        """How much of the variation in scores and gains lies between classes."""
+        from analysis.meaning.class_summary import between_classes
+
+        return between_classes(self.study)
 
     # What the others rest on
+
+    @property
+    def _running(self) -> Running:
+        from analysis.ranking.resample import Running
+
+        return Running(**self._options)
 
     @cached_property
     def _saved(self) -> Calibration | None:
@@ -420,17 +397,7 @@ class Analyses:
     @cached_property
     def _borrowed(self) -> Calibration | None:
         """The saved calibration, under the labels that `study` has."""
-        from analysis.models.calibration import match
-
-        if self._saved:
-            match(self._read, self._saved)  # refuses a calibration of another test
-        return self._saved and self._shown(self._saved)
-
-    def _shown(self, source: Any) -> Any:
-        worded = withhold_one_offs(self._read, self._calibrated_options)
-        if isinstance(source, pd.DataFrame):
-            return pd.DataFrame(relabelled(source.to_dict("records"), worded))
-        return source.model_validate(relabelled(source.model_dump(), worded))
+        return self._saved and self._saved.labelled_as(self.items)
 
     @cached_property
     def cache(self) -> Cache:
@@ -445,7 +412,7 @@ class Analyses:
             if not set(path.relative_to(PACKAGE).parts) & set(PRESENTATION)
         ]
         inputs = *map(_contents, [self._read, self._saved, *others]), source_digest(*code)
-        return Cache.keyed(inputs, self.versions, enabled=self._running["cache"])
+        return Cache.keyed(inputs, self.versions, enabled=self._options["cache"])
 
 
 def _contents(source: object) -> object:

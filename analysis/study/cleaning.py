@@ -15,7 +15,14 @@ from analysis.study.labels import counted, listing, natural, tidy
 from analysis.study.marks import spelling
 from analysis.study.one_letter import one_letter_rows
 from analysis.study.options import OTHER_COMBINATION, Reading
-from analysis.study.people import identify_students, order_classes, order_groups, order_waves, role
+from analysis.study.people import (
+    categories,
+    identify_students,
+    order_groups,
+    order_waves,
+    read_criterion,
+    role,
+)
 from analysis.study.settings import MIN_ITEMS, Settings
 from analysis.study.table import Column
 from analysis.study.versions import check_one_key
@@ -36,15 +43,19 @@ def clean(
     waves = order_waves(sets.waves, settings, table.source) if sets.waves else None
     # Items run down these arrays, so that each one's answers lie together.
     items, codes = _code(readings, slice(None), settings)
-    marked = np.array([reading.given.where(bool) for reading in readings])
+    marked = np.array([reading.given.filled for reading in readings])
     check_one_key(table, codes, settings)
     answered = marked.any(axis=0)
     ids, students, repeats = identify_students(table, sets.waves, answered, settings)
     offered = _offered(sets, marked, waves)
     rooms = role(table, settings.classroom, "classroom")
     sides = settings.group and table.column(settings.group.column, "group.column")
+    # Waves that come from files or headers have no column to name.
+    by_wave = settings.compare_by == "wave" and sets.waves
+    compared = by_wave or role(table, settings.compare_by, "compare_by")
+    measure = role(table, settings.criterion, "criterion")
     if settings.blanks.drop_at or settings.blanks.score == "wrong":
-        parts = [order_classes(column.take(answered)) for column in (sides, rooms) if column]
+        parts = [categories(c.take(answered)) for c in (sides, rooms, compared) if c]
         sittings = None if waves is None else waves[answered]
         offered[:, answered] &= ~not_given(~marked.T[answered], sittings, *parts).T
     rules = {"no answers": ~answered, "another attempt by the same student": repeats}
@@ -55,11 +66,11 @@ def clean(
         rules[f"{limit} or more blank or unscorable answers"] = lost >= limit
     rules["no scorable answers"] = (codes < 0).all(axis=0)
     if not settings.keep_one_letter_rows:
-        rules["nearly one letter throughout"] = _one_letter(sets, items, codes)
+        rules["nearly one letter throughout"] = one_letter_rows(items, codes, sets.printed.values())
     status = Column.of(
         "", np.select(list(rules.values()), range(len(rules)), len(rules)), [*rules, KEPT]
     )
-    kept = status.where(KEPT.__eq__)
+    kept = status.holds(KEPT)
     dropped = {reason: count for reason, count in status.counts.items() if reason != KEPT}
     if not kept.any():
         reasons = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
@@ -74,7 +85,8 @@ def clean(
             "wave": waves,
             "status": status.values(),
             "number_correct": pd.arrays.IntegerArray((codes == CORRECT).sum(axis=0), ~kept),
-        }
+        },
+        index=table.index,
     )
     if dropped:  # an option goes with its only chooser
         items, codes = _code(readings, kept, settings)
@@ -85,7 +97,7 @@ def clean(
     items = [item for item in items if item.name not in set_aside]
 
     groups = sides and settings.group and order_groups(sides.take(kept), settings.group, table)
-    classes = rooms and order_classes(rooms.take(kept))
+    classes = rooms and categories(rooms.take(kept))
     waves, unscored = _kept_waves(waves, kept, students, notes), _unscored(sets, readings)
     examples = settings.examples.renamed({item.name: item.name for item in items}.get)
     used = {"examples": examples, "classroom": None if classes is None else rooms and rooms.header}
@@ -100,16 +112,18 @@ def clean(
         waves=waves,
         groups=groups,
         classes=classes,
+        parts=waves if by_wave else compared and _parts(compared.take(kept), table.source),
+        criterion=measure and read_criterion(measure.take(kept), table.take(kept)),
     )
 
 
-def _one_letter(sets: ResponseSets, items: list[Item], codes: NDArray) -> NDArray[np.bool_]:
-    """Judged by the letters that each version printed."""
-    found = np.zeros(len(sets.table), dtype=bool)
-    for version in sets.printed:
-        shown = [item.relabelled(version.letters.get(item.name, {})) for item in items]
-        found[version.rows] = one_letter_rows(shown, codes[:, version.rows])
-    return found if sets.printed else one_letter_rows(items, codes)
+def _parts(column: Column, source: str) -> pd.Categorical:
+    if (parts := categories(column)) is None:
+        raise InputError(
+            f"{source}, column '{column.header}': `compare_by` (--by) needs at least two "
+            "different values. Name another column."
+        )
+    return parts
 
 
 def _offered(
@@ -145,8 +159,11 @@ def _code(
         apart = {spelling(tidy(o), reading.kind) for o in [*settings.unranked, OTHER_COMBINATION]}
         unranked = tuple(option for option in wrong if spelling(option, reading.kind) in apart)
         unchosen = tuple(sorted(set(reading.declared) - {*wrong, *reading.keys}, key=natural))
+        cluster = clusters.get(reading.item)
         items.append(
-            Item(reading.item, reading.keys, wrong, unranked, unchosen, clusters.get(reading.item))
+            Item(
+                reading.item, reading.keys, wrong, unranked, unchosen, cluster, maths=settings.maths
+            )
         )
         code_of = dict.fromkeys(reading.keys, CORRECT) | {o: n for n, o in enumerate(wrong, 1)}
         lookup = [code_of.get(label, MISSING) for label in cells.labels]

@@ -12,7 +12,7 @@ from analysis.results.topics.meaning import MeaningTopic
 from analysis.results.topics.published import PublishedTopic
 from analysis.results.topics.ranking import RankingTopic
 from analysis.results.topics.score import ScoreTopic
-from analysis.results.topics.stability import StabilityTopic
+from analysis.results.topics.revise import ReviseTopic
 
 
 class Report:
@@ -21,7 +21,7 @@ class Report:
     def __init__(self, found: Analyses) -> None:
         self.data = DataTopic(found)
         self.ranking = RankingTopic(found)
-        self.stability = StabilityTopic(found)
+        self.revise = ReviseTopic(found)
         self.explorer = ExplorerTopic(found)
         self.meaning = MeaningTopic(found)
         self.published = PublishedTopic(found)

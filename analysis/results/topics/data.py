@@ -1,16 +1,10 @@
-"""The data, its cleaning, and what a rerun needs."""
-
-from functools import partial
+"""The data, its cleaning, the answers chosen, and what a rerun needs."""
 
 import pandas as pd
 
-from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.plots import canvas, curves
 from analysis.results.topics.topic import Topic
 
-MOST_BLANK = 8  # items shown
 BLANKS: dict = {
     "answered": ("Answered", ","),
     "skipped": ("Skipped", ","),
@@ -21,102 +15,74 @@ BLANKS: dict = {
 
 
 class DataTopic(Topic):
-    def option_range(self) -> tuple[int, int]:
-        sizes = [len(item.options) + len(item.keys) - 1 for item in self._found.items]
-        return min(sizes), max(sizes)
-
-    def unranked(self) -> list[str]:
-        return [label for item in self._found.items for label in item.unranked]
-
     def cleaning(self) -> Table:
+        """From the file to the responses analysed."""
         done = self._found.cleaning
         rows = [
             ("Response sets read", done.read),
             *((f"Dropped: {reason}", count) for reason, count in done.dropped.items()),
             ("Response sets kept", self._found.sets),
-            *((f"Answers with no option: {why}", n) for why, n in done.unscored.items()),
+            *((f"Answers with no option: {why}", count) for why, count in done.unscored.items()),
         ]
         frame = pd.DataFrame(rows, columns=["step", "count"])
         return self._table(frame, {"step": "Step", "count": ("Count", ",")})
 
-    def blanks_by_group(self) -> Table:
-        sums = (
-            self._found.blanks.groupby(["wave", "group"], sort=False)
-            .sum(numeric_only=True)
-            .reset_index()
-        )
-        left = sums["skipped"] + sums["not_reached"]
-        sums["percent_blank"] = 100 * left / (left + sums["answered"])
-        if (sums["group"] != "").any():
-            sums["group"] = sums["group"].replace("", "all students")
-        return self._table(sums, {"wave": "Wave", "group": "Group"} | BLANKS)
-
-    def blanks_by_item(self) -> Table:
-        some = self._found.blanks.query("group == '' and skipped + not_reached + not_given > 0")
-        most = some.sort_values(["percent_blank", "not_given"], ascending=False).head(MOST_BLANK)
-        return self._table(
-            most, {"item": "Item", "wave": "Wave"} | BLANKS, download=self._found.blanks
-        )
+    def blanks_by_item(self, most: int = 5) -> Table:
+        """The items most often left blank. The download has every item, wave and group."""
+        blanks = self._found.blanks
+        some = blanks.query("group == '' and skipped + not_reached + not_given > 0")
+        worst = some.sort_values(["percent_blank", "not_given"], ascending=False).head(most)
+        return self._table(worst, {"item": "Item", "wave": "Wave"} | BLANKS, download=blanks)
 
     def clusters(self) -> Table:
-        items = pd.DataFrame(
-            [(i.cluster, i.name) for i in self._found.items], columns=["cluster", "items"]
-        )
+        """The items that the study says belong together: the paper's Table I."""
+        items = pd.DataFrame([(item.cluster, item.name) for item in self._found.items], columns=["cluster", "items"])
         frame = items.groupby("cluster", sort=False).agg(self._found.names.items).reset_index()
         return self._table(frame, {"cluster": "Cluster", "items": "Items"})
 
+    def by_strength(self, item: str, wave: str | None = None) -> Table:
+        """The share who chose each of an item's options, in one wave: the first by default."""
+        shares = self._found.shares.query("item == @item and by != 'group'")
+        shares = shares[shares["wave"] == (shares["wave"].iloc[0] if wave is None else wave)]
+        frame = shares.pivot_table("share", "option", "level", sort=False)
+        bands = list(frame.columns.drop(""))
+        headers = {"": "All students"}
+        if len(bands) > 1:
+            headers |= {bands[0]: "Weakest", bands[len(bands) // 2]: "Middling", bands[-1]: "Strongest"}
+        columns = {"option": "Answer"} | {level: (header, ".0%") for level, header in headers.items()}
+        frame = frame.reset_index().assign(item=item)
+        return self._table(frame, columns, download=shares)
+
     def option_counts(self) -> Table:
-        keys, wrong = (
-            self._found.wave_counts.query(side) for side in ("correct == 1", "correct == 0")
-        )
-        tallies = [
-            f"{self._found.names.option(row.item, row.option, 70)}: {row.count}"
-            for row in wrong.itertuples()
-        ]
-        joined = wrong.assign(wrong=tallies).groupby(["item", "wave"])["wrong"].agg(", ".join)
-        frame = pd.DataFrame({"item": [item.name for item in self._found.items]})
-        columns: dict = {
-            "item": "Item",
-            "wave": "Wave",
-            "option": "Key",
-            "count": ("Right", "d"),
-            "percent": ("% right", ".0f"),
-            "wrong": "Wrong answers, and how many chose each",
-        }
-        return self._table(frame.merge(keys.join(joined, on=["item", "wave"])), columns)
+        """Each item's share correct in each wave, and its wrong answers in the last."""
+        found, shares = self._found, self._found.shares.query("by == 'all'")
+        frame = shares.query("correct").pivot_table("share", "item", "wave", sort=False)
+        columns: dict = {"item": "Item"}
+        columns |= {f"right {wave}": ("Right" + f", {wave}" * bool(wave), ".0%") for wave in frame}
+        wrong = shares[shares["wave"] == frame.columns[-1]].query("not correct and count > 0")
+        wrong = wrong.sort_values("count", ascending=False, kind="stable")
+        tallies = [f"{found.names.option(row.item, row.option, 50)}: {row.count}" for row in wrong.itertuples()]
+        frame = frame.add_prefix("right ")
+        if found.scoring and found.scoring.borrowed:
+            frame["calibration"] = found.scoring.share_correct
+            columns["calibration"] = ("Right in the calibration", ".0%")
+        frame["wrong"] = pd.Series(tallies, wrong["item"], object).groupby(level=0).agg(", ".join)
+        columns["wrong"] = "Wrong answers, and how many chose each"
+        return self._table(frame.reset_index(), columns, download=shares)
 
     def common_errors(self, most: int) -> pd.DataFrame:
         """Each item's commonest wrong answer in the last wave, the commonest first."""
-        counts = self._found.wave_counts
-        errors = counts[counts["wave"] == counts["wave"].iloc[-1]].query(
-            "correct == 0 and count > 0"
-        )
+        shares = self._found.shares.query("by == 'all'")
+        errors = shares[shares["wave"] == shares["wave"].iloc[-1]].query("not correct and count > 0")
         errors = errors.sort_values("count", ascending=False, kind="stable")
         return errors.drop_duplicates("item").head(most)
 
-    def curves_by_score(self) -> Pictures:
-        alt = "The share choosing each option against total score."
-        return self._pictures(
-            "curves-by-score",
-            alt,
-            [
-                partial(plots.curves_by_score, shares, self._found.items, page)
-                for shares in self._found.by_score.values()
-                for page in canvas.pages(
-                    list(shares["item"].unique()), *curves.grid(self._found.items)
-                )
-            ],
-        )
-
     def settings(self) -> Table:
+        """The data's fingerprint, and the settings that decide the numbers."""
         digest = " ".join(self._found.digest[at : at + 16] for at in range(0, 64, 16))
         values = {"Data (SHA-256 of the cleaned answers)": digest}
-        for section in ("resampling", "model", "thresholds", "blanks"):
-            for name, value in (
-                getattr(self._found.settings, section).model_dump(exclude={"codes"}).items()
-            ):
-                unset = "chosen from the data" if name == "nodes" else "none"
-                text = f"{value:.6g}" if isinstance(value, float) else str(value)
-                values[f"{section}.{name}"] = unset if value is None else text
+        sections = {"resampling": True, "model": True, "thresholds": True, "privacy": True, "blanks": {"score", "drop_at"}}
+        for section, settings in self._found.settings.model_dump(include=sections, exclude_none=True).items():
+            values[section] = ", ".join(f"{name}: {value}" for name, value in settings.items())
         frame = pd.DataFrame(values.items(), columns=["setting", "value"])
         return self._table(frame, {"setting": "Setting", "value": "Value"})

@@ -1,86 +1,61 @@
 """Fairness between groups."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.results.topics.topic import Topic
+from analysis.results.topics.topic import Topic, required
+
+if TYPE_CHECKING:
+    from analysis.quality.summary import Fairness
+
+COMPARED: dict = {"item": "Item", "wave": "Wave", "focal": "Group"}
 
 
 class FairnessTopic(Topic):
-    def unfair(self) -> list[str]:
-        return list(self._found.fairness.dif.query("flagged")["item"])
-
-    def tested(self) -> int:
-        """How many items some comparison could test."""
-        return len(self._found.items) - len(self._found.fairness.untested)
-
-    def drawing(self) -> list[str]:
-        """The items whose wrong answers draw the groups differently."""
-        return list(self._found.fairness.distractors.query("flagged")["item"])
-
-    def unsure(self) -> int:
-        return len(self._found.fairness.dif.query("ets_class in ['B', 'C'] and not flagged"))
+    @property
+    def _fairness(self) -> "Fairness":
+        return required(self._found.fairness, "two groups to compare")
 
     def dif(self) -> Table:
-        frame = self._found.fairness.dif
-        favours = frame["favours"].where(~frame["flagged"], frame["favours"] + " (flagged)")
-        columns: dict = {
-            "item": "Item",
-            "wave": "Wave",
-            "focal": "Focal group",
+        """Mantel-Haenszel DIF where it is more than negligible. The download has every item."""
+        columns = COMPARED | {
             "delta_mh": ("Delta", ".2f"),
             "delta_se": ("SE", ".2f"),
             "p_adjusted": ("Adjusted p", "p"),
-            "ets_class": "Class",
-            "lord_l": ("Lord's L", ".2f"),
-            "phi": ("Phi", ".2f"),
+            "ets_class": "ETS category",
             "favours": "Favours",
         }
-        return self._table(frame.assign(favours=favours), columns)
+        every = self._fairness.dif
+        return self._table(every.query("ets_class in ['B', 'C']"), columns, download=every)
 
     def distractor_dif(self) -> Table:
-        columns: dict = {
-            "item": "Item",
-            "wave": "Wave",
-            "focal": "Focal group",
-            "chi2": ("χ²", ".1f"),
-            "df": ("df", ".0f"),
+        """The items whose wrong answers differ between groups."""
+        columns = COMPARED | {
             "p_adjusted": ("Adjusted p", "p"),
             "option": "Option",
             "delta": ("Delta", ".2f"),
-            "draws": "Draws group",
+            "draws": "Chosen more by",
         }
-        return self._table(self._found.fairness.distractors.query("flagged"), columns)
+        return self._table(self._fairness.distractors.query("flagged"), columns)
 
     def gaps(self) -> Table:
-        frame = self._found.fairness.gaps.dropna(subset="gap_after")
-        ahead = frame["focal"].where(frame["gap_after"] > 0, frame["reference"])
-        ahead = ahead.where(frame["gap_after"].abs() > 1.96 * frame["se_after"], "not clear")
-        columns: dict = {
+        """The gap between the groups' mean scores, with and without the unfair items."""
+        columns = {
             "wave": "Wave",
-            "focal": "Focal group",
+            "focal": "Group",
             "gap_before": ("Gap, all items", ".1f"),
-            "se_before": ("SE", ".1f"),
             "items_after": ("Items kept", "d"),
             "gap_after": ("Gap, items kept", ".1f"),
-            "se_after": ("Its SE", ".1f"),
-            "ahead": "Ahead after",
+            "se_after": ("Its standard error", ".1f"),
         }
-        return self._table(frame.assign(ahead=ahead), columns)
+        return self._table(self._fairness.gaps.dropna(subset="gap_after"), columns)
 
     def group_difficulties(self) -> Pictures:
-        alt = "Each item's difficulty in one group against the other."
-        return self._pictures(
-            "group-difficulties",
-            alt,
-            [
-                partial(plots.group_difficulties, self._found.fairness, focal, wave)
-                for wave, focal in self._found.fairness.dif.dropna(subset="matched_focal")[
-                    ["wave", "focal"]
-                ]
-                .drop_duplicates()
-                .to_numpy()
-            ],
-        )
+        """Every item's DIF, with a picture for each group and wave."""
+        compared = self._fairness.dif.query("tested")[["focal", "wave"]].drop_duplicates()
+        draws = [partial(plots.group_difficulties, self._fairness, *row) for row in compared.to_numpy()]
+        alt = "How much easier or harder each item is for one group than for the other."
+        return self._pictures("group-difficulties", alt, draws)

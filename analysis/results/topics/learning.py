@@ -1,100 +1,45 @@
-"""Changes from the first wave to the last."""
+"""Changes from the first wave to the last, and how much classes differ."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.plots import canvas
-from analysis.plots.learning import grid
-from analysis.ranking.order import quoted
-from analysis.results.topics.topic import Topic
+from analysis.results.topics.topic import Topic, required
+
+if TYPE_CHECKING:
+    from analysis.learning.transitions import Transitions
 
 
 class LearningTopic(Topic):
-    def symmetry(self) -> Table:
-        changes = self._found.transitions
-        pairs = changes.pairs.query("moves != 0")
-        flows = [
-            "{}\u00a0→\u00a0{}\u00a0({}:{})".format(
-                *map(quoted, (row.lower, row.higher)[:: row.moves]),
-                *(row.up, row.down)[:: row.moves],
-            )
-            for row in pairs.itertuples()
-        ]
-        joined = pd.Series(flows, pairs["item"], object).groupby(level=0).agg(", ".join)
-        frame = changes.symmetry.assign(flows=changes.symmetry["item"].map(joined).fillna("none"))
-        frame["test"] = frame["exact"].map({True: "exact", False: "χ²"})
-        columns: dict = {
-            "item": "Item",
-            "chi2": ("χ²", ".1f"),
-            "df": ("df", "d"),
-            "test": "Test",
-            "p_adjusted": ("Adj. p", "p"),
-            "flows": "One-way moves (that way : the other way)",
+    @property
+    def _changes(self) -> "Transitions":
+        return required(self._found.transitions, "students who sat two waves")
+
+    def between_wrong_answers(self) -> pd.DataFrame:
+        """The one-way moves from a wrong answer to another, the largest first."""
+        moves = self._changes.one_way().merge(self._changes.options.query("rank == 0")[["item", "option"]])
+        moves = moves.query("before != option and after != option")
+        return moves.sort_values("moved", ascending=False, kind="stable")
+
+    def moves(self, most: int = 8) -> Table:
+        """The largest moves between wrong answers. The download has those to the key as well."""
+        frame, names = self.between_wrong_answers().head(most), self._found.names
+        worded = {
+            side: list(map(partial(names.option, most=40), frame["item"], frame[side]))
+            for side in ("before", "after")
         }
-        return self._table(frame, columns)
+        columns: dict = {"item": "Item", "before": "From", "after": "To"}
+        columns |= {"label": "Which is"} if frame["label"].any() else {}
+        columns |= {"moved": ("Students", "d"), "back": ("The other way", "d")}
+        return self._table(frame.assign(**worded), columns, download=self._changes.one_way())
 
-    def outcomes(self) -> Table:
-        options = self._found.transitions.options.dropna(subset="correct_after")
-        shown = [
-            f"{quoted(row.option)}: {row.correct_after:.0%} ({row.low:.0%} to {row.high:.0%})"
-            for row in options.itertuples()
-        ]
-        frame = (
-            options.assign(chances=shown)
-            .groupby("item", sort=False)["chances"]
-            .agg("; ".join)
-            .reset_index()
-        )
-        return self._table(
-            frame,
-            {"item": "Item", "chances": "First answer: share right the second time (95% interval)"},
-        )
-
-    def three_rankings(self) -> Table:
-        changes, rows = self._found.transitions, []
-        for item, options in changes.options.query("rank > 0").groupby("item", sort=False):
-            orders = [options["option"]] + [
-                options.dropna(subset=by).sort_values(by, ascending=False, kind="stable")["option"]
-                for by in ("net_inflow", "correct_after")
-            ]
-            pairs = changes.pairs[changes.pairs["item"] == item]
-            clashes = pairs.query("agreement == 'clash'")
-            named = ", ".join(
-                f"{quoted(row.higher)} and {quoted(row.lower)}" for row in clashes.itertuples()
-            )
-            rows.append(
-                (
-                    item,
-                    *(", ".join(map(quoted, order)) or None for order in orders),
-                    (pairs["agreement"] == "agree").sum(),
-                    named or "none",
-                )
-            )
-        columns: dict = {
-            "item": "Item",
-            "slopes": "By slope",
-            "moves": "By net moves",
-            "outcomes": "By later success",
-            "agree": ("Pairs agreed", "d"),
-            "clash": "Clashes",
-        }
-        return self._table(pd.DataFrame(rows, columns=list(columns)), columns)
-
-    def transition_grids(self) -> Pictures:
-        alt = "Grids of students' moves between options."
-        return self._pictures(
-            "transition-grids",
-            alt,
-            [
-                partial(
-                    plots.transition_grids, self._found.transitions, page, test=self._found.items
-                )
-                for page in canvas.pages(
-                    list(self._found.transitions.counts), *grid(self._found.transitions)
-                )
-            ],
-        )
+    def transition_grids(self, items: list[str] | None = None) -> Pictures:
+        """Each student's first answer against their second, for these items or for all."""
+        names = list(self._changes.counts) if items is None else items
+        pages = plots.canvas.pages(names, *plots.learning.grid(self._changes))
+        draws = [partial(plots.transition_grids, self._changes, page, test=self._found.items) for page in pages]
+        return self._pictures("transition-grids", "Grids of students' moves between options.", draws, items)

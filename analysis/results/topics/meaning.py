@@ -1,4 +1,4 @@
-"""Modules, what to revise, and each class against the rest."""
+"""Misconceptions: the wrong answers that go together."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -30,9 +30,6 @@ def _with_limits(frame: pd.DataFrame, value: str, low: str, high: str, spec: str
 
 
 class MeaningTopic(Topic):
-    def revision(self) -> revise.Revision:
-        return self._found.revision
-
     def _named(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame = self._found.modules.distinct(frame)
         return frame.assign(idea=list(map(idea_name, frame["module"], frame["label"])))
@@ -130,85 +127,3 @@ class MeaningTopic(Topic):
             "prevalence-by", alt, [partial(plots.prevalence, self._found.modules)]
         )
 
-    def to_revise(self, most_reasons: int = 100, wording: int = 40) -> pd.DataFrame:
-        """`Revision.items`, with each option's wording beside its letter."""
-        result, names = self.revision(), self._found.names
-        said: dict[str, list[str]] = {}
-        for row in result.reasons[list(Reason._fields)].itertuples(index=False):
-            option = partial(names.option, row.item, most=wording)
-            said.setdefault(row.item, []).append(Reason(*row).words(option, names.item))
-        reasons = [" ".join(said.get(item, [])[:most_reasons]) for item in result.items["item"]]
-        return result.items.assign(reasons=reasons)
-
-    def what_to_revise(self) -> Table:
-        """A row for each item that needs attention, and one for all that are kept."""
-        every = self.to_revise()
-        frame, kept = (
-            every.query("verdict != 'keep'").head(MOST_ITEMS),
-            every.query("verdict == 'keep'"),
-        )
-        frame = frame.assign(
-            question=[self._found.names.question(item, 120) for item in frame["item"]]
-        )
-        if len(kept):
-            names = self._found.names.items(kept["item"]) if len(kept) <= 2 * MOST_ITEMS else ""
-            rest = {
-                "item": ["Others" if len(frame) else "All"],
-                "verdict": "keep",
-                "reasons": names,
-            }
-            frame = pd.concat([frame, pd.DataFrame(rest).assign(question="")], ignore_index=True)
-        columns = {"item": "Item"} | ({"question": "Question"} if frame["question"].any() else {})
-        columns |= {"verdict": "Verdict", "reasons": "Why"}
-        widths = (0.9, 4.4, 0.9, 5.2) if "question" in columns else ()
-        return self._table(frame, columns, widths=widths, download=self.revision().items)
-
-    def class_scores(self) -> Table:
-        """A row for each class on the whole test or, for a lone class, for each cluster."""
-        result = self._found.classes
-        several = result.against == "classes"
-        key = "class" if several else "cluster"
-        scores, gains, last = result.scores, result.gains, result.last_scores()
-        if several:
-            scores, gains, last = (table.query("cluster == ''") for table in (scores, gains, last))
-        rows = result.clearest(MOST_CLASSES) if several else scores["cluster"].unique()
-        frame = pd.DataFrame(index=pd.Index(rows, name=key))
-        columns: dict = {key: "Class" if several else "Items"}
-
-        def add(header: str, table: pd.DataFrame, cells: Iterable, spec: str = "") -> None:
-            name = f"column_{len(columns)}"
-            frame[name], columns[name] = pd.Series(list(cells), table[key]), (header, spec)
-
-        difference = "difference", "difference_low", "difference_high"
-        add("Students", last, last["students"], ",.0f")
-        for wave in dict.fromkeys([*gains["first"][:1], last["wave"].iloc[0]]):
-            part = scores[scores["wave"] == wave]
-            add("% right" + f", {wave}" * bool(wave), part, part["percent"], ".0f")
-        if result.against != "nothing":
-            add(
-                "Above the rest" + f", {wave}" * bool(wave),
-                last,
-                _with_limits(last, *difference, "+.0f"),
-            )
-        if len(gains) and several:
-            add("Gain", gains, gains["gain"], ".0f")
-            add("Gain above the rest's", gains, _with_limits(gains, *difference, "+.0f"))
-        elif len(gains):
-            add("Gain", gains, _with_limits(gains, "gain", "low", "high", "+.0f"))
-        frame = frame.rename(index={"": "Whole test"}).reset_index()
-        return self._table(frame, columns, download=result.table())
-
-    def class_differences(self) -> Pictures:
-        alt = "Each class against the rest, by cluster."
-        return self._pictures(
-            "class-differences", alt, [partial(plots.class_differences, self._found.classes)]
-        )
-
-    def class_answers(self) -> Table:
-        drawn = self._found.classes.drawn
-        frame = drawn.loc[drawn["p_adjusted"].sort_values().index[:MOST_ROWS]]
-        columns: dict = {"class": "Class"} if self._found.classes.against == "classes" else {}
-        columns |= {"wave": "Wave", "item": "Item", "option": "Wrong answer"}
-        columns |= {"label": "Label"} if frame["label"].notna().any() else {}
-        columns |= {"percent": ("% chose it", ".0f"), "expected": ("% expected", ".0f")}
-        return self._table(frame, columns | {"p_adjusted": ("Adjusted p", "p")}, download=drawn)

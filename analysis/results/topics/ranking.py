@@ -11,7 +11,7 @@ from analysis.display.text import Text
 from analysis.ranking.order import supported_wording
 from analysis.results.topics.topic import Topic
 
-Z = 1.96
+COMMON = 30  # choosers; an option with fewer makes a poor example
 PER_PARAMETER = 10  # students, by de Ayala's rule of thumb
 VERDICTS = ["better", "equivalent", "undecided"]
 FILLED = {"filled": "filled", "filled_slope": "slope_filled", "filled_percent": "percent_filled"}
@@ -49,17 +49,17 @@ class RankingTopic(Topic):
 
     def best_pairs(self, most: int) -> pd.DataFrame:
         """The best-supported comparison of common options in each item whose key is not in doubt."""
-        options = self.options().merge(self._found.counts[["item", "option", "rest_score"]])
+        options = self.options()
         sound = options[
-            (options["count"] >= 5)
+            (options["count"] >= COMMON)
             & (options["percent"] >= self._found.settings.thresholds.min_percent)
             & ~options.get("filled", pd.Series(False, options.index))
             & ~options["item"].isin(self._found.doubtful_keys["item"])
         ]
         pairs = self._found.order.pairs.query("verdict == 'better'")
         for side in ("higher", "lower"):
-            names = ["item", side, f"{side}_score"]
-            pairs = pairs.merge(sound[["item", "option", "rest_score"]].set_axis(names, axis=1))
+            names = ["item", side, f"{side}_count"]
+            pairs = pairs.merge(sound[["item", "option", "count"]].set_axis(names, axis=1))
         pairs = pairs.sort_values("low", ascending=False, kind="stable")
         return pairs.drop_duplicates("item").head(most)
 

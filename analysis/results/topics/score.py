@@ -1,88 +1,73 @@
 """The partial-credit score."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.display.text import number
+from analysis.display.text import interval
 from analysis.ranking.order import quoted
-from analysis.results.topics.topic import Topic
+from analysis.results.topics.topic import Topic, required
+
+if TYPE_CHECKING:
+    from analysis.learning.scoring import Scoring
+
+SCORES = {"number_correct": "Number correct", "theta_2pl": "2PL", "theta": "Partial credit"}
+
+
+def _intervals(frame: pd.DataFrame, *columns: str) -> list[str]:
+    return [interval(*row, ".3f") for row in frame[list(columns)].to_numpy()]
 
 
 class ScoreTopic(Topic):
-    def verdict(self) -> str:
-        """How the score predicts against both others: the 2PL's, and the number correct."""
-        waves = self._found.predictions
-        gain = waves["verdict"] == "gain"
-        beats_both = gain & (waves["gain_on_count_low"] > 0)
-        outcomes = {
-            "no weight": not waves["weight"].any(),
-            "beats both": beats_both.all(),
-            "beats both in some": beats_both.any(),
-            "beats the 2PL": gain.all(),
-            "beats the 2PL in some": gain.any(),
-            "loses": (waves["verdict"] == "loss").any(),
-        }
-        return next((name for name, holds in outcomes.items() if holds), "no gain")
-
-    def trails_count(self) -> bool:
-        """Whether, in some wave, the plain number correct clearly predicts better."""
-        return bool((self._found.predictions["gain_on_count_high"] < 0).any())
-
-    def added_information(self) -> pd.Series:
-        """By ability, as a share of the information in right and wrong alone."""
-        curves = self._found.scoring.calibration.information([-1.0, 1.0])
-        return curves["with"] / curves["without"] - 1
+    @property
+    def _scoring(self) -> "Scoring":
+        return required(self._found.scoring, "100 students or a calibration")
 
     def mismatches(self) -> Table:
-        return self._table(
-            self._found.scoring.mismatches,
-            {"item": "Item", "option": "Option", "problem": "Problem"},
-        )
+        """The items and options that the responses and the calibration do not share."""
+        columns = {"item": "Item", "option": "Option", "problem": "Problem"}
+        return self._table(self._scoring.mismatches, columns)
 
     def held_out(self) -> Table:
+        """How well each score predicts items that it did not see."""
         frame = self._found.predictions
-
-        def lead(name: str) -> list[str]:
-            return [
-                "{} ({} to {})".format(*(number(value, ".3f") for value in row))
-                for row in frame[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            ]
-
-        columns: dict = {
+        leads = {name: _intervals(frame, name, f"{name}_low", f"{name}_high") for name in ("gain", "gain_on_count")}
+        columns = {
             "wave": "Wave",
             "number_correct": ("Number correct", ".3f"),
             "two_pl": ("2PL", ".3f"),
-            "nested": ("Nested logit", ".3f"),
-            "over_2pl": "Lead over the 2PL",
-            "over_count": "Lead over number correct",
+            "nested": ("Partial credit", ".3f"),
+            "gain": "Lead over the 2PL",
+            "gain_on_count": "Lead over number correct",
         }
-        return self._table(
-            frame.assign(over_2pl=lead("gain"), over_count=lead("gain_on_count")), columns
+        return self._table(frame.assign(**leads), columns, download=frame)
+
+    def criterion(self) -> Table:
+        """How well each score predicts the outside measure."""
+        frame = required(self._found.criterion, "a `criterion`").correlations
+        shown = frame.assign(
+            score=frame["score"].map(SCORES),
+            correlation=_intervals(frame, "correlation", "low", "high"),
+            lead=pd.Series(_intervals(frame, "lead", "lead_low", "lead_high")).mask(frame["score"] == "theta"),
         )
+        columns = {"wave": "Wave", "score": "Score", "correlation": "Correlation", "lead": "Lead of partial credit"}
+        return self._table(shown, columns, download=frame)
 
     def credit(self) -> Table:
-        table = self._found.scoring.credit.sort_values(
-            ["correct", "credit"], ascending=False, kind="stable"
-        )
-        shown = table.assign(
-            points=[f"{quoted(row.option)}: {row.credit:.2f}" for row in table.itertuples()]
-        )
-        sides = shown.pivot_table("points", "item", "correct", "; ".join).reindex(
-            index=self._found.scoring.credit["item"].unique(), columns=[1, 0]
-        )
-        frame = sides.set_axis(["key", "wrong"], axis=1).reset_index()
-        return self._table(
-            frame,
-            {"item": "Item", "key": "Key", "wrong": "Wrong answers"},
-            download=self._found.scoring.credit,
-        )
+        """The points for each option. The download is the one for a spreadsheet."""
+        credit = self._scoring.credit
+        table = credit.sort_values(["correct", "credit"], ascending=False, kind="stable")
+        table["points"] = [f"{quoted(row.option)}: {row.credit:.2f}" for row in table.itertuples()]
+        sides = table.pivot_table("points", "item", "correct", "; ".join)
+        frame = sides.reindex(index=credit["item"].unique(), columns=[1, 0]).set_axis(["key", "wrong"], axis=1)
+        columns = {"item": "Item", "key": "Key", "wrong": "Wrong answers"}
+        return self._table(frame.reset_index(), columns, download=credit)
 
     def information(self) -> Pictures:
+        """Test information, with and without the wrong answers."""
         alt = "Test information against ability, with and without the wrong answers."
-        return self._pictures(
-            "information", alt, [partial(plots.information, self._found.scoring.calibration)]
-        )
+        return self._pictures("information", alt, [partial(plots.information, self._scoring.calibration)])
