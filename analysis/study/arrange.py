@@ -1,7 +1,10 @@
 """From any stated layout to one: a row for each response set and a column for each item."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
 from string import ascii_uppercase
 
 import numpy as np
@@ -9,10 +12,10 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study.key import Entry, Key, build_key
-from analysis.study.labels import counted, fold, listing, natural, number_in
+from analysis.study.labels import counted, fold, listing, number_in
 from analysis.study.marks import is_blank, spelling, unless_blank, unordered
 from analysis.study.people import role
-from analysis.study.settings import Misread, Settings
+from analysis.study.settings import Columns, Misread, Settings
 from analysis.study.slots import Slot, answer_slots, keyed, located, match_pattern, widened
 from analysis.study.table import FILE_WAVE, Column, Table
 from analysis.study.versions import refuse_rival_keys, refuse_versions, unscrambled
@@ -34,10 +37,8 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         table, slots = widened(table, key, settings)
     else:
         slots = answer_slots(table, key, settings)
-    written, letters = slots, dict(zip(settings.columns.letters, ascii_uppercase, strict=False))
-    slots = [slot.changed(lambda column: column.renamed(letters)) for slot in slots]
-    if settings.columns.boxes:
-        slots = [slot.changed(lambda column: column.relabel(_boxes_marked)) for slot in slots]
+    written, recode = slots, partial(_as_letters, settings.columns)
+    slots = [slot.changed(lambda column: column.relabel(recode)) for slot in slots]
     printed = slots
     if settings.versions:
         slots, printed = unscrambled(table, slots, settings.versions, settings)
@@ -54,21 +55,18 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
             )
     key = _fitted(key, slots, table, settings)
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
-    for name in settings.roles:
-        if any(column.header == name for column in used):
-            raise InputError(
-                f"{table.source}: '{name}' is named as a column about the student, and the key has "
-                "it as an item. Name another column, or take it out of the key."
-            )
-    for row in np.flatnonzero(is_key).tolist():
-        marks = [(s.column[row], key.answers[s.item]) for s in slots if s.column[row]]
-        agreed = sum(spelling(mark) in map(spelling, accepted) for mark, accepted in marks)
-        is_key[row] = label not in used and agreed >= 0.8 * len(marks)  # or a student called Key
+    if both := [column.header for column in used if column.header in settings.roles]:
+        raise InputError(
+            f"{table.source}: '{both[0]}' is named as a column about the student, and the key has "
+            "it as an item. Name another column, or take it out of the key."
+        )
     people = replace(table, columns=[column for column in table.columns if column not in used])
     totals = sum(
-        s.column.relabel(spelling).where([*map(spelling, key.answers[s.item])].__contains__)
-        for s in slots
+        slot.column.relabel(spelling).where([*map(spelling, key.answers[slot.item])].__contains__)
+        for slot in slots
     )
+    # A student may be called Key, and an answer may be the word.
+    is_key &= (totals >= 0.8 * sum(slot.column.filled for slot in slots)) & (label not in used)
     is_key |= _without_an_id(people, totals == len(slots), totals > 0)
     if is_key.any():
         table.notes.append(f"Left out {counted(int(is_key.sum()), 'row')} that held the key.")
@@ -128,9 +126,10 @@ def _unfolded(
     return ResponseSets(table, key, by_item(slots), next(iter(waves), None), by_item(printed))
 
 
-def _boxes_marked(label: str) -> str:
-    marks = "".join(chr(ord("A") + box) for box, mark in enumerate(label) if mark == "1")
-    return marks if set(label) <= {"0", "1"} else label
+def _as_letters(stated: Columns, label: str) -> str:
+    if stated.boxes and set(label) <= {"0", "1"}:
+        return "".join(compress(ascii_uppercase, map(int, label)))
+    return ascii_uppercase[stated.letters.index(label)] if label in stated.letters[:26] else label
 
 
 def _fitted(key: Key, slots: list[Slot], table: Table, settings: Settings) -> Key:
@@ -155,35 +154,26 @@ def _embedded_key(
     slots = [slot for slot in slots if slot.item in (settings.items or [slot.item])]
     if any(slot.key or slot.score for slot in slots):
         return [entry for slot in slots for entry in _key_beside(table, slot, settings.show_text)]
-    if settings.columns.key:
-        raise InputError(
-            f"{table.source}: `columns.key` ('{settings.columns.key}') fits no header that has a "
-            "column of answers to go with it. Correct the two patterns."
-        )
     if not is_key.any():
         raise Misread(
             f"{table.source}: there is no answer key. Give a file with the columns `item` and "
             "`key` (--key KEY.csv), put `key` in the study, or add a row labelled `key`. "
-            "If columns repeat the key on every row, set `columns.key` to their pattern.",
+            "If columns repeat the key on every row, set `columns.key` to their pattern, in which "
+            "{item} stands for the same text as in `columns.answer`.",
             {"key": {slot.item: [] for slot in slots}},
             "FILL IN: each item's correct answer. Delete any line that is not an item.",
         )
-    rows = np.flatnonzero(is_key).tolist()
-    marks = [slot.column.take(is_key) for slot in slots]
-    given: dict[str, set[str]] = {slot.item: set() for slot in slots}
-    for slot, cells in zip(slots, marks, strict=True):
-        given[slot.item] |= set(map(spelling, cells.counts))
+    rows = np.flatnonzero(is_key)
+    entries = [(slot.item, slot.column[row], table.place(row)) for slot in slots for row in rows]
+    given = Counter(
+        item for item, _ in {(i, spelling(answer)) for i, answer, _ in entries if answer}
+    )
     # The next row may accept a second answer to a few items; anything more is another key.
-    extra = sum(len(answers) > 1 for answers in given.values())
-    if extra and (2 * extra > len(given) or len(rows) < 2 or np.diff(rows).max() > 1):
+    extra = given.total() - len(given)
+    if extra and (2 * extra > len(given) or np.ptp(rows) != max(len(rows) - 1, 1)):
         problem = f"{table.place(rows[-1])}: the rows or waves labelled `key` disagree"
-        refuse_rival_keys(problem, table.take(is_key), marks)
-    return [
-        (slot.item, slot.column[row], table.place(row))
-        for slot in slots
-        for row in rows
-        if slot.column[row] or not given[slot.item]
-    ]
+        refuse_rival_keys(problem, table.take(is_key), [slot.column.take(is_key) for slot in slots])
+    return entries
 
 
 def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
@@ -192,9 +182,9 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
         return []
     if slot.key:
         right = slot.key.relabel(unless_blank)
-        accepted = list(right.counts) or [""]
-        accepted = sorted(set(map(unordered, accepted))) if accepted[1:] else accepted
-        rivals = len(set(map(spelling, accepted))) > 1
+        right = right.relabel(unordered) if len(right.counts) > 1 else right
+        accepted = right.distinct or [""]
+        rivals = len(right.relabel(spelling).counts) > 1
     else:
         top = max(map(number_in, beside.counts), default=0)
         full = beside.where(lambda label: number_in(label) == top > 0)
@@ -205,8 +195,8 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
         rivals = len(accepted) > 1 and min(map(shares.__getitem__, accepted)) < 0.8
     place = f"{table.source}, column '{beside.header}'"
     if rivals:
-        differing = listing(sorted(accepted, key=natural))
-        refuse_rival_keys(f"{place}: the key differs between rows ({differing})", table, [right])
+        problem = f"{place}: the key differs between rows ({listing(accepted)})"
+        refuse_rival_keys(problem, table, [right])
     if not accepted:
         name = f"Item {listing([slot.item])}" if named else "An item"
         table.notes.append(f"{name} was left out, because no answer to it earned a mark.")

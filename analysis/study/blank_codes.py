@@ -53,12 +53,11 @@ def check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings:
                     *(c for c in later if kind != "text" and 2 * answers[c] < answers[code]),
                 ]
         if codes := sorted(set(found) - slips, key=natural):
-            first = next(reading for reading in alike if codes[0] in reading.counts)
             flags = " ".join(f"--missing {shlex.quote(code)}" for code in codes)
+            first = next(reading for reading in alike if codes[0] in reading.counts)
             raise Fixable(
-                f"{sets.table.place(int(first.chosen.holds(codes[0]).argmax()))}, item "
-                f"'{first.item}': {listing(codes)} may stand for a blank "
-                f"({counted(sum(map(answers.__getitem__, codes)), 'answer')}). It is no item's "
+                f"{sets.table.place(first.chosen.holds(codes[0]).argmax())}, item '{first.item}': "
+                f"the answer {listing(codes)} may stand for a blank. It is no item's "
                 "key, and either lies outside the other options or is given as blanks are: evenly "
                 f"over easy and hard items, or mostly by a few students. If so, pass {flags} or "
                 "list it under `blanks.codes` in the study. If not, list the valid options under "

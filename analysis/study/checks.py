@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import mode
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from analysis.errors import InputError
 from analysis.study.arrange import ResponseSets
 from analysis.study.blank_codes import check_blank_codes
 from analysis.study.key import Key
-from analysis.study.labels import listing, natural
+from analysis.study.labels import fold, listing
 from analysis.study.marks import (
     is_blank,
     is_code,
@@ -25,7 +26,7 @@ from analysis.study.vocabulary import SCORES
 ENOUGH_TO_JUDGE = 5  # answers to one item, before its column is held against its key
 
 
-def check_item_names(key: Key, settings: Settings, source: str) -> None:
+def check_item_names(key: Key, settings: Settings) -> None:
     examples = settings.examples
     clustered = [item for members in settings.clusters.values() for item in dict.fromkeys(members)]
     named: dict[str, Sequence[str | None]] = {
@@ -33,27 +34,26 @@ def check_item_names(key: Key, settings: Settings, source: str) -> None:
         "clusters": clustered,
         "examples": [*examples.key_curves, *examples.option_curves, examples.slopes],
     }
-    known = {None, *key.answers, *key.left_out}
-    # A key inside the responses is read only for the chosen items, so others cannot be checked.
-    checkable = bool(key.left_out) or not settings.items
     for setting, items in named.items():
-        if checkable and (unknown := [str(item) for item in items if item not in known]):
+        unknown = [item for item in items if item and item not in key.answers]
+        if unknown and not settings.items:  # which may have left these out
             raise InputError(
-                f"{source}: `{setting}` names {listing(unknown)}, which the key does not have. "
+                f"`{setting}` names {listing(unknown)}, which the key does not have. "
                 f"Use the key's names: {listing(key.answers)}."
             )
     if twice := [item for item, count in Counter(clustered).items() if count > 1]:
-        raise InputError(f"{source}: `clusters` has {listing(twice)} twice. Give an item one.")
+        raise InputError(f"`clusters` has {listing(twice)} twice. Give an item one.")
 
 
 def check_answers(sets: ResponseSets, readings: Sequence[Reading], settings: Settings) -> None:
     _refuse_scores(sets, readings)
     _refuse_a_row_of_headers(sets)
-    unchosen = [reading for reading in readings if reading.counts.keys().isdisjoint(reading.keys)]
+    never_keyed = all(reading.counts.keys().isdisjoint(reading.keys) for reading in readings)
     for reading in readings:
-        _check_key_is_an_option(sets.key, reading, settings)
-        if reading.given.counts and reading in unchosen:
-            _check_key_fits(sets, reading, never_keyed=len(unchosen) == len(readings))
+        place = f"{sets.key.places[reading.item]}: the key of item '{reading.item}'"
+        _check_key_is_an_option(place, reading, settings)
+        if reading.given.counts and reading.counts.keys().isdisjoint(reading.keys):
+            _check_key_fits(place, reading, never_keyed)
         _check_options(sets, reading)
     check_blank_codes(sets, [reading for reading in readings if not reading.declared], settings)
 
@@ -75,8 +75,7 @@ def _refuse_a_row_of_headers(sets: ResponseSets) -> None:
 
 
 def _refuse_scores(sets: ResponseSets, readings: Sequence[Reading]) -> None:
-    labels = {label for reading in readings for label in reading.given.counts}
-    values = {spelling(label).casefold() for label in labels if not is_blank(label, "numbers")}
+    values = {fold(a) for r in readings for a in r.given.counts if not is_blank(a, "numbers")}
     keys = {key.casefold() for reading in readings for key in reading.keys}
     # A true/false test has both values in its key; scores have one, or the original letters.
     if values in SCORES and keys != values:
@@ -87,8 +86,7 @@ def _refuse_scores(sets: ResponseSets, readings: Sequence[Reading]) -> None:
         )
 
 
-def _check_key_is_an_option(key: Key, reading: Reading, settings: Settings) -> None:
-    place = f"{key.places[reading.item]}: the key of item '{reading.item}'"
+def _check_key_is_an_option(place: str, reading: Reading, settings: Settings) -> None:
     blanks = {spelling(code, reading.kind) for code in settings.blanks.codes}
     for answer in reading.keys:
         if answer in blanks:
@@ -103,14 +101,10 @@ def _check_key_is_an_option(key: Key, reading: Reading, settings: Settings) -> N
             )
 
 
-def _check_key_fits(sets: ResponseSets, reading: Reading, never_keyed: bool) -> None:
+def _check_key_fits(place: str, reading: Reading, never_keyed: bool) -> None:
     """Nobody chose this key. That is a hard item, unless the key is written in another way."""
     answers, key = reading.given.counts, reading.keys[0]
-    kinds = reading.given.mapped({label: kind_of(label) for label in answers}).counts
-    usual = max(map(kind_of, answers), key=kinds.__getitem__)
-    place = f"{sets.key.places[reading.item]}: the key of item '{reading.item}'"
-    if usual != "text" and is_blank(key, usual):
-        raise InputError(f"{place} is '{key}', which means empty. Fill in its correct answer.")
+    usual = mode(map(kind_of, answers.elements()))
     if usual != "text" and is_several_marks(key, usual, answers):
         raise InputError(
             f"{place} is '{key}', several marks in one cell. To accept each of them, give the "
@@ -119,20 +113,17 @@ def _check_key_fits(sets: ResponseSets, reading: Reading, never_keyed: bool) -> 
     judged = answers.total() >= ENOUGH_TO_JUDGE and "letters" in (usual, kind_of(key))
     if usual != kind_of(key) and (never_keyed or judged) and not is_free_text(answers):
         raise Misread(
-            f"{place} is in {kind_of(key)} ('{key}'), but its answers in {sets.table.source} are "
-            f"in {usual} ({listing(sorted(answers, key=natural), 4)}). Write the key as the "
-            "answers are written."
+            f"{place} is in {kind_of(key)} ('{key}'), but its answers are "
+            f"in {usual} ({listing(reading.given.distinct, 4)}). Write the key as the "
+            "answers are written, or fill it in if this means that it is empty."
         )
 
 
 def _check_options(sets: ResponseSets, reading: Reading) -> None:
-    place = f"{sets.table.source}, item '{reading.item}'"
     count = len({*reading.counts, *reading.keys, *reading.declared})
-    remedy = "Take it out of the key or of `items`, or list its valid options under `options`."
-    if count > MAX_OPTIONS:
-        raise InputError(f"{place}: {count:,} options, where the limit is {MAX_OPTIONS}. {remedy}")
-    if not reading.declared and is_free_text(reading.counts):
+    if count > MAX_OPTIONS or (not reading.declared and is_free_text(reading.counts)):
         raise InputError(
-            f"{place}: hardly two answers are alike, so this looks like names, ids or free text "
-            f"and not like a multiple-choice item. {remedy}"
+            f"{sets.table.source}, item '{reading.item}': its {count:,} different answers look like "
+            f"names, ids or free text (the limit is {MAX_OPTIONS}). Take it out of the key or of "
+            "`items`, or list its valid options under `options`."
         )

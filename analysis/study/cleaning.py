@@ -1,5 +1,6 @@
 """From answers as text to a Study: coding, dropping response sets and setting items aside."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 
@@ -23,7 +24,7 @@ from analysis.study.people import (
     read_criterion,
     role,
 )
-from analysis.study.settings import MIN_ITEMS, Settings
+from analysis.study.settings import MIN_ITEMS, Misread, Settings
 from analysis.study.table import Column
 from analysis.study.versions import check_one_key
 from analysis.study.wording import with_wording
@@ -67,11 +68,9 @@ def clean(
     rules["no scorable answers"] = (codes < 0).all(axis=0)
     if not settings.keep_one_letter_rows:
         rules["nearly one letter throughout"] = one_letter_rows(items, codes, sets.printed.values())
-    status = Column.of(
-        "", np.select(list(rules.values()), range(len(rules)), len(rules)), [*rules, KEPT]
-    )
+    status = Column.of("", np.select(list(rules.values()), range(len(rules)), -1), [*rules, KEPT])
     kept = status.holds(KEPT)
-    dropped = {reason: count for reason, count in status.counts.items() if reason != KEPT}
+    dropped = dict(status.take(~kept).counts)
     if not kept.any():
         reasons = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
         raise InputError(
@@ -100,10 +99,10 @@ def clean(
     classes = rooms and categories(rooms.take(kept))
     waves, unscored = _kept_waves(waves, kept, students, notes), _unscored(sets, readings)
     examples = settings.examples.renamed({item.name: item.name for item in items}.get)
-    used = {"examples": examples, "classroom": None if classes is None else rooms and rooms.header}
+    used = {"examples": examples, "classroom": None if classes is None else settings.classroom}
     return Study(
         settings=settings.model_copy(update=used),
-        items=tuple(with_wording(items, {*sets.key.answers, *sets.key.left_out}, settings)),
+        items=tuple(with_wording(items, sets.answers, settings)),
         codes=np.ascontiguousarray(codes.T),
         students=students[kept],
         roster=roster,
@@ -130,11 +129,10 @@ def _offered(
     sets: ResponseSets, marked: NDArray, waves: pd.Categorical | None
 ) -> NDArray[np.bool_]:
     """False where nobody in the set's wave marked the item: its blanks are nobody's fault."""
-    used = marked.any(axis=1)
-    offered = np.tile(used[:, None], len(sets.table))
+    used, offered = marked.any(axis=1), np.ones_like(marked)
     for wave in [] if waves is None else waves.categories:
         seen = marked[:, waves == wave].any(axis=1)
-        offered[:, waves == wave] = seen[:, None]
+        offered[np.ix_(~seen, waves == wave)] = False
         if used.any() and not seen.any():
             raise InputError(
                 f"{sets.table.source}: the wave '{wave}' has no answer to any item. Name the "
@@ -155,7 +153,7 @@ def _code(
     clusters = {item: name for name, members in settings.clusters.items() for item in members}
     for reading in readings:
         cells = reading.chosen.take(rows)
-        wrong = tuple(sorted(set(cells.counts) - set(reading.keys), key=natural))
+        wrong = tuple(option for option in cells.distinct if option not in reading.keys)
         apart = {spelling(tidy(o), reading.kind) for o in [*settings.unranked, OTHER_COMBINATION]}
         unranked = tuple(option for option in wrong if spelling(option, reading.kind) in apart)
         unchosen = tuple(sorted(set(reading.declared) - {*wrong, *reading.keys}, key=natural))
@@ -166,25 +164,22 @@ def _code(
             )
         )
         code_of = dict.fromkeys(reading.keys, CORRECT) | {o: n for n, o in enumerate(wrong, 1)}
-        lookup = [code_of.get(label, MISSING) for label in cells.labels]
-        codes.append(np.array(lookup, dtype=np.int8)[cells.codes])
+        codes.append(
+            np.array([code_of.get(o, MISSING) for o in cells.labels], np.int8)[cells.codes]
+        )
     return items, np.array(codes)
 
 
 def _constant_items(items: Sequence[Item], codes: NDArray[np.int8], source: str) -> dict[str, str]:
     """The items to set aside, each with its reason."""
-    outcomes = zip(
-        items, (codes == CORRECT).any(axis=1), (codes > CORRECT).any(axis=1), strict=True
-    )
     found = {
-        i.name: CONSTANT[right, wrong] for i, right, wrong in outcomes if not (right and wrong)
+        item.name: reason
+        for item, cells in zip(items, codes, strict=True)
+        if (reason := CONSTANT.get(((cells == CORRECT).any(), (cells > CORRECT).any())))
     }
     if (usable := len(items) - len(found)) < MIN_ITEMS:
-        causes = "".join(
-            f" Set aside because {reason}: {listing(i for i in found if found[i] == reason)}."
-            for reason in dict.fromkeys(found.values())
-        )
-        raise InputError(
+        causes = "".join(f" '{item}': {why}." for item, why in list(found.items())[:4])
+        raise Misread(
             f"{source}: {counted(usable, 'usable item')}, and at least three are needed.{causes} "
             "Check that the key covers the test and is written as the answers are."
         )
@@ -200,12 +195,15 @@ def _unscored(sets: ResponseSets, readings: Sequence[Reading]) -> dict[str, int]
             f"({listing(doubtful)}) are unscorable. If some are real options, list them under "
             "options."
         )
-    reasons = {
-        "blank": sum(rows - reading.given.counts.total() for reading in readings),
-        "several marks": (several := sum(reading.several for reading in readings)),
-        "not an option of the item": sum(lost.values()) - several,
-    }
-    return {reason: count for reason, count in reasons.items() if count}
+    several = sum(reading.several for reading in readings)
+    reasons = Counter(
+        {
+            "blank": sum(rows - reading.given.counts.total() for reading in readings),
+            "several marks": several,
+            "not an option of the item": sum(lost.values()) - several,
+        }
+    )
+    return dict(+reasons)  # without those that count nothing
 
 
 def _kept_waves(

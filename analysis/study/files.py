@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise, zip_longest
+from itertools import filterfalse, islice, pairwise, zip_longest
 from pathlib import Path
 
 import chardet
@@ -32,6 +32,11 @@ WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive; the older bin
 STATISTICS_FILES = (".sav", ".zsav", ".dta")
 BARE_LINE = "\x1f"  # marks a line with nothing on it, which pandas would read like `,,,`
 QUOTING = 'Put quotes (") around each cell that holds the separator, and close every quote.'
+LIMITS = {
+    "rows": (MAX_ROWS, "Analyse a random sample of the students."),
+    "columns": (MAX_COLUMNS, "It needs a row for each student and a column for each item."),
+    "items": (MAX_ITEMS, "Keep those of one test, or list them under `items` in the study."),
+}
 
 
 @dataclass(frozen=True)
@@ -56,11 +61,11 @@ def read_grid(path: Path, place: TablePlace, encoding: str | None, holds: str) -
 
 def frame_grid(frame: pd.DataFrame, source: str, captions: Sequence[str] = ()) -> Grid:
     """A named index counts as a column, and so does an index of text, which may label the key."""
-    check_size(source, *frame.shape)
+    check_size(source, columns=frame.shape[1])
     if frame.empty:
         raise InputError(f"{source}: it is empty. Pass a row for each response set.")
     levels = [
-        (level.name, level)
+        (level.name or "", level)
         for level in map(frame.index.get_level_values, range(frame.index.nlevels))
         if level.name not in frame and (level.name or not pd.api.types.is_numeric_dtype(level))
     ]
@@ -76,9 +81,10 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     """The text, and its code page unless it is Unicode. `encoding` is the code page to expect."""
     data = _read_bytes(path)
     # A table is mostly codes and separators, which drown the few words that show its encoding.
-    lines = [line for line in data.splitlines() if not line.isascii()][:1000]
-    cells = dict.fromkeys(re.split(rb"[,;\t]", b",".join(lines)))
-    words = b" ".join(cell for cell in cells if not cell.isascii())
+    lines = islice(filterfalse(bytes.isascii, data.splitlines()), 1000)
+    words = b" ".join(
+        filterfalse(bytes.isascii, dict.fromkeys(re.split(rb"[,;\t]", b",".join(lines))))
+    )
     guess = chardet.detect(words, include_encodings=UNICODE + CODE_PAGES, compat_names=False)
     if (found := guess["encoding"] or "") not in UNICODE:
         # Bytes that are neither Western nor anything else fail as UTF-8, so the user is asked.
@@ -96,22 +102,11 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     return text, None if found in UNICODE else found
 
 
-def check_size(source: str, rows: int = 0, columns: int = 0, items: int = 0) -> None:
-    if items > MAX_ITEMS:
-        raise InputError(
-            f"{source}: more items than the limit of {MAX_ITEMS}. Keep those of one test, or list "
-            "them under `items` in the study."
-        )
-    if rows > MAX_ROWS:
-        raise InputError(
-            f"{source}: more rows than the limit of {MAX_ROWS:,}. Analyse a random sample of "
-            "the students."
-        )
-    if columns > MAX_COLUMNS:
-        raise InputError(
-            f"{source}: {columns:,} columns, where the limit is {MAX_COLUMNS:,}. The file needs "
-            "a row for each student and a column for each item; remove other columns."
-        )
+def check_size(source: str, **sizes: int) -> None:
+    for name, size in sizes.items():
+        limit, remedy = LIMITS[name]
+        if size > limit:
+            raise InputError(f"{source}: more {name} than the limit of {limit:,}. {remedy}")
 
 
 def _read_bytes(path: Path, size: int = -1) -> bytes:
@@ -125,8 +120,9 @@ def _read_bytes(path: Path, size: int = -1) -> bytes:
 
 
 def _header(name: object) -> str:
-    parts = name if isinstance(name, tuple) else (name,)
-    return "_".join(filter(None, (tidy(cell_text(part)) for part in parts if part is not None)))
+    """The levels of a DataFrame's header are joined, as in `pre_Q1`."""
+    parts = map(cell_text, name if isinstance(name, tuple) else [name])
+    return "_".join(filter(None, map(tidy, parts)))
 
 
 def _column(values: pd.Series | pd.Index) -> Column:
@@ -142,7 +138,7 @@ def _grid(
 ) -> Grid:
     """`index` is a DataFrame's, whose header is line 0."""
     rows = len(columns[0].codes) if columns else 0
-    top = [[tidy(column[row]) for column in columns] for row in range(min(rows, TOP_ROWS))]
+    top = [[tidy(column[row]) for column in columns] for row in range(rows)[:TOP_ROWS]]
     if not any(map(any, top)):
         raise InputError(f"{source}: the file is empty. Check that it was saved or exported whole.")
     lines = np.arange(rows) + (index is None)
@@ -237,17 +233,17 @@ def _parse(text: str, delimiter: str, top: list[list[str]], path: Path) -> list[
 def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(_read_bytes(path)))
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = [name for name in book.sheet_names if fold(name) == fold(stated or usual)]
         if stated and not names:
             raise InputError(
                 f"{path}: there is no sheet '{stated}'. Set `table.sheet` to one of "
                 f"{listing(book.sheet_names)}."
             )
-        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        names = names or [name for name in visible if fold(name).endswith(usual)]
-        sheets = list(map(book.get_sheet_by_name, names or visible or book.sheet_names))
+        names = names or [name for name in visible if fold(name).endswith(usual)] or visible
+        sheets = list(map(book.get_sheet_by_name, names or book.sheet_names))
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-        check_size(str(path), sheet.height - TOP_ROWS, sheet.width)
+        check_size(str(path), columns=sheet.width)
         frame = pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
     except (CalamineError, OverflowError) as error:  # the second from an impossible date
         raise InputError(

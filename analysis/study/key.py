@@ -15,8 +15,7 @@ class Key:
     answers: dict[str, list[str]]  # item -> accepted answers, in the key's order
     places: dict[str, str]  # item -> where its key is written
     source: str
-    left_out: frozenset[str] = frozenset()  # keyed, but not among the study's `items`
-    unfilled: tuple[str, ...] = ()  # listed with no answer, as a form's spare questions are
+    unfilled: Sequence[str] = ()  # listed with no answer, as a form's spare questions are
     named: bool = True  # or else the items are numbered, and only their order tells them apart
 
     @property
@@ -26,23 +25,20 @@ class Key:
     def renamed(self, names: Mapping[str, str]) -> "Key":
         answers = {names[item]: accepted for item, accepted in self.answers.items()}
         places = {names[item]: self.places[item] for item in self.answers}
-        return Key(answers, places, self.source, self.left_out)
+        return Key(answers, places, self.source)
 
 
 def build_key(entries: Iterable[Entry], source: str, items: Sequence[str] = ()) -> Key:
     answers: dict[str, list[str]] = {}
     places: dict[str, str] = {}
-    left_out = set()
     for item, answer, place in entries:
         if not item:
             raise InputError(f"{place}: a key without an item. Name the item, or remove the key.")
-        if items and item not in items:
-            left_out.add(item)
-            continue
-        places.setdefault(item, place)
-        if answer and answer not in answers.setdefault(item, []):
-            answers[item].append(answer)
-        check_size(source, items=len(answers))
+        if item in (items or [item]):
+            places.setdefault(item, place)
+            if answer and answer not in answers.setdefault(item, []):
+                answers[item].append(answer)
+    check_size(source, items=len(answers))
     if unkeyed := [item for item in items if item not in places]:
         raise InputError(
             f"{source}: there is no key for {listing(unkeyed)}, which `items` lists. Add to the "
@@ -50,6 +46,4 @@ def build_key(entries: Iterable[Entry], source: str, items: Sequence[str] = ()) 
         )
     if not answers:
         raise InputError(f"{source}: the key is empty. Give each item's correct answer.")
-    return Key(
-        answers, places, source, frozenset(left_out), tuple(i for i in places if i not in answers)
-    )
+    return Key(answers, places, source, [item for item in places if item not in answers])

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import mode
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
@@ -21,22 +22,22 @@ from analysis.study.table import Table
 from analysis.study.versions import mixed_versions
 
 KeySource: TypeAlias = str | PathLike | Mapping | list | pd.DataFrame | pd.Series
+GIVEN = "`key`"  # what messages call a key that is not a file
 
 
-def read_key(given: KeySource, source: str, settings: Settings) -> Key:
-    """`source` is what messages call a key that is not a file."""
+def read_key(given: KeySource, settings: Settings) -> Key:
     if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
         given = given.iloc[:, 0]
     if isinstance(given, str | PathLike):
         return _from_grid(read_grid(Path(given), TablePlace(), settings.encoding, "key"), settings)
     if isinstance(given, pd.DataFrame):
-        return _from_grid(frame_grid(given, source), settings)
+        return _from_grid(frame_grid(given, GIVEN), settings)
     if isinstance(given, list):
-        return _unnamed(given, source)
+        return _unnamed(given, GIVEN)
     if isinstance(given, Mapping | pd.Series):
-        return build_key(_entries(given.items(), source), source, settings.items)
+        return build_key(_entries(given.items(), GIVEN), GIVEN, settings.items)
     raise InputError(
-        f"{source}: a {type(given).__name__} does not say which item each answer is for. "
+        f"A key that is a {type(given).__name__} does not say which item each answer is for. "
         "Pass a file's path, or a mapping such as {'Q1': 'B', 'Q2': ['A', 'C']}."
     )
 
@@ -78,13 +79,14 @@ def _table_entries(table: Table) -> list[Entry]:
     if not (items and answers) and len(table.columns) == 2:
         items, answers = table.columns[:1], table.columns[1:]
     if items and answers:
-        rows = list(range(len(table)))
+        rows = np.arange(len(table))
         # Scoring rules list every option, with the points that it earns.
         for scores in table.headed(words.SCORE_PATTERN.search):
             if scores is not answers[0] and not items[0].decides(scores):
-                points = pd.Series([number_in(scores[row]) for row in range(len(table))])
-                best = points.groupby(items[0].codes).transform("max")
-                rows = points.index[(points == best) & (points > 0)].tolist()
+                points = pd.Series(scores.labels).map(number_in)[scores.codes]
+                rows = np.flatnonzero(
+                    (points == points.groupby(items[0].codes).transform("max")) & (points > 0)
+                )
         return [(items[0][row], answers[0][row], table.place(row)) for row in rows]
     if len(table) > 2:
         raise InputError(
@@ -100,5 +102,5 @@ def _table_entries(table: Table) -> list[Entry]:
             stems.index(usual) if 2 * stems.count(usual) > len(stems) else 0 :
         ]
         if column is not label
-        for row in column.filled.nonzero()[0].tolist() or [0]
+        for row in np.flatnonzero(column.filled).tolist() or [0]
     ]

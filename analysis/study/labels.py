@@ -39,6 +39,10 @@ def fold(text: str) -> str:
     return plain_number(tidy(text)).casefold()
 
 
+def folded(names: Iterable[str]) -> set[str]:
+    return set(map(fold, names))
+
+
 def squash(text: str) -> str:
     """Letters and digits alone, so that `Student_ID` and `student id` are one word."""
     return re.sub(r"[\W_]+", "", text).casefold()

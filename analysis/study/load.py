@@ -7,7 +7,6 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -28,7 +27,7 @@ from analysis.study.propose.columns import propose_columns
 from analysis.study.propose.table import propose_table
 from analysis.study.settings import Misread, Proposal, Settings
 from analysis.study.shape import selected, shape
-from analysis.study.study_file import STUDY_SUFFIXES, read_settings, validate_settings
+from analysis.study.study_file import read_settings, validate_settings
 from analysis.study.table import FILE_WAVE, Column, Table, stack
 from analysis.study.vocabulary import is_key
 
@@ -60,26 +59,24 @@ def load_study(
     >>> study, study.cleaning.unscored
     (Study(3 response sets, 3 items), {'blank': 1})
     """
-    frame, origin = None, "Settings"
     if isinstance(key, str | PathLike):
         overrides["key"] = key
-    if isinstance(source, pd.DataFrame):
-        frame, settings = source, validate_settings(overrides, origin)
+    frame = source if isinstance(source, pd.DataFrame) else None
+    if frame is not None:
+        settings = validate_settings(overrides, "Settings")
     elif isinstance(source, str | PathLike):
         settings = read_settings(source, **overrides)
-        origin = str(source) if Path(source).suffix.lower() in STUDY_SUFFIXES else origin
         if not settings.responses:
-            raise InputError(f"{origin}: no responses are named. Add `responses: answers.csv`.")
+            raise InputError(f"{source}: no responses are named. Add `responses: answers.csv`.")
     else:
         raise InputError(
             f"Cannot read responses from a {type(source).__name__}. Pass the path of a study or "
             "of a responses file, or a pandas DataFrame."
         )
-
     blanks = settings.blanks.model_copy(update={"codes": [*settings.blanks.codes, *missing]})
     settings = settings.model_copy(update={"blanks": blanks})
-    table, answer_key, proposed = read_layout(settings, key, frame, origin)
-    return apply_layout(table, answer_key, settings, proposed, keep_constant_items, origin)[0]
+    table, answer_key, proposed = read_layout(settings, key, frame)
+    return apply_layout(table, answer_key, settings, proposed, keep_constant_items)[0]
 
 
 def as_study(source: Study | str | PathLike) -> Study:
@@ -96,12 +93,12 @@ def as_study(source: Study | str | PathLike) -> Study:
 
 
 def read_layout(
-    settings: Settings, given: KeySource | None, frame: pd.DataFrame | None = None, origin: str = ""
+    settings: Settings, given: KeySource | None, frame: pd.DataFrame | None = None
 ) -> tuple[Table, Key | None, Proposal]:
     """Steps 1 and 2: the selected rows, the key unless they hold it, and the proposed settings."""
-    files: Any = settings.responses if frame is None else None
+    files: Any = frame is None and settings.responses
     files = files if isinstance(files, dict) else {"": files}
-    given, called = (settings.key, f"{origin}, `key`") if given is None else (given, "The key")
+    given = settings.key if given is None else given
     key, tables, proposed = None, {}, Proposal()
     for wave, path in files.items():
         if frame is None:
@@ -116,7 +113,7 @@ def read_layout(
             given = path
         if given is not None and key is None:
             # A key has too few words to show its encoding, and was saved where the answers were.
-            key = read_key(given, called, settings.filled({"encoding": grid.encoding}))
+            key = read_key(given, settings.filled({"encoding": grid.encoding}))
         proposed = {"table": propose_table(grid, key, settings), "encoding": grid.encoding}
         table = shape(grid, settings.filled(proposed).table, settings.key_row)
         if wave:
@@ -139,7 +136,6 @@ def apply_layout(
     settings: Settings,
     proposed: Proposal,
     keep_constant_items: bool = False,
-    origin: str = "",
 ) -> tuple[Study, ResponseSets]:
     """Step 3."""
     layout = settings.filled(proposed)
@@ -148,9 +144,9 @@ def apply_layout(
             table.notes.append(f"The column '{getattr(layout, name)}' was taken as {meaning}.")
     try:
         sets = arrange(table, key, layout)
-        check_item_names(sets.key, settings, origin)
+        check_item_names(sets.key, settings)
         readings = read_items(sets, layout)
         check_answers(sets, readings, layout)
+        return clean(sets, readings, layout, keep_constant_items), sets
     except Misread as error:
         raise explained(error, table, key) from None
-    return clean(sets, readings, layout, keep_constant_items), sets

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Literal
 
-from analysis.study.labels import fold, number_in, plain_number
+from analysis.study.labels import folded, number_in, plain_number
 from analysis.study.settings import MAX_OPTIONS
 from analysis.study.vocabulary import NO_VALUE, SCORES
 
@@ -86,7 +86,7 @@ def letters_marked(label: str) -> list[str]:
 
 
 def is_right_or_wrong(labels: Collection[str]) -> bool:
-    return len(labels) < 9 and set(map(fold, labels)) in SCORES
+    return len(labels) < 9 and folded(labels) in SCORES
 
 
 def is_points(labels: Collection[str]) -> bool:

@@ -9,17 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.labels import counted, fold, listing, natural, plain_number, stem
+from analysis.study.labels import counted, fold, folded, listing, natural, plain_number, stem
 from analysis.study.settings import MAX_WAVES, Fixable, Group, Settings
-from analysis.study.table import FILE_WAVE, Column, Table
+from analysis.study.table import Column, Table
 from analysis.study.vocabulary import NO_VALUE, UNKNOWN_GROUPS, is_attempt, time_of
 
 ONE_NUMBER_OR_ISO_DATE = re.compile(r"\D*\d+\D*|\d{4}-\d\d(-\d\d)?( [\d:]+)?")
 # A number above 12 is no month, and a date that starts with its year has the month next.
-NOT_MONTH_FIRST_AND_NOT_DAY_FIRST = (
-    re.compile(r"(?m)^(1[3-9]|[23]\d)[./-]"),
-    re.compile(r"(?m)^\d\d?[./-](1[3-9]|[23]\d)|^\d{4}"),
-)
+DAY_FIRST_UNLESS = {
+    False: re.compile(r"(1[3-9]|[23]\d)[./-]"),
+    True: re.compile(r"\d\d?[./-](1[3-9]|[23]\d)|\d{4}"),
+}
 
 
 def role(table: Table, name: str | None, setting: str) -> Column | None:
@@ -54,22 +54,26 @@ def other_attempts(
 def _attempt_order(table: Table) -> NDArray:
     """The rows by the attempt's number or time, since some exports put the newest first."""
     for column in sorted(table.headed(is_attempt), key=lambda c: "attempt" not in fold(c.header)):
-        labels, text = pd.Index(column.labels), "\n".join(column.labels)
-        readings = [pd.to_numeric(labels, errors="coerce")] + [
-            pd.to_datetime(labels, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
-            for dayfirst, ruled_out in enumerate(NOT_MONTH_FIRST_AND_NOT_DAY_FIRST)
-            if not ruled_out.search(text)
-        ]
-        orders = [r[column.codes].argsort(kind="stable") for r in readings if r.notna().sum() > 1]
+        labels = pd.Index(column.labels)
+        readings = [pd.to_numeric(labels, errors="coerce")]
+        if readings[0].isna().all():
+            readings = [
+                pd.to_datetime(labels, format="mixed", dayfirst=first, errors="coerce", utc=True)
+                for first, ruled_out in DAY_FIRST_UNLESS.items()
+                if not any(map(ruled_out.match, labels))
+            ]
+        orders = {
+            tuple(r[column.codes].argsort(kind="stable")) for r in readings if r.notna().any()
+        }
+        if len(orders) > 1:
+            raise InputError(
+                f"{table.source}, column '{column.header}': `repeats` goes by these dates, which "
+                "may have the day or the month first. Write them as 2025-03-04, or add a column "
+                "`attempt` with each attempt's number."
+            )
         if orders:
-            if (orders[0] != orders[-1]).any() and readings[0].isna().all():
-                raise InputError(
-                    f"{table.source}, column '{column.header}': `repeats` goes by these dates, "
-                    "which may have the day or the month first. Write them as 2025-03-04, or add "
-                    "a column `attempt` with each attempt's number."
-                )
             table.notes.append(f"A student's attempts were put in order by '{column.header}'.")
-            return orders[0]
+            return np.array(orders.pop())
     return np.arange(len(table))
 
 
@@ -98,9 +102,9 @@ def unify(column: Column, unknown: Collection[str]) -> Column:
 
 def time_order(waves: Collection[str]) -> list[str] | None:
     """The waves in time order, if their names give one."""
-    times = {time_of(wave): wave for wave in waves}
-    if None not in times and len(times) == len(waves):
-        return sorted(waves, key=lambda wave: time_of(wave) or 0)
+    times = {time: wave for wave in waves if (time := time_of(wave)) is not None}
+    if len(times) == len(waves):
+        return list(map(times.__getitem__, sorted(times)))
     numbered = all(map(ONE_NUMBER_OR_ISO_DATE.fullmatch, waves))
     if len(waves) == 1 or (numbered and len(set(map(stem, waves))) == 1):
         return sorted(waves, key=natural)
@@ -110,19 +114,18 @@ def time_order(waves: Collection[str]) -> list[str] | None:
 def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorical:
     waves = unify(waves, NO_VALUE)
     labels = waves.distinct
-    place = f"{source}, column '{waves.header}'" if waves.header not in ("", FILE_WAVE) else source
     if not 0 < len(labels) <= MAX_WAVES:
         raise InputError(
-            f"{place}: {len(labels):,} different waves, where a study can have 1 to {MAX_WAVES}. "
+            f"{source}: {len(labels):,} different waves, where a study can have 1 to {MAX_WAVES}. "
             "Set `wave` to a column of values such as pre and post, or to `none`, or `select` some."
         )
     order = None if settings.wave_order else time_order(labels)
     if order is None:
         files = settings.responses if isinstance(settings.responses, dict) else {}
-        stated = [fold(wave) for wave in settings.wave_order or files]
-        if not set(map(fold, labels)) <= set(stated):
+        stated = list(map(fold, settings.wave_order or files))
+        if not folded(labels) <= set(stated):
             raise Fixable(
-                f"{place}: cannot tell the time order of the waves {listing(labels, MAX_WAVES)}. "
+                f"{source}: cannot tell the time order of the waves {listing(labels, MAX_WAVES)}. "
                 "List them all, earliest first, under `wave_order` in the study. If they are no "
                 "waves, put `wave: none` for a column, or set `columns.answer` for headers.",
                 {"wave_order": labels},
@@ -146,12 +149,10 @@ def identify_students(
     real = Column("", answered.astype(np.int8), []) if settings.repeats else None
     again = other_attempts(table, settings.repeats, ids, waves, real)
     if again.any() and not settings.repeats:
-        row = int(again.argmax())
-        same = (ids.codes == ids.codes[row]) & (waves is None or waves.codes == waves.codes[row])
-        within = f" in the wave '{waves[row]}'" if waves else ""
+        row = again.argmax()
         raise retakes(
             f"{table.place(row)}: the id '{ids[row]}' in column '{ids.header}' is repeated"
-            f"{within}; it is also in {table.unit} {table.lines[same.argmax()]}."
+            + (f" in the wave '{waves[row]}'." if waves else ".")
         )
     matched = ids
     if waves:
@@ -170,21 +171,20 @@ def categories(column: Column) -> pd.Categorical | None:
 
 def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
     """Numbers as people type them, such as `85%` or `3,5`, and NaN where there is none."""
-    typed = unify(column, UNKNOWN_GROUPS).relabel(lambda label: re.sub("[ %]", "", label))
+    typed = unify(column, UNKNOWN_GROUPS)
+    labels = pd.Series(typed.labels).str.replace("[ %]", "", regex=True).str.replace("−", "-")
     # 1,250 may be a decimal or a thousand, unless another cell shows what the comma means.
-    commas = [label for label in typed.counts if "," in label]
-    if not all(re.search(r"[1-9]\d*,\d{3}$", label) for label in commas):
-        typed = typed.relabel(lambda label: label.replace(",", "."))
-    values = pd.to_numeric([label.replace("−", "-") for label in typed.labels], errors="coerce")
-    numbers = np.asarray(values, dtype=float)[typed.codes]
+    if labels.str.contains(r",(?!\d{3}$)|^-?0,").any():
+        labels = labels.str.replace(",", ".")
+    numbers = pd.to_numeric(labels, errors="coerce").to_numpy(float)[typed.codes]
     if (unread := typed.filled & ~np.isfinite(numbers)).any():
-        row = int(unread.argmax())
+        row = unread.argmax()
         raise InputError(
             f"{table.place(row)}: '{column[row]}' under '{column.header}' is not a plain number, "
             "which `criterion` needs. Write grades as numbers, with no separator for thousands, "
             "and leave the cell empty where there is none."
         )
-    if not pd.Series(numbers).std() > 0:
+    if len(typed.counts) < 2:
         raise InputError(
             f"{table.source}, column '{column.header}': `criterion` needs numbers that differ "
             "between students, and this column has none. Name another column."
@@ -194,20 +194,20 @@ def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
 
 def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
     """The reference first: the stated group, or else the largest."""
-    stated = None if group.reference is None else fold(group.reference)
-    groups = unify(column, (UNKNOWN_GROUPS | set(map(fold, group.unknown))) - {stated})
+    stated = group.reference and fold(group.reference)
+    groups = unify(column, (UNKNOWN_GROUPS | folded(group.unknown)) - {stated})
     sizes, labels = groups.counts, groups.distinct
     place = f"{table.source}, column '{column.header}'"
     if not labels:
         raise InputError(f"{place}: no response set has a known group. Name another column.")
     reference: str | None = max(labels, key=sizes.__getitem__)
-    if stated is not None:
-        reference = next((g for g in labels if _gist(g) == _gist(stated)), None)
+    if stated:
+        reference = dict(zip(map(_gist, labels), labels, strict=True)).get(_gist(stated))
     if reference is None:
         raise InputError(
             f"{place}: the reference group '{group.reference}' is not there. Set --reference or "
             f"`group.reference` to one of {listing(labels)}."
         )
-    if unknown := len(groups.codes) - sum(sizes.values()):
+    if unknown := len(groups.codes) - sizes.total():
         table.notes.append(f"The group is unknown for {counted(unknown, 'response set')}.")
-    return groups.categorical([reference, *(label for label in labels if label != reference)])
+    return groups.categorical(sorted(labels, key=reference.__ne__))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.study import vocabulary as words
 from analysis.study.files import BARE_LINE, QUOTING, Grid, check_size, read_grid
-from analysis.study.labels import counted, fold, listing, tidy
+from analysis.study.labels import counted, fold, folded, listing, tidy
 from analysis.study.settings import Settings, TablePlace
 from analysis.study.table import Column, Table
 
@@ -40,7 +40,7 @@ def shape(grid: Grid, place: TablePlace, key_row: Collection[str] = ()) -> Table
         # One separator too many moves every later answer to the wrong item.
         if (extra := keep & column.where(tidy)).any():
             raise InputError(
-                f"{table.place(int(extra.argmax()))}: more cells than the {len(names)} of the "
+                f"{table.place(extra.argmax())}: more cells than the {len(names)} of the "
                 f"header in row {line}. Give every column a name. {QUOTING}"
             )
     below = grid.top[header + 1] if place.skip_rows and 0 < header + 1 < len(grid.top) else []
@@ -69,8 +69,8 @@ def read_rows(
 ) -> list[tuple[str, list[str]]]:
     """For a small file of a fixed form: each row's place, and its cells under these headers."""
     grid = read_grid(path, TablePlace(), settings.encoding, holds)
-    known = [len({*needed, *optional} & set(map(fold, row))) + any(row) for row in grid.top]
-    table = shape(grid, TablePlace(header_row=known.index(max(known)) + 1))
+    line = next((n for n, row in enumerate(grid.top, start=1) if folded(row) >= set(needed)), 1)
+    table = shape(grid, TablePlace(header_row=line))
     if not (all(map(table.named, needed)) and any(map(table.named, optional))):
         raise InputError(
             f"{path}: its columns are {listing(table.headers)}. Make its first row "
@@ -79,7 +79,7 @@ def read_rows(
     columns = [table.named(name) for name in needed + optional]
     return [
         (table.place(row), [found[0][row] if found else "" for found in columns])
-        for row in table.filled_rows().nonzero()[0].tolist()
+        for row in np.flatnonzero(table.filled_rows())
     ]
 
 
@@ -88,7 +88,7 @@ def selected(table: Table, select: Mapping[str, list[str]], key_row: list[str]) 
     keep = np.ones(len(table), dtype=bool)
     for name, values in select.items():
         column = table.column(name, "select")
-        chosen = column.relabel(fold).where(set(map(fold, values)).__contains__)
+        chosen = column.relabel(fold).where(folded(values).__contains__)
         if not (keep & chosen).any():
             raise InputError(
                 f"{table.source}, column '{name}': `select` leaves no row. Choose among "
@@ -102,7 +102,9 @@ def _repeats(table: Table, headers: list[str], below: NDArray[np.bool_]) -> NDAr
     """Files pasted one below the other bring their headers along."""
     # Under headers such as 1, 2, 3, a student's answers can spell the header by chance.
     rows = below & any(len(header) > 1 for header in headers)
-    for column, header in zip(table.columns[len(headers) - 1 :: -1], headers[::-1], strict=False):
+    for column, header in [*zip(table.columns, headers, strict=False)][
+        ::-1
+    ]:  # ids, the slowest, last
         if rows.any():
             rows &= column.relabel(tidy).holds(header)
     return rows
@@ -140,8 +142,9 @@ def _trimmed(table: Table, header_line: int) -> Table:
             f"{table.source}: there are no rows below the header in row {header_line}. Check that "
             "the file was saved or exported whole."
         )
-    rows = np.arange(len(table))
-    return table.take((filled[0] <= rows) & (rows <= filled[-1]) & ~np.isin(rows, summary))
+    return table.take(
+        np.setdiff1d(np.arange(filled[0], filled[-1] + 1), summary, assume_unique=True)
+    )
 
 
 def _is_summary(table: Table, row: int) -> bool:
@@ -160,18 +163,18 @@ def _transposed(table: Table, above: list[list[str]]) -> Table:
     """Students across become students down. A column with no name is no student."""
     table = table.take(table.filled_rows())
     check_size(table.source, columns=len(table))
-    ids, lines = [], []
+    ids, students = [], {}
     for number, column in enumerate(table.columns[1:], start=1):
         name = column.header or next((r[number] for r in above[::-1] if any(r[number:][:1])), "")
         is_key = words.is_key(name) or words.is_response(column.header)
         if is_key or (column.header and not words.is_about_an_item(name)):
             ids.append("key" if is_key else name)
-            lines.append(number)
-    rows = np.arange(len(lines))
+            students[number + 1] = column
+    rows = np.arange(len(ids))
     columns = [Column.of("id", rows, ids)] + [
-        Column.of(table.columns[0][item], rows, [table.columns[n][item] for n in lines])
+        Column.of(table.columns[0][item], rows, [student[item] for student in students.values()])
         for item in range(len(table))
     ]
     table.notes.append("The file has a row for each item and a column for each student.")
     files = Column.constant("", table.source, len(rows))
-    return Table(columns, np.array(lines) + 1, pd.Index(ids), files, table.notes, unit="column")
+    return Table(columns, np.array(list(students)), pd.Index(ids), files, table.notes, "column")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.study.files import check_size
 from analysis.study.key import Key
-from analysis.study.labels import counted, fold, listing, natural, number_in, plain_number
+from analysis.study.labels import fold, listing, natural, number_in, plain_number
 from analysis.study.people import other_attempts, retakes, role
 from analysis.study.settings import MAX_ITEMS, Columns, Fixable, Misread, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
@@ -146,7 +146,7 @@ def _by_question(
             rows = asked.holds(text)
             if any((rows & earlier).any() for _, earlier, _ in parts[text]):
                 raise InputError(
-                    f"{table.place(int(rows.argmax()))}: two questions are worded alike, so "
+                    f"{table.place(rows.argmax())}: two questions are worded alike, so "
                     "answers cannot be matched to them. Make the wording differ in the file."
                 )
             parts[text].append((slot, rows, rows))
@@ -197,7 +197,7 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
     for column in (ids, items):
         if not (filled := column.filled).all():
             raise InputError(
-                f"{table.place(int(filled.argmin()))}: the cell under '{column.header}' is empty. "
+                f"{table.place(filled.argmin())}: the cell under '{column.header}' is empty. "
                 "Fill it in: every answer needs its student and its item."
             )
     owners = ids.relabel(plain_number).codes.astype(np.int64)
@@ -207,7 +207,7 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
     again = other_attempts(table, settings.repeats, items, Column("", sets, []))
     if again.any() and not settings.repeats:
         _refuse_a_row_for_each_option(table, sets * len(items.labels) + items.codes)
-        row = int(again.argmax())
+        row = again.argmax()
         raise retakes(
             f"{table.place(row)}: the id '{ids[row]}' has a repeated answer to item '{items[row]}'."
         )
@@ -215,10 +215,8 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
     if key and key.named and not stated.answer and len(names) > MAX_ITEMS:
         names = [name for name in names if fold(name) in map(fold, key.answers)] or names
     check_size(table.source, items=len(names))
-    table.notes.append(
-        f"The file has one row an answer: {counted(len(table), 'row')} in all"
-        + (f", of which {again.sum():,} were repeats and left out." if again.any() else ".")
-    )
+    left_out = f", of which {again.sum():,} were repeats and left out" * again.any().item()
+    table.notes.append(f"The file has one row an answer: {len(table):,} in all{left_out}.")
     first = np.unique(sets, return_index=True)[1]
     spread = {}
     for name in names:

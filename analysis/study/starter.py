@@ -13,7 +13,7 @@ from analysis.errors import InputError
 from analysis.output import csv_text
 from analysis.study.key_file import KeySource
 from analysis.study.load import apply_layout, read_layout
-from analysis.study.settings import Fixable, Settings
+from analysis.study.settings import Fixable, Proposal, Settings
 from analysis.study.study_file import STUDY_SUFFIXES, merged
 
 TEMPLATE = Path(__file__).with_name("starter.yml")
@@ -30,11 +30,11 @@ def write_study_file(
     responses carry the questions' wording, that goes into a text file beside the study.
     """
     responses = Path(responses)
-    target = responses.parent if out is None else Path(out)
-    if target.is_dir() or target.suffix.lower() not in STUDY_SUFFIXES:
-        if target.suffix and out is not None and not target.is_dir():
-            raise InputError(f"{target}: a study file's name ends in .yml. Choose such a name.")
+    target = Path(out or responses.parent)
+    if target.is_dir() or not target.suffix:
         target = target / "study.yml"
+    if target.suffix.lower() not in STUDY_SUFFIXES:
+        raise InputError(f"{target}: a study file's name ends in .yml. Choose such a name.")
     if target.exists():
         raise InputError(f"{target}: this file exists. Edit it, or choose another name.")
     found, remarks, wording = _survey(responses, key)
@@ -42,22 +42,19 @@ def write_study_file(
     if isinstance(key, str | PathLike):
         found["key"] = _relative(Path(key), target.parent)
     text_file = target.with_name(f"{target.stem}-text.csv")
-    files = {}
+    target.parent.mkdir(parents=True, exist_ok=True)
     if wording and not text_file.exists():
         found["text"] = text_file.name
-        rows = {"item": list(wording), "option": "", "text": list(wording.values()), "label": ""}
-        files[text_file] = csv_text(pd.DataFrame(rows))
-    files[target] = _compose(found, remarks)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    for path, text in files.items():
-        path.write_text(text, encoding="utf-8")
+        rows = {"item": wording.keys(), "option": "", "text": wording.values(), "label": ""}
+        text_file.write_text(csv_text(pd.DataFrame(rows)), encoding="utf-8")
+    target.write_text(_compose(found, remarks), encoding="utf-8")
     return target
 
 
 def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str], dict]:
     """Read the file as every command does, and take the advice of each refusal in turn."""
     taken: dict[str, Any] = {}
-    remarks, wording, proposed, answer_key = dict[str, str](), {}, dict[str, Any](), None
+    remarks, wording, proposed, answer_key = {}, {}, Proposal(), None
     for _ in range(MAX_REMEDIES):
         settings = Settings(responses=responses, **taken)
         try:

@@ -49,7 +49,7 @@ class Column:
             labels += column.labels
         return cls.of(parts[0][0].header, codes, labels, parts[0][0].caption)
 
-    def __getitem__(self, row: int) -> str:
+    def __getitem__(self, row: int | np.integer) -> str:
         return self.labels[self.codes[row]]
 
     @cached_property
@@ -137,7 +137,7 @@ class Table:
     def headers(self) -> list[str]:
         return [column.header for column in self.columns]
 
-    def place(self, row: int) -> str:
+    def place(self, row: int | np.integer) -> str:
         return f"{self.files[row]}, {self.unit} {self.lines[row]}"
 
     def take(self, rows: NDArray) -> Self:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -39,10 +38,11 @@ def unscrambled(
     maps = _read_map(stated.map, {fold(slot.item): slot.item for slot in slots}, settings)
     items = {name for found in maps.values() for i, (m, _) in found.items() for name in (i, m)}
     moving = [slot for slot in slots if slot.item in items]
-    answered = replace(table, columns=[slot.column for slot in moving]).filled_rows()
+    answered = np.any([slot.column.filled for slot in moving], axis=0)
     if (lost := answered & ~column.filled & ~table.labelled(settings.key_row)[1]).any():
-        place = table.place(int(lost.argmax()))
-        raise InputError(f"{place}: the cell under '{column.header}' is empty. Give the version.")
+        raise InputError(
+            f"{table.place(lost.argmax())}: the cell under '{column.header}' is empty. Give the version."
+        )
     if len(unmapped := sorted(set(column.counts) - set(maps))) > 1:
         raise InputError(
             f"{stated.map}: the versions {listing(unmapped)} have no rows here. List every "
@@ -151,13 +151,14 @@ def refuse_versions(
 
 def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) -> None:
     """Refuse rows that had another key or order of options, whatever their column is called."""
-    rows = slice(None, None, 1 + len(people) // ROWS_TO_JUDGE)
+    sample = np.arange(0, len(people), 1 + len(people) // ROWS_TO_JUDGE)
+    people, codes = people.take(sample), codes[:, sample]
     mapped = people.named(settings.versions.column) if settings.versions else []
     for column in [*mapped, *_candidates(people, settings)]:
-        values = [label for label, n in column.take(rows).counts.items() if n >= FEWEST_TO_JUDGE]
+        values = [label for label, n in column.counts.items() if n >= FEWEST_TO_JUDGE]
         if len(values) < 2:
             continue
-        groups = [codes[:, rows][:, column.take(rows).holds(value)] for value in values]
+        groups = [codes[:, column.holds(value)] for value in values]
         counts = np.array(
             [[np.bincount(row[row >= 0], minlength=MAX_OPTIONS) for row in g] for g in groups]
         )
@@ -166,17 +167,12 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
         named = column.header in [*settings.roles, FILE_WAVE] and column not in mapped
         earnest, likely = named or is_class(column.header), may_be_version(column.header)
         share = 2 / 3 if earnest else 1 / 3
-        if any(
-            _has_another_key(*pair, counts[best], share)
-            for pair in zip(groups, counts, strict=True)
-        ):
-            problem = f"Some values of '{column.header}' seem to have another answer key"
-        elif (likely or not earnest) and _wrong_answers_are_shuffled(counts, likely):
-            problem = f"Some values of '{column.header}' seem to have the options in another order"
-        else:
+        suspect = (likely or not earnest) and _wrong_answers_are_shuffled(counts, likely)
+        for group, theirs in zip(groups, counts, strict=True):
+            suspect |= _has_another_key(group, theirs, counts[best], share)
+        if not suspect or column.is_cut_from((codes == CORRECT).sum(axis=0)):
             continue
-        if column.is_cut_from((codes == CORRECT).sum(axis=0)):
-            continue
+        problem = f"Some values of '{column.header}' seem to have another answer key, or their options in another order"
         if earnest:
             people.notes.append(f"{problem}. If they had another version, set versions.")
         elif column in mapped:
@@ -190,7 +186,7 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
 
 def _candidates(table: Table, settings: Settings) -> list[Column]:
     """Columns of a few values, the likeliest first. Those that belong to an item are left out."""
-    settled = [*settings.select, *([settings.versions.column] if settings.versions else [])]
+    settled = [*settings.select, settings.versions and settings.versions.column]
     stems = Counter(map(stem, table.headers))
     found = [
         column
@@ -199,7 +195,7 @@ def _candidates(table: Table, settings: Settings) -> list[Column]:
         and 1 < len(column.relabel(fold).counts) <= MAX_VERSIONS
         and stems[stem(column.header)] == 1
         and not SCORE_PATTERN.search(column.header)
-        and not any(column in table.named(name) for name in settled)
+        and not any(column in table.named(name) for name in settled if name)
     ]
     return sorted(found, key=lambda c: (not is_version(c.header), len(c.counts)))
 

@@ -1,6 +1,6 @@
 """The text file: the wording of questions and options, and names for misconceptions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from analysis.errors import InputError
@@ -11,14 +11,12 @@ from analysis.study.settings import Settings
 from analysis.study.shape import read_rows
 
 
-def with_wording(items: Sequence[Item], known: set[str], settings: Settings) -> list[Item]:
-    """`known` names every item of the key, whether or not it is analysed."""
+def with_wording(items: Sequence[Item], known: Iterable[str], settings: Settings) -> list[Item]:
+    """`known` names every item that was read, whether or not it was set aside."""
     if settings.text is None:
         return list(items)
     names = {fold(name): name for name in known} | {name: name for name in known}
     by_name = {item.name: item for item in items}
-    texts: dict[str, dict[str, str]] = {name: {} for name in known}
-    labels: dict[str, list[tuple[str, str]]] = {name: [] for name in known}
     written = read_rows(settings.text, settings, "text", ["item"], ["option", "text", "label"])
     for place, (name, option, text, label) in written:
         if not (found := names.get(name) or names.get(fold(name))):
@@ -30,13 +28,22 @@ def with_wording(items: Sequence[Item], known: set[str], settings: Settings) -> 
             )
         if label and not option:
             raise InputError(f"{place}: a label names a wrong answer. Fill in `option`.")
-        if option and found in by_name:
-            option = _option(option, by_name[found], place)
-        if text and texts[found].setdefault(option, text) != text:
+        if not (item := by_name.get(found)):
+            continue
+        option, texts = option and _option(option, item, place), dict(item.option_texts)
+        if text and (texts | {"": item.text}).get(option) not in (None, "", text):
             what = f"option '{option}'" if option else "the question"
             raise InputError(f"{place}: {what} of item '{found}' is given twice. Keep one row.")
-        labels[found] += [(option, part.strip()) for part in label.split(";") if part.strip()]
-    return [_worded(i, texts[i.name] if settings.show_text else {}, labels[i.name]) for i in items]
+        if text and settings.show_text:
+            worded = tuple((texts | {option: text}).items())
+            item = replace(item, option_texts=worded) if option else replace(item, text=text)
+        labels = [(option, part.strip()) for part in label.split(";") if part.strip()]
+        if option not in item.keys:
+            item = replace(
+                item, misconceptions=tuple(dict.fromkeys([*item.misconceptions, *labels]))
+            )
+        by_name[found] = item
+    return list(by_name.values())
 
 
 def _option(written: str, item: Item, place: str) -> str:
@@ -51,12 +58,3 @@ def _option(written: str, item: Item, place: str) -> str:
             f"written ({listing(item.keys)}), and put its wording under `text`."
         )
     return spelling(written)
-
-
-def _worded(item: Item, texts: dict[str, str], labels: list[tuple[str, str]]) -> Item:
-    return replace(
-        item,
-        text=texts.pop("", ""),
-        option_texts=tuple(texts.items()),
-        misconceptions=tuple(pair for pair in dict.fromkeys(labels) if pair[0] not in item.keys),
-    )

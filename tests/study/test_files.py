@@ -110,7 +110,7 @@ def test_dataframes_of_any_dtype():
         (CLEAN.replace("s003", '"s003').encode(), "row 4: a quote opens"),
         (CLEAN.replace("id,", "Q2,").encode(), "item 'Q2' is repeated"),
         (b"Q1,Q2,Q3\n" + b"A\n" * 5_000_200, "limit of 5,000,000"),
-        (b"x," * 10_001 + b"\n", "limit is 10,000"),
+        (b"x," * 10_001 + b"\n", "limit of 10,000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -71,7 +71,7 @@ def test_a_student_called_key_is_kept(frame):
             ["key.csv, row 2", "'Q01'", "It has 'id', 'Q1'", "answers.csv"],
         ),
         ("item,key\nQ1,A\nQ2,\nQ3,C", ["key.csv, row 3", "'Q2' is empty"]),
-        ("item,key\nQ1,A\nQ2,NA\nQ3,C", ["key.csv, row 3", "means empty"]),
+        ("item,key\nQ1,A\nQ2,NA\nQ3,C", ["key.csv, row 3", "it is empty"]),
         ("item,key\nQ1,1\nQ2,2\nQ3,3", ["row 2", "in numbers", "in letters"]),
         ("item,key\nQ1,A;B\nQ2,B\nQ3,C", ["row 2", "a row for each"]),
         ("item,key\nQ1,A\nQ2,B", ["2 usable items", "three"]),

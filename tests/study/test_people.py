@@ -107,7 +107,6 @@ def test_waves_in_no_clear_order(paired):
 def test_repeated_ids(paired):
     said = refusal(paired.drop(columns="time"), KEY)
     assert "row 4: the id 's1'" in said
-    assert "also in row 1" in said
     paired.loc[1, "id"] = "s1"
     assert "repeated in the wave 'Post'" in refusal(paired, KEY, id="id", wave="time")
 

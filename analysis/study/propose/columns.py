@@ -8,12 +8,12 @@ import numpy as np
 
 from analysis.study import vocabulary as words
 from analysis.study.key import Key
-from analysis.study.labels import fold, stem
+from analysis.study.labels import fold, folded, stem
 from analysis.study.marks import is_blank, is_free_text, is_points, is_right_or_wrong
 from analysis.study.people import repeated_rows
 from analysis.study.propose.headers import propose_patterns
 from analysis.study.propose.people import propose_people
-from analysis.study.settings import MAX_ITEMS, MIN_ITEMS, Columns, Proposal, Settings
+from analysis.study.settings import MAX_ITEMS, Columns, Proposal, Settings
 from analysis.study.slots import Slot, answer_slots, keyed
 from analysis.study.table import FILE_WAVE, Table
 
@@ -24,31 +24,30 @@ def propose_columns(table: Table, key: Key | None, settings: Settings) -> Propos
         items = table.column(long.item, "columns.item")
         others = table.headed(lambda header: header not in (items.header, long.response))
         return found | propose_people(replace(table, columns=others), settings, items, False)
-    if not table.labelled(settings.key_row)[1].any():
+    if not table.labelled(settings.key_row)[0]:
         found["key_row"] = _scanned_key(table)
     label, key_rows = table.labelled(found.get("key_row") or settings.key_row)
-    found["columns"] = propose_patterns(table, key, settings, has_key_row=bool(key_rows.any()))
+    found["columns"] = propose_patterns(table, key, settings, has_key_row=bool(label))
     slots = answer_slots(table, key, layout := settings.filled(found))
     if key is None or not key.named:
-        slots = _items([s for s in slots if s.column is not label], key_rows * (not key), layout)
+        slots = _items([s for s in slots if s.column is not label], key_rows & (not key), layout)
         if not layout.columns.question:
             found["items"] = list(dict.fromkeys(slot.item for slot in slots))[: MAX_ITEMS + 1]
     elif not layout.columns.question:
         slots = keyed(slots, key)
     found["columns"]["boxes"] = _boxes(slots) or None
-    answers = {slot.column for slot in slots}
-    others = [column for column in table.columns if column not in answers]
-    people = replace(table, columns=others).take(~key_rows)
+    answers = [slot.column for slot in slots]
+    people = replace(table, columns=[c for c in table.columns if c not in answers]).take(~key_rows)
     return found | propose_people(people, settings, None, any(slot.wave for slot in slots))
 
 
 def _scanned_key(table: Table) -> list[str]:
     """Scanners read the key's sheet first, under an id of zeros that starts no count."""
-    for column in table.headed(words.is_id):
-        label = column[0]
-        if re.fullmatch("0{4,}", label) and f"{label[1:]}1" not in column.labels:
-            return [label]
-    return []
+    return [
+        column[0]
+        for column in table.headed(words.is_id)
+        if re.fullmatch("0{4,}", column[0]) and f"{column[0][1:]}1" not in column.counts
+    ]
 
 
 def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
@@ -58,9 +57,12 @@ def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
     items = table.named(stated.item) if stated.item else table.headed(words.is_item) or listed
     if not items:
         return {}
-    points = [c for c in table.headed(words.SCORE_PATTERN.search) if is_points(c.counts)]
-    scores = [c for c in table.columns if is_right_or_wrong(c.counts)]
-    scores += [c for c in points if len(c.counts) <= 3]
+    points = [
+        c
+        for c in table.headed(words.SCORE_PATTERN.search)
+        if len(c.counts) <= 3 and is_points(c.counts)
+    ]
+    scores = [c for c in table.columns if is_right_or_wrong(c.counts)] + points
     keys = [column for column in table.headed(words.is_key) if column not in scores]
     named = table.named(stated.response or "?") or table.headed(words.is_response)
     others = [
@@ -96,7 +98,7 @@ def _items(slots: list[Slot], key_rows: np.ndarray, settings: Settings) -> list[
     """Names, ids, totals and free text are no items: their cells must never become options."""
     if settings.items:
         return [slot for slot in slots if slot.item in settings.items]
-    roles = set(map(fold, [*settings.roles, *settings.select, FILE_WAVE]))
+    roles = folded([*settings.roles, *settings.select, FILE_WAVE])
     slots = [
         slot
         for slot in slots
@@ -104,22 +106,23 @@ def _items(slots: list[Slot], key_rows: np.ndarray, settings: Settings) -> list[
         and not (words.describes_the_student(slot.item) or is_free_text(slot.column.counts))
     ]
     answered = [slot for slot in slots if not all(map(is_blank, slot.column.counts))]
-    if key_rows.any():
-        filled = [slot for slot in slots if slot.column.take(key_rows).counts]
-        stems = Counter(stem(slot.item) for slot in filled)
-        numbered = [s for s in slots if s in filled + answered and stems[stem(s.item)] > 1]
+    filled = [slot for slot in slots if slot.column.take(key_rows).counts]
+    stems = Counter(stem(slot.item) for slot in filled or answered)
+    numbered = [
+        s for s in slots if s in filled + answered and stems[stem(s.item)] > 1 + (not filled)
+    ]
+    if filled:
         # An empty cell among the numbered columns is a forgotten key. A full one elsewhere may be
         # a perfect score.
-        row, students = int(key_rows.argmax()), ~key_rows
-        totals = sum((s.column.where(s.column[row].__eq__) for s in numbered), 0 * key_rows)
-        results = [
+        row, students = key_rows.argmax(), ~key_rows
+        totals = sum((s.column.holds(s.column[row]) for s in numbered), 0 * key_rows)
+        others = [
             s
             for s in filled
-            if s not in numbered
-            and 2 < len(s.column.counts) < students.sum() - 10
-            and s.column.take(students).is_cut_from(totals[students])
+            if not 2 < len(s.column.counts) < students.sum() - 10
+            or not s.column.take(students).is_cut_from(totals[students])
         ]
-        return [s for s in slots if s in numbered + filled and s not in results]
+        return [s for s in slots if s in numbered + others]
     if settings.columns.key or settings.columns.score:
         return [
             s
@@ -127,14 +130,11 @@ def _items(slots: list[Slot], key_rows: np.ndarray, settings: Settings) -> list[
             if s.key or (s.score and any(c[0].isalnum() for c in s.score.counts))
         ]
     # Where most columns are numbered alike, the rest describe the student.
-    stems = Counter(stem(slot.item) for slot in answered)
-    numbered = [slot for slot in answered if stems[stem(slot.item)] >= MIN_ITEMS]
     return numbered if 2 * len(numbered) > len(answered) else answered
 
 
 def _boxes(slots: list[Slot]) -> bool:
     """Answers such as 00100, with a digit for each box and mostly one of them marked."""
-    cells = [(label, n) for slot in slots for label, n in list(slot.column.counts.items())[:40]]
-    marked = sum(n for label, n in cells if re.fullmatch(r"(?=.{3})0*10*", label))
-    binary = all(re.fullmatch("[01]{3,}", label) for label, _ in cells)
-    return binary and marked > 0.8 * sum(n for _, n in cells)
+    cells = sum((slot.column.counts for slot in slots), Counter[str]())
+    marked = sum(n for label, n in cells.items() if label.count("1") == 1)
+    return all(map(re.compile("[01]{3,}").fullmatch, cells)) and marked > 0.8 * cells.total()

@@ -6,7 +6,7 @@ from statistics import mean
 
 from analysis.study import vocabulary as words
 from analysis.study.key import Key
-from analysis.study.labels import fold
+from analysis.study.labels import fold, folded
 from analysis.study.marks import is_points, is_right_or_wrong, spelling
 from analysis.study.settings import MIN_ITEMS, Proposal, Settings
 from analysis.study.slots import Slot, keyed
@@ -43,8 +43,8 @@ def propose_patterns(
         return found
     if key and names and not questions:
         others = worded or [p for p in others if _holds_the_key(patterns[p], key)]
-        if len(others) > 1 and (waves := _differences(others)):
-            return found | {"answer": dict(zip(waves, others, strict=True))}
+        if len(others) > 1:  # two sittings side by side, as under {item}.x and {item}.y
+            return found | {"answer": {p.replace("{item}", "").strip("._- "): p for p in others}}
     beside = found.get("key") or found.get("score") or settings.columns.key or found["question"]
     if beside in patterns and all(table.named(slot.item) for slot in patterns[beside]):
         return found  # the answers stand under the items' own names
@@ -54,17 +54,21 @@ def propose_patterns(
 
 def families(table: Table, names: list[str]) -> dict[str, list[Slot]]:
     """Headers that differ only in an item's name: its number, the key's name or another header."""
-    wanted, known = set(map(fold, names)), {*names, *(h for h in table.headers if len(h) > 1)}
+    wanted, known = folded(names), {*names, *(h for h in table.headers if len(h) > 1)}
     members = defaultdict(list)
     for column in table.columns:
         header = column.header
         if match := re.fullmatch(r"(\d+):( .*)?", header):
             members["{item}: *"].append(Slot(match[1], "", column))
-        edges = [match.start() for match in re.finditer(r"(?<![^\W_])|(?![^\W_])", header)]
-        spans = {(0, at) for at in edges} | {(at, len(header)) for at in edges}
-        spans = {(a, b) for a, b in spans if header[a:b] in known and b - a < len(header)}
-        for a, b in sorted(spans | {m.span() for m in re.finditer(r"\d+", header)}):
-            if not re.search(r"[*{}]", pattern := header[:a] + header[b:]) and pattern:
+        spans = {match.span() for match in re.finditer(r"\d+", header)}
+        for edge in re.finditer(r"(?<![^\W_])|(?![^\W_])", header):
+            spans |= {
+                (a, b)
+                for a, b in [(0, edge.end()), (edge.end(), len(header))]
+                if header[a:b] in known
+            }
+        for a, b in sorted(spans):
+            if re.fullmatch(r"[^*{}]+", header[:a] + header[b:]):
                 members[f"{header[:a]}{{item}}{header[b:]}"].append(Slot(header[a:b], "", column))
     full = {p: slots for p, slots in members.items() if len(slots) >= MIN_ITEMS}
     # Where the key names the items, only what is named likewise can go with them.
@@ -82,14 +86,6 @@ def _holds_the_key(slots: list[Slot], key: Key) -> bool:
     return 2 * sum(held) > len(held) > 0
 
 
-def _differences(patterns: list[str]) -> list[str]:
-    """What tells patterns such as `{item}.x` and `{item}.y` apart."""
-    parts = [re.findall(r"[^\W_]+", pattern.replace("{item}", " ")) for pattern in patterns]
-    shared = set.intersection(*map(set, parts))
-    waves = [" ".join(word for word in found if word not in shared) for found in parts]
-    return waves if all(waves) and len(set(waves)) == len(waves) else []
-
-
 def _waves_in_headers(table: Table, key: Key | None) -> dict[str, str]:
     """A pattern for each wave, from headers such as `pre_1` and `post_1`."""
     for form in WAVE_FORMS:
@@ -97,16 +93,15 @@ def _waves_in_headers(table: Table, key: Key | None) -> dict[str, str]:
         items = Counter(match["item"] for match in matches)
         if sum(count > 1 for count in items.values()) < MIN_ITEMS:
             continue
-        if key and not set(map(fold, key.names)) <= set(map(fold, items)):
+        if key and not folded(key.names) <= folded(items):
             # A key that lists `pre_1` and `post_1` with one answer is a key to item `1`.
             listed = [(m["item"], *key.answers[m[0]]) for m in matches if m[0] in key.answers]
             alike = len(listed) > len(set(listed)) == len({item for item, *_ in listed})
             if len(listed) < len(key.answers) or not alike:
                 continue
-        found = Counter(
-            (m["wave"], f"{m[0][: m.start('item')]}{{item}}{m[0][m.end('item') :]}")
-            for m in matches
-        )
-        usual = {fold(wave): (wave, pattern) for (wave, pattern), _ in found.most_common()[::-1]}
-        return dict(list(usual.values())[::-1])
+        spelt = {fold(match["wave"]): match for match in matches if items[match["item"]] > 1}
+        return {
+            m["wave"]: f"{m[0][: m.start('item')]}{{item}}{m[0][m.end('item') :]}"
+            for m in spelt.values()
+        }
     return {}

@@ -1,7 +1,6 @@
 """Where a file's rows start, which way they run, and what its columns are called."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import mode
 
@@ -9,7 +8,7 @@ from analysis.errors import InputError
 from analysis.study import vocabulary as words
 from analysis.study.files import STATISTICS_FILES, Grid
 from analysis.study.key import Key
-from analysis.study.labels import fold, natural, squash, stem
+from analysis.study.labels import folded, natural, squash, stem
 from analysis.study.marks import is_code, kind_of, spelling
 from analysis.study.settings import MAX_OPTIONS, MIN_ITEMS, Proposal, Settings, TablePlace
 from analysis.study.shape import starts_as_key
@@ -22,21 +21,20 @@ def propose_table(grid: Grid, key: Key | None, settings: Settings) -> Proposal:
         return {"header_row": 0, "names": ["id", *(names or numbered)]}
     at = _header(grid, names, settings.key_row)
     at = at if stated.header_row is None else stated.header_row - start
-    if at >= len(grid.top):
-        return {}
     found: Proposal = {"header_row": at + start}
-    if grid.cells.source.lower().endswith(STATISTICS_FILES):
-        undecided = stated.value_labels is None and not stated.coded
-        return found | {"coded": _coded(grid, key) if key and undecided else []}
+    if key and stated.value_labels is None and not stated.coded:
+        found["coded"] = _coded(grid, key)
+    if at >= len(grid.top) or grid.cells.source.lower().endswith(STATISTICS_FILES):
+        return found
     head = grid.top[at] if at >= 0 else []
     rows = list(filter(any, grid.top[at + 1 + stated.skip_rows :]))
-    width = len(head) or max(map(len, rows), default=0)
+    width = len(head) or max(map(len, rows), default=1)
     below = [[row[n] for row in rows if any(row[n : n + 1])] for n in range(width)]
     if stated.across or (stated.across is None and _across(grid.top[: at + 1], below, names)):
         return found | {"across": True}
     if head:
         found["skip_rows"] = stated.skip_rows or _rows_about_questions(head, rows, below)
-    if names and set(map(fold, names)) <= set(map(fold, head)):
+    if names and folded(names) <= folded(head):
         return found
     if stated.header_row is None and start and _is_data(head, below):
         found, head = {"header_row": 0, "skip_rows": stated.skip_rows or _header(grid)}, []
@@ -50,11 +48,11 @@ def propose_table(grid: Grid, key: Key | None, settings: Settings) -> Proposal:
 def propose_key_table(grid: Grid) -> TablePlace:
     """A key may have no header: it is one row, one column, or an item and its answer a row."""
     at = _header(grid)
-    rows = [list(filter(None, row)) for row in grid.top[at:] if any(row)]
-    head, line = rows[0], int(grid.cells.lines[at])
-    if len(rows) == 1:
+    head, *rest = (list(filter(None, row)) for row in grid.top[at:] if any(row))
+    line = grid.cells.lines[at]
+    if not rest:
         return TablePlace(header_row=0, skip_rows=line - 1)
-    alike = is_code(head[-1]) or stem(head[0]) == stem(rows[-1][0])
+    alike = is_code(head[-1]) or stem(head[0]) == stem(rest[-1][0])
     if len(head) > 2 or not alike or not line or any(map(words.is_about_keys, head)):
         return TablePlace(header_row=line)
     return TablePlace(header_row=0, skip_rows=line - 1, names=["item", "key"][-len(head) :])
@@ -65,10 +63,10 @@ def _header(grid: Grid, names: Collection[str] = (), key_row: Collection[str] = 
     if not grid.cells.lines[0]:  # a DataFrame
         return 0
     filled = [sum(map(bool, row)) for row in grid.top]
-    wanted = set() if all(map(str.isdigit, names)) else set(map(fold, names))
+    wanted = set() if all(map(str.isdigit, names)) else folded(names)
     for position, row in enumerate(grid.top):
         titled = sum(map(words.is_about_keys, row)) > 1 and 2 * filled[position] > max(filled)
-        if titled or (wanted and wanted <= set(map(fold, row))):
+        if titled or (wanted and wanted <= folded(row)):
             return position
     full = [position for position, n in enumerate(filled) if 3 * n > 2 * max(filled)]
     return min(full, key=lambda position: starts_as_key(grid.top[position], key_row))
@@ -95,13 +93,12 @@ def _coded(grid: Grid, key: Key) -> list[str]:
 
 def _across(top: list[list[str]], below: list[list[str]], names: list[str]) -> bool:
     """The items stand once each in the first column, where students would be."""
-    first = list(map(fold, below[0])) if below else []
-    if len(set(first)) < len(first) or not top:
-        return False
+    first = folded(below[0])
     titled = any(words.is_item(row[0]) for row in top if row)
+    if len(first) < len(below[0]) or not top:
+        return False
     if names:  # students can be numbered too
-        listed = sum(fold(name) in first for name in names)
-        return 2 * listed > len(names) and (titled or not min(names).isdigit())
+        return 2 * len(first & folded(names)) > len(names) and (titled or not min(names).isdigit())
     return titled and len(below) > 3
 
 
@@ -122,9 +119,8 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
 
 def _rows_about_questions(head: list[str], rows: list[list[str]], below: list[list[str]]) -> int:
     """Survey exports put the questions, and then perhaps import ids, under the header."""
-    for count, row in enumerate(rows[:2], start=1):
-        if any(cell.startswith('{"ImportId"') for cell in row):
-            return count
+    if ids := [n for n, row in enumerate(rows[:2], start=1) if '{"ImportId"' in "".join(row)]:
+        return ids[0]
     first = rows[0] if rows else []
     cells = [(a, b[1:]) for a, b in zip(first, below, strict=False) if a and _few_values(b[1:])]
     unlike = sum(len(cell) > 5 and cell not in rest for cell, rest in cells)
@@ -144,13 +140,13 @@ def _strings(head: list[str], below: list[list[str]], key: Key | None) -> list[s
         marks = re.sub(r"[\W_]", "", "".join(set("".join(cells).upper())))
         length = max((len(re.sub(r"[\W_]+$", "", cell)) for cell in cells), default=0)
         fits = length == len(key.answers) if key else length >= MIN_ITEMS
-        coded = 1 < len(marks) <= 10 and (marks.isalpha() or marks.isdigit())
+        coded = re.fullmatch(r"\d{2,10}|\D{2,10}", marks)
         worded = any(cell.istitle() and len(cell) == length for cell in cells[:3])
         if fits and coded and not (worded or words.describes_the_student(header)):
             found.append((length, len({cell[0] for cell in cells}), len(set(cells)), header))
-    if not found or max(found)[1] < 2 or any(map(words.is_item, head)):
+    length, starts, variety, answers = max(found, default=(0, 0, 0, ""))
+    if starts < 2 or any(map(words.is_item, head)):
         return []
-    length, _, variety, answers = max(found)
     return [answers, *[h for n, _, few, h in found if n == length and 2 * few <= variety][:1]]
 
 
@@ -162,8 +158,12 @@ def _headers(below: list[list[str]], answers: list[int], key: Key | None) -> lis
     if key and len(key.answers) <= len(answers):
         right = [spelling(accepted[0]) for accepted in key.answers.values()]
         runs = [answers[n : n + len(right)] for n in range(len(answers) - len(right) + 1)]
-        tallies = {n: Counter(map(spelling, below[n])) for n in answers}
-        answers = max(runs, key=lambda run: sum(tallies[n][right[i]] for i, n in enumerate(run)))
+        answers = max(
+            runs,
+            key=lambda run: sum(
+                [*map(spelling, below[n])].count(a) for n, a in zip(run, right, strict=True)
+            ),
+        )
         items = key.names or items
     names = dict(zip(answers, items, strict=False)) if len(answers) >= MIN_ITEMS else {}
     if len(below) > 1 and len(set(below[0])) == len(below[0]):
