@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from string import ascii_uppercase
@@ -60,7 +60,7 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
             f"{table.source}: '{both[0]}' is named as a column about the student, and the key has "
             "it as an item. Name another column, or take it out of the key."
         )
-    people = replace(table, columns=[column for column in table.columns if column not in used])
+    people = table.without(used)
     totals = sum(
         slot.column.relabel(spelling).where([*map(spelling, key.answers[slot.item])].__contains__)
         for slot in slots

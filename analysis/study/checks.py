@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import mode
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +29,9 @@ ENOUGH_TO_JUDGE = 5  # answers to one item, before its column is held against it
 
 def check_item_names(key: Key, settings: Settings) -> None:
     examples = settings.examples
-    clustered = [item for members in settings.clusters.values() for item in dict.fromkeys(members)]
-    named: dict[str, Sequence[str | None]] = {
-        "options": list(settings.options) if isinstance(settings.options, dict) else [],
+    clustered = [item for members in settings.clusters.values() for item in set(members)]
+    named: dict[str, Any] = {
+        "options": settings.options if isinstance(settings.options, dict) else [],
         "clusters": clustered,
         "examples": [*examples.key_curves, *examples.option_curves, examples.slopes],
     }
@@ -123,7 +124,7 @@ def _check_options(sets: ResponseSets, reading: Reading) -> None:
     count = len({*reading.counts, *reading.keys, *reading.declared})
     if count > MAX_OPTIONS or (not reading.declared and is_free_text(reading.counts)):
         raise InputError(
-            f"{sets.table.source}, item '{reading.item}': its {count:,} different answers look like "
+            f"{sets.table.source}, item '{reading.item}': its {count:,} answers look like "
             f"names, ids or free text (the limit is {MAX_OPTIONS}). Take it out of the key or of "
             "`items`, or list its valid options under `options`."
         )

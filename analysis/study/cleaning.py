@@ -56,9 +56,9 @@ def clean(
     compared = by_wave or role(table, settings.compare_by, "compare_by")
     measure = role(table, settings.criterion, "criterion")
     if settings.blanks.drop_at or settings.blanks.score == "wrong":
-        parts = [categories(c.take(answered)) for c in (sides, rooms, compared) if c]
+        splits = [categories(c.take(answered)) for c in (sides, rooms, compared) if c]
         sittings = None if waves is None else waves[answered]
-        offered[:, answered] &= ~not_given(~marked.T[answered], sittings, *parts).T
+        offered[:, answered] &= ~not_given(~marked.T[answered], sittings, *splits).T
     rules = {"no answers": ~answered, "another attempt by the same student": repeats}
     if waves is not None:
         rules["no wave"] = waves.isna()
@@ -98,6 +98,9 @@ def clean(
     groups = sides and settings.group and order_groups(sides.take(kept), settings.group, table)
     classes = rooms and categories(rooms.take(kept))
     waves, unscored = _kept_waves(waves, kept, students, notes), _unscored(sets, readings)
+    parts = waves if by_wave else compared and categories(compared.take(kept))
+    if compared and parts is None:
+        raise InputError("`compare_by` (--by) needs a column with at least two different values.")
     examples = settings.examples.renamed({item.name: item.name for item in items}.get)
     used = {"examples": examples, "classroom": None if classes is None else settings.classroom}
     return Study(
@@ -111,18 +114,9 @@ def clean(
         waves=waves,
         groups=groups,
         classes=classes,
-        parts=waves if by_wave else compared and _parts(compared.take(kept), table.source),
+        parts=parts,
         criterion=measure and read_criterion(measure.take(kept), table.take(kept)),
     )
-
-
-def _parts(column: Column, source: str) -> pd.Categorical:
-    if (parts := categories(column)) is None:
-        raise InputError(
-            f"{source}, column '{column.header}': `compare_by` (--by) needs at least two "
-            "different values. Name another column."
-        )
-    return parts
 
 
 def _offered(

@@ -43,14 +43,11 @@ class Reading:
 def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
     """A cell is read in the light of the whole test: `1/2` is two marks only among codes."""
     keys, stated = sets.key.answers, settings.options
-    blanks = [tidy(code) for code in settings.blanks.codes]
+    blanks = list(map(tidy, settings.blanks.codes))
     worded = answers_are_text(sets)
-    counts = {
-        item: {label: n for label, n in column.counts.items() if label not in blanks}
-        for item, column in sets.answers.items()
-    }
+    counts = {item: c.renamed(dict.fromkeys(blanks, "")).counts for item, c in sets.answers.items()}
     fractions = any(
-        n >= max(MIN_WORDED, sum(answers.values()) / 20) and FRACTION.fullmatch(label)
+        n >= max(MIN_WORDED, answers.total() / 20) and FRACTION.fullmatch(label)
         for answers in counts.values()
         for label, n in answers.items()
     )
@@ -188,17 +185,15 @@ def _read(
     accepted = tuple(sorted(set(map(name, keys)), key=natural))
     blank_codes = {spelling(code, kind) for code in blanks}
     valid = tuple(dict.fromkeys(name(o) for o in declared if spelling(o, kind) not in blank_codes))
-    given, chosen, several = dict[str, str](), dict[str, str](), 0
+    empty, chosen, several = {}, dict.fromkeys(column.labels, ""), 0
     for label, n in column.counts.items():
         option = name(label)
-        known = option in valid or option in accepted or label in names
+        known = option in valid + accepted or label in names
         if spelling(label, kind) in blank_codes or (not known and is_blank(label, kind)):
-            continue
-        given[label] = label
-        if not known and is_several_marks(option, kind, column.counts):
+            empty[label] = ""
+        elif not known and is_several_marks(option, kind, column.counts):
             several += n
         elif known or (not declared and kind in ("text", kind_of(label))):
             chosen[label] = option
-    return Reading(
-        item, kind, accepted, valid, column.mapped(given), column.mapped(chosen), several
-    )
+    given = column.renamed(empty)
+    return Reading(item, kind, accepted, valid, given, column.renamed(chosen), several)

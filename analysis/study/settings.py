@@ -5,7 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from analysis.errors import InputError
 from analysis.study.vocabulary import KEY_ROW_LABELS
@@ -50,8 +60,6 @@ def _chapter(name: Any) -> Any:
 
 
 def _as_list(value: Any) -> Any:
-    if value is None:
-        return []
     if isinstance(value, str | int | float | Path):
         return [value]
     # An empty entry is the label "", as in `codes: [8, ~]`.
@@ -75,7 +83,7 @@ Role = Annotated[str | None, BeforeValidator(lambda name: "none" if name is Fals
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -107,13 +115,13 @@ class TablePlace(Section):
 
     sheet: str | None = None
     header_row: int | None = Field(default=None, ge=0, le=100)  # 0 where there is none
-    skip_rows: int = Field(default=0, ge=0)  # below the header
+    skip_rows: NonNegativeInt = 0  # below the header
     across: bool | None = None  # a row for each item and a column for each student
     names: Labels = []  # headers in place of the file's
     split: Labels = []  # a column with a character for each item, and perhaps one with the key
     items: Labels = []  # names for those characters
-    start: int | None = Field(default=None, ge=1)  # the position in each line of the first answer
-    width: int = Field(default=1, ge=1)  # characters in each of those answers
+    start: PositiveInt | None = None  # the position in each line of the first answer
+    width: PositiveInt = 1  # characters in each of those answers
     value_labels: bool | None = None  # of SPSS and Stata files; false reads the numbers behind them
     coded: Labels = []  # columns of such a file that are read as numbers, whatever the others are
 
@@ -151,7 +159,7 @@ class Versions(Section):
 class Blanks(Section):
     codes: Labels = []
     score: Literal["missing", "wrong"] = "missing"
-    drop_at: int | None = Field(default=None, ge=1)
+    drop_at: PositiveInt | None = None
 
 
 class Group(Section):
@@ -167,22 +175,22 @@ class Privacy(Section):
 
 class Model(Section):
     estimation: Literal["two-stage", "joint"] = "two-stage"
-    penalty: float = Field(default=1.0, ge=0, allow_inf_nan=False)
+    penalty: NonNegativeFloat = 1.0
     nodes: int | None = Field(default=None, ge=11, le=1001)
 
 
 class Resampling(Section):
     replicates: int = Field(default=2000, ge=20, le=1_000_000)
-    seed: int = Field(default=2020, ge=0)
+    seed: NonNegativeInt = 2020
     scheme: Literal["subsample", "bootstrap"] = "subsample"
     fraction: float = Field(default=PAPER_FRACTION, ge=0.2, le=0.9)
 
 
 class Thresholds(Section):
-    equal_below: float = Field(default=0.5, ge=0, allow_inf_nan=False)
-    greater_from: float = Field(default=1.3, ge=0, allow_inf_nan=False)
-    reference_spread: float = Field(default=0.2, ge=0, allow_inf_nan=False)
-    margin: float = Field(default=0.25, ge=0, allow_inf_nan=False)
+    equal_below: NonNegativeFloat = 0.5
+    greater_from: NonNegativeFloat = 1.3
+    reference_spread: NonNegativeFloat = 0.2
+    margin: NonNegativeFloat = 0.25
     min_percent: float = Field(default=1.0, ge=0, le=100)
     min_choosers: int = Field(default=5, ge=2)
 

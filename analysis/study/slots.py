@@ -134,7 +134,7 @@ def _by_question(
 ) -> list[Slot]:
     """Where a column holds several questions, each question becomes an item under its wording."""
     parts: dict[str, list[Part]] = defaultdict(list)
-    fixed, by_number = [], not questions.keys().isdisjoint(items)
+    fixed, by_number = [], questions.keys() & items
     for slot in slots:
         asked = questions.get(slot.item) or Column.constant("", "", len(table))
         asked = asked.relabel(_in_one_order)

@@ -3,7 +3,7 @@
 A column is codes into its distinct texts, so that no work is done for each cell in Python.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -80,10 +80,6 @@ class Column:
     def renamed(self, names: Mapping[str, str]) -> Self:
         return self.relabel(lambda label: names.get(label, label)) if names else self
 
-    def mapped(self, names: Mapping[str, str]) -> Self:
-        """Any text without a name becomes an empty cell."""
-        return self.relabel(lambda label: names.get(label, ""))
-
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
         return np.array(list(map(test, self.labels)), dtype=bool)[self.codes]
 
@@ -147,6 +143,9 @@ class Table:
         lines, index, files = self.lines[rows], self.index[rows], self.files.take(rows)
         return replace(self, columns=columns, lines=lines, index=index, files=files)
 
+    def without(self, columns: Collection[Column | None]) -> Self:
+        return replace(self, columns=[column for column in self.columns if column not in columns])
+
     def filled_rows(self) -> NDArray[np.bool_]:
         filled = np.zeros(len(self), dtype=bool)
         for column in self.columns:
@@ -176,15 +175,10 @@ class Table:
     def column(self, name: str, setting: str) -> Column:
         """The one column that a setting names."""
         found = self.named(name)
-        if len(found) > 1:
+        if len(found) != 1:
             raise InputError(
-                f"{self.source}: {len(found)} columns are headed '{name}', which `{setting}` "
-                "names. Rename all but one."
-            )
-        if not found:
-            raise InputError(
-                f"{self.source}: there is no column '{name}', which `{setting}` names. "
-                f"Use one of the headers: {listing(filter(None, self.headers), 12)}."
+                f"{self.source}: `{setting}` names the column '{name}', and there are "
+                f"{len(found)} with that header. The headers are {listing(self.headers, 12)}."
             )
         return found[0]
 
@@ -192,14 +186,13 @@ class Table:
 def stack(waves: Mapping[str, Table]) -> Table:
     """One below the other, with columns matched by header. A column that one lacks is empty."""
     tables = list(waves.values())
-    ends = np.cumsum([len(table) for table in tables]).tolist()
-    parts: dict[tuple[str, int], list[tuple[Column, slice]]] = {}
-    for table, end in zip(tables, ends, strict=True):
-        seen: Counter[str] = Counter()
+    lines = np.concatenate([table.lines for table in tables])
+    parts, end = defaultdict(list), 0
+    for table in tables:
+        rows, seen = slice(end, end := end + len(table)), Counter[str]()
         for column in [table.files, *table.columns]:
             seen[name := fold(column.header)] += 1
-            parts.setdefault((name, seen[name]), []).append((column, slice(end - len(table), end)))
-    files, *columns = (Column.gather(ends[-1], found) for found in parts.values())
-    lines = np.concatenate([table.lines for table in tables])
+            parts[name, seen[name]].append((column, rows))
+    files, *columns = (Column.gather(end, found) for found in parts.values())
     index = pd.concat({wave: table.index.to_series() for wave, table in waves.items()}).index
     return Table(columns, lines, index, files, [n for t in tables for n in t.notes], tables[0].unit)

@@ -41,7 +41,7 @@ def unscrambled(
     answered = np.any([slot.column.filled for slot in moving], axis=0)
     if (lost := answered & ~column.filled & ~table.labelled(settings.key_row)[1]).any():
         raise InputError(
-            f"{table.place(lost.argmax())}: the cell under '{column.header}' is empty. Give the version."
+            f"{table.place(lost.argmax())}: the cell under '{column.header}' needs a version."
         )
     if len(unmapped := sorted(set(column.counts) - set(maps))) > 1:
         raise InputError(
@@ -172,7 +172,9 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
             suspect |= _has_another_key(group, theirs, counts[best], share)
         if not suspect or column.is_cut_from((codes == CORRECT).sum(axis=0)):
             continue
-        problem = f"Some values of '{column.header}' seem to have another answer key, or their options in another order"
+        problem = (
+            f"Some values of '{column.header}' seem to have another answer key or shuffled options"
+        )
         if earnest:
             people.notes.append(f"{problem}. If they had another version, set versions.")
         elif column in mapped:
@@ -245,4 +247,5 @@ def _chi_square(counts: NDArray) -> float:
 
 
 def _alpha(right: NDArray[np.bool_]) -> float:
+    """Cronbach's alpha of [item, row], without its factor for the test's length."""
     return 1 - right.var(axis=1).sum() / max(right.sum(axis=0).var(), 1e-9)

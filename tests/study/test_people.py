@@ -216,4 +216,4 @@ def test_a_column_about_the_student_is_no_item_and_must_exist(frame, setting):
     assert study.item_names == list(KEY)
     assert setting == "criterion" or list(study.parts) == list("121212")
     message = refusal(frame, KEY, **{setting: "nope"})
-    assert f"`{setting}` names" in message and "'Q4'" in message
+    assert f"`{setting}` names the column 'nope'" in message and "'Q4'" in message

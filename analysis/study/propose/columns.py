@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
@@ -22,8 +21,8 @@ def propose_columns(table: Table, key: Key | None, settings: Settings) -> Propos
     found: Proposal = {"columns": _long(table, key, settings.columns)}
     if (long := settings.filled(found).columns).item:
         items = table.column(long.item, "columns.item")
-        others = table.headed(lambda header: header not in (items.header, long.response))
-        return found | propose_people(replace(table, columns=others), settings, items, False)
+        others = table.without([items, *table.named(long.response or "")])
+        return found | propose_people(others, settings, items, False)
     if not table.labelled(settings.key_row)[0]:
         found["key_row"] = _scanned_key(table)
     label, key_rows = table.labelled(found.get("key_row") or settings.key_row)
@@ -36,8 +35,7 @@ def propose_columns(table: Table, key: Key | None, settings: Settings) -> Propos
     elif not layout.columns.question:
         slots = keyed(slots, key)
     found["columns"]["boxes"] = _boxes(slots) or None
-    answers = [slot.column for slot in slots]
-    people = replace(table, columns=[c for c in table.columns if c not in answers]).take(~key_rows)
+    people = table.without([slot.column for slot in slots]).take(~key_rows)
     return found | propose_people(people, settings, None, any(slot.wave for slot in slots))
 
 
@@ -67,10 +65,8 @@ def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
     named = table.named(stated.response or "?") or table.headed(words.is_response)
     others = [
         column
-        for column in table.columns
-        if column not in (*items, *scores, *keys)
-        and len(column.counts) <= len(table) / 4
-        and not words.describes_the_student(column.header)
+        for column in table.without(items + scores + keys).columns
+        if len(column.counts) <= len(table) / 4 and not words.describes_the_student(column.header)
     ]
     responses = [column for column in named if column not in scores or stated.response]
     if scores and not responses:

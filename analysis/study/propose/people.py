@@ -56,16 +56,14 @@ def _waves(
 
 
 def _linking(
-    others: Sequence[Column], ids: Sequence[Column], waves: Column | None, within: Column | None
+    others: Sequence[Column], ids: list[Column], waves: Column | None, within: Column | None
 ) -> Column | None:
-    if waves or within:
-        names = [c for c in others if words.may_be_id(c.header)]
-        for candidates in (ids, names):
-            sound = [c for c in candidates if not repeated_rows(c, waves, within).any()]
-            # A running number is sound too, but it links no rows.
-            links = {column: int(repeated_rows(column).sum()) for column in sound}
-            if any(links.values()):
-                return max(links, key=links.__getitem__)
-            if len(sound) < len(candidates):
-                break
+    names = [column for column in others if words.may_be_id(column.header)]
+    for candidates in (ids, names) if waves or within else ():
+        sound = [c for c in candidates if not repeated_rows(c, waves, within).any()]
+        # A running number is sound too, but it links no rows.
+        if linking := [column for column in sound if repeated_rows(column).any()]:
+            return max(linking, key=lambda column: repeated_rows(column).sum())
+        if sound != candidates:
+            break
     return max(ids, key=lambda column: column.counts.total(), default=None)
