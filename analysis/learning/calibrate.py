@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.core.disclosure import answered_by_enough
 from analysis.core.hidden_wording import publishable, withhold_one_offs
-from analysis.learning.held_out import supported_weight
+from analysis.learning.held_out import held_out_comparison
 from analysis.meaning.search import find_modules
 from analysis.models import Curves, Fit, fit
 from analysis.models.calibration import (
@@ -75,48 +75,39 @@ def calibration_of(
 ) -> Calibration:
     """A fit's parameters, with nothing withheld. Without its ranking, no option beats another."""
     study, two_pl = nested.study, two_pl or fit(nested.study, "2pl", nested.penalty)
-    places = place_options(nested).groupby("item")["rank"].agg(list)
+    ranks = place_options(nested).set_index(["item", "option"])["rank"].dropna().to_dict()
+    better = set(ranking.pairs.set_index(["verdict", "item", "higher", "lower"]).index if ranking else ())
+    if study.student_count < ENOUGH_TO_ORDER:
+        ranks, better = {}, set()
     scored, items = scored_options(nested), []
-    too_few = study.student_count < ENOUGH_TO_ORDER
-    better = set(
-        ranking.pairs.set_index(["verdict", "item", "higher", "lower"]).index if ranking else ()
-    )
 
-    def logit(curves: Curves, index: int, code: int) -> dict:
-        return {"slope": curves.slopes[index, code], "intercept": curves.intercepts[index, code]}
+    def logit(curves: Curves, *place: int) -> dict:
+        return {"slope": curves.slopes[place], "intercept": curves.intercepts[place]}
 
     for index, item in enumerate(study.items):
         chosen = 1 + np.flatnonzero(nested.counts[index, 1:])
-        beats, covariance = {}, None
-        if ranking:
-            said = ranking.fit.study.items[index].options  # before any was withheld
-            beats = {
-                code: [
-                    item.options[low]
-                    for low in chosen
-                    if ("better", item.name, said[code], said[low]) in better
-                ]
-                for code in chosen
-            }
-            covariance = as_matrix(ranking.covariances[index][np.ix_([0, *chosen], [0, *chosen])])
-        ranks = places[item.name]
+        said = (ranking.fit if ranking else nested).study.items[index].options  # none withheld
         distractors = [
             Distractor(
                 option=item.options[code],
                 **logit(nested.curves, index, code),
-                rank=None if too_few or pd.isna(ranks[code]) else ranks[code],
-                better_than=[] if too_few else beats.get(code, []),
+                rank=ranks.get((item.name, item.options[code])),
+                better_than=[
+                    item.options[low]
+                    for low in chosen
+                    if ("better", item.name, said[code], said[low]) in better
+                ],
                 count=nested.counts[index, code],
                 scored=bool(scored[index, code]),
             )
             for code in chosen
         ]
-        of_key = as_matrix(two_pl.key_covariances[index])
+        listed, of_key = [0, *chosen], as_matrix(two_pl.key_covariances[index])
         items.append(
             CalibratedItem(
                 item=item.name,
                 keys=list(item.keys),
-                covariance=covariance,
+                covariance=ranking and as_matrix(ranking.covariances[index][listed][:, listed]),
                 key=Logit(**logit(nested.curves, index, 0)),
                 two_pl=KeyLogit(**logit(two_pl.curves, index, 0), covariance=of_key),
                 key_count=nested.counts[index, 0],
@@ -132,6 +123,6 @@ def calibration_of(
         estimation=nested.estimation,
         data_sha256=study.digest(),
         nodes=nested.nodes,
-        weight=supported_weight(nested) if weight is None else weight,
+        weight=held_out_comparison(study)["weight"][0] if weight is None else weight,
         items=items,
     )

@@ -53,8 +53,7 @@ def own_calibration(nested: Fit) -> Calibration:
 
 
 def _abilities(matched: Matched, curves: Curves) -> pd.DataFrame:
-    skipped = np.isin(matched.kinds, [SKIPPED, NOT_REACHED])
-    codes = skips_as_worst(matched.study.codes, skipped, curves)
+    codes = skips_as_worst(matched.study.codes, matched.kinds, curves)
     return curves.abilities(codes, matched.calibration.nodes, matched.calibration.weight)
 
 

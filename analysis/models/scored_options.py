@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from analysis.models import Curves, Fit
+from analysis.study.blanks import NOT_REACHED, SKIPPED
 from analysis.study.data import BLANK_WRONG
 
 FEWEST_TO_SCORE = 10  # choosers
@@ -46,9 +47,9 @@ def only_scored(curves: Curves, scored: NDArray[np.bool_]) -> Curves:
     )
 
 
-def skips_as_worst(codes: NDArray[np.int8], skipped: NDArray, curves: Curves) -> NDArray[np.int8]:
+def skips_as_worst(codes: NDArray[np.int8], kinds: NDArray, curves: Curves) -> NDArray[np.int8]:
     """Code each skip as its item's worst wrong answer, so that no answer scores below a skip."""
     slopes = np.nan_to_num(curves.slopes, nan=np.inf)
     slopes[:, 0] = np.inf
     worst = np.where(np.isfinite(slopes).any(axis=1), slopes.argmin(axis=1), BLANK_WRONG)
-    return np.where(skipped, worst.astype(np.int8), codes)
+    return np.where(np.isin(kinds, [SKIPPED, NOT_REACHED]), worst.astype(np.int8), codes)

@@ -25,6 +25,7 @@ from analysis.learning.scores import credit_agreement
 from analysis.models import fit
 from analysis.models.calibration import match
 from analysis.models.scored_options import only_scored, scored_options
+from analysis.study.settings import Model
 from tests.shared_data import ROOT, real_study
 
 STORED = ROOT / "tests/learning/calibration-1.json"  # version 1, which every release must open
@@ -240,18 +241,18 @@ def test_too_few_independent_students_support_no_weight(small):
     assert (row["verdict"], row["weight"]) == ("not tested", 0)
 
 
-def test_a_folds_weight_is_chosen_without_it():
+def test_a_students_answers_never_reach_the_fit_that_scores_them():
     study = simulate(300, 16, waves=2, copied=0.2)
-    folds = held_out._Folds(study)
-    assert pd.Series(folds.part).groupby(independent_units(study)).nunique().max() == 1
-    seen = []
-    folds.best = lambda scores, sets: seen.append(scores[..., sets].copy()) or 0
-    folds.chosen_without_each()
-    held = folds.study.codes[folds.part == 0]
-    folds.study.codes[folds.part == 0] = np.random.default_rng(0).permuted(held, axis=0)
-    folds.chosen_without_each()
-    np.testing.assert_array_equal(seen[0], seen[5])
-    assert not np.allclose(seen[1], seen[6])
+    units, shuffled = independent_units(study), replace(study, codes=study.codes.copy())
+    held = np.flatnonzero(units % held_out.FOLDS == 0)
+    shuffled.codes[held[1:]] = np.random.default_rng(0).permuted(study.codes[held[1:]], axis=0)
+    joint = study.settings.model_copy(update={"model": Model(estimation="joint")})
+    before, after = (
+        held_out._held_out(replace(each, settings=joint), units, np.random.default_rng(0))[0]
+        for each in (study, shuffled)
+    )
+    np.testing.assert_allclose(before[..., held[0]], after[..., held[0]], atol=1e-5)
+    assert not np.allclose(before[..., held[0] + 1], after[..., held[0] + 1], atol=1e-5)
 
 
 @pytest.mark.parametrize("strays", [2, 7, 15])
