@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -13,9 +13,6 @@ from analysis.cli.request import Request, analysing, describe
 from analysis.core.hidden_wording import publishable
 from analysis.output import OutputFolder, csv_text
 from analysis.study import Study
-
-if TYPE_CHECKING:
-    from analysis.comparison.compare import Comparison
 
 MOST_LISTED = 12
 
@@ -72,31 +69,16 @@ def compare(request: CompareRequest) -> None:
     if found.calibration:
         files["calibration.json"] = found.calibration.text()
     folder.write({**files, **_pictures("comparison", partial(source_gaps, found), found.synthetic)})
-    typer.echo(_summary(found))
-
-
-def _summary(found: "Comparison") -> str:
-    table, lines = found.table(), [*found.notes]
-    for row in found.sources.itertuples():
-        lines.append(
-            f"{row.source}: {row.respondents:,} response sets, ability {row.mean:+.2f} "
-            f"with SD {row.sd:.2f}."
-        )
-    for source, item, option, problem in found.mismatches.head(MOST_LISTED).to_numpy():
-        lines.append(f"In {source}, {item}{f', option {option}' if option else ''}: {problem}.")
-    if len(found.mismatches) > MOST_LISTED:
-        lines.append(f"All {len(found.mismatches):,} mismatches are in mismatches.csv.")
-    counts = ", ".join(f"{count} {word}" for word, count in table["verdict"].value_counts().items())
-    lines += ["", table.to_string(index=False), "", f"Items: {counts}."]
+    for name in ("sources", "mismatches", "rankings"):
+        if len(tables[name]):
+            most = MOST_LISTED if name == "mismatches" else None
+            typer.echo(tables[name].round(2).to_string(index=False, max_rows=most) + "\n")
     if found.replication.pairs:
-        lines.append(
+        typer.echo(
             "Of {1:,} pairs whose order some source supports, {0:,} are the same way round in the "
             "others.".format(*found.replication)
         )
-    if len(found.pooled):
-        better = int((found.pooled["verdict"] == "better").sum())
-        lines.append(f"Pooled, {better:,} of {len(found.pooled):,} pairs have a supported order.")
-    return "\n".join(lines)
+    typer.echo("\n".join(found.notes))
 
 
 @analysing
@@ -111,11 +93,10 @@ def plan(request: PlanRequest) -> None:
     found = analysis.plan(pilot, request.students or SIZES, **request.running())
     pictures = _pictures("plan", partial(sample_sizes, found), found.synthetic)
     folder.write({"plan.csv": csv_text(found.shares, found.synthetic), **pictures})
-    typer.echo("Neighbouring wrong answers that would be told apart, with an 80% range:")
-    for row in found.table().itertuples():
-        typer.echo(
-            f"{row.students:>9,} students: {row.share:4.0%}  ({row.low:.0%} to {row.high:.0%})"
-        )
+    typer.echo("The share of neighbouring wrong answers told apart, with an 80% range:")
+    typer.echo(
+        found.table().drop(columns="pairs").to_string(index=False, float_format="{:.0%}".format)
+    )
 
 
 def _pictures(name: str, draw: partial, synthetic: bool) -> dict[str, bytes]:

@@ -31,8 +31,8 @@ def score(request: Request) -> None:
     folder.write(
         {name: csv_text(table, study.settings.synthetic) for name, table in tables.items()}
     )
-    for item, option, problem in matched.mismatches.to_numpy():
-        typer.echo(f"Item {item}{f', option {option}' if option else ''}: {problem}.")
+    if len(matched.mismatches):
+        typer.echo(matched.mismatches.to_string(index=False))
     _say_weight(calibration.weight)
     if nested and not calibration.enough_students:
         typer.echo("With so few students, prefer number_correct, or give a --calibration.")

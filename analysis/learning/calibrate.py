@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-import pandas as pd
 
 from analysis.core.disclosure import answered_by_enough
 from analysis.core.hidden_wording import publishable, withhold_one_offs
@@ -76,7 +75,9 @@ def calibration_of(
     """A fit's parameters, with nothing withheld. Without its ranking, no option beats another."""
     study, two_pl = nested.study, two_pl or fit(nested.study, "2pl", nested.penalty)
     ranks = place_options(nested).set_index(["item", "option"])["rank"].dropna().to_dict()
-    better = set(ranking.pairs.set_index(["verdict", "item", "higher", "lower"]).index if ranking else ())
+    better = set(
+        ranking.pairs.set_index(["verdict", "item", "higher", "lower"]).index if ranking else ()
+    )
     if study.student_count < ENOUGH_TO_ORDER:
         ranks, better = {}, set()
     scored, items = scored_options(nested), []

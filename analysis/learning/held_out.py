@@ -72,7 +72,9 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
         ).T
         verdict = "gain" if gain[1] > 0 else "loss" if gain[2] < 0 else "no gain here"
         if sets.sum() >= study.settings.privacy.min_group:
-            rows.append((name, sets.sum(), *r[[-1, 0, best]], *gain, *on_count, verdict, WEIGHTS[best]))
+            rows.append(
+                (name, sets.sum(), *r[[-1, 0, best]], *gain, *on_count, verdict, WEIGHTS[best])
+            )
     return pd.DataFrame(rows or [untested | {"weight": WEIGHTS[best]}], columns=COLUMNS)
 
 

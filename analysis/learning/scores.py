@@ -12,7 +12,7 @@ from analysis.models.calibration import CalibratedItem, Calibration, Matched, as
 from analysis.models.random_rows import random_given, random_rows
 from analysis.models.scored_options import skips_as_worst
 from analysis.study import as_study
-from analysis.study.blanks import ANSWERED, NOT_GIVEN, NOT_REACHED, SKIPPED
+from analysis.study.blanks import ANSWERED, NOT_GIVEN
 from analysis.study.data import ENOUGH_TO_ORDER, Study
 
 

@@ -337,7 +337,9 @@ def match(study: Study, calibration: Calibration) -> Matched:
             problems.append((item.name, "", "not in the calibration; left out"))
         elif item.name not in same:
             key = other.as_item().options[0]
-            problems.append((item.name, item.options[0], f"the calibration's key is {key}; left out"))
+            problems.append(
+                (item.name, item.options[0], f"the calibration's key is {key}; left out")
+            )
         else:
             code_of = {label: code for code, label in enumerate(other.as_item().options)}
             problems += [
