@@ -10,15 +10,13 @@ from analysis.output import OutputFolder
 @analysing
 def classes(request: Request) -> None:
     """Write a private page for each class's teacher: what to reteach, its gain and each item."""
-    from analysis.meaning.search import search
     from analysis.report.class_page import class_pages
 
     folder = OutputFolder(request.out, "classes", [])
     describe(study := request.study(against_calibration=True))
     saved = study.settings.calibration
     calibration = analysis.Calibration.load(saved) if saved else None
-    modules = calibration and calibration.modules or search(study)[0]
-    folder.write(pages := class_pages(study, calibration, modules))
+    folder.write(pages := class_pages(study, calibration))
     if study.classes is not None and (unplaced := study.classes.isna().sum()):
         typer.echo(f"Response sets in no class, and so on no page: {unplaced:,}.")
     typer.echo(

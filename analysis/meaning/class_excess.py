@@ -1,24 +1,22 @@
 """How often each class gives each answer, and whether that is more than its ability explains."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betainc, softmax
+from scipy.special import betainc
 
 from analysis.core.copies import copy_weights
-from analysis.core.inference import adjust
+from analysis.core.inference import ALPHA, adjust
 from analysis.core.strata import crossed, label_numbers, sittings
 from analysis.core.totals import ability_bands, total_scores
-from analysis.meaning.prevalence import Idea as Misconception
 from analysis.models.calibration import Matched
-from analysis.models.posterior import group_distributions
+from analysis.models.posterior import group_distributions, indicators
 from analysis.models.random_rows import THETA, random_given, random_rows
-from analysis.study.data import MISSING, Study
+from analysis.study.data import CORRECT, MISSING, Study
 
-FEWEST_IN_STRATUM, MOST_BANDS = 10, 10
-ANSWERS_AT_ONCE = 50  # which bounds the memory that a large study takes
+LEAST_EXCESS = 10.0  # percentage points
+FEWEST_TO_COMPARE = 10  # students
+MOST_BANDS = 10
 
 
 def beyond_two_largest(sizes: ArrayLike) -> int:
@@ -28,92 +26,75 @@ def beyond_two_largest(sizes: ArrayLike) -> int:
     return np.sort(sizes)[:-2].sum()
 
 
-def class_answers(
-    study: Study, people: pd.DataFrame, ideas: Sequence[Misconception], known: Matched | None
-) -> pd.DataFrame:
+@np.errstate(divide="ignore", invalid="ignore")
+def class_answers(study: Study, people: pd.DataFrame, known: Matched | None) -> pd.DataFrame:
     """The table `Classes.answers`: against a calibration if one is `known`, or else the rest.
 
     `people` has each response set's `class` and `wave`.
     """
-    label_of = {option: idea.label for idea in reversed(ideas) for option in idea.options}
-    code_of = {(i.name, o): code for i in study.items for code, o in enumerate(i.options)}
-    # An option is tested as a misconception with that one member.
-    members = {(*one, not code, label_of.get(one, "")): [one] for one, code in code_of.items()}
-    members |= {("", "", False, idea.label): list(idea.options) for idea in ideas}
-    codes = dict(zip(study.item_names, np.ascontiguousarray(study.codes.T), strict=True))
-
-    def mean_over_items(subjects: list[tuple], value: Callable) -> pd.DataFrame:
-        """[set, subject]: a value's mean over the subject's items that were answered."""
-        columns = {}
-        for subject in subjects:
-            options = [one for one in members[subject] if one in code_of]
-            answered = {item: codes[item] != MISSING for item, _ in options}
-            total = sum(value(one) * answered[one[0]] for one in options)
-            columns[subject] = pd.Series(total, people.index) / sum(answered.values())
-        return pd.DataFrame(columns).rename_axis(columns=["item", "option", "correct", "label"])
-
+    sitting, tables = sittings(study), []
+    names = people.groupby(sitting).first()
+    wave = pd.factorize(names["wave"])[0]
     if known:
-        curves = known.calibration.curves()
-        random = random_given(curves, known.study.codes, known.calibration.nodes)
-        predicted = _predicted(known, 1 - random)
+        random, posterior, chances = _calibrated(known, sitting)
     else:
         random, strata = random_rows(study), _strata(study)
-    weight, tables = copy_weights(study) * (1 - random), []
-    for start in range(0, len(members), ANSWERS_AT_ONCE):
-        subjects = list(members)[start : start + ANSWERS_AT_ONCE]
-        chosen = mean_over_items(subjects, lambda one: codes[one[0]] == code_of[one])
-        weights = chosen.notna().mul(weight, axis=0)
+    weight = copy_weights(study) * (1 - random)
+    for item, codes in zip(study.items, study.codes.T, strict=True):
+        answered, chosen = codes != MISSING, codes == np.c_[: len(item.options)]  # [option, set]
+        weights = answered * weight + 1e-12  # so that no stratum is quite empty
         if known:
-            expected = mean_over_items(subjects, predicted)
-            variance, outside = expected * (1 - expected), 1
+            # An option that the calibration never met has a chance of NaN, and is not tested.
+            expected = chances[item.name].reindex(item.options).to_numpy() @ posterior.T
+            outside = correction = 1
         else:
-            size, own, total = (
-                part.groupby(cells).transform("sum")
-                for part, cells in (
-                    (weights, strata),
-                    (weights, crossed(strata, sittings(study))),
-                    (weights * chosen, strata),
-                )
-            )
-            # A class is part of its own stratum. Only the share `outside` it is a comparison.
-            expected, outside = total / size, 1 - own / size
-            squares = (weights * (chosen - expected) ** 2).groupby(strata).transform("sum")
-            variance = outside * squares / (size - 1).clip(lower=1)
-        weighed = {"size": 1, "worth": outside, "mean": expected, "variance": variance}
-        parts = {"students": chosen.notna(), "chosen": chosen}
-        parts |= {name: weights * part for name, part in (weighed | {"seen": chosen}).items()}
-        sums = {
-            name: part.groupby([people["class"], people["wave"]], dropna=False)
-            .sum()
-            .T.stack([0, 1])
-            for name, part in parts.items()
-        }
-        tables.append(pd.DataFrame(sums).reset_index())
-    return _tested(pd.concat(tables, ignore_index=True).query("students > 0"))
-
-
-def _tested(sums: pd.DataFrame) -> pd.DataFrame:
-    counts = sums[["chosen", "students"]]
-    rest = (
-        counts.groupby([sums[name] for name in ("wave", "item", "option", "label")]).transform(
-            "sum"
+            # A class is part of its own stratum, and is compared with the share `outside` it.
+            size = _totals(weights, strata)
+            expected = _totals(weights * chosen, strata) / size
+            outside = 1 - _totals(weights, crossed(strata, sitting)) / size
+            correction = outside * size / np.maximum(size - 1, 1)
+        n, worth, seen, mean, variance = (
+            _sums(weights * part, sitting)
+            for part in (1, outside, chosen, expected, correction * expected * (1 - expected))
         )
-        - counts
-    )
-    table = sums[["class", "wave", "item", "option", "correct", "label", "students"]]
-    table = table.assign(
-        percent=100 * sums["chosen"] / sums["students"],
-        rest=100 * rest["chosen"] / rest["students"],
-    )
-    sums = sums[(sums["variance"] > 1e-6) & ~sums["correct"]]
-    excess = 100 * (sums["seen"] - sums["mean"]) / sums["worth"]
-    # A class's counts are small, so the tail is that of the binomial with this mean and variance.
-    chance, seen = sums["mean"] / sums["size"], sums["seen"] / sums["size"]
-    trials = chance * (1 - chance) * sums["size"] ** 2 / sums["variance"]
-    table["expected"] = (table["percent"] - excess).clip(0, 100)
-    table["p"] = betainc(trials * seen + 0.5, trials * (1 - seen) + 0.5, chance)
+        students, count = _sums(answered, sitting), _sums(chosen, sitting)
+        percent = 100 * count / students
+        excess = np.where(worth > 1e-6, 100 * (seen - mean) / worth, np.nan)
+        rest = 100 * (_totals(count, wave) - count) / (_totals(students, wave) - students)
+        # A class's counts are small, so p is the tail of the binomial with this mean and variance.
+        # It is the mid-p, except that the full tail leaves room for a calibration's own error.
+        trials = np.where(variance > 1e-6, mean * (n - mean) / variance, np.nan)
+        hits = trials * seen / n + (0 if known else 0.5)
+        p = betainc(hits, trials - hits + 1, mean / n)
+        p[CORRECT] = np.nan
+        tables += [
+            names.assign(
+                item=item.name,
+                option=option,
+                correct=code == CORRECT,
+                label="; ".join(label for one, label in item.misconceptions if one == option),
+                students=students.astype(int),
+                percent=percent[code],
+                rest=rest[code],
+                expected=(percent - excess)[code].clip(0, 100),
+                p=p[code],
+            )
+            for code, option in enumerate(item.options)
+        ]
+    table = pd.concat(tables, ignore_index=True).query("students > 0").dropna(subset="class")
     table["p_adjusted"] = table.groupby(["class", "wave"])["p"].transform(adjust, "bonferroni")
-    return table.dropna(subset="class")
+    large = table["percent"] - table["expected"] >= LEAST_EXCESS
+    return table.assign(stands_out=large & (table["p_adjusted"] < ALPHA))
+
+
+def _sums(values: NDArray, cells: NDArray) -> NDArray[np.float64]:
+    """Add up the last axis within cells that are numbered from 0."""
+    return values @ indicators(cells[:, None], cells.max() + 1)
+
+
+def _totals(values: NDArray, cells: NDArray) -> NDArray[np.float64]:
+    """Each value's place filled with its cell's sum."""
+    return _sums(values, cells)[..., cells]
 
 
 def _strata(study: Study) -> NDArray[np.int64]:
@@ -124,37 +105,26 @@ def _strata(study: Study) -> NDArray[np.int64]:
     waves, groups, rooms = (
         label_numbers(labels, len(study)) for labels in (study.waves, study.groups, study.classes)
     )
-    others = (
-        pd.Series(rooms)
-        .groupby([waves, groups])
-        .transform(lambda own: beyond_two_largest(np.bincount(own)))
-    )
-    cells = crossed(
-        waves, np.where(others < FEWEST_IN_STRATUM, np.bincount(groups).argmax(), groups)
-    )
-    bands = (
-        pd.Series(total_scores(study).round(3))
-        .groupby(cells)
-        .transform(lambda own: ability_bands(own.to_numpy(), FEWEST_IN_STRATUM, MOST_BANDS))
-    )
-    return crossed(cells, bands.to_numpy(int))
+    by_group = pd.Series(rooms).groupby([waves, groups])
+    few = by_group.transform(lambda own: beyond_two_largest(np.bincount(own))) < FEWEST_TO_COMPARE
+    cells = crossed(waves, np.where(few, np.bincount(groups).argmax(), groups))
+    totals = pd.Series(total_scores(study).round(3)).groupby(cells)
+    return crossed(cells, totals.transform(ability_bands, FEWEST_TO_COMPARE, MOST_BANDS).to_numpy())
 
 
-def _predicted(known: Matched, weights: NDArray) -> Callable[[tuple[str, str]], NDArray]:
-    """Each set's chance of choosing an option, at the ability that its right and wrong show.
+def _calibrated(known: Matched, sitting: NDArray) -> tuple[NDArray, NDArray, dict]:
+    """Each set's chance of being random, its posterior [set, ability] from right and wrong alone,
+    and for each item a table of chances [option, ability].
 
     Each class has its own distribution of ability in each wave, or a weak class would stand out.
-    An option that the calibration never met has a chance of NaN.
     """
-    curves, codes, sitting = known.calibration.curves(), known.study.codes, sittings(known.study)
-    theta, se, _ = curves.abilities(codes, known.calibration.nodes, 0).to_numpy().T
-    mean, variance = group_distributions(theta, se, sitting, weights + 1e-3)
-    posterior = curves.posteriors(codes, THETA, 0 * THETA, 0)
-    posterior *= softmax(-((THETA - mean[:, None]) ** 2) / (2 * variance[:, None]), axis=1)[sitting]
-    posterior /= posterior.sum(axis=1, keepdims=True)
+    curves, codes, nodes = known.calibration.curves(), known.study.codes, known.calibration.nodes
+    theta, se, _ = curves.abilities(codes, nodes, 0).to_numpy().T
+    mean, variance = group_distributions(theta, se, sitting, np.ones(len(codes)))
+    prior = np.exp(-((THETA[:, None] - mean) ** 2) / (2 * variance)).T[sitting]
+    posterior = prior * curves.posteriors(codes, THETA, 0 * THETA, 0)
     chances = {
-        (item.name, option): chance
+        item.name: pd.DataFrame(own[: len(item.options)], item.options)
         for item, own in zip(curves.items, curves.probabilities(THETA), strict=True)
-        for option, chance in zip(item.options, own, strict=False)
     }
-    return lambda option: posterior @ chances.get(option, np.nan * THETA)
+    return random_given(curves, codes, nodes), posterior / posterior.sum(axis=1)[:, None], chances

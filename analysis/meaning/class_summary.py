@@ -5,12 +5,12 @@ import pandas as pd
 from scipy.special import fdtri
 
 from analysis.core.copies import independent_units
-from analysis.core.disclosure import Cells, matched_sets
-from analysis.core.inference import ALPHA, margin
+from analysis.core.disclosure import matched_sets
+from analysis.core.inference import ALPHA
 from analysis.core.observed import option_shares
 from analysis.core.totals import total_scores
 from analysis.meaning.class_excess import beyond_two_largest
-from analysis.meaning.classes import column_means, percent_correct
+from analysis.meaning.classes import percent_correct
 from analysis.models.calibration import Calibration, match
 from analysis.study.data import Study
 
@@ -51,16 +51,3 @@ def beside_calibration(study: Study, calibration: Calibration) -> pd.DataFrame:
     shares = option_shares(study).query("correct and by == 'all'")
     theirs = percent_correct(match(study, calibration).calibration) / 100
     return shares.assign(calibration=shares["item"].map(theirs))
-
-
-def matched_gain(study: Study) -> pd.DataFrame:
-    """The `gain` in percentage points from the first wave to the last, with 95% limits, of the
-    `students` who sat both. It has one row, or none where they are too few to describe.
-    """
-    before, after = (cells := Cells(study)).followed
-    percents, rows = 100 * cells.totals / len(cells.study.items), []
-    if len(after):
-        change = pd.DataFrame(percents[after] - percents[before], after)
-        gain, _, *error = column_means(change, independent_units(study))[:, 0]
-        rows.append((len(after), gain, gain - margin(*error), gain + margin(*error)))
-    return pd.DataFrame(rows, columns=["students", "gain", "low", "high"])

@@ -3,7 +3,6 @@
 All of this is private. `class_summary` has what a report may say of classes.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import TYPE_CHECKING
@@ -14,11 +13,10 @@ from numpy.typing import NDArray
 
 from analysis.core.copies import independent_units
 from analysis.core.disclosure import matched_sets
-from analysis.core.inference import ALPHA, clustered_error, margin, ratio_influence
+from analysis.core.inference import clustered_error, margin, ratio_influence
 from analysis.core.totals import earned
-from analysis.meaning.class_excess import class_answers
-from analysis.meaning.prevalence import ideas
-from analysis.models.calibration import Calibration, Matched, Module, match
+from analysis.meaning.class_excess import FEWEST_TO_COMPARE, beyond_two_largest, class_answers
+from analysis.models.calibration import Calibration, match
 from analysis.models.random_rows import LOG_PRIOR, THETA
 from analysis.study import as_study
 from analysis.study.blanks import ANSWERED, SKIPPED, blank_kinds
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
 
     from analysis.plots.canvas import Ax
 
-LEAST_EXCESS = 10.0  # percentage points
 COMPARED = ["rest", "difference", "difference_low", "difference_high"]
 SIDES = np.array([[0], [-1], [1]])  # an estimate, and its lower and upper limit
 
@@ -41,9 +38,9 @@ class Classes:
     An empty `cluster` is the whole test, and an empty `class` the whole study. `rest` is the figure
     of what the class is compared `against`, and `low` and `high` are 95% limits.
 
-    `answers` has a row for each class, wave and option, with the `label` of its misconception. It
-    also has a row with no `item` for each misconception as a whole. A wrong answer's `percent` has
-    an `expected` value at the class's total scores, and `stands_out` if it is surely well above it.
+    `answers` has a row for each class, wave and option, with the `label` of its misconception. Its
+    `percent` has an `expected` value at the class's total scores, and a wrong answer `stands_out`
+    if it is surely well above that.
     """
 
     against: str  # "classes", "calibration" or "nothing"
@@ -55,7 +52,7 @@ class Classes:
     @property
     def drawn(self) -> pd.DataFrame:
         """The wrong answers that stand out."""
-        return self.answers.query("stands_out and item != ''").reset_index(drop=True)
+        return self.answers.query("stands_out").reset_index(drop=True)
 
     def last_scores(self) -> pd.DataFrame:
         return self.scores[self.scores["wave"] == self.waves[-1]]
@@ -82,8 +79,6 @@ class Classes:
 def compare_classes(
     study: Study,
     calibration: Calibration | None = None,
-    *,
-    modules: Sequence[Module] = (),
 ) -> Classes:
     """Compare each class with the study's other students, or a lone class with a calibration's.
 
@@ -91,15 +86,14 @@ def compare_classes(
     counts as its Rasch chance. A gain is the mean change of the students who sat both the first
     wave and the last. The intervals treat a student, with any copies, as one unit.
 
-    A wrong answer or misconception stands out where the class chooses it at least 10 points more
+    A wrong answer stands out where the class chooses it at least 10 points more
     often than students of the same wave, group and total score do (Mantel-Haenszel), or than the
     calibration predicts, at p < 0.05 after Bonferroni's bound over the class's answers in that
     wave. Copies count once there, and a row counts by its chance of not being random.
 
     Args:
         study: With `classroom`, its classes are compared, under their own names.
-        calibration: What a study of one class is compared with.
-        modules: `modules(study).found`, to test those as well as the study's own labels.
+        calibration: What the classes are compared with instead, if there are only one or two.
 
     >>> from analysis import simulate
     >>> compare_classes(simulate(30, 12)).scores[["cluster", "students"]]
@@ -110,30 +104,35 @@ def compare_classes(
     people = pd.DataFrame({"class": "", "wave": ""}, range(len(study)))
     for name, labels in ("class", study.classes), ("wave", study.waves):
         people[name] = people[name] if labels is None else labels.astype(object)
-    among = people["class"].nunique(dropna=False) > 1
-    known = match(study, calibration) if calibration and not among else None
-    answers = class_answers(study, people, ideas(study, modules), known)
+    sizes, known = people["class"].value_counts(dropna=False), None
+    if calibration and beyond_two_largest(sizes) < FEWEST_TO_COMPARE:
+        known = match(study, calibration)
+        study = study.select_items(known.study.item_names)
 
-    percents, units = _percent_by_cluster(study, known), independent_units(study)
-    waves = tuple(wave for wave, part in study.by_wave().items() if len(part))
-    scores = pd.concat(
-        _against_rest(percents[people["wave"] == wave], people, units, "percent").assign(wave=wave)
-        for wave in waves
-    )
-    before, after, _ = matched_sets(study)
+    members = pd.get_dummies([item.cluster for item in study.items], dtype=float)
+    members.insert(0, "", 1.0)
+    members /= members.sum()  # [item, cluster]: each item's weight in the cluster's score
+    kinds, units = blank_kinds(study), independent_units(study)
+    reached = np.isin(kinds, [ANSWERED, SKIPPED]) @ members > 0
+    percents = (100 * earned(study.codes, kinds) @ members).where(reached)
+    scores = {
+        wave: _against_rest(percents[people["wave"] == wave], people, units, "percent")
+        for wave, part in study.by_wave().items()
+        if len(part)
+    }
+    waves, (before, after, _) = tuple(scores), matched_sets(study)
+    table = pd.concat(scores, names=["wave"]).reset_index(0).reset_index(drop=True)
     change = percents.iloc[after] - percents.iloc[before].to_numpy()
     gains = _against_rest(change, people, units, "gain").assign(first=waves[0], last=waves[-1])
+    answers = class_answers(study, people, known)
     if known:
         right = percent_correct(known.calibration)
-        members = _members(study, known).loc[right.index]
         answers["rest"] = answers["item"].map(right).where(answers["correct"])
-        scores["rest"] = scores["cluster"].map(right @ members / members.sum())
-        scores[COMPARED[1:]] = scores[["percent", "low", "high"]].sub(scores["rest"], axis=0)
-    scores[["low", "high"]] = scores[["low", "high"]].clip(0, 100)
-    excess = answers["percent"] - answers["expected"]
-    answers["stands_out"] = (answers["p_adjusted"] < ALPHA) & (excess >= LEAST_EXCESS)
-    against = "classes" if among else "calibration" if known else "nothing"
-    return Classes(against, waves, scores.reset_index(drop=True), gains, answers)
+        table["rest"] = table["cluster"].map(right.to_numpy() @ members)
+        table[COMPARED[1:]] = table[["percent", "low", "high"]].sub(table["rest"], axis=0)
+    table[["low", "high"]] = table[["low", "high"]].clip(0, 100)
+    against = "calibration" if known else "classes" if len(sizes) > 1 else "nothing"
+    return Classes(against, waves, table, gains, answers)
 
 
 def percent_correct(calibration: Calibration) -> pd.Series:
@@ -142,22 +141,7 @@ def percent_correct(calibration: Calibration) -> pd.Series:
     return pd.Series(100 * right, list(calibration.key()))
 
 
-def _percent_by_cluster(study: Study, known: Matched | None = None) -> pd.DataFrame:
-    """[set, cluster]: the percentage correct, and NaN where none of the cluster was reached."""
-    kinds, members = blank_kinds(study), _members(study, known)
-    percents = 100 * earned(study.codes, kinds) @ members / members.sum()
-    return percents.where(np.isin(kinds, [ANSWERED, SKIPPED]) @ members > 0)
-
-
-def _members(study: Study, known: Matched | None) -> pd.DataFrame:
-    """[item, cluster], with the whole test first. Only items that a calibration has are in one."""
-    clusters = pd.Series({item.name: item.cluster for item in study.items})
-    members = pd.get_dummies(clusters, dtype=float)[clusters.dropna().unique()]
-    members.insert(0, "", 1.0)
-    return members.mul(members.index.isin((known.study if known else study).item_names), axis=0)
-
-
-def column_means(values: pd.DataFrame, units: NDArray) -> NDArray[np.float64]:
+def _column_means(values: pd.DataFrame, units: NDArray) -> NDArray[np.float64]:
     """Each column's mean, count, standard error and degrees of freedom. The rows are labelled by
     their positions in `units`, which are the independent units.
     """
@@ -174,9 +158,9 @@ def _against_rest(
     """A row for each class and column: its mean, under `name`, and that of the other students."""
     columns, rows = ["class", "cluster", "students", name, "low", "high", *COMPARED], []
     if len(values):
-        whole, everyone, whole_error, whole_freedom = column_means(values, units)
+        whole, everyone, whole_error, whole_freedom = _column_means(values, units)
     for room, own in values.groupby(people["class"].loc[values.index]):
-        mean, students, error, freedom = column_means(own, units)
+        mean, students, error, freedom = _column_means(own, units)
         others = everyone - students
         rest = np.where(others, whole * everyone - mean * students, np.nan) / others
         # The rest are taken to vary as everyone does, which saves a pass over them for each class.

@@ -94,10 +94,11 @@ def revision(
     modules: Modules | None = None,
 ) -> Revision:
     """`what_to_revise`, from the results that are already at hand."""
-    shares = _quotable_shares(study)
-    keys = list(_of_keys(study, shares))
+    shares = option_shares(study)  # for the evidence alone, so the floor decides no verdict
+    bands = shares.query("by == 'ability'")
+    keys = list(_of_keys(study, bands))
     found = [*_of_blanks(study), *_of_rare_options(study)]
-    curves = list(_of_order(order, shares)) if order else []
+    curves = list(_of_order(order, bands)) if order else []
     curves += _of_fit(checks) if checks else ()
     found += _of_dependence(study, checks, modules) if checks else ()
     found += _of_fairness(study, groups, shares) if groups else ()
@@ -126,34 +127,22 @@ def revision(
     return Revision(pd.DataFrame(rows, columns=columns), tuple(found), tuple(unchecked))
 
 
-def _percent(shares: pd.DataFrame, **where: str) -> float:
-    """The percentage in these rows of `option_shares`, or NaN if they are withheld."""
-    rows = shares[(shares[list(where)] == pd.Series(where)).all(axis=1)]
-    return 100 * rows["count"].sum() / rows["respondents"].sum() if len(rows) else np.nan
+def _percents(shares: pd.DataFrame, item: str, option: str, *levels: str) -> tuple[float, ...]:
+    """Who chose it, in each of these groups or bands of `shares`. NaN where that is withheld."""
+    rows = shares[(shares["item"] == item) & (shares["option"] == option)]
+    sums = rows.groupby("level")[["count", "respondents"]].sum().reindex(levels)
+    return tuple(100 * sums["count"] / sums["respondents"])
 
 
-def _quotable_shares(study: Study) -> pd.DataFrame:
-    """What evidence may quote, with each wave's end bands named. It never decides a verdict."""
-    shares = option_shares(study)
-    bands = shares.query("by == 'ability'")
-    ends = [
-        bands["level"] == "1",
-        bands["level"] == bands.groupby("wave")["level"].transform("max"),
-    ]
-    shares.loc[bands.index, "by"] = np.select(ends, ["weakest", "strongest"], "ability")
-    return shares
-
-
-def _of_keys(study: Study, shares: pd.DataFrame) -> Iterator[Reason]:
+def _of_keys(study: Study, bands: pd.DataFrame) -> Iterator[Reason]:
     for row in poor_keys(study).itertuples():
         verdict, value = REVISE if row.sure else LOOK, row.correlation
         options: tuple[str, ...] = ()
         if row.finding == "doubtful_key":
             value, options = row.likelier_correlation, (row.likelier,)
-            percents = tuple(
-                _percent(shares, item=row.item, option=option, by="strongest")
-                for option in (row.likelier, row.key)
-            )
+            top = bands["level"].max()
+            percents = _percents(bands, row.item, row.likelier, top)
+            percents += _percents(bands, row.item, row.key, top)
         elif row.finding == "weak_key":
             # The bands' total score includes this item, which would flatter it. So these come from
             # the regression of the answer on the score on the other items.
@@ -195,15 +184,12 @@ def _of_rare_options(study: Study) -> Iterator[Reason]:
             yield Reason(item.name, "unused_distractor", NOTE, most, options=tuple(rare))
 
 
-def _of_order(order: Order, shares: pd.DataFrame) -> Iterator[Reason]:
+def _of_order(order: Order, bands: pd.DataFrame) -> Iterator[Reason]:
     """For each item, the wrong answer whose slope is furthest above the key's."""
     options = order.ranked(filtered=True)
     steep = options[adjust(ndtr(-options["gain_on_key"] / options["gain_se"])) < ALPHA]
     for row in steep.sort_values("gain_on_key").drop_duplicates("item", keep="last").itertuples():
-        percents = tuple(
-            _percent(shares, item=row.item, option=row.option, by=band)
-            for band in ("strongest", "weakest")
-        )
+        percents = _percents(bands, row.item, row.option, bands["level"].max(), "1")
         yield Reason(row.item, "beats_key", REVISE, row.gain_on_key, percents, (row.option,))
 
 
@@ -243,10 +229,8 @@ def _of_fairness(study: Study, groups: Fairness, shares: pd.DataFrame) -> Iterat
     table = table.sort_values(["ets_class", "size"], ascending=False)
     for row in table.drop_duplicates(["code", "item", "focal"]).itertuples():
         group, other = (row.focal, row.reference) if row.delta > 0 else (row.reference, row.focal)
-        percents = tuple(
-            _percent(shares, item=row.item, option=row.option, wave=row.wave, by="group", level=one)
-            for one in (group, other)
-        )
+        in_wave = shares[(shares["by"] == "group") & (shares["wave"] == row.wave)]
+        percents = _percents(in_wave, row.item, row.option, group, other)
         verdict = REVISE if row.ets_class == "C" else LOOK
         yield Reason(
             row.item, row.code, verdict, row.size, percents, (row.option,), other, group, row.wave

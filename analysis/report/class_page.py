@@ -3,9 +3,9 @@
 import hashlib
 import re
 import subprocess
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -15,27 +15,26 @@ from analysis.core.inference import ALPHA, Z
 from analysis.core.strata import label_numbers
 from analysis.meaning.class_excess import beyond_two_largest
 from analysis.meaning.classes import COMPARED, compare_classes
-from analysis.meaning.prevalence import ideas
 from analysis.meaning.reasons import wave_name
-from analysis.models.calibration import Calibration, Module
+from analysis.models.calibration import Calibration
 from analysis.plots.labels import marked_maths
 from analysis.quality.screening import doubtful_keys
 from analysis.study.data import Study
 
 FEWEST_TO_RETEACH, MOST_TO_RETEACH = 3, 5
-SUBJECT = ["item", "option", "label"]
+FEWEST_FOLLOWED = 1 / 3  # of a class
 _MATHS = re.compile("\ufdd3(.*?)\ufdd4")
-_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_WINDOWS_DEVICES = [
+    "con",
+    "prn",
+    "aux",
+    "nul",
+    *(f"{d}{n}" for d in ("com", "lpt") for n in range(10)),
+]
 
 
-def class_pages(
-    study: Study, calibration: Calibration | None = None, modules: Sequence[Module] = ()
-) -> dict[str, str]:
-    """Each class's page, by the name of its file. A study without classes is one class.
-
-    Where "the other classes" would in effect be one class, or a few students, each class is
-    described alone, against the calibration if there is one.
-    """
+def class_pages(study: Study, calibration: Calibration | None = None) -> dict[str, str]:
+    """Each class's page, by the name of its file. A study without classes is one class."""
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
@@ -44,66 +43,55 @@ def class_pages(
         "wording": marked_maths if study.settings.maths else str,
     }
     environment.tests["known"] = pd.notna
-    shared = {
-        "settings": study.settings,
-        "calibration": calibration,
-        "items": {item.name: item for item in study.items},
-        "members": {idea.label: idea.options for idea in ideas(study, modules)},
-        "doubted": set(doubtful_keys(study)["item"]),
-    }
-    template, floor = environment.get_template("class_page.html"), study.settings.privacy.min_group
-    rooms, pages = label_numbers(study.classes, len(study)), {}
-    left = _leavers(study, rooms)
-    if beyond_two_largest(pd.Series(study.students).groupby(rooms).nunique()) >= floor:
-        parts = [~left]
-    else:
-        parts = [~left & (rooms == room) for room in np.unique(rooms)]
-    for part in parts:
-        result = compare_classes(study.select(part), calibration, modules=modules)
-        tables = result.answers, result.scores, result.gains
-        if result.against == "classes":
-            for table in tables:
-                _hide_narrow_comparisons(table, floor)
-        for name, answers in result.answers.groupby("class"):
-            scores, gains = (table[table["class"] == name] for table in tables[1:])
-            first, last = scores["wave"].iloc[[0, -1]]
-            now = _now_and_before(answers, first, last)
-            pages[name] = template.render(
-                shared,
-                name=name,
-                against=result.against,
-                first=first,
-                last=last,
-                now=now,
-                reteach=_to_reteach(now[~now["item"].isin(shared["doubted"])]),
-                scores=scores,
-                gains=gains.set_index("cluster"),
-                left=(study.classes[left] == name).sum() if name else left.sum(),
-            )
+    template, pages = environment.get_template("class_page.html"), {}
+    items, doubted = {item.name: item for item in study.items}, set(doubtful_keys(study)["item"])
+    left = _leavers(study)
+    result = compare_classes(study.select(~left), calibration)
+    with_others = [result.answers, result.scores] * (result.against != "calibration")
+    for table in result.gains, *with_others:
+        _hide_narrow_comparisons(table, study.settings.privacy.min_group)
+    for name, answers in result.answers.groupby("class"):
+        scores, gains = (table[table["class"] == name] for table in (result.scores, result.gains))
+        first, last = scores["wave"].iloc[[0, -1]]
+        now = _now_and_before(answers, first, last)
+        pages[name] = template.render(
+            settings=study.settings,
+            items=items,
+            doubted=doubted,
+            against=result.against,
+            name=name,
+            first=first,
+            last=last,
+            now=now,
+            reteach=_to_reteach(now[~now["item"].isin(doubted)]),
+            scores=scores,
+            gains=gains.set_index("cluster"),
+            left=np.sum(left & (study.classes == name) if name else left),
+        )
     texts = _with_mathml(pages.values()) if study.settings.maths else pages.values()
     return dict(zip(file_names(pages), texts, strict=True))
 
 
-def _leavers(study: Study, rooms: np.ndarray) -> np.ndarray:
+def _leavers(study: Study) -> np.ndarray:
     """The earlier sets of students who missed the last wave, who would pass for progress.
 
-    In a class where most cannot be followed by their id, nobody is known to have left.
+    In a class where few can be followed by their id, nobody is known to have left.
     """
-    waves = label_numbers(study.waves, len(study))
-    stayed = np.isin(study.students, study.students[waves == waves.max()])
-    followed = pd.Series(stayed).where(waves < waves.max()).astype(float)
-    return ~stayed & (followed.groupby(rooms).transform("mean") >= 1 / 3).to_numpy()
+    waves, rooms = (label_numbers(labels, len(study)) for labels in (study.waves, study.classes))
+    stayed = pd.Series(np.isin(study.students, study.students[waves == waves.max()]))
+    followed = stayed.astype(float).where(waves < waves.max()).groupby(rooms).transform("mean")
+    return (~stayed & (followed >= FEWEST_FOLLOWED)).to_numpy()
 
 
 def _hide_narrow_comparisons(table: pd.DataFrame, floor: int) -> None:
-    """Some item or wave may have been given to too few classes, though the study has many."""
-    same = list(table.columns.intersection(["wave", "cluster", *SUBJECT]))
+    """Blank each figure in which "the other classes" are in effect one class, or a few students."""
+    same = list(table.columns.intersection(["wave", "cluster", "item", "option"]))
     narrow = table.groupby(same)["students"].transform(beyond_two_largest) < floor
     table.loc[narrow, table.columns.intersection([*COMPARED, "expected", "p"])] = np.nan
 
 
 def _now_and_before(answers: pd.DataFrame, first: str, last: str) -> pd.DataFrame:
-    """The last wave's answers, each with its item's percentage `right` and the first wave's figures.
+    """The last wave's answers, with the item's percentage `right` and the first wave's figures.
 
     An excess was `brought` if it was there at first, and has `grown` if it rose beyond chance.
     """
@@ -113,7 +101,7 @@ def _now_and_before(answers: pd.DataFrame, first: str, last: str) -> pd.DataFram
         variance=answers["percent"] * (100 - answers["percent"]) / answers["students"],
     )
     before, now = (answers[answers["wave"] == wave] for wave in (first, last))
-    now = now.merge(before, "left", SUBJECT, suffixes=("", "_before"))
+    now = now.merge(before, "left", ["item", "option"], suffixes=("", "_before"))
     return now.assign(
         right=now["percent"].where(now["correct"]).groupby(now["item"]).transform("max"),
         brought=now["p_before"] < ALPHA,
@@ -125,13 +113,12 @@ def _now_and_before(answers: pd.DataFrame, first: str, last: str) -> pd.DataFram
 def _to_reteach(now: pd.DataFrame) -> list:
     """What stands out, the surest first, and then the commonest wrong answers of the hardest items.
 
-    No item or misconception comes twice.
+    No item comes twice.
     """
-    wrong = now[~now["correct"] & (now["percent"] > 0) & (now["stands_out"] | (now["item"] != ""))]
+    wrong = now[~now["correct"] & (now["percent"] > 0)]
     wrong = wrong.assign(p=wrong["p"].where(wrong["stands_out"]))
     wrong = wrong.sort_values(["p", "right", "percent"], ascending=[True, True, False])
-    for column in "item", "label":
-        wrong = wrong[~wrong[column].duplicated() | (wrong[column] == "")]
+    wrong = wrong.drop_duplicates("item")
     pressing = (wrong["stands_out"] | (wrong["right"] < 50)).sum()
     return list(wrong.head(np.clip(pressing, FEWEST_TO_RETEACH, MOST_TO_RETEACH)).itertuples())
 
@@ -152,14 +139,13 @@ def file_names(names: Collection[str]) -> list[str]:
     Any other is cut down to its letters and digits, and gets a digest of the whole name.
     """
     stems = [
-        re.sub(r"[^\w -]+", "-", unicodedata.normalize("NFKC", name))[:50].strip(" -")
+        re.sub(r"[^\w -]+", "-", normalize("NFKC", name))[:50].strip(" -") or "class"
         for name in names
     ]
-    folded = [(stem or "class").upper().casefold() for stem in stems]
-    times = Counter(folded)
+    times = Counter(stem.upper().casefold() for stem in [*stems, *_WINDOWS_DEVICES])
     return [
-        f"{stem or 'class'}.html"
-        if stem == name and times[key] == 1 and not _WINDOWS_DEVICE.fullmatch(key)
-        else f"{stem or 'class'}~{hashlib.sha256(name.encode()).hexdigest()[:10]}.html"
-        for name, stem, key in zip(names, stems, folded, strict=True)
+        f"{stem}.html"
+        if name in (stem, "") and times[stem.upper().casefold()] == 1
+        else f"{stem}~{hashlib.sha256(name.encode()).hexdigest()[:10]}.html"
+        for name, stem in zip(names, stems, strict=True)
     ]

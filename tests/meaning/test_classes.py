@@ -9,7 +9,7 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 from analysis import InputError, compare_classes, fit, simulate
 from analysis.core.totals import ability_bands
 from analysis.learning.calibrate import calibration_of
-from analysis.meaning.class_summary import beside_calibration, between_classes, matched_gain
+from analysis.meaning.class_summary import beside_calibration, between_classes
 
 
 def in_rooms(study, rooms):
@@ -70,17 +70,6 @@ def test_the_habit_of_a_whole_section_is_no_class_s_excess():
     assert "Q1" not in set(compare_classes(by_section).drawn["item"])
 
 
-def test_a_misconception_is_tested_over_all_its_answers():
-    held = {(f"Q{n}", 1): lambda truth: 1.0 * (truth["classroom"] == 0) for n in range(1, 13)}
-    study = simulate(600, 20, mean=-1, classes=20, class_habits=0, effects=held)
-    items = [replace(item, misconceptions=(("B", "idea"),)) for item in study.items[:12]]
-    answers = compare_classes(replace(study, items=(*items, *study.items[12:]))).answers
-    rows = answers[answers["stands_out"] & (answers["item"] == "")]
-    assert rows[["class", "label"]].to_numpy().tolist() == [["class 1", "idea"]]
-    chosen = study.codes[study.classes == "class 1", :12] == 1
-    assert rows["percent"].item() == pytest.approx(100 * chosen.mean())
-
-
 def test_a_lone_class_is_compared_with_a_calibration():
     study = simulate(3000, 30)
     saved = calibration_of(fit(study), weight=0)
@@ -103,8 +92,6 @@ def test_a_lone_class_has_its_gain_by_cluster():
     right = 100 * (study.codes[:, :8] == 0)
     assert gains.loc["start", "gain"] == pytest.approx(right[30:].mean() - right[:30].mean())
     assert gains["rest"].isna().all()
-    shared = ["students", "gain", "low", "high"]
-    assert matched_gain(study).iloc[0].tolist() == pytest.approx(gains.loc["", shared].tolist())
 
 
 def test_the_share_between_classes_is_the_intraclass_correlation():

@@ -63,13 +63,12 @@ def test_unfairness_is_told_in_the_shares_of_the_wave_where_it_is_largest(demo):
 
 
 def test_the_floor_withholds_evidence_and_moves_no_verdict():
-    unfair = {("Q1", 0): lambda truth: -6.0 * (truth["student"] < 40)}
-    study = simulate(400, 15, effects=unfair)
-    study = replace(study, groups=pd.Categorical(np.where(study.students < 40, "few", "all")))
-    low, high = (revision(one, groups=fairness(one)) for one in (study, with_floor(study, 50)))
-    assert low.items["verdict"][0] == "revise"
+    study = with_faults(0, 650)
+    low, high = (revision(one, groups=fairness(one)) for one in (study, with_floor(study, 200)))
+    assert (low.items["verdict"] == "revise").sum() >= 3
     assert low.items[["item", "verdict"]].equals(high.items[["item", "verdict"]])
-    assert high.found[0].words().evidence == WITHHELD != low.found[0].words().evidence
+    assert revision(with_floor(study, 400)).found[0].words().evidence == WITHHELD
+    assert low.found[0].words().evidence.startswith("Of the strongest students")
 
 
 def test_a_small_class_says_what_was_not_checked():
