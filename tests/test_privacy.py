@@ -53,7 +53,7 @@ def estimates(study, floor):
         "dif": groups.dif.drop(columns=["phi", "share_reference", "share_focal"]),
         "distractor dif": groups.distractors,
         "removed": groups.removed,
-        "verdicts": analysis.revision(study).items[["item", "verdict", "codes"]],
+        "verdicts": analysis.what_to_revise(study).items[["item", "verdict", "codes"]],
         "modules": analysis.modules(study).members,
         "class gains": analysis.compare_classes(study).gains,
         "symmetry": changes.symmetry[["item", "chi2", "p"]].assign(direction=changes.direction),

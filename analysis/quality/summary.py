@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.core.copies import copy_weights
-from analysis.core.disclosure import CLASS_RULE, Cells
+from analysis.core.disclosure import Cells
 from analysis.core.inference import ALPHA
 from analysis.core.observed import observed_shares, option_shares
 from analysis.core.totals import earned
@@ -214,12 +214,11 @@ def fairness(study: Study) -> Fairness:
     [['Q1', 'day']]
     """
     cells = Cells(study := as_study(study))
-    if study.groups is None:
-        raise InputError(
-            "Fairness needs groups. Name their column with --group, or `group` in the study."
-        )
     if cells.study.groups is None:
-        raise InputError(f"Each of these groups is one class. {CLASS_RULE}")
+        raise InputError(
+            "Fairness needs groups, other than single classes. Name their column with --group, or "
+            "`group` in the study."
+        )
     unweighted = study.settings.model.estimation == "joint"  # which is to agree with R
     weights = None if unweighted else copy_weights(study) * (1 - random_rows(study))
     pairs = list(group_pairs(study, weights))
