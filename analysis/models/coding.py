@@ -54,8 +54,15 @@ def make_coding(model: ModelName, option_counts: list[int], penalty: float) -> C
             category_of[item, 1:options] = add_block(options - 1, SLOPE_SD**-2, 0)
             for code in range(1, options):
                 add_row(item, code, wrong, category_of[item, code])
+    always_kept = np.isin(block_start[:-1], baseline_of)
     return Coding(
-        np.array(block_start), np.array(precision), np.array(rows), row_of, category_of, baseline_of
+        np.array(block_start),
+        np.array(precision),
+        always_kept,
+        np.array(rows),
+        row_of,
+        category_of,
+        baseline_of,
     )
 
 

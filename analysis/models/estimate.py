@@ -63,12 +63,9 @@ class Fit:
         return self.problem.counts
 
     @property
-    def weighted_counts(self) -> NDArray[np.float64]:
-        """The same, less those who are thought to have answered at random."""
-        counts = self.counts.astype(float)
-        for item, codes in zip(counts, self.study.codes.T, strict=True):
-            item -= np.bincount(codes.clip(0), self.random * (codes >= 0), len(item))
-        return counts
+    def choosers(self) -> NDArray:
+        """How many chose each [item, distractor], less those thought to have answered at random."""
+        return (self.second[0].counts if self.second else self.counts)[:, 1:]
 
     @property
     def random(self) -> NDArray[np.float64]:
@@ -218,9 +215,7 @@ def fit(
     problem, solution = _maximise(study, "2pl", penalty, nodes, weights)
     moments, spans = problem.posteriors(solution, problem.refit_depth(solution) + 2)
     stage = SecondStage.of(study, problem, moments, spans, penalty)
-    return Fit(
-        study, problem, solution, penalty, (stage, stage.solve(problem.lookup(solution), 1e-4))
-    )
+    return Fit(study, problem, solution, penalty, (stage, stage.solve(solution.lookup, 1e-4)))
 
 
 def _maximise(

@@ -14,7 +14,7 @@ from scipy import sparse
 from analysis.models import kernel
 from analysis.models.coding import KEY_INTERCEPT_SD, SLOPE_SD
 from analysis.models.curves import key_chance
-from analysis.models.kernel.layout import make_sample
+from analysis.models.kernel.layout import make_sample, make_scratch
 from analysis.models.posterior import indicators
 from analysis.models.problem import Problem
 
@@ -37,7 +37,7 @@ class Likelihood:
         # [category, node], with a last row of zeros for the category NONE.
         self.logs = np.zeros((self.coding.block_start[-1] + 1, len(self.theta)))
         self.rows = indicators(self.coding.row_categories % len(self.logs), len(self.logs))
-        self.columns = self.rows.T
+        self.columns, self.scratch = self.rows.T, make_scratch(self.rows.shape[0], len(self.theta))
 
     def terms(self, values: NDArray) -> tuple[NDArray, NDArray, NDArray]:
         """The gradient is the sum over nodes of `by[curve, value, node] * residual[curve, node]`,
@@ -52,7 +52,9 @@ class Likelihood:
         self.logs[self.sides] = np.log([right, 1 - right])
         lookup = self.lookup()
         counts = np.empty(lookup.shape)
-        self.plain, _ = kernel.expected_counts(lookup, self.grid, self.sample, self.weights, counts)
+        self.plain, _ = kernel.expected_counts(
+            lookup, self.grid, self.sample, self.weights, self.scratch, counts
+        )
         self.chosen, self.mass = (
             self.columns @ counts,
             counts.sum(axis=0) / self.sample.rows.shape[1],

@@ -7,7 +7,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from analysis.models import kernel
 from analysis.models.curves import by_option
-from analysis.models.kernel.layout import Solution
+from analysis.models.kernel.layout import Solution, make_workspace
 from analysis.models.problem import Problem
 
 NUDGE = 1e-4  # in standard errors, for differencing the gradient
@@ -23,10 +23,9 @@ class Curvature:
     def __init__(self, problem: Problem, solution: Solution) -> None:
         self.problem, self.params = problem, solution.params
         self.sample = problem.sample_near(solution, depth=20.0)
-        self.weights = problem.weights[self.sample.order]
-        self.work = kernel.make_workspace(problem.coding, problem.grid, solution.active)
-        self.gradient = self._gradient(self.params)
-        self._expect(self.params)
+        self.work = make_workspace(problem.coding, problem.grid, solution.active)
+        self.gradient = self._gradient(self.params.copy())
+        kernel.fill_lookup(self.params.ravel(), problem.coding, problem.grid.theta, self.work)
         self.blocks = [self._block_basis(block) for block in range(len(problem.coding.precision))]
         self.basis = sparse.block_diag(list(map(sparse.coo_array, self.blocks)), format="csr")
 
@@ -34,20 +33,9 @@ class Curvature:
         nudge = (self.basis @ vector.ravel()).reshape(-1, 2) * NUDGE
         return self.basis.T @ (self.gradient - self._gradient(self.params + nudge)) / NUDGE
 
-    def _expect(self, params: NDArray) -> None:
-        coding, grid = self.problem.coding, self.problem.grid
-        lookup, counts = np.empty((2, len(coding.row_categories), grid.theta.size))
-        kernel.fill_lookup(params, coding, grid, self.work, lookup)
-        kernel.expected_counts(lookup, grid, self.sample, self.weights, counts)
-        kernel.gather_counts(counts, coding, self.work)
-
     def _gradient(self, params: NDArray) -> NDArray[np.float64]:
-        self._expect(params)
-        gradient, step = np.empty((2, *params.shape))
-        kernel.maximise_blocks(
-            params, self.problem.coding, self.problem.grid, self.work, gradient, step
-        )
-        return gradient.ravel()
+        self.problem.climb(params, self.work, self.sample, tolerance=0.0, max_passes=1)
+        return self.work.vectors[0].copy()
 
     def _block_basis(self, block: int) -> NDArray[np.float64]:
         coding, work = self.problem.coding, self.work
@@ -57,10 +45,14 @@ class Curvature:
         basis = np.zeros((2 * (end - first), max(size - 2, 0)))
         if size > 2:
             kernel.block_derivatives(
-                self.params, members, coding.precision[block], self.problem.grid, work
+                self.params.ravel(),
+                members,
+                coding.precision[block],
+                self.problem.grid.theta,
+                work.blocks,
             )
             # The two smallest eigenvalues belong to the block's free common shift.
-            values, vectors = linalg.eigh(work.hessian[:size, :size])
+            values, vectors = linalg.eigh(work.blocks.system[:size, :size])
             positions = (2 * (members - first)[:, None] + [0, 1]).ravel()
             basis[positions] = vectors[:, 2:] / np.sqrt(np.maximum(values[2:], 1e-6))
         return basis

@@ -14,12 +14,16 @@ from analysis.models.kernel.layout import (
     Grid,
     Sample,
     Solution,
+    Workspace,
     make_grid,
     make_sample,
+    make_scratch,
+    make_workspace,
 )
 from analysis.models.posterior import summarise_posteriors
 from analysis.study.data import Item, Study
 
+NO_SINGLE, NO_DOUBLE = make_scratch(0, 0, np.float32), make_scratch(0, 0)
 MAX_PASSES = 1000
 WELL_CHOSEN = 20
 MAX_SPILL = 1e-3  # of a posterior's peak; beyond it, a window cut off weight that matters
@@ -76,18 +80,12 @@ class Problem:
         chosen = np.add.reduceat(solution.active, self.coding.block_start[:-1])
         return int(2 * np.maximum(chosen - 1, 0).sum())
 
-    def lookup(self, solution: Solution) -> NDArray[np.float64]:
-        """Log-probabilities [row, node]."""
-        lookup = np.empty((len(self.coding.row_categories), self.grid.theta.size))
-        work = kernel.make_workspace(self.coding, self.grid, solution.active)
-        kernel.fill_lookup(solution.params, self.coding, self.grid, work, lookup)
-        return lookup
-
     def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
-        """See `summarise_posteriors`."""
-        return summarise_posteriors(
-            self.lookup(solution), self.rows, self.grid.theta[0], self.grid.log_prior, depth
-        )
+        """See `summarise_posteriors`. The solution may come from another grid."""
+        theta, log_prior, _ = self.grid
+        work = make_workspace(self.coding, self.grid, solution.active)
+        kernel.fill_lookup(solution.params.ravel(), self.coding, theta, work)
+        return summarise_posteriors(work.lookup, self.rows, theta[0], log_prior, depth)
 
     def refit_depth(self, solution: Solution) -> float:
         """The fewer respondents a parameter has, the further posteriors move in a refit."""
@@ -107,24 +105,53 @@ class Problem:
         precision: DTypeLike = np.float64,
         max_passes: int = MAX_PASSES,
     ) -> Solution:
-        """Maximise within the sample's windows, or on the whole grid if a posterior leaves one."""
+        """Maximise within the sample's windows, or on the whole grid if a posterior leaves one.
+
+        The solution is turned so that ability rises with the number correct.
+        """
         sample = sample or make_sample(self.rows, self.grid)
-        slow = np.empty((0, start.size)) if slow is None else slow
-        drawn = (self.weights * weights)[sample.order]
-        solution = kernel.maximise(
-            start,
+        params, work = (
+            start.copy(),
+            make_workspace(self.coding, self.grid, np.ones(len(start), bool)),
+        )
+        converged, passes, spill = self.climb(
+            params, work, sample, tolerance, max_passes, weights, slow, precision
+        )
+        if spill > MAX_SPILL:
+            wider = self.solve(params, tolerance, None, weights, slow, precision, max_passes)
+            return wider._replace(passes=passes + wider.passes)
+        theta, everyone = self.grid.theta[0], work.counts.sum(axis=0)
+        right = work.blocks.chosen[self.coding.category_of[:, 0]].sum(axis=0)
+        if right @ theta * everyone.sum() < everyone @ theta * right.sum():
+            params[:, 0] *= -1
+        kernel.fill_lookup(params.ravel(), self.coding, self.grid.theta, work)
+        return Solution(params, work.active, converged, passes, work.lookup)
+
+    def climb(
+        self,
+        params: NDArray[np.float64],
+        work: Workspace,
+        sample: Sample,
+        tolerance: float,
+        max_passes: int,
+        weights: NDArray | float = 1.0,
+        slow: NDArray[np.float64] | None = None,
+        precision: DTypeLike = np.float64,
+    ) -> tuple[bool, int, float]:
+        """See `kernel.maximise`, which changes the parameters in place."""
+        scratch = make_scratch(len(work.lookup), sample.widest, precision)
+        return kernel.maximise(
+            params.ravel(),
             self.coding,
             self.grid,
             sample,
-            drawn.astype(precision, copy=False),
-            slow,
+            (self.weights * weights)[sample.order],
+            np.empty((0, params.size)) if slow is None else slow,
             tolerance,
             max_passes,
+            work,
+            (scratch, NO_DOUBLE) if precision == np.float32 else (NO_SINGLE, scratch),
         )
-        if solution.spill <= MAX_SPILL:
-            return solution
-        wider = self.solve(solution.params, tolerance, None, weights, slow, precision, max_passes)
-        return wider._replace(passes=solution.passes + wider.passes)
 
     def slopes(self, solution: Solution) -> NDArray[np.float64]:
         return self._by_option(solution, 0)

@@ -110,22 +110,25 @@ class Refitter:
         """The refit's slopes [item, option]: NaN for an option that nobody drawn chose, and all
         NaN if it does not converge. In two stages, their distance from the centre is widened.
         """
-        solution, found = self._stages(weights)
-        slopes = self.problem.slopes(solution)
-        if self.second and found:
-            stage, centre = self.second[0], self.centre
-            slopes[:, 1:] = centre + stage.widening * (stage.slopes(found) - centre)
-        return slopes if solution.converged and (not found or found.converged) else slopes * np.nan
+        solution = self.solve(weights)
+        converged = solution.converged
+        if self.second:
+            stage, start = self.second
+            found = stage.solve(solution.lookup, SECOND_STAGE_TOLERANCE, start, weights)
+            converged &= found.converged
+            slopes = np.empty(stage.counts.shape)
+            slopes[:, 0] = solution.params[1::2, 0] - solution.params[::2, 0]  # right less wrong
+            slopes[:, 1:] = self.centre + stage.widening * (stage.slopes(found) - self.centre)
+        else:
+            slopes = self.problem.slopes(solution)
+        return slopes if converged else slopes * np.nan
 
     def curves(self, weights: NDArray) -> Curves:
-        solution, found = self._stages(weights)
-        curves = self.problem.curves(solution)
-        return self.second[0].curves(curves, found) if self.second and found else curves
-
-    def _stages(self, weights: NDArray) -> tuple[Solution, Distractors | None]:
-        weights = weights.astype(np.float32)
         solution = self.solve(weights)
+        curves = self.problem.curves(solution)
         if self.second is None:
-            return solution, None
-        (stage, start), lookup = self.second, self.problem.lookup(solution)
-        return solution, stage.solve(lookup, SECOND_STAGE_TOLERANCE, start, weights, np.float32)
+            return curves
+        stage, start = self.second
+        return stage.curves(
+            curves, stage.solve(solution.lookup, SECOND_STAGE_TOLERANCE, start, weights)
+        )

@@ -27,7 +27,15 @@ from analysis.core import strata
 from analysis.models import kernel
 from analysis.models.coding import SLOPE_SD
 from analysis.models.curves import Curves, from_average_wrong
-from analysis.models.kernel.layout import Grid, Sample, Totals, WrongAnswers, make_sample
+from analysis.models.kernel.layout import (
+    Grid,
+    Sample,
+    Totals,
+    WrongAnswers,
+    aligned,
+    make_sample,
+    make_scratch,
+)
 from analysis.models.letter_order import habit_weights
 from analysis.models.posterior import group_distributions
 from analysis.models.problem import Problem
@@ -52,7 +60,7 @@ class SecondStage:
     grid: Grid
     sample: Sample
     answers: WrongAnswers
-    counts: NDArray[np.int64]  # [item, option]
+    counts: NDArray[np.float64]  # [item, option], of the rows as they are weighted
     weights: NDArray[np.float64]  # in the order of the sample
     precision: float
     widening: NDArray[np.float64]  # [item, distractor]
@@ -70,7 +78,7 @@ class SecondStage:
         )
         wrong = codes > CORRECT
         standing = habit_weights(study, moments[:, 0])[:, sample.order]
-        widening = np.empty(first.counts.shape)
+        counts, widening = np.empty((2, *first.counts.shape))
         for item, column in enumerate(np.ascontiguousarray(codes.T).clip(CORRECT)):
             counted = weights * (column > CORRECT)
             means = np.bincount(sittings, theta * counted) / np.bincount(sittings, counted).clip(
@@ -78,11 +86,11 @@ class SecondStage:
             )
             standing[item] *= theta - means[sittings]
             squares = counted * standing[item] ** 2
-            if_known, observed = (
-                np.bincount(column, part, widening.shape[1]) + 1e-12
-                for part in (squares, squares * weights)
+            counts[item], if_known, observed = (
+                np.bincount(column, part, counts.shape[1])
+                for part in (counted, squares, squares * weights)
             )
-            widening[item] = if_known / observed
+            widening[item] = (if_known + 1e-12) / (observed + 1e-12)
         items = np.broadcast_to(np.arange(codes.shape[1], dtype=np.uint16), codes.shape)
         answers = WrongAnswers(
             np.append(0, wrong.sum(axis=1).cumsum()).astype(np.uint64),
@@ -90,10 +98,10 @@ class SecondStage:
             (codes[wrong] - 1).astype(np.uint8),
             standing.T[wrong],
             stratum[sample.order[sample.batches[:, 0]]],
-            _log_priors(first, moments, stratum),
+            _log_priors(first, moments, stratum)[:, None].copy(),
         )
         precision = max(penalty * SLOPE_SD**-2, LEAST_PRECISION)
-        return cls(first.grid, sample, answers, first.counts, weights, precision, widening[:, 1:])
+        return cls(first.grid, sample, answers, counts, weights, precision, widening[:, 1:])
 
     def solve(
         self,
@@ -101,23 +109,25 @@ class SecondStage:
         tolerance: float,
         start: Distractors | None = None,
         weights: NDArray | None = None,
-        precision: DTypeLike = np.float64,
+        precision: DTypeLike = np.float32,
     ) -> Distractors:
         """`lookup` has the first stage's log-probabilities."""
         drawn = self.weights if weights is None else self.weights * weights[self.sample.order]
-        shape = (self.answers.stratum.max() + 1, len(self.counts), self.counts.shape[1] - 1)
-        totals = kernel.add_up_wrong_answers(
-            lookup.astype(precision), self.grid, self.sample, drawn.astype(precision),
-            self.answers, shape,
-        )  # fmt: skip
+        strata, _, nodes = self.answers.log_priors.shape
+        items, widest = self.widening.shape
+        totals = Totals(np.zeros((strata, items, widest, 2)), np.zeros((strata, items, 2, nodes)))
+        scratch = make_scratch(max(len(lookup), 2 * items), self.sample.widest, precision)
+        kernel.add_up_wrong_answers(lookup, self.sample, drawn, self.answers, scratch, totals)
         if start is None:
-            slopes, intercepts = np.zeros(shape[1:]), np.log(totals.chosen[..., 0] + 1e-9)
+            slopes, intercepts = np.zeros((items, widest)), np.log(totals.chosen[..., 0] + 1e-9)
         else:
             slopes, intercepts = start.slopes.copy(), start.intercepts.copy()
+        systems = np.empty((strata + 1, 2 * widest + 1, 2 * widest + 1))
+        room = np.empty(widest, np.int64), aligned(widest, nodes), systems
         converged = kernel.solve_distractors(
-            slopes, intercepts, totals, self.grid, self.precision, tolerance
+            slopes, intercepts, totals, self.grid.theta, self.precision, tolerance, room
         )
-        return Distractors(slopes, intercepts, totals, converged)
+        return Distractors(slopes, intercepts, totals, converged and np.isfinite(slopes.sum()))
 
     def slopes(self, found: Distractors) -> NDArray[np.float64]:
         """[item, distractor], from the average wrong answer; NaN where nobody chose it."""

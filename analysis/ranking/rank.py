@@ -169,12 +169,9 @@ def place_options(fitted: Fit) -> pd.DataFrame:
     wrong answer.
     """
     study, options = fitted.study, fitted.table()
-    choosers = np.concatenate(
-        [
-            counts[: len(item.options)]
-            for counts, item in zip(fitted.weighted_counts, study.items, strict=True)
-        ]
-    )
+    choosers = np.pad(fitted.choosers, ((0, 0), (1, 0)))[
+        pd.factorize(options["item"])[0], options.groupby("item").cumcount()
+    ]
     rules = {
         "key": options["correct"] == 1,
         "not chosen": options["count"] == 0,

@@ -1,19 +1,25 @@
 """Compile kernel functions with Numba, and keep the machine code until the kernel changes."""
 
+import logging
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import caching
+from numba.core.types import unliteral
 from platformdirs import user_cache_path
 
 from analysis.paths import source_digest
 
 KERNEL_DIGEST = source_digest(*sorted(Path(__file__).parent.glob("*.py")))
+# The kernel allocates nothing, so it needs no reference counts, which are slow to compile.
+# There is no fastmath: with it, fresh and cached code round differently.
+OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 @dataclass
@@ -46,13 +52,35 @@ class _OptionalCache(caching.FunctionCache):
     class _impl_class(caching.CompileResultCacheImpl):
         _locator_classes = (_DigestFolder,)  # type: ignore[assignment]
 
+    def load_overload(self, *arguments: Any) -> Any:
+        if (found := super().load_overload(*arguments)) is None:
+            _say_compiling()
+        return found
+
     def _guard_against_spurious_io_errors(self) -> Any:
         return suppress(OSError, EOFError, pickle.UnpicklingError)
 
 
+@cache  # once, and not for each function
+def _say_compiling() -> None:
+    logging.getLogger(__name__).warning(
+        "Compiling the estimator for this computer. It takes a few seconds, the first time only."
+    )
+
+
 def compiled(function: Callable[..., Any]) -> Any:
-    """`numba.njit`, releasing the interpreter's lock so that threads refit side by side."""
-    # No fastmath: with it, fresh and cached code round differently.
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    """For a function that Python calls. It releases the interpreter's lock, so that threads refit
+    side by side.
+    """
+    dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
     dispatcher._cache = _OptionalCache(function)
+    return dispatcher
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """For a function that only compiled code calls, and which is kept as part of its caller."""
+    dispatcher: Any = numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)
+    # Otherwise Numba compiles it once more for each whole number that it is given as a literal.
+    for_types = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: for_types([*map(unliteral, kinds)], named)
     return dispatcher

@@ -34,11 +34,14 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind = signature.args[0]
-    array = context.make_array(kind)(context, builder, arguments[0])
-    index = [context.cast(builder, arguments[n], signature.args[n], types.intp) for n in (1, 2)]
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
-    return builder.bitcast(pointer, context.get_value_type(Lanes(kind.dtype)).as_pointer())
+    kind, model = signature.args[0], context.data_model_manager[signature.args[0]]
+    data, shape = (model.get(builder, arguments[0], name) for name in ("data", "shape"))
+    row, column = (
+        context.cast(builder, arguments[n], signature.args[n], types.intp) for n in (1, 2)
+    )
+    place = builder.add(builder.mul(row, builder.extract_value(shape, 1)), column)
+    vector = context.get_value_type(Lanes(kind.dtype))
+    return builder.bitcast(builder.gep(data, [place]), vector.as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -80,6 +83,29 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
         builder.store(_convert(builder, arguments[3], pointer.type.pointee), pointer, align=4)
 
     return types.void(array, row, column, value), generate
+
+
+@intrinsic
+def add_to(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+    """`array[row, column : column + LANES] += value`, in the array's precision."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _address(context, builder, signature, arguments)
+        old = builder.load(pointer, align=4)
+        builder.store(_sum(builder, old, _convert(builder, arguments[3], old.type)), pointer, 4)
+
+    return types.void(array, row, column, value), generate
+
+
+@intrinsic
+def clear(_: Any, array: Any) -> Any:
+    """`array[:] = 0` for a contiguous array, in a form that is quick to compile."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        parts = context.make_array(array)(context, builder, arguments[0])
+        cgutils.memset(builder, parts.data, builder.mul(parts.nitems, parts.itemsize), 0)
+
+    return types.void(array), generate
 
 
 def _convert(builder: Any, vector: Any, target: Any) -> Any:

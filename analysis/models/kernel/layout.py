@@ -1,20 +1,25 @@
 """The arrays that pass in and out of the kernel. Using them needs no Numba."""
 
+import math
+import threading
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 LANES = 16  # grid nodes that the processor works on at once
 GRID_LIMIT = 6.0
 NONE = -1
 BATCH = 512  # respondents summed in working precision before they join the float64 counts
+MEMORY = 40  # BFGS updates before the optimiser starts afresh
 WINDOW_STEP = 4  # windows begin at multiples of this, so that many respondents share one
 
 
 class Coding(NamedTuple):
     block_start: NDArray[np.int64]  # a block's categories are block_start[b] : block_start[b + 1]
     precision: NDArray[np.float64]  # [block, (slope, intercept)], about the block's plain mean
+    always_kept: NDArray[np.bool_]  # [block]; right and wrong stay even if nobody was one of them
     row_categories: NDArray[np.int64]  # [row, part], NONE where unused; row 0 is a missing answer
     row_of: NDArray[np.uint16]  # [item, code]; the negative codes count from the end
     category_of: NDArray[np.int64]  # [item, option], NONE where the option has no logit
@@ -49,6 +54,7 @@ class Sample(NamedTuple):
     rows: NDArray[np.uint16]  # [respondent, item], in batch order
     order: NDArray[np.int64]  # each one's position in the study
     batches: NDArray[np.int64]  # [batch, (first respondent, end, first node, width)]
+    widest: int
 
 
 def make_sample(
@@ -70,7 +76,78 @@ def make_sample(
         for start, size in zip(starts, sizes, strict=True)
         for begin in range(start, start + size, BATCH)
     ]
-    return Sample(rows[order], order, np.array(batches, np.int64))
+    return Sample(rows[order], order, np.array(batches, np.int64), int(width.max()))
+
+
+def aligned(*shape: int, precision: DTypeLike = np.float64) -> NDArray:
+    """An empty array that begins on a cache line; a straddled line doubles a store's cost."""
+    size = math.prod(shape)
+    memory = np.empty(size + LANES, precision)
+    skip = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[skip : skip + size].reshape(shape)
+
+
+class Scratch(NamedTuple):
+    """Room for one batch. A pass over the respondents works in the precision of these arrays."""
+
+    slab: NDArray  # sixteen nodes of the lookup, which fit the L1 cache
+    posterior: NDArray  # [slot, node of the window], relative to its peak
+    shares: NDArray  # [0, slot] makes a posterior sum to its respondent's weight
+    people: NDArray[np.uint64]  # [slot], those of the batch who have weight
+
+
+def make_scratch(rows: int, width: int, precision: DTypeLike = np.float64) -> Scratch:
+    """For a lookup of so many rows, and windows up to this width. Each thread reuses its own."""
+    return _scratch(rows, width, precision, threading.get_ident())
+
+
+@lru_cache(maxsize=64)
+def _scratch(rows: int, width: int, precision: DTypeLike, _thread: int) -> Scratch:
+    return Scratch(
+        aligned(1, rows * LANES, precision=precision),
+        aligned(BATCH, width, precision=precision),
+        np.empty((2, BATCH), precision),
+        np.empty(BATCH, np.uint64),
+    )
+
+
+class Blocks(NamedTuple):
+    """Room for the blocks' logits."""
+
+    probability: NDArray[np.float64]  # [category, node]
+    log_probability: NDArray[np.float64]
+    chosen: NDArray[np.float64]  # the expected counts, and in a last row those of one whole block
+    system: NDArray[np.float64]  # one block's Newton equations
+
+
+class Workspace(NamedTuple):
+    """Room for one fit. It also holds what the fit's last pass found."""
+
+    active: NDArray[np.bool_]  # the categories that are in the model
+    members: NDArray[np.int64]  # their numbers, block after block
+    member_start: NDArray[np.int64]
+    lookup: NDArray[np.float64]  # [row, node], of log-probabilities
+    counts: NDArray[np.float64]  # [row, node], expected
+    vectors: NDArray[np.float64]  # the optimiser's, each as long as the parameters
+    blocks: Blocks
+
+
+def make_workspace(coding: Coding, grid: Grid, active: NDArray[np.bool_]) -> Workspace:
+    members, nodes = active.nonzero()[0], grid.theta.size
+    rows, categories = len(coding.row_categories), len(active) + 1
+    memory = aligned(3 * categories + 2 * rows, nodes)
+    probability, log_probability, chosen = memory[2 * rows :].reshape(3, categories, nodes)
+    log_probability[:] = 0.0
+    widest = 2 * max(coding.category_of.shape[1], 2)
+    return Workspace(
+        active.copy(),
+        members,
+        members.searchsorted(coding.block_start),
+        memory[:rows],
+        memory[rows : 2 * rows],
+        np.empty((2 * MEMORY + 6, 2 * len(active))),
+        Blocks(probability, log_probability, chosen, np.empty((widest + 1, widest + 1))),
+    )
 
 
 class Solution(NamedTuple):
@@ -78,7 +155,7 @@ class Solution(NamedTuple):
     active: NDArray[np.bool_]  # the categories that somebody chose
     converged: bool
     passes: int
-    spill: float  # see expected_counts
+    lookup: NDArray[np.float64]  # [row, node], the log-probabilities
 
 
 class WrongAnswers(NamedTuple):
@@ -89,7 +166,7 @@ class WrongAnswers(NamedTuple):
     distractor: NDArray[np.uint8]
     standing: NDArray[np.float32]
     stratum: NDArray[np.int64]  # [batch]
-    log_priors: NDArray[np.float64]  # [stratum, node]
+    log_priors: NDArray[np.float64]  # [stratum, 1, node]
 
 
 class Totals(NamedTuple):

@@ -9,84 +9,61 @@ by BFGS updates (method QN2 of Jamshidian and Jennrich, 1997).
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.models.kernel.compiled import compiled
-from analysis.models.kernel.expectation import aligned, expected_counts
-from analysis.models.kernel.layout import NONE, Coding, Grid, Sample, Solution
-from analysis.models.kernel.logits import (
-    fill_lookup,
-    gather_counts,
-    make_workspace,
-    maximise_blocks,
-)
+from analysis.models.kernel.compiled import compiled, inner
+from analysis.models.kernel.expectation import expected_counts
+from analysis.models.kernel.lanes import clear
+from analysis.models.kernel.layout import MEMORY, Coding, Grid, Sample, Scratch, Workspace
+from analysis.models.kernel.logits import fill_lookup, gather_counts, maximise_block
 
-MEMORY = 40  # BFGS updates before S starts afresh
 LONGEST_CORRECTION = 2.0  # in logits
 
 
-@compiled
-def _chosen_categories(coding: Coding, counts: NDArray) -> NDArray:
-    """Which categories are in the model: those chosen, and both sides of every key."""
-    active = np.zeros(coding.block_start[-1], np.bool_)
-    for row in range(len(counts)):
-        if counts[row].sum() > 0:
-            for category in coding.row_categories[row]:
-                if category != NONE:
-                    active[category] = True
-    for item in range(len(coding.baseline_of)):
-        if coding.baseline_of[item] != NONE:
-            active[coding.baseline_of[item]] = active[coding.category_of[item, 0]] = True
-    return active
+@inner
+def _drop_unchosen(coding: Coding, work: Workspace) -> bool:
+    """Take the options that nobody chose out of the model, and say whether there were any."""
+    start, members, chosen = work.member_start, work.members, work.blocks.chosen
+    kept = at = 0
+    for block in range(len(start) - 1):
+        for category in members[at : start[block + 1]]:
+            choosers = 1.0 * coding.always_kept[block]
+            for node in range(chosen.shape[1]):
+                choosers += chosen[category, node]
+            members[kept], work.active[category] = category, choosers > 0
+            kept += choosers > 0
+        at, start[block + 1] = start[block + 1], kept
+    return kept < at
 
 
-@compiled
+@inner
 def _dot(left: NDArray, right: NDArray) -> float:
-    first = second = third = fourth = 0.0  # four sums, so that none waits for another
-    for i in range(len(left) // 4):
-        first += left[4 * i] * right[4 * i]
-        second += left[4 * i + 1] * right[4 * i + 1]
-        third += left[4 * i + 2] * right[4 * i + 2]
-        fourth += left[4 * i + 3] * right[4 * i + 3]
-    for i in range(len(left) // 4 * 4, len(left)):
-        first += left[i] * right[i]
-    return first + second + third + fourth
+    slopes = intercepts = 0.0  # two sums, so that neither waits for the other
+    for i in range(len(left) // 2):
+        slopes += left[2 * i] * right[2 * i]
+        intercepts += left[2 * i + 1] * right[2 * i + 1]
+    return slopes + intercepts
 
 
-@compiled
+@inner
 def _add(target: NDArray, factor: float, vector: NDArray) -> None:
     for i in range(len(target)):
         target[i] += factor * vector[i]
 
 
-@compiled
-def _correction(vector: NDArray, slow: NDArray, moves: NDArray, misses: NDArray) -> NDArray:
-    """S times a vector, for S = slow' slow + moves' misses + misses' moves."""
-    result = np.zeros(len(vector))
+@inner
+def _correct(vector: NDArray, slow: NDArray, history: NDArray, result: NDArray) -> None:
+    """S times a vector, for S = slow' slow + moves' misses + misses' moves. The rows of `history`
+    are a move, its miss, a move, its miss...
+    """
+    clear(result)
     for k in range(len(slow)):
         _add(result, _dot(slow[k], vector), slow[k])
-    for k in range(len(moves)):
-        _add(result, _dot(misses[k], vector), moves[k])
-        _add(result, _dot(moves[k], vector), misses[k])
-    return result
-
-
-@compiled
-def _is_mirrored(counts: NDArray, chosen: NDArray, coding: Coding, grid: Grid) -> bool:
-    """Whether ability falls as the number correct rises."""
-    mass = moment = correct = correct_moment = 0.0
-    for row in range(len(counts)):
-        for node in range(grid.size):
-            mass += counts[row, node]
-            moment += counts[row, node] * grid.theta[0, node]
-    for key in coding.category_of[:, 0]:
-        for node in range(grid.size):
-            correct += chosen[key, node]
-            correct_moment += chosen[key, node] * grid.theta[0, node]
-    return correct_moment * mass < correct * moment
+    for k in range(len(history)):
+        _add(result, _dot(history[k ^ 1], vector), history[k])
 
 
 @compiled
 def maximise(
-    start: NDArray,
+    x: NDArray,
     coding: Coding,
     grid: Grid,
     sample: Sample,
@@ -94,68 +71,73 @@ def maximise(
     slow: NDArray,
     tolerance: float,
     max_passes: int,
-) -> Solution:
-    """Fit to the respondents of the sample, each counted `weights` times.
+    work: Workspace,
+    scratches: tuple[Scratch, Scratch],
+) -> tuple[bool, int, float]:
+    """Move the parameters `x` to fit the sample's respondents, each counted `weights` times.
 
-    The passes over the data work in the precision of `weights`. It has converged when the next
-    step is shorter than `tolerance` standard errors, for every block and for their common move.
-    That step is still taken. The solution is oriented so that ability rises with the score.
+    The passes work in single or double precision, whichever of the two `scratches` has room. It
+    has converged when the next step is shorter than `tolerance` standard errors, for every block
+    and for their common move. That step is still taken. Returns whether it converged, the number
+    of passes, and the last one's spill. The last gradient is left in `work.vectors[0]`.
     """
-    active = np.ones(len(start), np.bool_)  # until the first pass shows what nobody chose
-    work = make_workspace(coding, grid, active)
-    lookup = aligned(len(coding.row_categories), grid.theta.size, weights)
-    counts = aligned(len(lookup), grid.theta.size, start)
-    rounding = 1e-7 if weights.itemsize == 4 else 1e-13
-
-    params, gradient, em_step = start.copy(), np.empty_like(start), np.empty_like(start)
-    x, g, em = params.ravel(), gradient.ravel(), em_step.ravel()
-    move, last_g, last_em = np.zeros_like(x), np.zeros_like(x), np.zeros_like(x)
-    moves, misses = np.empty((MEMORY, len(x))), np.empty((MEMORY, len(x)))
+    (single, double), vectors, start = scratches, work.vectors, work.member_start
+    g, em, move, last_g, last_em = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    correction, history = vectors[5], vectors[6:]
+    clear(vectors[:6])
     learnt = retreats = passes = 0
     best, spill, converged = -np.inf, 0.0, False
 
     while passes < max_passes and not converged:
         passes += 1
-        penalty = fill_lookup(params, coding, grid, work, lookup)
-        log_likelihood, spill = expected_counts(lookup, grid, sample, weights, counts)
-        value = log_likelihood - penalty
-        if passes == 1:
-            active = _chosen_categories(coding, counts)
-            if not active.all():
-                work = make_workspace(coding, grid, active)
-                continue
-        if not value >= best - rounding * abs(best):
+        penalty = fill_lookup(x, coding, grid.theta, work)
+        if single.slab.size:
+            value, spill = expected_counts(work.lookup, grid, sample, weights, single, work.counts)
+        else:
+            value, spill = expected_counts(work.lookup, grid, sample, weights, double, work.counts)
+        gather_counts(work.counts, coding.row_categories, work.blocks.chosen)
+        if passes == 1 and _drop_unchosen(coding, work):
+            continue
+        rounding = 1e-7 if single.slab.size else 1e-13
+        if not value - penalty >= best - rounding * abs(best):
             # Overshot: go back half way, twice, and then trust only EM.
             retreats += 1
-            _add(x, -1.0, move)
             for i in range(len(x)):
-                move[i] = last_em[i] if retreats == 3 else move[i] / 2
-            _add(x, 1.0, move)
-            if retreats == 3:
-                learnt = 0
+                shorter = last_em[i] if retreats == 3 else move[i] / 2
+                x[i], move[i] = x[i] + shorter - move[i], shorter
+            learnt *= retreats != 3
             continue
-        best, retreats = value, 0
-        gather_counts(counts, coding, work)
-        block_distance = maximise_blocks(params, coding, grid, work, gradient, em_step)
+        best, retreats, distance = value - penalty, 0, 0.0
+
+        clear(em)
+        _add(em, 1.0, x)
+        for block in range(len(start) - 1):
+            members = work.members[start[block] : start[block + 1]]
+            maximise_block(em, members, coding.precision[block], grid.theta, work.blocks, g)
+            squared = 0.0  # the block's step, in its standard errors
+            for i in range(2 * coding.block_start[block], 2 * coding.block_start[block + 1]):
+                em[i] -= x[i]
+                squared += g[i] * em[i]
+            distance = max(distance, abs(squared))
 
         _add(last_g, -1.0, g)  # now the fall of the gradient over the last move
         curvature = _dot(move, last_g)
         if curvature > 0:
-            learnt %= MEMORY
-            predicted = _correction(last_g, slow, moves[:learnt], misses[:learnt])
-            _add(predicted, 1.0, last_em)
-            _add(predicted, -1.0, em)
-            stretch = (1 + _dot(last_g, predicted) / curvature) / 2
+            learnt %= 2 * MEMORY
+            _correct(last_g, slow, history[:learnt], correction)
+            _add(correction, 1.0, last_em)
+            _add(correction, -1.0, em)  # now the move that this fall predicts
+            stretch = (1 + _dot(last_g, correction) / curvature) / 2
             for i in range(len(x)):
-                moves[learnt, i] = move[i] / curvature
-                misses[learnt, i] = stretch * move[i] - predicted[i]
-            learnt += 1
+                history[learnt, i] = move[i] / curvature
+                history[learnt + 1, i] = stretch * move[i] - correction[i]
+            learnt += 2
 
-        correction = _correction(g, slow, moves[:learnt], misses[:learnt])
+        _correct(g, slow, history[:learnt], correction)
         if _dot(correction, g) + _dot(em, g) <= 0:
-            correction[:] = 0.0
+            clear(correction)
             learnt = 0
-        converged = max(block_distance, abs(_dot(correction, g))) < tolerance**2
+        converged = max(distance, abs(_dot(correction, g))) < tolerance * tolerance
         longest = LONGEST_CORRECTION
         for i in range(len(x)):
             longest = max(longest, abs(correction[i]))
@@ -163,8 +145,4 @@ def maximise(
             move[i] = em[i] + correction[i] * LONGEST_CORRECTION / longest
             last_g[i], last_em[i] = g[i], em[i]
             x[i] += move[i]
-
-    if _is_mirrored(counts, work.chosen, coding, grid):
-        for category in range(len(params)):
-            params[category, 0] = -params[category, 0]
-    return Solution(params, active, converged, passes, spill)
+    return converged, passes, spill
