@@ -16,8 +16,8 @@ import pandas as pd
 from analysis.learning.symmetry import bowker
 from analysis.models import fit
 from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
-from analysis.models.draw import draw_study, random_curves
 from analysis.models.estimate import WELL_CHOSEN
+from analysis.models.simulation import random_curves, simulate
 from analysis.quality import classical, fairness, item_fit
 from analysis.quality.dependence import q3
 from analysis.study.data import MISSING, Item, Study, study_from_codes
@@ -133,7 +133,8 @@ def read_coded(path: Path) -> Study:
 def store() -> None:
     """Two synthetic sets: one complete, and the same with blanks."""
     rng = np.random.default_rng(11)
-    study, theta = draw_study(random_curves(rng, 10, (0.5, 0.3, 0.2)), 800, rng)
+    study = simulate(800, random_curves(rng, 10, (0.5, 0.3, 0.2)), 11)
+    theta = study.truth["ability"].to_numpy()
     groups = pd.Categorical.from_codes(
         1 * (theta + rng.normal(0, 3, len(theta)) < 0), ["reference", "focal"]
     )

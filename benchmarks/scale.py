@@ -15,48 +15,24 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import Curves, Fit, fit
-from analysis.models.draw import draw_study
-from analysis.models.kernel.expectation import aligned, expected_counts
-from analysis.models.kernel.logits import (
-    fill_lookup,
-    gather_counts,
-    make_workspace,
-    maximise_blocks,
-)
 from analysis.models.refit import Refitter
+from analysis.models.simulation import simulate
 from analysis.report.render import copy_project
 from analysis.study import Study, load_study
 from benchmarks.speed import STAND_IN, resampling_time, timed
 
 
 def one_pass(study: Study) -> dict[str, float]:
-    """Milliseconds for the parts of one first-stage pass over all respondents."""
-    fitted = fit(study)
-    coding, grid, params, sample = (
-        fitted.problem.coding,
-        fitted.problem.grid,
-        fitted.solution.params,
-        Refitter.of(fitted).sample,
+    """The time of one first-stage pass over all respondents, with its M-step."""
+    fitted = fit(study, random=0)
+    problem, start, sample = fitted.problem, fitted.solution.params, Refitter.of(fitted).sample
+    seconds, _ = timed(
+        lambda: problem.solve(start, 0.0, sample, precision=np.float32, max_passes=1), 25
     )
-    weights, work = (
-        np.ones(len(study), np.float32),
-        make_workspace(coding, grid, fitted.solution.active),
-    )
-    lookup = aligned(len(coding.row_categories), grid.theta.size, weights)
-    counts, (gradient, step) = aligned(*lookup.shape, params), np.empty((2, *params.shape))
-    parts = {
-        "lookup": lambda: fill_lookup(params, coding, grid, work, lookup),
-        "E-step": lambda: expected_counts(lookup, grid, sample, weights, counts),
-        "M-step": lambda: (
-            gather_counts(counts, coding, work),
-            maximise_blocks(params, coding, grid, work, gradient, step),
-        ),
-    }
-    times = {name: 1000 * timed(part, 25)[0] for name, part in parts.items()}
     return {
         "nodes": fitted.nodes,
-        **times,
-        "ns an answer": 1e6 * sum(times.values()) / study.codes.size,
+        "ms": 1e3 * seconds,
+        "ns an answer": 1e9 * seconds / study.codes.size,
     }
 
 
@@ -142,7 +118,7 @@ def renders(folder: Path) -> None:
 
 
 def million_rows(folder: Path, curves: Curves) -> None:
-    codes = draw_study(curves, 1_000_000, np.random.default_rng(0))[0].codes
+    codes = simulate(1_000_000, curves).codes
     answers = {
         item.name: pd.Categorical.from_codes(column, item.options)
         for item, column in zip(curves.items, codes.T, strict=True)
@@ -177,10 +153,7 @@ def main() -> None:
         "nested", items, np.tile(curves.slopes, (10, 1)), np.tile(curves.intercepts, (10, 1))
     )
     sizes = [(7300, curves), (73_000, curves), (730_000, curves), (7300, longer)]
-    rows = {
-        f"{n:,} x {len(test.items)}": one_pass(draw_study(test, n, np.random.default_rng(1))[0])
-        for n, test in sizes
-    }
+    rows = {f"{n:,} x {len(test.items)}": one_pass(simulate(n, test, 1)) for n, test in sizes}
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
 
 

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,8 @@ def peers(study: Study, draws: Draws, python: str | None) -> list[dict]:
 def ours(study: Study, draws: Draws, estimation: str) -> list[dict]:
     """The refit's time is that of a whole resampling, set-up and draws included, per replicate."""
     fit(study, estimation=estimation)  # loads the compiled code
-    seconds, fitted = timed(lambda: fit(study, estimation=estimation), 5)
+    # A study remembers its random rows, so each fit is given a new copy.
+    seconds, fitted = timed(lambda: fit(replace(study), estimation=estimation), 5)
     works = [("full fit", seconds, fitted.log_likelihood)]
     each, refitter = resampling_time(fitted, jobs=1) / OUR_REFITS, Refitter.of(fitted)
     for weights in map(draws.weights, range(PEER_REFITS)):
@@ -100,7 +102,9 @@ def tight_refit(fitted: Fit, weights: NDArray) -> NDArray[np.float64]:
         stage = SecondStage.of(
             fitted.study, problem, fitted.abilities.to_numpy(), None, fitted.penalty
         )
-        slopes[:, 1:] = stage.slopes(stage.solve(problem.lookup(solution), 1e-6, None, weights))
+        found = stage.solve(solution.lookup, 1e-6, None, weights, np.float64)
+        centre = fitted.curves.slopes[:, 1:]
+        slopes[:, 1:] = centre + stage.widening * (stage.slopes(found) - centre)
     return slopes
 
 

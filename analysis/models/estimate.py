@@ -212,6 +212,8 @@ def fit(
     if model != "nested" or estimation == "joint":
         return Fit(study, *_maximise(study, model, penalty, nodes), penalty)
     weights = 1 - np.asarray(random_rows(study) if random is None else random, float)
+    if weights.shape not in ((), (len(study),)) or not ((weights > 0) & (weights <= 1)).all():
+        raise InputError("`random` needs a probability from 0 to below 1 for each response set.")
     problem, solution = _maximise(study, "2pl", penalty, nodes, weights)
     moments, spans = problem.posteriors(solution, problem.refit_depth(solution) + 2)
     stage = SecondStage.of(study, problem, moments, spans, penalty)

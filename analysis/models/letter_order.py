@@ -12,6 +12,7 @@ from analysis.study.data import CORRECT, Study
 
 BAND_EDGES = [-1.0, -0.3, 0.3, 1.0]  # of ability
 FITTING_STEPS = 6
+CLEAR = 3.0  # standard errors; a fainter habit does no harm, and undoing it would add noise
 
 
 def habit_weights(study: Study, theta: NDArray) -> NDArray[np.float32]:
@@ -34,13 +35,15 @@ def habit_weights(study: Study, theta: NDArray) -> NDArray[np.float32]:
     seen = np.reshape([np.bincount(item, once, step[0].size) for item in cells], step.shape)
     seen = seen * ~np.isnan(step) + 1e-9
 
-    weights, expected = np.ones((2, *step.shape), np.float32)
+    kinds, factors, expected = (step == 0, step == 1), np.ones(2), np.ones(step.shape)
+    counts = np.array([seen[kind].sum() + 1 for kind in kinds])
     for _ in range(FITTING_STEPS):  # proportional fitting
         for axis in (2, 3):
             expected *= seen.sum(axis, keepdims=True) / expected.sum(axis, keepdims=True)
-        for kind in (step == 0, step == 1):
-            factor = (seen[kind].sum() + 1) / (expected[kind].sum() + 1)
+        for index, kind in enumerate(kinds):
+            factor = counts[index] / (expected[kind].sum() + 1)
             expected[kind] *= factor
-            weights[kind] /= factor
-    weights = np.where(step == 0, weights.clip(min=1), weights.clip(max=1))
+            factors[index] *= factor
+    clear = np.log(factors) * [-1, 1] * np.sqrt(counts) > CLEAR
+    weights = np.select(kinds, factors ** (-1.0 * clear), 1).astype(np.float32)
     return np.take_along_axis(weights.reshape(len(cells), -1), cells, axis=1)

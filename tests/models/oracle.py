@@ -55,7 +55,7 @@ def right_wrong_posteriors(codes, nodes, weights=1):
     return slopes[:, 0], softmax(joint, axis=1), theta
 
 
-def under_own_priors(posterior, theta, strata):
+def under_own_priors(posterior, theta, strata, weights):
     """The factor [respondent, node] that gives each stratum its own normal prior."""
     centre = posterior @ theta
     precision = 1 / (posterior @ theta**2 - centre**2)
@@ -65,8 +65,9 @@ def under_own_priors(posterior, theta, strata):
         for _ in range(10):
             own = precision[members] - 1 + 1 / variance
             abilities = ((centre * precision)[members] + mean / variance) / own
-            mean = abilities.mean()
-            variance = (((abilities - mean) ** 2 + 1 / own).sum() + 10) / (members.sum() + 10)
+            mean = np.average(abilities, weights=weights[members])
+            squares = weights[members] @ ((abilities - mean) ** 2 + 1 / own)
+            variance = (squares + 10) / (weights[members].sum() + 10)
         tilt[members] = np.exp((theta**2 - (theta - mean) ** 2 / variance) / 2)
     return tilt
 

@@ -4,7 +4,7 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from analysis.models.kernel.compiled import KERNEL_DIGEST, compiled
+from analysis.models.kernel.compiled import KERNEL_DIGEST, _say_compiling, compiled
 from analysis.paths import source_digest
 
 
@@ -34,6 +34,14 @@ def test_machine_code_is_kept_under_the_digest_and_read_from_a_read_only_folder(
     again = compiled(double)
     assert again(3) == 6
     assert again.stats.cache_hits
+
+
+def test_it_says_when_it_compiles_and_only_then(folder, caplog):
+    for said in (True, False):
+        _say_compiling.cache_clear()
+        caplog.clear()
+        compiled(double)(2)
+        assert ("Compiling" in caplog.text) == said
 
 
 def test_a_full_disk_only_costs_the_compiling(folder, monkeypatch):

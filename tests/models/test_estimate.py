@@ -1,16 +1,22 @@
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from analysis import fit
-from analysis.models.draw import draw_study, random_curves
+from analysis import fit, rank
+from analysis.errors import InputError
+from analysis.models.simulation import random_curves, simulate
 from analysis.study.data import Item, study_from_codes
 from benchmarks.real_data import AS_MIRT, MIRT
 from tests.models import oracle
 from tests.shared_data import REAL_SETS, real_folder, real_study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REAL_SETS)
 def test_plain_maximum_likelihood_agrees_with_mirt(name):
     fitted = fit(real_study(name, **AS_MIRT), penalty=0, nodes=61)
@@ -31,6 +37,7 @@ def test_plain_maximum_likelihood_agrees_with_mirt(name):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REAL_SETS)
 def test_defaults_converge_on_a_grid_that_is_fine_enough(name):
     fitted = fit(real_study(name))
@@ -52,11 +59,12 @@ def test_a_mirrored_start_ends_the_right_way_round(small, model):
     assert np.corrcoef(fitted.abilities["theta"], small.number_correct)[0, 1] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimation", ["joint", "two-stage"])
 def test_errors_from_the_truth_are_as_large_as_the_standard_errors_say(estimation):
     rng = np.random.default_rng(5)
     curves = random_curves(rng, 40)
-    fitted = fit(draw_study(curves, 4000, rng)[0], estimation=estimation)
+    fitted = fit(simulate(4000, curves, 5), estimation=estimation)
     table, counts = fitted.table(se=True), fitted.problem.counts
     truth = curves.slopes.copy()
     truth[:, 1:] -= np.average(truth[:, 1:], axis=1, weights=counts[:, 1:], keepdims=True)
@@ -96,6 +104,52 @@ def test_the_order_of_rows_and_options_does_not_matter(small, seed):
     np.testing.assert_allclose(
         fit(shuffled).curves.slopes[:, relabel], fit(small).curves.slopes, atol=1e-3
     )
+
+
+def test_a_keys_covariance_is_the_inverse_of_its_own_curvature(small):
+    two_pl = fit(small, "2pl")
+    keys = np.nan_to_num([two_pl.curves.slopes[:, :2], two_pl.curves.intercepts[:, :2]])
+
+    def cost(move):
+        moved = keys.copy()
+        moved[:, 5, 0] += move
+        scored = np.minimum(small.codes, 1)
+        return oracle.penalty(*moved) - oracle.log_likelihood(scored, *moved, two_pl.nodes)
+
+    steps = 1e-3 * np.eye(2)
+    curvature = [
+        [(cost(a + b) - cost(a - b) - cost(b - a) + cost(-a - b)) / 4e-6 for a in steps]
+        for b in steps
+    ]
+    np.testing.assert_allclose(two_pl.key_covariances[5], np.linalg.inv(curvature), atol=2e-5)
+
+
+def test_abilities_join_the_users_own_rows():
+    study = simulate(60, 8)
+    kept = study.select(np.arange(60) % 7 > 0)
+    assert fit(kept).abilities.index.tolist() == [row for row in range(60) if row % 7]
+
+
+@pytest.mark.parametrize("function", [fit, rank])
+def test_a_table_in_place_of_a_study_is_explained(function):
+    with pytest.raises(InputError, match="load_study"):
+        function(pd.DataFrame({"Q1": ["A", "B"]}))
+
+
+@pytest.mark.parametrize("random", [1, -0.1, np.nan, [0.1, 0.2]])
+def test_impossible_probabilities_of_being_random_are_refused(small, random):
+    with pytest.raises(InputError, match="random"):
+        fit(small, random=random)
+
+
+@pytest.mark.slow
+def test_a_stored_ranking_is_read_without_numba(small, tmp_path):
+    (tmp_path / "ranking").write_bytes(pickle.dumps(rank(small, progress=False)))
+    script = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb')).table(); print(*sys.modules)"
+    command = [sys.executable, "-c", script, tmp_path / "ranking"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "analysis.models.estimate" in loaded
+    assert "numba" not in loaded
 
 
 def test_a_true_false_item_and_an_option_chosen_once(small):

@@ -4,13 +4,13 @@ import pytest
 from scipy.special import softmax
 
 from analysis.models import fit
-from analysis.models.draw import draw_study, random_curves
 from analysis.models.kernel.expectation import expected_counts
 from analysis.models.kernel.lanes import exp, load, log, store
-from analysis.models.kernel.layout import make_sample
-from analysis.models.kernel.logits import fill_lookup, make_workspace
+from analysis.models.kernel.layout import make_sample, make_scratch, make_workspace
+from analysis.models.kernel.logits import fill_lookup
 from analysis.models.problem import Problem
 from analysis.models.refit import Draws, Refitter
+from analysis.models.simulation import random_curves, simulate
 from analysis.study.data import BLANK_WRONG, MISSING, study_from_codes
 from benchmarks.speed import tight_refit
 from tests.models import oracle
@@ -19,11 +19,12 @@ from tests.models import oracle
 def with_blanks(seed, items, respondents, shares=(0.5, 0.3, 0.2)):
     rng = np.random.default_rng(seed)
     curves = random_curves(rng, items, shares)
-    codes = draw_study(curves, respondents, rng)[0].codes
+    codes = simulate(respondents + 1, curves, seed).codes[1:]
     blanks = rng.choice([0, MISSING, BLANK_WRONG], codes.shape, p=[0.9, 0.05, 0.05])
     return curves, study_from_codes(np.where(blanks, blanks, codes), curves.items), rng
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("precision", "tolerance"), [(np.float32, 5e-6), (np.float64, 1e-13)])
 def test_lane_functions_match_numpy(precision, tolerance):
     @numba.njit
@@ -48,14 +49,11 @@ def test_a_pass_matches_the_oracle(seed, precision, tolerance):
         rng.poisson(1.0, len(study)) + (seed == 0),
     )
     params = problem.start_at(curves.slopes, curves.intercepts)
-    lookup = np.empty((len(problem.coding.row_categories), problem.grid.theta.size), precision)
-    counts, work = (
-        np.empty(lookup.shape),
-        make_workspace(problem.coding, problem.grid, np.ones(len(params), bool)),
-    )
-    penalty = fill_lookup(params, problem.coding, problem.grid, work, lookup)
-    sample = make_sample(problem.rows, problem.grid)
-    value, _ = expected_counts(lookup, problem.grid, sample, weights.astype(precision), counts)
+    work = make_workspace(problem.coding, problem.grid, np.ones(len(params), bool))
+    penalty = fill_lookup(params.ravel(), problem.coding, problem.grid.theta, work)
+    sample, counts = make_sample(problem.rows, problem.grid), work.counts
+    scratch = make_scratch(len(counts), sample.widest, precision)
+    value, _ = expected_counts(work.lookup, problem.grid, sample, 1.0 * weights, scratch, counts)
 
     model = (study.codes, curves.slopes, curves.intercepts, nodes)
     posterior = softmax(oracle.log_joint(*model)[0], axis=1) * weights[:, None]
@@ -78,7 +76,7 @@ def test_a_fit_and_a_refit_reach_the_oracles_maximum():
         np.testing.assert_allclose(np.diff(ours[:, 1:]), np.diff(theirs[:, 1:]), atol=2e-3)
 
 
-@pytest.mark.parametrize("respondents", [300, 9000])
+@pytest.mark.parametrize("respondents", [300, pytest.param(9000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("estimation", ["joint", "two-stage"])
 def test_refits_are_within_two_percent_of_their_spread_of_tight_ones(respondents, estimation):
     _, study, _ = with_blanks(4, 20, respondents, (0.7, 0.25, 0.04, 0.01))

@@ -5,13 +5,15 @@ import pandas as pd
 import pytest
 
 from analysis import fit, simulate
-from analysis.models.draw import random_curves
+from analysis.models.letter_order import habit_weights
 from analysis.models.refit import Refitter
+from analysis.models.simulation import random_curves
 from analysis.study.data import BLANK_WRONG, MISSING
 from tests.models import oracle
 from tests.shared_data import real_study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", [{}, {"waves": 2, "classes": 2}])
 def test_a_fit_and_a_refit_solve_the_oracles_equations(design):
     rng = np.random.default_rng(0)
@@ -19,15 +21,19 @@ def test_a_fit_and_a_refit_solve_the_oracles_equations(design):
     blanks = rng.choice([0, MISSING, BLANK_WRONG], study.codes.shape, p=[0.9, 0.05, 0.05])
     study = replace(study, codes=np.where(blanks, blanks, study.codes).astype(np.int8))
     sittings = study.classes.codes * 2 + study.waves.codes if design else np.zeros(500, int)
-    fitted, drawn = fit(study, nodes=21), rng.poisson(1.0, len(study))
+    kept, drawn = rng.uniform(0.5, 1, len(study)), rng.poisson(1.0, len(study))
+    fitted = fit(study, nodes=21, random=1 - kept)
 
-    _, posterior, theta = oracle.right_wrong_posteriors(study.codes, 21)
+    _, posterior, theta = oracle.right_wrong_posteriors(study.codes, 21, kept)
     wrong = pd.DataFrame(np.where(study.codes > 0, (posterior @ theta)[:, None], np.nan))
-    standings = (wrong - wrong.groupby(sittings).transform("mean")).to_numpy()
-    tilt = oracle.under_own_priors(posterior, theta, sittings)
+    sums, sizes = (
+        part.mul(kept, axis=0).groupby(sittings).transform("sum") for part in (wrong, wrong.notna())
+    )
+    standings = (wrong - sums / sizes).to_numpy() * habit_weights(study, posterior @ theta).T
+    tilt = oracle.under_own_priors(posterior, theta, sittings, kept)
     for ours, weights, tolerance in (
-        (fitted.curves.slopes, np.ones(len(study)), 5e-4),
-        (Refitter.of(fitted)(drawn), drawn, 5e-3),
+        (fitted.curves.slopes, kept, 5e-4),
+        (Refitter.of(fitted).curves(drawn).slopes, kept * drawn, 5e-3),
     ):
         keys, posterior, _ = oracle.right_wrong_posteriors(study.codes, 21, weights)
         np.testing.assert_allclose(ours[:, 0], keys, atol=tolerance)
@@ -49,9 +55,9 @@ def test_it_is_close_to_maximising_the_second_stages_likelihood():
     assert np.abs(gaps).max() < 0.06  # their standard errors are about 0.2
 
 
-def test_wrong_answers_never_move_the_scale(small):
+def test_wrong_answers_move_the_scale_only_by_saying_who_is_random(small):
     codes = np.where(small.codes > 0, 1 + (small.number_correct[:, None] % 4), 0).astype(np.int8)
-    one, other = fit(small), fit(replace(small, codes=codes))
+    one, other = fit(small, random=0), fit(replace(small, codes=codes), random=0)
     pd.testing.assert_frame_equal(one.abilities, other.abilities)
     np.testing.assert_array_equal(one.curves.slopes[:, 0], fit(small, "2pl").curves.slopes[:, 0])
 
@@ -73,9 +79,10 @@ def test_the_curves_give_each_distractor_its_share_over_all_strata():
     np.testing.assert_allclose(shares, fitted.counts / 6000, atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sphere-tce", "credential", "sat12"])
 @pytest.mark.parametrize("penalty", [0, 1])
 def test_hard_real_tests_converge(name, penalty):
     fitted = fit(real_study(name), penalty=penalty)
     assert fitted.converged
-    assert np.abs(fitted.curves.slopes[fitted.counts >= 20]).max() < 5
+    assert np.abs(fitted.curves.slopes[:, 1:][fitted.choosers >= 20]).max() < 5

@@ -1,9 +1,10 @@
 """Compile kernel functions with Numba, and keep the machine code until the kernel changes."""
 
+import gc
 import logging
 import pickle
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 import numba
 from numba.core import caching
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types import unliteral
 from platformdirs import user_cache_path
 
@@ -68,12 +70,24 @@ def _say_compiling() -> None:
     )
 
 
+@contextmanager
+def _garbage_left() -> Iterator[None]:
+    """The compiler makes so many objects that collecting them would take a tenth of its time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 def compiled(function: Callable[..., Any]) -> Any:
     """For a function that Python calls. It releases the interpreter's lock, so that threads refit
     side by side.
     """
     dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
     dispatcher._cache = _OptionalCache(function)
+    dispatcher.compile = global_compiler_lock(_garbage_left()(dispatcher.compile))
     return dispatcher
 
 
