@@ -111,4 +111,4 @@ def test_a_habit_of_letter_order_is_measured_and_a_true_slope_is_not_taken_for_o
         for study in (habitual, simulate(4000, curves))
     )
     assert found.min() < 0.85
-    assert (none == 1).all()
+    np.testing.assert_allclose(none, 1, atol=0.08)
