@@ -1,4 +1,4 @@
-"""How fast files are read, and how often a second key shows in the answers.
+"""How fast files are read, and how often versions and disguised blanks show in the answers.
 
 Run `python -m benchmarks.reader`. The real data sets are skipped where they are absent.
 """
@@ -6,6 +6,7 @@ Run `python -m benchmarks.reader`. The real data sets are skipped where they are
 import resource
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -37,18 +38,44 @@ def is_refused(study: Study, codes: np.ndarray, sheets: np.ndarray) -> bool:
 def versions(study: Study, random: np.random.Generator) -> dict[str, object]:
     """Half the rows get every item's options in a random order, or are just weaker students."""
     found: dict[str, object] = {}
-    for rows in (30, 100, 300):
+    for (moved, fixed), rows in product({"all": 0, "wrong": 1}.items(), (30, 100, 300)):
         seen = 0
         for _ in range(TRIALS):
             codes = study.codes[random.choice(len(study), 2 * rows)]
             for number, item in enumerate(study.items):
-                order = np.append(random.permutation(len(item.options)), -1)
+                order = np.append(np.arange(len(item.options)), -1)
+                random.shuffle(order[fixed:-1])
                 codes[rows:, number] = order[codes[rows:, number]]
             seen += is_refused(study, codes, np.arange(2 * rows) // rows)
-        found[f"{rows} a version"] = seen
+        found[f"{moved} {rows}"] = seen
     score = study.number_correct + random.normal(0, 0.7 * study.number_correct.std(), len(study))
     parts = [np.asarray(pd.qcut(score, count, labels=False)) for count in (2, 5)]
     return found | {"false alarms of 2": sum(is_refused(study, study.codes, p) for p in parts)}
+
+
+def is_asked_about(frame: pd.DataFrame, study: Study) -> bool:
+    try:
+        load_study(frame, {item.name: item.keys for item in study.items if item.name in frame})
+    except InputError as error:
+        return "may stand for a blank" in str(error)
+    return False
+
+
+def blanks(study: Study, random: np.random.Generator) -> dict[str, object]:
+    """Short tests whose last option is never the key, and blanks written as the next option."""
+    frame = as_frame(study, study.codes).astype(object)
+    last = max(option for item in study.items for option in item.options)
+    others = [item.name for item in study.items if last in item.distractors]
+    found = dict.fromkeys(["false alarms", "5% at random", "its own blanks"], 0)
+    for _ in range(TRIALS):
+        rows = frame.sample(400, random_state=random)
+        short = random.choice(others, min(len(others), random.integers(5, 13)), replace=False)
+        found["false alarms"] += is_asked_about(rows[short], study)
+        blank = chr(ord(last) + 1)
+        skipped = random.random(rows.shape) < 0.05
+        found["5% at random"] += is_asked_about(rows.mask(skipped, blank), study)
+        found["its own blanks"] += is_asked_about(rows.fillna(blank), study)
+    return dict(found)
 
 
 def main() -> None:
@@ -64,6 +91,10 @@ def main() -> None:
     if real_data.FOLDER.is_dir():
         studies |= {name: real_data.real_study(name) for name in ("hci", "sat12", "sphere-tce")}
     print(pd.DataFrame({name: versions(s, random) for name, s in studies.items()}).T.to_string())
+    if real_data.FOLDER.is_dir():
+        names = ("hci", "sat12", "sphere-fci", "sphere-tce", "sphere-stpfasl", "swesat")
+        table = {name: blanks(real_data.real_study(name), random) for name in names}
+        print(pd.DataFrame(table).T.to_string())
 
 
 if __name__ == "__main__":

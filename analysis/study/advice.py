@@ -50,16 +50,17 @@ def _at_fixed_positions(source: str, lines: Sequence[str], items: int) -> Misrea
     if not (width := max(len(line.rpartition(" ")[2]) for line in last) // items):
         return None
     end = max(map(len, last))
+    # The students' lines start where two long lines follow each other.
     full = "".join("x" if len(line) > end - items * width / 2 else " " for line in lines)
     place = {
         "skip_rows": max(full.find("xx"), 0),
         "start": max(end - items * width, 0) + 1,
         "width": width,
     }
-    stated = ", ".join(f"{name}: {value}" for name, value in place.items())
+    stated = str(place).replace("'", "")
     return Misread(
         f"{source}: the lines have no separators, and the key's items were not found. If the "
-        f"answers end each line, put `table: {{{stated}}}` in the study.",
+        f"answers end each line, put `table: {stated}` in the study.",
         {"table": place},
         "CHECK: the answers were taken to be the last characters of each line",
     )

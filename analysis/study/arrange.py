@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +62,7 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
             "it as an item. Name another column, or take it out of the key."
         )
     people = table.without(used)
-    totals = sum(
+    totals: Any = sum(
         slot.column.relabel(spelling).where([*map(spelling, key.answers[slot.item])].__contains__)
         for slot in slots
     )

@@ -36,29 +36,24 @@ def check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings:
             found = []  # 99 is an ordinary answer beside 12 and 45
         shared = [code for code, items in offers.items() if 2 * items > len(alike)]
         if kind != "text" and not answers_are_text(sets):
-            stray = _stray_letters if kind == "letters" else _stray_numbers
-            found += stray(sorted(offers, key=natural), keys, shared, answers)
+            found += _strays(sorted(offers, key=natural), keys, shared, answers)
         slips = {code for code in found if answers[code] <= SLIPS * answers.total()}
         for reading in alike:
             reading.chosen = reading.chosen.renamed(dict.fromkeys(slips, ""))
         # Any text may be a blank, but a code only if it comes after all the keys.
-        unkeyed = sorted(offers.keys() - {*keys, *found, *settings.unranked}, key=natural)
-        later = [code for code in unkeyed if natural(code) > natural(keys[-1])]
-        for code in unkeyed if kind == "text" else later[-1:]:
+        later = [c for c in offers if kind != "text" and natural(c) > natural(keys[-1])]
+        for code in set(later if kind != "text" else offers) - {*keys, *found, *settings.unranked}:
             apart = kind == "letters" and chr(ord(code) - 1) not in offers
             if code in shared and offers[code] >= FEWEST_ITEMS and _is_skipping(code, alike, apart):
                 # A scanner's code for several marks lies next to it, and is rarer.
-                found += [
-                    code,
-                    *(c for c in later if kind != "text" and 2 * answers[c] < answers[code]),
-                ]
+                found += [code, *(c for c in later if 2 * answers[c] < answers[code])]
         if codes := sorted(set(found) - slips, key=natural):
             flags = " ".join(f"--missing {shlex.quote(code)}" for code in codes)
             first = next(reading for reading in alike if codes[0] in reading.counts)
             raise Fixable(
                 f"{sets.table.place(first.chosen.holds(codes[0]).argmax())}, item '{first.item}': "
-                f"the answer {listing(codes)} may stand for a blank. It is no item's "
-                "key, and either lies outside the other options or is given as blanks are: evenly "
+                f"the answer {listing(codes)} may stand for a blank. It is no item's key, and "
+                "either lies outside the other options or is given as blanks are: evenly "
                 f"over easy and hard items, or mostly by a few students. If so, pass {flags} or "
                 "list it under `blanks.codes` in the study. If not, list the valid options under "
                 "`options`. An option that all items share may go under `unranked` instead.",
@@ -72,21 +67,18 @@ def check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings:
         )
 
 
-def _stray_letters(codes: list[str], keys: list[str], *_: object) -> list[str]:
-    """Whatever follows a wide gap in the alphabet above every key."""
-    for lower, upper in pairwise(codes):
-        if upper > keys[-1] and ord(upper) - ord(lower) > WIDEST_LETTER_GAP:
-            return codes[codes.index(upper) :]
-    return []
-
-
-def _stray_numbers(
+def _strays(
     codes: list[str], keys: list[str], shared: list[str], answers: Counter[str]
 ) -> list[str]:
-    """Zero or less below every key, a last 9, and whatever follows a jump above every key.
+    """Whatever follows a jump above every key; among numbers, also a last 9, and 0 or less.
 
     That holds where numbers are codes: neighbours that the items share. Quantities can be anything.
     """
+    if keys[0].isalpha():
+        jumps = [
+            b for a, b in pairwise(codes) if b > keys[-1] and ord(b) - ord(a) > WIDEST_LETTER_GAP
+        ]
+        return codes[codes.index(jumps[0]) :] if jumps else []
     neighbours = np.diff(sorted(map(float, shared))).min(initial=3) <= 2
     if not neighbours or 3 * sum(answers[code] for code in shared) < 2 * answers.total():
         return []

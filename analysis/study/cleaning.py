@@ -72,9 +72,8 @@ def clean(
     kept = status.holds(KEPT)
     dropped = dict(status.take(~kept).counts)
     if not kept.any():
-        reasons = "; ".join(f"{count:,} with {reason}" for reason, count in dropped.items())
         raise InputError(
-            f"{table.source}: no response set is left ({reasons}). Check that the file holds the "
+            f"{table.source}: no response set is left ({listing(dropped)}). Check that the file holds the "
             "answers, and check `options` and `blanks` in the study."
         )
     roster = pd.DataFrame(
@@ -115,7 +114,7 @@ def clean(
         groups=groups,
         classes=classes,
         parts=parts,
-        criterion=measure and read_criterion(measure.take(kept), table.take(kept)),
+        criterion=read_criterion(measure.take(kept), table.take(kept)) if measure else None,
     )
 
 
@@ -127,7 +126,7 @@ def _offered(
     for wave in [] if waves is None else waves.categories:
         seen = marked[:, waves == wave].any(axis=1)
         offered[np.ix_(~seen, waves == wave)] = False
-        if used.any() and not seen.any():
+        if not seen.any():
             raise InputError(
                 f"{sets.table.source}: the wave '{wave}' has no answer to any item. Name the "
                 "items alike in every wave, or leave this wave out."
@@ -190,25 +189,20 @@ def _unscored(sets: ResponseSets, readings: Sequence[Reading]) -> dict[str, int]
             "options."
         )
     several = sum(reading.several for reading in readings)
-    reasons = Counter(
-        {
-            "blank": sum(rows - reading.given.counts.total() for reading in readings),
-            "several marks": several,
-            "not an option of the item": sum(lost.values()) - several,
-        }
-    )
-    return dict(+reasons)  # without those that count nothing
+    reasons = {
+        "blank": sum(rows - reading.given.counts.total() for reading in readings),
+        "several marks": several,
+        "not an option of the item": sum(lost.values()) - several,
+    }
+    return dict(+Counter(reasons))  # without those that count nothing
 
 
 def _kept_waves(
     waves: pd.Categorical | None, kept: NDArray[np.bool_], students: NDArray, notes: list[str]
 ) -> pd.Categorical | None:
-    if waves is None:
+    if waves is None or len((waves := waves[kept].remove_unused_categories()).categories) < 2:
         return None
-    waves = waves[kept].remove_unused_categories()
-    if len(waves.categories) < 2:
-        return None
-    if linked := int((np.bincount(students[kept]) > 1).sum()):
+    if linked := (np.bincount(students[kept]) > 1).sum():
         notes.append(f"More than one wave was answered by {counted(linked, 'student')}.")
     else:
         notes.append(

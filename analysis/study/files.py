@@ -81,7 +81,7 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     """The text, and its code page unless it is Unicode. `encoding` is the code page to expect."""
     data = _read_bytes(path)
     # A table is mostly codes and separators, which drown the few words that show its encoding.
-    lines = islice(filterfalse(bytes.isascii, data.splitlines()), 1000)
+    lines = list(filterfalse(bytes.isascii, data.splitlines()))[:1000]
     words = b" ".join(
         filterfalse(bytes.isascii, dict.fromkeys(re.split(rb"[,;\t]", b",".join(lines))))
     )

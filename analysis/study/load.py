@@ -96,8 +96,8 @@ def read_layout(
     settings: Settings, given: KeySource | None, frame: pd.DataFrame | None = None
 ) -> tuple[Table, Key | None, Proposal]:
     """Steps 1 and 2: the selected rows, the key unless they hold it, and the proposed settings."""
-    files: Any = frame is None and settings.responses
-    files = files if isinstance(files, dict) else {"": files}
+    files: Any = settings.responses
+    files = files if isinstance(files, dict) and frame is None else {"": files}
     given = settings.key if given is None else given
     key, tables, proposed = None, {}, Proposal()
     for wave, path in files.items():
@@ -123,10 +123,7 @@ def read_layout(
     whole = stack(tables) if len(tables) > 1 else table
     table = selected(whole, settings.select, settings.key_row)
     if left_out := len(whole) - len(table):
-        by = " and ".join(settings.select)
-        table.notes.append(
-            f"The study selects rows by {by}, leaving out {counted(left_out, 'row')}."
-        )
+        table.notes.append(f"The study selects some rows, leaving out {counted(left_out, 'row')}.")
     return table, key, proposed | propose_columns(table, key, settings)
 
 
@@ -140,8 +137,8 @@ def apply_layout(
     """Step 3."""
     layout = settings.filled(proposed)
     for name, meaning in ROLES.items():
-        if getattr(layout, name) != getattr(settings, name):
-            table.notes.append(f"The column '{getattr(layout, name)}' was taken as {meaning}.")
+        if name in proposed:
+            table.notes.append(f"The column '{proposed[name]}' was taken as {meaning}.")
     try:
         sets = arrange(table, key, layout)
         check_item_names(sets.key, settings)

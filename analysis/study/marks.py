@@ -12,6 +12,7 @@ from analysis.study.vocabulary import NO_VALUE, SCORES
 Kind = Literal["letters", "numbers", "text"]
 
 LETTER = re.compile(r"\(?([A-Za-zΑ-ωЁ-џ])[.)]?")
+FULL_WIDTH = re.compile("[\uff01-\uff5e]{1,3}")
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 FRACTION = re.compile(r"-?\d+[/,]\d+")
 PLAIN_BLANKS = {"", "BLANK", "-", "--", "–", "—", "*", "<Unanswered>"}
@@ -22,8 +23,7 @@ SEPARATED_CODES = re.compile(r"([^\W\d_]|\d\d?)( ?[,;|/+& ] ?([^\W\d_]|\d\d?))+"
 
 def narrow(label: str) -> str:
     """East Asian keyboards type a code at full width."""
-    wide = len(label) <= 3 and all("\uff01" <= mark <= "\uff5e" for mark in label)
-    return unicodedata.normalize("NFKC", label) if wide else label
+    return unicodedata.normalize("NFKC", label) if FULL_WIDTH.fullmatch(label) else label
 
 
 def kind_of(label: str) -> Kind:
@@ -92,7 +92,7 @@ def is_right_or_wrong(labels: Collection[str]) -> bool:
 def is_points(labels: Collection[str]) -> bool:
     """Figures that are 0 for some students and more for others."""
     earned = set(map(number_in, labels))
-    return 0 in earned and 1 < len(earned) <= 3
+    return 0 in earned and len(earned) in (2, 3)
 
 
 def is_free_text(counts: Mapping[str, int]) -> bool:

@@ -54,7 +54,7 @@ def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
     select_all = [keys[item][0] for item in keys if _is_select_all(keys[item][0], counts[item])]
     readings, merged = [], []
     for item, column in sets.answers.items():
-        declared = [tidy(o) for o in (stated.get(item, []) if isinstance(stated, dict) else stated)]
+        declared = list(map(tidy, stated.get(item, []) if isinstance(stated, dict) else stated))
         accepted, answers = keys[item], counts[item]
         kind = _declared_kind(declared) if declared else _apparent_kind(accepted, answers, worded)
         if select_all and (kind == "letters" or accepted[0] in select_all):
@@ -84,7 +84,7 @@ def answers_are_text(sets: ResponseSets) -> bool:
 def _declared_kind(options: Sequence[str]) -> Kind:
     """Options that differ only in spelling, as `m` and `M` do, are text."""
     kind, *others = set(map(kind_of, options))
-    distinct = len({spelling(option, kind) for option in options}) == len(set(options))
+    distinct = len(set(map(spelling, options))) == len(set(options))
     return kind if distinct and not others else "text"
 
 

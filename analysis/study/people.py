@@ -119,20 +119,17 @@ def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorica
             f"{source}: {len(labels):,} different waves, where a study can have 1 to {MAX_WAVES}. "
             "Set `wave` to a column of values such as pre and post, or to `none`, or `select` some."
         )
-    order = None if settings.wave_order else time_order(labels)
-    if order is None:
-        files = settings.responses if isinstance(settings.responses, dict) else {}
-        stated = list(map(fold, settings.wave_order or files))
-        if not folded(labels) <= set(stated):
-            raise Fixable(
-                f"{source}: cannot tell the time order of the waves {listing(labels, MAX_WAVES)}. "
-                "List them all, earliest first, under `wave_order` in the study. If they are no "
-                "waves, put `wave: none` for a column, or set `columns.answer` for headers.",
-                {"wave_order": labels},
-                "CHECK: these were taken for sittings of one test; put the earliest first",
-            )
-        order = sorted(labels, key=lambda wave: stated.index(fold(wave)))
-    return waves.categorical(order)
+    files = settings.responses if isinstance(settings.responses, dict) else {}
+    order = list(map(fold, settings.wave_order or time_order(labels) or files))
+    if not folded(labels) <= set(order):
+        raise Fixable(
+            f"{source}: cannot tell the time order of the waves {listing(labels, MAX_WAVES)}. List "
+            "them all, earliest first, under `wave_order` in the study. If they are no waves, put "
+            "`wave: none` for a column, or set `columns.answer` for headers.",
+            {"wave_order": labels},
+            "CHECK: these were taken for sittings of one test; put the earliest first",
+        )
+    return waves.categorical(sorted(labels, key=lambda wave: order.index(fold(wave))))
 
 
 def identify_students(
@@ -172,7 +169,12 @@ def categories(column: Column) -> pd.Categorical | None:
 def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
     """Numbers as people type them, such as `85%` or `3,5`, and NaN where there is none."""
     typed = unify(column, UNKNOWN_GROUPS)
-    labels = pd.Series(typed.labels).str.replace("[ %]", "", regex=True).str.replace("−", "-")
+    labels = (
+        pd.Series(typed.labels)
+        .str.normalize("NFKC")
+        .str.replace("[ %]", "", regex=True)
+        .str.replace("−", "-")
+    )
     # 1,250 may be a decimal or a thousand, unless another cell shows what the comma means.
     if labels.str.contains(r",(?!\d{3}$)|^-?0,").any():
         labels = labels.str.replace(",", ".")
@@ -197,16 +199,14 @@ def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
     stated = group.reference and fold(group.reference)
     groups = unify(column, (UNKNOWN_GROUPS | folded(group.unknown)) - {stated})
     sizes, labels = groups.counts, groups.distinct
-    place = f"{table.source}, column '{column.header}'"
-    if not labels:
-        raise InputError(f"{place}: no response set has a known group. Name another column.")
-    reference: str | None = max(labels, key=sizes.__getitem__)
+    reference = max(labels, key=sizes.__getitem__, default=None)
     if stated:
-        reference = dict(zip(map(_gist, labels), labels, strict=True)).get(_gist(stated))
+        reference = next((label for label in labels if _gist(label) == _gist(stated)), None)
     if reference is None:
         raise InputError(
-            f"{place}: the reference group '{group.reference}' is not there. Set --reference or "
-            f"`group.reference` to one of {listing(labels)}."
+            f"{table.source}, column '{column.header}': the reference group is not among the known "
+            f"groups ({listing(labels)}). Set --reference or `group.reference` to one of them, or "
+            "name another column."
         )
     if unknown := len(groups.codes) - sizes.total():
         table.notes.append(f"The group is unknown for {counted(unknown, 'response set')}.")

@@ -60,8 +60,8 @@ def _chapter(name: Any) -> Any:
 
 
 def _as_list(value: Any) -> Any:
-    if isinstance(value, str | int | float | Path):
-        return [value]
+    if isinstance(value, str | int | float | Path | None):
+        return [] if value is None else [value]
     # An empty entry is the label "", as in `codes: [8, ~]`.
     return ["" if v is None else v for v in value] if isinstance(value, list) else value
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.study.files import check_size
 from analysis.study.key import Key
-from analysis.study.labels import fold, listing, natural, number_in, plain_number
+from analysis.study.labels import fold, folded, listing, natural, number_in, plain_number
 from analysis.study.people import other_attempts, retakes, role
 from analysis.study.settings import MAX_ITEMS, Columns, Fixable, Misread, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
@@ -80,8 +80,8 @@ def answer_slots(table: Table, key: Key | None, settings: Settings) -> list[Slot
     )
     if not slots:
         raise InputError(
-            f"{table.source}: no header fits `columns.answer` ({listing(patterns)}). The headers "
-            f"are {listing(filter(None, table.headers), 12)}. Correct the pattern."
+            f"{table.source}: no header fits `columns.answer`. The headers are "
+            f"{listing(table.headers, 12)}. Correct the pattern."
         )
     keys, scores, questions = (
         {slot.item: slot.column for slot in match_pattern(table, pattern)} if pattern else {}
@@ -212,8 +212,8 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
             f"{table.place(row)}: the id '{ids[row]}' has a repeated answer to item '{items[row]}'."
         )
     names = list(items.counts)
-    if key and key.named and not stated.answer and len(names) > MAX_ITEMS:
-        names = [name for name in names if fold(name) in map(fold, key.answers)] or names
+    if key and len(names) > MAX_ITEMS:  # a bank, of which the key picks one test
+        names = [name for name in names if fold(name) in folded(key.answers)] or names
     check_size(table.source, items=len(names))
     left_out = f", of which {again.sum():,} were repeats and left out" * again.any().item()
     table.notes.append(f"The file has one row an answer: {len(table):,} in all{left_out}.")

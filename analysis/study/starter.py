@@ -54,7 +54,7 @@ def write_study_file(
 def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str], dict]:
     """Read the file as every command does, and take the advice of each refusal in turn."""
     taken: dict[str, Any] = {}
-    remarks, wording, proposed, answer_key = {}, {}, Proposal(), None
+    remarks, wording, proposed, answer_key = dict[str, str](), {}, Proposal(), None
     for _ in range(MAX_REMEDIES):
         settings = Settings(responses=responses, **taken)
         try:

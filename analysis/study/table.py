@@ -177,8 +177,8 @@ class Table:
         found = self.named(name)
         if len(found) != 1:
             raise InputError(
-                f"{self.source}: `{setting}` names the column '{name}', and there are "
-                f"{len(found)} with that header. The headers are {listing(self.headers, 12)}."
+                f"{self.source}: `{setting}` names the column '{name}', which is missing or "
+                f"repeated. The headers are {listing(self.headers, 12)}."
             )
         return found[0]
 

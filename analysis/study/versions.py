@@ -179,8 +179,8 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
             people.notes.append(f"{problem}. If they had another version, set versions.")
         elif column in mapped:
             raise InputError(
-                f"{people.source}: {problem}, even through the map. Check that its `options` give "
-                "the master's letters in the order that the version printed them."
+                f"{problem}, even through the map. Check that its `options` give the master's "
+                "letters in the order that the version printed them."
             )
         else:
             raise mixed_versions(f"{people.source}: {problem}.", column.header, values[best])
@@ -188,7 +188,7 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
 
 def _candidates(table: Table, settings: Settings) -> list[Column]:
     """Columns of a few values, the likeliest first. Those that belong to an item are left out."""
-    settled = [*settings.select, settings.versions and settings.versions.column]
+    settled = [*settings.select, *([settings.versions.column] if settings.versions else [])]
     stems = Counter(map(stem, table.headers))
     found = [
         column
@@ -197,7 +197,7 @@ def _candidates(table: Table, settings: Settings) -> list[Column]:
         and 1 < len(column.relabel(fold).counts) <= MAX_VERSIONS
         and stems[stem(column.header)] == 1
         and not SCORE_PATTERN.search(column.header)
-        and not any(column in table.named(name) for name in settled if name)
+        and not any(column in table.named(name) for name in settled)
     ]
     return sorted(found, key=lambda c: (not is_version(c.header), len(c.counts)))
 

@@ -145,7 +145,7 @@ def test_groups(frame):
     stated = load_study(frame, KEY, group={"column": "g", "reference": "m"})
     assert stated.groups.categories[0] == "M"
     assert "--reference" in refusal(frame, KEY, group={"column": "g", "reference": "W"})
-    assert "no column 'sex'" in refusal(frame, KEY, group={"column": "sex"})
+    assert "names the column 'sex'" in refusal(frame, KEY, group={"column": "sex"})
 
 
 @pytest.mark.parametrize("classes", [2, 300])

@@ -24,7 +24,11 @@ def propose_people(
         waves = found["wave"] = _waves(others, ids, within, settings)
     if not settings.id:
         found["id"] = _linking(others, ids, waves, within)
-    return {name: column.header for name, column in found.items() if column}
+    return {
+        name: column.header
+        for name, column in found.items()
+        if column and not getattr(settings, name)
+    }
 
 
 def _is_id(column: Column, within: Column | None) -> bool:
