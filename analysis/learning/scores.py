@@ -12,7 +12,7 @@ from analysis.models.calibration import CalibratedItem, Calibration, Matched, as
 from analysis.models.random_rows import random_given, random_rows
 from analysis.models.scored_options import skips_as_worst
 from analysis.study import as_study
-from analysis.study.blanks import ANSWERED, NOT_GIVEN, NOT_REACHED, SKIPPED
+from analysis.study.blanks import ANSWERED, NOT_GIVEN
 from analysis.study.data import ENOUGH_TO_ORDER, Study
 
 
@@ -53,8 +53,7 @@ def own_calibration(nested: Fit) -> Calibration:
 
 
 def _abilities(matched: Matched, curves: Curves) -> pd.DataFrame:
-    skipped = np.isin(matched.kinds, [SKIPPED, NOT_REACHED])
-    codes = skips_as_worst(matched.study.codes, skipped, curves)
+    codes = skips_as_worst(matched.study.codes, matched.kinds, curves)
     return curves.abilities(codes, matched.calibration.nodes, matched.calibration.weight)
 
 

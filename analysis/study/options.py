@@ -43,21 +43,18 @@ class Reading:
 def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
     """A cell is read in the light of the whole test: `1/2` is two marks only among codes."""
     keys, stated = sets.key.answers, settings.options
-    blanks = [tidy(code) for code in settings.blanks.codes]
+    blanks = list(map(tidy, settings.blanks.codes))
     worded = answers_are_text(sets)
-    counts = {
-        item: {label: n for label, n in column.counts.items() if label not in blanks}
-        for item, column in sets.answers.items()
-    }
+    counts = {item: c.renamed(dict.fromkeys(blanks, "")).counts for item, c in sets.answers.items()}
     fractions = any(
-        n >= max(MIN_WORDED, sum(answers.values()) / 20) and FRACTION.fullmatch(label)
+        n >= max(MIN_WORDED, answers.total() / 20) and FRACTION.fullmatch(label)
         for answers in counts.values()
         for label, n in answers.items()
     )
     select_all = [keys[item][0] for item in keys if _is_select_all(keys[item][0], counts[item])]
     readings, merged = [], []
     for item, column in sets.answers.items():
-        declared = [tidy(o) for o in (stated.get(item, []) if isinstance(stated, dict) else stated)]
+        declared = list(map(tidy, stated.get(item, []) if isinstance(stated, dict) else stated))
         accepted, answers = keys[item], counts[item]
         kind = _declared_kind(declared) if declared else _apparent_kind(accepted, answers, worded)
         if select_all and (kind == "letters" or accepted[0] in select_all):
@@ -87,7 +84,7 @@ def answers_are_text(sets: ResponseSets) -> bool:
 def _declared_kind(options: Sequence[str]) -> Kind:
     """Options that differ only in spelling, as `m` and `M` do, are text."""
     kind, *others = set(map(kind_of, options))
-    distinct = len({spelling(option, kind) for option in options}) == len(set(options))
+    distinct = len(set(map(spelling, options))) == len(set(options))
     return kind if distinct and not others else "text"
 
 
@@ -188,17 +185,15 @@ def _read(
     accepted = tuple(sorted(set(map(name, keys)), key=natural))
     blank_codes = {spelling(code, kind) for code in blanks}
     valid = tuple(dict.fromkeys(name(o) for o in declared if spelling(o, kind) not in blank_codes))
-    given, chosen, several = dict[str, str](), dict[str, str](), 0
+    empty, chosen, several = {}, dict.fromkeys(column.labels, ""), 0
     for label, n in column.counts.items():
         option = name(label)
-        known = option in valid or option in accepted or label in names
+        known = option in valid + accepted or label in names
         if spelling(label, kind) in blank_codes or (not known and is_blank(label, kind)):
-            continue
-        given[label] = label
-        if not known and is_several_marks(option, kind, column.counts):
+            empty[label] = ""
+        elif not known and is_several_marks(option, kind, column.counts):
             several += n
         elif known or (not declared and kind in ("text", kind_of(label))):
             chosen[label] = option
-    return Reading(
-        item, kind, accepted, valid, column.mapped(given), column.mapped(chosen), several
-    )
+    given = column.renamed(empty)
+    return Reading(item, kind, accepted, valid, given, column.renamed(chosen), several)

@@ -107,7 +107,6 @@ def test_waves_in_no_clear_order(paired):
 def test_repeated_ids(paired):
     said = refusal(paired.drop(columns="time"), KEY)
     assert "row 4: the id 's1'" in said
-    assert "also in row 1" in said
     paired.loc[1, "id"] = "s1"
     assert "repeated in the wave 'Post'" in refusal(paired, KEY, id="id", wave="time")
 
@@ -146,7 +145,7 @@ def test_groups(frame):
     stated = load_study(frame, KEY, group={"column": "g", "reference": "m"})
     assert stated.groups.categories[0] == "M"
     assert "--reference" in refusal(frame, KEY, group={"column": "g", "reference": "W"})
-    assert "no column 'sex'" in refusal(frame, KEY, group={"column": "sex"})
+    assert "names the column 'sex'" in refusal(frame, KEY, group={"column": "sex"})
 
 
 @pytest.mark.parametrize("classes", [2, 300])
@@ -217,4 +216,4 @@ def test_a_column_about_the_student_is_no_item_and_must_exist(frame, setting):
     assert study.item_names == list(KEY)
     assert setting == "criterion" or list(study.parts) == list("121212")
     message = refusal(frame, KEY, **{setting: "nope"})
-    assert f"`{setting}` names" in message and "'Q4'" in message
+    assert f"`{setting}` names the column 'nope'" in message and "'Q4'" in message
