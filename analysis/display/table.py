@@ -92,7 +92,10 @@ class Table:
 
     def to_latex(self) -> str:
         """A `longtable`, whose first line states the preamble that it needs."""
-        dagger = " A dagger (†) marks a value missing from our damaged, model-transcribed copy of the published table, and filled in by rule."
+        dagger = (
+            " A dagger (†) marks a value that is missing from our damaged, model-transcribed copy "
+            "of the published table, and is filled in by rule."
+        )
         notes = dagger * ("†" in repr(self)) + " The responses are synthetic." * self.synthetic
         return self.cells.to_latex(self.caption + notes)
 

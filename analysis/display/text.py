@@ -63,14 +63,18 @@ class Names:
 
     def question(self, item: str, most: int = 10_000) -> Text:
         """The question's wording, if the study gives it, cut to about `most` characters."""
-        return Text(self._wording(item, self._items[item].text, most) if item in self._items else "")
+        return Text(
+            self._wording(item, self._items[item].text, most) if item in self._items else ""
+        )
 
     def option(self, item: str, option: str, most: int = 10_000) -> Text:
         """As `B “Its speed doubles”`, with at most about `most` characters of wording."""
         texts = dict(self._items[item].option_texts) if item in self._items else {}
         words = " / ".join(filter(None, map(texts.get, option.split(" / "))))
         shown = most and words and words != option
-        return Text(f"{quoted(option)} “{self._wording(item, words, most)}”" if shown else quoted(option))
+        return Text(
+            f"{quoted(option)} “{self._wording(item, words, most)}”" if shown else quoted(option)
+        )
 
     def misconception(self, item: str, option: str) -> Text:
         """The user's labels for a wrong answer."""

@@ -1,5 +1,7 @@
 from . import canvas as canvas
 from . import curves as curves
+from . import learning as learning
+from . import quality as quality
 from . import whole as whole
 from .comparison import sample_sizes as sample_sizes
 from .comparison import source_gaps as source_gaps
@@ -19,5 +21,3 @@ from .slopes import published_slopes as published_slopes
 from .slopes import replicate_screen as replicate_screen
 from .slopes import slope_densities as slope_densities
 from .whole import overview as overview
-from . import quality as quality
-from . import learning as learning

@@ -69,7 +69,11 @@ def tags(options: Sequence[str]) -> dict[str, str]:
 
 def key_lines(options: Sequence[str], item: Item | None = None) -> list[str]:
     """What the tags stand for, where they do not say it themselves. Short ones share a line."""
-    words = {option: marked_maths(text, item.maths) for option, text in item.option_texts} if item else {}
+    words = (
+        {option: marked_maths(text, item.maths) for option, text in item.option_texts}
+        if item
+        else {}
+    )
     lines: list[str] = []
     for option, tag in tags(options).items():
         if tag != option or words.get(option):

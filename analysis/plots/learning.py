@@ -13,7 +13,6 @@ from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
 from analysis.study.data import Item
 
 
-
 class Transitions(Protocol):
     @property
     def waves(self) -> tuple[str, str]: ...

@@ -8,11 +8,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.core.inference import margin
+from analysis.core.profiles import THETA
 from analysis.errors import InputError
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
 from analysis.plots.curves import probability_axes
-from analysis.core.profiles import THETA
 
 WIDEST_DELTA = 5.0
 KEY_FIT_GRID = 4, 0.82  # columns, and height

@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.density import density
+from analysis.core.observed import observed_shares
 from analysis.core.profiles import THETA, Profiles
 from analysis.models import Fit
-from analysis.core.observed import observed_shares
 
 
 def profiles_of(fit: Fit, options: pd.DataFrame, slopes: NDArray) -> Profiles:

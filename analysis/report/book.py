@@ -197,7 +197,10 @@ def _code(method: Any, kind: str) -> str:
     ]
     code = "\n".join(map(html, lines))
     what = "table" if kind == "tbl" else "figure"
-    return f'<details class="code"><summary>The code behind this {what}</summary><pre tabindex="0">{code}</pre></details>'
+    return (
+        f'<details class="code"><summary>The code behind this {what}</summary>'
+        f'<pre tabindex="0">{code}</pre></details>'
+    )
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A chapter's file: Quarto's Markdown, perhaps with Jinja's tags, and a header that says where it goes."""
+"""A chapter's file: Quarto's Markdown, perhaps with tags, and a header that says where it goes."""
 
 import re
 from dataclasses import dataclass

@@ -25,7 +25,8 @@ _MENDS: dict[str, str | Callable[[re.Match], str]] = {
     # tables' headers. `site.js` does what the pages need of them.
     r'<script src="[^"]*site_libs/[^"]*(" type="module|headroom.min.js)"></script>\n?': "",
     # Quarto loads these from the web for any cell whose output is HTML, such as a DataFrame.
-    r'<script src="https://[^"]*/(require|jquery)[^>]*></script>|<script type="application/javascript">define\(.jquery.*?</script>': "",
+    r'<script src="https://[^"]*/(require|jquery)[^>]*></script>': "",
+    r'<script type="application/javascript">define\(.jquery.*?</script>': "",
     r'<a href="((?:\.\.?/)+)"': r'<a href="\1index.html"',  # on disk, that would list the folder
     r"(<body [^>]*>)\n": r'\1<a class="skip" href="#quarto-document-content">Skip to content</a>\n',
     r'(<main [^>]*)id="quarto-document-content">': r'\1id="quarto-document-content" tabindex="-1">',

@@ -13,7 +13,8 @@ HAS_CODE = re.compile(r"(?m)^[ \t]*`{3,} *\{python\b|`\{python\}")
 _INCLUDE = re.compile(r"""(?<!\{)(\{\{< *include +)["']?([^>]*?)["']? *>\}\}""")
 # Only pictures are copied. A link to any other file could publish the responses.
 _PICTURE = re.compile(
-    r"""(?i)(\]\(|\]: +|src=["'])<?(?!\w\w+:|/figures/)([^<>"'\n]*?\.(?:png|jpe?g|gif|svg|webp))>?(?=[\s)"'])"""
+    r"""(?i)(\]\(|\]: +|src=["'])<?(?!\w\w+:|/figures/)"""
+    r"""([^<>"'\n]*?\.(?:png|jpe?g|gif|svg|webp))>?(?=[\s)"'])"""
 )
 _RUN_BESIDE = """```{{python}}
 #| include: false

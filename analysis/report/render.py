@@ -100,7 +100,9 @@ def write_report(
 
 def _run(command: list[str], folder: Path | None = None, **settings: str) -> tuple[int, str]:
     with tempfile.TemporaryDirectory() as spare:
-        variables = os.environ | {"NO_COLOR": "1"} | settings | spare_cache_for("quarto", Path(spare))
+        variables = (
+            os.environ | {"NO_COLOR": "1"} | settings | spare_cache_for("quarto", Path(spare))
+        )
         done = subprocess.run(command, cwd=folder, env=variables, capture_output=True)
     return done.returncode, (done.stdout + done.stderr).decode(errors="replace")
 

@@ -21,12 +21,11 @@ from analysis.study.settings import Examples, Settings
 
 if TYPE_CHECKING:
     from analysis.comparison.compare import Comparison
+    from analysis.comparison.stability import Replication
     from analysis.core.profiles import Profiles
+    from analysis.learning.criterion import Criterion
     from analysis.learning.scoring import Scoring
     from analysis.learning.transitions import Transitions
-    from analysis.comparison.stability import Replication
-    from analysis.learning.criterion import Criterion
-    from analysis.ranking.resample import Running
     from analysis.meaning.modules import Modules
     from analysis.meaning.revise import Revision
     from analysis.models import Fit
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
     from analysis.ranking.order import Order
     from analysis.ranking.published import Agreement
     from analysis.ranking.rank import Ranking
+    from analysis.ranking.resample import Running
 
 LIBRARIES = ["numpy", "scipy", "pandas", "statsmodels", "numba", "matplotlib"]
 NO_RESULT_USES = {"title", "authors", "description", "chapters", "bibliography"}
@@ -237,9 +237,13 @@ class Analyses:
     @cached_property
     def counts(self) -> pd.DataFrame:
         """Each option's `count` and `percent`, over all waves."""
-        everyone = self.shares.query("by == 'all'").groupby(["item", "option", "correct"], sort=False)
+        everyone = self.shares.query("by == 'all'").groupby(
+            ["item", "option", "correct"], sort=False
+        )
         counts = everyone["count"].sum().reset_index()
-        return counts.assign(percent=100 * counts["count"] / counts.groupby("item")["count"].transform("sum"))
+        return counts.assign(
+            percent=100 * counts["count"] / counts.groupby("item")["count"].transform("sum")
+        )
 
     @cached_property
     @on_disk
@@ -334,7 +338,9 @@ class Analyses:
     def own_calibration(self) -> Calibration:
         """The study's ranking, in the form that can be saved to score other classes."""
         weight, found = float(self.predictions["weight"].iloc[0]), self.modules.found
-        return analysis.calibrate(self.ranking, self.two_pl, weight=weight, modules=found, known=self._calibrated_options)
+        return analysis.calibrate(
+            self.ranking, self.two_pl, weight=weight, modules=found, known=self._calibrated_options
+        )
 
     @cached_property
     def calibration(self) -> Calibration | None:
@@ -360,13 +366,15 @@ class Analyses:
     @cached_property
     @on_disk
     def transitions(self) -> Transitions | None:
-        """The moves between answers, if students can be followed from the first wave to the last."""
+        """The moves between answers, if students can be followed from one wave to another."""
         from analysis.core.disclosure import Cells
         from analysis.learning.calibrate import calibration_of
 
         if not Cells(self.study).followed.size:
             return None
-        return analysis.transitions(self.study, self.calibration or calibration_of(self.fit, self.two_pl))
+        return analysis.transitions(
+            self.study, self.calibration or calibration_of(self.fit, self.two_pl)
+        )
 
     @cached_property
     @on_disk

@@ -11,8 +11,8 @@ from analysis.results.topics.learning import LearningTopic
 from analysis.results.topics.meaning import MeaningTopic
 from analysis.results.topics.published import PublishedTopic
 from analysis.results.topics.ranking import RankingTopic
-from analysis.results.topics.score import ScoreTopic
 from analysis.results.topics.revise import ReviseTopic
+from analysis.results.topics.score import ScoreTopic
 
 
 class Report:

@@ -28,7 +28,7 @@ class AnomalyTopic(Topic):
 
     def replicate_screen(self) -> Pictures:
         """Where the study's own refits lie."""
-        alt = "Two histograms of where the refits lie, along directions in which slopes move together."
+        alt = "Two histograms of where the refits lie, along two lines that would show a jump."
         draw = partial(plots.replicate_screen, self._found.screen.places)
         return self._pictures("replicate-screen", alt, [draw])
 

@@ -39,7 +39,9 @@ class ComparisonTopic(Topic):
         """The largest change in each item that has one. The download has every pair."""
         every = self._compared.pairs
         pairs = every.query("verdict in ['reversed', 'differs']")
-        largest = pairs.assign(size=pairs["change"].abs()).sort_values(["verdict", "size"], ascending=False)
+        largest = pairs.assign(size=pairs["change"].abs()).sort_values(
+            ["verdict", "size"], ascending=False
+        )
         columns = {
             "item": "Item",
             "higher": "Option",
@@ -78,7 +80,9 @@ class ComparisonTopic(Topic):
         """The items and options that the sources do not share."""
         mismatches = self._compared.mismatches
         what = (mismatches["item"] + " " + mismatches["option"]).str.strip()
-        listed = what.groupby([mismatches["source"], mismatches["problem"]], sort=False).agg(", ".join)
+        listed = what.groupby([mismatches["source"], mismatches["problem"]], sort=False).agg(
+            ", ".join
+        )
         columns = {"source": "Source", "problem": "Mismatch", "what": "Items and options"}
         return self._table(listed.rename("what").reset_index(), columns)
 

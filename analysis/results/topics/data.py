@@ -36,7 +36,9 @@ class DataTopic(Topic):
 
     def clusters(self) -> Table:
         """The items that the study says belong together: the paper's Table I."""
-        items = pd.DataFrame([(item.cluster, item.name) for item in self._found.items], columns=["cluster", "items"])
+        items = pd.DataFrame(
+            [(item.cluster, item.name) for item in self._found.items], columns=["cluster", "items"]
+        )
         frame = items.groupby("cluster", sort=False).agg(self._found.names.items).reset_index()
         return self._table(frame, {"cluster": "Cluster", "items": "Items"})
 
@@ -48,8 +50,14 @@ class DataTopic(Topic):
         bands = list(frame.columns.drop(""))
         headers = {"": "All students"}
         if len(bands) > 1:
-            headers |= {bands[0]: "Weakest", bands[len(bands) // 2]: "Middling", bands[-1]: "Strongest"}
-        columns = {"option": "Answer"} | {level: (header, ".0%") for level, header in headers.items()}
+            headers |= {
+                bands[0]: "Weakest",
+                bands[len(bands) // 2]: "Middling",
+                bands[-1]: "Strongest",
+            }
+        columns = {"option": "Answer"} | {
+            level: (header, ".0%") for level, header in headers.items()
+        }
         frame = frame.reset_index().assign(item=item)
         return self._table(frame, columns, download=shares)
 
@@ -61,7 +69,10 @@ class DataTopic(Topic):
         columns |= {f"right {wave}": ("Right" + f", {wave}" * bool(wave), ".0%") for wave in frame}
         wrong = shares[shares["wave"] == frame.columns[-1]].query("not correct and count > 0")
         wrong = wrong.sort_values("count", ascending=False, kind="stable")
-        tallies = [f"{found.names.option(row.item, row.option, 50)}: {row.count}" for row in wrong.itertuples()]
+        tallies = [
+            f"{found.names.option(row.item, row.option, 50)}: {row.count}"
+            for row in wrong.itertuples()
+        ]
         frame = frame.add_prefix("right ")
         if found.scoring and found.scoring.borrowed:
             frame["calibration"] = found.scoring.share_correct
@@ -73,7 +84,9 @@ class DataTopic(Topic):
     def common_errors(self, most: int) -> pd.DataFrame:
         """Each item's commonest wrong answer in the last wave, the commonest first."""
         shares = self._found.shares.query("by == 'all'")
-        errors = shares[shares["wave"] == shares["wave"].iloc[-1]].query("not correct and count > 0")
+        errors = shares[shares["wave"] == shares["wave"].iloc[-1]].query(
+            "not correct and count > 0"
+        )
         errors = errors.sort_values("count", ascending=False, kind="stable")
         return errors.drop_duplicates("item").head(most)
 
@@ -81,8 +94,16 @@ class DataTopic(Topic):
         """The data's fingerprint, and the settings that decide the numbers."""
         digest = " ".join(self._found.digest[at : at + 16] for at in range(0, 64, 16))
         values = {"Data (SHA-256 of the cleaned answers)": digest}
-        sections = {"resampling": True, "model": True, "thresholds": True, "privacy": True, "blanks": {"score", "drop_at"}}
-        for section, settings in self._found.settings.model_dump(include=sections, exclude_none=True).items():
+        sections = {
+            "resampling": True,
+            "model": True,
+            "thresholds": True,
+            "privacy": True,
+            "blanks": {"score", "drop_at"},
+        }
+        for section, settings in self._found.settings.model_dump(
+            include=sections, exclude_none=True
+        ).items():
             values[section] = ", ".join(f"{name}: {value}" for name, value in settings.items())
         frame = pd.DataFrame(values.items(), columns=["setting", "value"])
         return self._table(frame, {"setting": "Setting", "value": "Value"})

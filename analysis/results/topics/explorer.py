@@ -33,7 +33,9 @@ class ExplorerTopic(Topic):
             RankingTopic(self._found).options(),
             self._found.fairness,
         )
-        options = options.assign(quoted=options["option"].map(quoted), filled=options.get("filled", False))
+        options = options.assign(
+            quoted=options["option"].map(quoted), filled=options.get("filled", False)
+        )
         fit, compared = "p_adjusted rmsd flagged", "wave reference focal flagged"
         tables = {
             "options": _by_item(

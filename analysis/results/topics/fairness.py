@@ -56,6 +56,8 @@ class FairnessTopic(Topic):
     def group_difficulties(self) -> Pictures:
         """Every item's DIF, with a picture for each group and wave."""
         compared = self._fairness.dif.query("tested")[["focal", "wave"]].drop_duplicates()
-        draws = [partial(plots.group_difficulties, self._fairness, *row) for row in compared.to_numpy()]
+        draws = [
+            partial(plots.group_difficulties, self._fairness, *row) for row in compared.to_numpy()
+        ]
         alt = "How much easier or harder each item is for one group than for the other."
         return self._pictures("group-difficulties", alt, draws)

@@ -21,7 +21,7 @@ class FitTopic(Topic):
         return self._table(self._found.fit_checks.models, columns)
 
     def item_parameters(self) -> Table:
-        """Each item's discrimination and difficulty under the 2PL, and its guessing under the 3PL."""
+        """Each item's discrimination and difficulty under the 2PL, and its 3PL guessing."""
         columns = {
             "item": "Item",
             "discrimination": ("Discrimination a", ".2f"),
@@ -45,7 +45,9 @@ class FitTopic(Topic):
             "p_adjusted_wrong": ("Wrong answers: p", "p"),
             "rmsd_wrong": ("Wrong answers: RMSD", ".3f"),
         }
-        return self._table(checks.key_fit.merge(checks.distractor_fit, on="item", suffixes=("", "_wrong")), columns)
+        return self._table(
+            checks.key_fit.merge(checks.distractor_fit, on="item", suffixes=("", "_wrong")), columns
+        )
 
     def alpha(self) -> Table:
         """The mean score and Cronbach's alpha, in each wave and group."""
@@ -79,10 +81,14 @@ class FitTopic(Topic):
         names = [item.name for item in self._found.items] if items is None else items
         pages = plots.canvas.pages(names, *plots.quality.KEY_FIT_GRID)
         draws = [partial(plots.key_fit, self._found.fit_checks, page) for page in pages]
-        return self._pictures("key-fit", "Observed shares correct over the fitted curve.", draws, items)
+        return self._pictures(
+            "key-fit", "Observed shares correct over the fitted curve.", draws, items
+        )
 
     def dependence(self) -> Pictures:
         """The eigenvalues, and the correlations between items that ability does not explain."""
-        draw = partial(plots.dependence, self._found.fit_checks, self._found.dimensionality.eigenvalues)
+        draw = partial(
+            plots.dependence, self._found.fit_checks, self._found.dimensionality.eigenvalues
+        )
         alt = "Eigenvalues against those of one ability, and a map of correlations between items."
         return self._pictures("dependence", alt, [draw])

@@ -21,7 +21,9 @@ class LearningTopic(Topic):
 
     def between_wrong_answers(self) -> pd.DataFrame:
         """The one-way moves from a wrong answer to another, the largest first."""
-        moves = self._changes.one_way().merge(self._changes.options.query("rank == 0")[["item", "option"]])
+        moves = self._changes.one_way().merge(
+            self._changes.options.query("rank == 0")[["item", "option"]]
+        )
         moves = moves.query("before != option and after != option")
         return moves.sort_values("moved", ascending=False, kind="stable")
 
@@ -41,5 +43,10 @@ class LearningTopic(Topic):
         """Each student's first answer against their second, for these items or for all."""
         names = list(self._changes.counts) if items is None else items
         pages = plots.canvas.pages(names, *plots.learning.grid(self._changes))
-        draws = [partial(plots.transition_grids, self._changes, page, test=self._found.items) for page in pages]
-        return self._pictures("transition-grids", "Grids of students' moves between options.", draws, items)
+        draws = [
+            partial(plots.transition_grids, self._changes, page, test=self._found.items)
+            for page in pages
+        ]
+        return self._pictures(
+            "transition-grids", "Grids of students' moves between options.", draws, items
+        )

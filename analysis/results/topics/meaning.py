@@ -1,6 +1,5 @@
 """Misconceptions: the wrong answers that go together."""
 
-from collections.abc import Iterable
 from functools import partial
 
 import pandas as pd
@@ -9,10 +8,8 @@ from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.display.text import number
-from analysis.meaning import revise
 from analysis.meaning.labels import labels_for_file
-from analysis.meaning.reasons import Reason
-from analysis.plots.meaning import MOST_CLASSES, MOST_MODULES, idea_name
+from analysis.plots.meaning import MOST_MODULES, idea_name
 from analysis.results.topics.topic import Topic
 
 MOST_MEMBERS, MOST_ROWS, MOST_ITEMS = 6, 18, 40
@@ -126,4 +123,3 @@ class MeaningTopic(Topic):
         return self._pictures(
             "prevalence-by", alt, [partial(plots.prevalence, self._found.modules)]
         )
-

@@ -48,7 +48,7 @@ class RankingTopic(Topic):
         return self._found.sets < needed and pairs["undecided"] >= pairs.sum() / 2
 
     def best_pairs(self, most: int) -> pd.DataFrame:
-        """The best-supported comparison of common options in each item whose key is not in doubt."""
+        """The best-supported comparison of common options in each item with a sound key."""
         options = self.options()
         sound = options[
             (options["count"] >= COMMON)
@@ -148,7 +148,8 @@ class RankingTopic(Topic):
                 names.option(pair.item, option, 60) for option in (pair.higher, pair.lower)
             )
             return Text(
-                f"In {names.item(pair.item, 'item')}, for example, {higher} is a better wrong answer than {lower}."
+                f"In {names.item(pair.item, 'item')}, for example, {higher} is a better wrong "
+                f"answer than {lower}."
             )
         return Text()
 

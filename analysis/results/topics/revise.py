@@ -11,7 +11,7 @@ from analysis.results.topics.topic import Topic
 
 class ReviseTopic(Topic):
     def words(self, reason: Reason, wording: int = 40) -> Words:
-        """Its cause, evidence and advice, with up to so many characters of each option's wording."""
+        """Its cause, evidence and advice, with so many characters of each option's wording."""
         names = self._found.names
         return reason.words(partial(names.option, reason.item, most=wording), names.item)
 
@@ -26,11 +26,23 @@ class ReviseTopic(Topic):
     def what_to_revise(self) -> Table:
         """The items that need work. The download has every item, with all its reasons and notes."""
         rows = [
-            (one.item, self._found.names.question(one.item, 120), one.verdict, f"{cause} {evidence}", advice)
+            (
+                one.item,
+                self._found.names.question(one.item, 120),
+                one.verdict,
+                f"{cause} {evidence}",
+                advice,
+            )
             for one in self.pressing()
             for cause, evidence, advice in [self.words(one)]
         ]
-        columns = {"item": "Item", "question": "Question", "verdict": "Verdict", "why": "Why", "advice": "What to try"}
+        columns = {
+            "item": "Item",
+            "question": "Question",
+            "verdict": "Verdict",
+            "why": "Why",
+            "advice": "What to try",
+        }
         frame = pd.DataFrame(rows, columns=list(columns))
         if not frame["question"].any():
             del columns["question"]

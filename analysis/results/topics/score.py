@@ -35,7 +35,10 @@ class ScoreTopic(Topic):
     def held_out(self) -> Table:
         """How well each score predicts items that it did not see."""
         frame = self._found.predictions
-        leads = {name: _intervals(frame, name, f"{name}_low", f"{name}_high") for name in ("gain", "gain_on_count")}
+        leads = {
+            name: _intervals(frame, name, f"{name}_low", f"{name}_high")
+            for name in ("gain", "gain_on_count")
+        }
         columns = {
             "wave": "Wave",
             "number_correct": ("Number correct", ".3f"),
@@ -52,9 +55,16 @@ class ScoreTopic(Topic):
         shown = frame.assign(
             score=frame["score"].map(SCORES),
             correlation=_intervals(frame, "correlation", "low", "high"),
-            lead=pd.Series(_intervals(frame, "lead", "lead_low", "lead_high")).mask(frame["score"] == "theta"),
+            lead=pd.Series(_intervals(frame, "lead", "lead_low", "lead_high")).mask(
+                frame["score"] == "theta"
+            ),
         )
-        columns = {"wave": "Wave", "score": "Score", "correlation": "Correlation", "lead": "Lead of partial credit"}
+        columns = {
+            "wave": "Wave",
+            "score": "Score",
+            "correlation": "Correlation",
+            "lead": "Lead of partial credit",
+        }
         return self._table(shown, columns, download=frame)
 
     def credit(self) -> Table:
@@ -63,11 +73,15 @@ class ScoreTopic(Topic):
         table = credit.sort_values(["correct", "credit"], ascending=False, kind="stable")
         table["points"] = [f"{quoted(row.option)}: {row.credit:.2f}" for row in table.itertuples()]
         sides = table.pivot_table("points", "item", "correct", "; ".join)
-        frame = sides.reindex(index=credit["item"].unique(), columns=[1, 0]).set_axis(["key", "wrong"], axis=1)
+        frame = sides.reindex(index=credit["item"].unique(), columns=[1, 0]).set_axis(
+            ["key", "wrong"], axis=1
+        )
         columns = {"item": "Item", "key": "Key", "wrong": "Wrong answers"}
         return self._table(frame.reset_index(), columns, download=credit)
 
     def information(self) -> Pictures:
         """Test information, with and without the wrong answers."""
         alt = "Test information against ability, with and without the wrong answers."
-        return self._pictures("information", alt, [partial(plots.information, self._scoring.calibration)])
+        return self._pictures(
+            "information", alt, [partial(plots.information, self._scoring.calibration)]
+        )

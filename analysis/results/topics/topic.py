@@ -17,7 +17,12 @@ class Topic:
         self._found, self._table = found, found.table
 
     def _pictures(
-        self, name: str, alt: str, pages: Iterable[partial], chosen: object = None, halves: bool = False
+        self,
+        name: str,
+        alt: str,
+        pages: Iterable[partial],
+        chosen: object = None,
+        halves: bool = False,
     ) -> Pictures:
         """With items `chosen` by the caller, its files get a name of their own."""
         name += f"-{crc32(repr(chosen).encode()):08x}" if chosen else ""
