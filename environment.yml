@@ -6,10 +6,13 @@ dependencies:
   - quarto=1.9.38
   - chardet=7.4.3
   - filelock=4.2.0
+  - ipykernel=7.4.0
   - jinja2=3.1.6
   - joblib=1.6.0
   - lazy-loader=0.6
   - matplotlib-base=3.11.2
+  - nbclient=0.11.0
+  - nbformat=5.11.1
   - numba=0.68.0
   - numpy=2.5.4
   - pandas=3.0.6
@@ -19,6 +22,7 @@ dependencies:
   - python-calamine=0.6.1
   - pyyaml=6.0.3
   - scipy=1.18.1
+  - statsmodels=0.15.0
   - tqdm=4.70.1
   - typer=0.27.3
   - distributed=2026.8.0
@@ -26,17 +30,13 @@ dependencies:
   - actionlint=1.7.12
   - hatchling=1.32.4
   - hypothesis=6.170.1
-  - ipykernel=7.4.0
   - mypy=1.20.0
-  - nbclient=0.11.0
-  - nbformat=5.11.1
   - nbval=0.11.0
   - openpyxl=3.1.5
   - pypdf=6.14.2
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - ruff=0.16.9
-  - statsmodels=0.15.0
   - types-pyyaml=6.0.12.20260815
   - pip=26.2.1
   - pip:

@@ -74,8 +74,8 @@ class Language(Environment):
 
     @staticmethod
     def concat(parts: Iterable[str]) -> Markdown:
-        """What a macro or a caption writes is the chapter's own."""
-        return Markdown("".join(parts).strip(" \n"))
+        """What a macro or a caption writes is the chapter's own. It may begin with a space."""
+        return Markdown(re.sub(r"\A *\n[ \n]*", "", "".join(parts)).rstrip(" \n"))
 
     def template(self, text: str, path: Path, macros_only: bool = False) -> Template:
         return self.template_class.from_code(self, _compiled(text, path, macros_only), self.globals)

@@ -4,7 +4,8 @@ version: 1
 title: A synthetic course with a pretest and a post-test
 synthetic: true
 description: >-
-  The questions are made up, and the responses were simulated for 24 classes in three sections of a
+  This made-up test asks about decimals, fractions, ratio and algebra.
+  The responses were simulated for 24 classes in three sections of a
   course, each tested before and after teaching. Several things were planted, so that a reader can
   see whether the report finds them. At equal ability, Q4 is harder for the evening section, Q11 is
   easier for the online section, and one wrong answer of Q7 draws the evening section. The wrong
