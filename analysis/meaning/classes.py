@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from analysis.plots.canvas import Ax
 
 COMPARED = ["rest", "difference", "difference_low", "difference_high"]
-SIDES = np.array([[0], [-1], [1]])  # an estimate, and its lower and upper limit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,7 +108,8 @@ def compare_classes(
         known = match(study, calibration)
         study = study.select_items(known.study.item_names)
 
-    members = pd.get_dummies([item.cluster for item in study.items], dtype=float)
+    clusters = pd.Series([item.cluster for item in study.items])
+    members = pd.get_dummies(clusters, dtype=float)[clusters.dropna().unique()]
     members.insert(0, "", 1.0)
     members /= members.sum()  # [item, cluster]: each item's weight in the cluster's score
     kinds, units = blank_kinds(study), independent_units(study)
@@ -166,6 +166,11 @@ def _against_rest(
         # The rest are taken to vary as everyone does, which saves a pass over them for each class.
         both = np.hypot(error, whole_error * np.sqrt(everyone / others))
         least = np.minimum(freedom, whole_freedom - freedom).clip(1)
-        figures = mean + SIDES * margin(error, freedom), mean - rest + SIDES * margin(both, least)
-        rows += zip(repeat(room), values, students.astype(int), *figures[0], rest, *figures[1])
+        own_figures = _with_limits(mean, margin(error, freedom))
+        compared = rest, *_with_limits(mean - rest, margin(both, least))
+        rows += zip(repeat(room), values, students.astype(int), *own_figures, *compared)
     return pd.DataFrame(rows, columns=columns).query("students > 0")
+
+
+def _with_limits(estimate: NDArray, reach: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    return estimate, estimate - reach, estimate + reach

@@ -24,13 +24,7 @@ from analysis.study.data import Study
 FEWEST_TO_RETEACH, MOST_TO_RETEACH = 3, 5
 FEWEST_FOLLOWED = 1 / 3  # of a class
 _MATHS = re.compile("\ufdd3(.*?)\ufdd4")
-_WINDOWS_DEVICES = [
-    "con",
-    "prn",
-    "aux",
-    "nul",
-    *(f"{d}{n}" for d in ("com", "lpt") for n in range(10)),
-]
+_WINDOWS_DEVICE = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")
 
 
 def class_pages(study: Study, calibration: Calibration | None = None) -> dict[str, str]:
@@ -142,10 +136,12 @@ def file_names(names: Collection[str]) -> list[str]:
         re.sub(r"[^\w -]+", "-", normalize("NFKC", name))[:50].strip(" -") or "class"
         for name in names
     ]
-    times = Counter(stem.upper().casefold() for stem in [*stems, *_WINDOWS_DEVICES])
+    times = Counter(stem.upper().casefold() for stem in stems)
     return [
         f"{stem}.html"
-        if name in (stem, "") and times[stem.upper().casefold()] == 1
+        if name in (stem, "")
+        and times[stem.upper().casefold()] == 1
+        and not _WINDOWS_DEVICE.fullmatch(stem)
         else f"{stem}~{hashlib.sha256(name.encode()).hexdigest()[:10]}.html"
         for name, stem in zip(names, stems, strict=True)
     ]

@@ -131,3 +131,19 @@ def test_file_names_are_safe_and_distinct_everywhere(names):
         assert re.fullmatch(r'[^\x00-\x1f<>:"/\\|?*. -][^\x00-\x1f<>:"/\\|?*.]*\.html', name)
         assert len(name.encode()) <= 255
         assert name.upper() not in ("CON.HTML", "NUL.HTML")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 9, 48, 57])
+def test_any_study_gives_every_class_a_page_with_no_missing_figure(seed):
+    rng = np.random.default_rng(seed)
+    students, classes, waves = rng.choice([4, 25, 90]), rng.choice([1, 2, 7]), rng.integers(1, 4)
+    design = {"waves": waves, "dropout": 0.3, "left_blank": 0.3, "copied": 0.2, "groups": 2}
+    study = simulate(students, 8, seed, **design)
+    rooms = pd.Categorical.from_codes(rng.integers(-1, classes, students), list("abcdefg"))
+    study = worded(replace(study, classes=rooms[study.students]), "Why?")
+    study = study.select(rng.random(len(study)) < 0.9)
+    saved = calibration_of(fit(simulate(300, 7, seed)), weight=0) if seed % 2 else None
+    pages = class_pages(study, saved)
+    assert set(pages) == {f"{name}.html" for name in study.classes.dropna()}
+    assert not re.search(r"\b(nan|inf|None)\b", " ".join(map(words, pages.values())))
