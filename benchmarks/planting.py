@@ -126,7 +126,7 @@ def with_faults(seed: int, students: int, items: int = 30, **threats: Any) -> St
         ("Q9", 0): testlet,
         ("Q10", 0): testlet,
     }
-    design = {"options": list("ABCDE"), "resampling": {"replicates": 200}} | threats
+    design: dict = {"options": list("ABCDE"), "resampling": {"replicates": 200}} | threats
     study = simulate(students, curves, seed, groups=2, gap=0.5, effects=effects, **design)
     codes = study.codes.copy()
     codes[:, 0] = np.select([codes[:, 0] == 0, codes[:, 0] == 1], [1, 0], codes[:, 0])
