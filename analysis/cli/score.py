@@ -6,6 +6,7 @@ import analysis
 from analysis.cli.request import Request, analysing, describe
 from analysis.core.hidden_wording import publishable, withhold_one_offs
 from analysis.output import OutputFolder, csv_text
+from analysis.study.data import ENOUGH_TO_ORDER
 
 
 @analysing
@@ -34,7 +35,7 @@ def score(request: Request) -> None:
     if len(matched.mismatches):
         typer.echo(matched.mismatches.to_string(index=False))
     _say_weight(calibration.weight)
-    if nested and not calibration.enough_students:
+    if nested and study.student_count < ENOUGH_TO_ORDER:
         typer.echo("With so few students, prefer number_correct, or give a --calibration.")
     typer.echo(f"Wrote {request.out / 'scores.csv'}. Keep it private.")
     warn(study, nested)
@@ -44,11 +45,9 @@ def score(request: Request) -> None:
 def calibrate(request: Request) -> None:
     """Save the fit and its ranking as calibration.json, for scoring other classes."""
     from analysis.cli.cautions import warn
-    from analysis.models.calibration import require_enough_students
 
     folder = OutputFolder(request.out, "calibrate", ["calibration.json"])
     describe(study := publishable(request.study()))
-    require_enough_students(study.student_count)
     ranking = analysis.rank(study, **request.running())
     calibration = analysis.calibrate(ranking)
     folder.write({"calibration.json": calibration.text()})

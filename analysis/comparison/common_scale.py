@@ -66,10 +66,7 @@ def common_scale(sources: dict[str, Calibration], versions: Versions) -> pd.Data
 
 
 def _link(shared: list[tuple[CalibratedItem, CalibratedItem]]) -> Link:
-    keys = [
-        [(item.key.slope, item.key.intercept, item.key_variance) for item in both]
-        for both in shared
-    ]
+    keys = [[(item.key.slope, item.key.intercept) for item in both] for both in shared]
     figures, weights = [], []
     for both in shared:
         labels, gaps = Slopes.beside(*map(Slopes.of, both))

@@ -145,7 +145,7 @@ def _with_link(slopes: Slopes, relative_error: float) -> Slopes:
 def _pooled_item(
     items: list[CalibratedItem], scale: pd.DataFrame, ranked: Slopes, better: set[tuple[str, str]]
 ) -> CalibratedItem:
-    """The key's curve is the sources' mean, and the wrong answers keep their summed counts."""
+    """The key's curve is the sources' mean, with no variance. The counts are their sums."""
     sizes, means, sds = scale[["respondents", "mean", "sd"]].to_numpy().T
     shares = sizes / sizes.sum()
 
@@ -163,10 +163,6 @@ def _pooled_item(
     weights = chosen @ placed
     placed -= np.outer(placed.sum(axis=1), weights / max(weights.sum(), 1))
     slopes, covariance = placed @ ranked.values, placed @ ranked.covariance @ placed.T
-    key_slopes, key_variances = np.transpose([(i.key.slope, i.key_variance) for i in items])
-    key_variance = max(
-        (shares / sds) ** 2 @ key_variances, np.var(key_slopes / sds) / max(len(items) - 1, 1)
-    )
 
     key, key_count = averaged([i.key for i in items]), sum(i.key_count or 0 for i in items)
     wrong_at = np.exp(-(THETA**2) / 2) * (1 - key_chance(THETA, **key))
@@ -180,7 +176,7 @@ def _pooled_item(
         key=Logit(**key),
         two_pl=KeyLogit(**averaged([item.two_pl for item in items])),
         key_count=key_count,
-        covariance=as_matrix(scipy.linalg.block_diag(key_variance, covariance)),
+        covariance=as_matrix(scipy.linalg.block_diag(np.nan, covariance)),
         fingerprints=dict(ChainMap(*(item.fingerprints for item in items))),
         distractors=[
             Distractor(

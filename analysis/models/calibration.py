@@ -44,14 +44,6 @@ def _require_square(matrix: Matrix | None, size: int) -> None:
         raise ValueError(f"the covariance must have {size} rows of {size}")
 
 
-def require_enough_students(students: int) -> None:
-    if students < ENOUGH_TO_ORDER:
-        raise InputError(
-            f"A calibration needs at least {ENOUGH_TO_ORDER} students, and this study has "
-            f"{students}. Pool several classes first."
-        )
-
-
 class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -105,10 +97,6 @@ class CalibratedItem(_Part):
     def counts(self) -> NDArray[np.int64]:
         """How many chose each distractor; 0 where the file does not say."""
         return np.array([wrong.count or 0 for wrong in self.distractors], int)
-
-    @property
-    def key_variance(self) -> float:
-        return np.array(self.covariance, float)[0, 0]
 
     def as_item(self) -> Item:
         wrong = tuple(wrong.option for wrong in self.distractors)
@@ -169,15 +157,15 @@ class Calibration(_Part):
             raise ValueError("an item is listed twice")
         return self
 
-    @property
-    def enough_students(self) -> bool:
-        return (self.students or self.respondents) >= ENOUGH_TO_ORDER
-
     def save(self, path: str | PathLike) -> None:
         Path(path).write_text(self.text(), encoding="utf-8")
 
     def text(self) -> str:
-        require_enough_students(self.students or self.respondents)
+        if (students := self.students or self.respondents) < ENOUGH_TO_ORDER:
+            raise InputError(
+                f"A calibration needs at least {ENOUGH_TO_ORDER} students, and this study has "
+                f"{students}. Pool several classes first."
+            )
         return self.model_dump_json(indent=1, exclude_unset=self.version < 3) + "\n"
 
     @classmethod

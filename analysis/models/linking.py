@@ -26,26 +26,20 @@ class Link(NamedTuple):
     error: float  # the standard error of log(sd)
 
 
-def link_keys(slopes: ArrayLike, intercepts: ArrayLike, variances: ArrayLike = 1.0) -> Link:
-    """Link by the mean/mean method (Loyd and Hoover, 1980), weighting each key by its precision.
+def link_keys(slopes: ArrayLike, intercepts: ArrayLike) -> Link:
+    """Link through the keys' curves [sample, item] by the mean/mean method (Loyd and Hoover, 1980).
 
-    The arguments are [sample, item], or one number for all; `variances` are those of the slopes.
-    A key's slope is proportional to its sample's SD, and its intercept moves with the mean. So for
-    the Rasch model, whose slopes are all 1, `mean` is the plain mean difference in difficulty.
-    An item with a NaN is left out. The error grows where the keys disagree beyond chance.
+    A key's slope is proportional to its sample's SD, and its intercept moves with the mean. For the
+    Rasch model `slopes` is 1, and `mean` is the mean difference in difficulty. An item with a NaN
+    is left out. The error comes from how far the items disagree.
     """
-    keys = np.array(np.broadcast_arrays(slopes, intercepts, variances), float)
-    a, c, v = keys[..., np.isfinite(keys).all(axis=(0, 1))]
-    # The weights come from both samples, or they would favour items whose error fell one way.
-    typical = (a / np.abs(a).mean(axis=1, keepdims=True)).mean(axis=0).clip(0.01)
-    weights = typical / (v / (a**2).mean(axis=1, keepdims=True)).sum(axis=0)
-    totals = a @ weights
-    if totals.min() <= 0:
+    keys = np.array(np.broadcast_arrays(slopes, intercepts), float)
+    a, c = keys[..., np.isfinite(keys).all(axis=(0, 1))]
+    first, second = a.mean(axis=1)
+    if min(first, second) <= 0:
         raise InputError("The keys do not rise with ability in both samples. Check the key.")
-    sd = totals[1] / totals[0]
-    scatter = max(_misfit(sd, a, v).mean(), 1)
-    error = np.sqrt(scatter * (v @ weights**2) @ totals**-2)
-    return Link((c[1] - c[0]) @ weights / totals[0], sd, error)
+    error = np.std(a[1] / second - a[0] / first) / np.sqrt(a.shape[1])
+    return Link(np.mean(c[1] - c[0]) / first, second / first, error)
 
 
 def refined_by_gaps(keys: Link, gaps: NDArray, variances: NDArray, weights: NDArray) -> Link:
@@ -58,14 +52,10 @@ def refined_by_gaps(keys: Link, gaps: NDArray, variances: NDArray, weights: NDAr
     """
     steps = np.linspace(-4, 4, 401)
     shifts = steps * np.linalg.norm([keys.error, GUESSING_BIAS * keys.mean, OTHER_BIAS])
-    misfit = _misfit(keys.sd * np.exp(shifts[:, None]), gaps, variances).clip(max=OUTLIER**2)
-    posterior = softmax(-(misfit @ weights + steps**2) / 2)
+    sd = keys.sd * np.exp(shifts[:, None])
+    misfit = (gaps[1] - sd * gaps[0]) ** 2 / (variances[1] + sd**2 * variances[0])
+    posterior = softmax(-(misfit.clip(max=OUTLIER**2) @ weights + steps**2) / 2)
     shift = posterior @ shifts
     # The keys' mean is in the first sample's units, whose slopes bear about half of the bias.
     mean = keys.mean * np.exp(shift / 2)
     return Link(mean, keys.sd * np.exp(shift), np.sqrt(posterior @ (shifts - shift) ** 2))
-
-
-def _misfit(sd: NDArray, slopes: NDArray, variances: NDArray) -> NDArray[np.float64]:
-    """The squared z of each of the second sample's slopes against `sd` times the first's."""
-    return (slopes[1] - sd * slopes[0]) ** 2 / (variances[1] + sd**2 * variances[0])

@@ -6,7 +6,7 @@ from analysis.models.linking import link_keys
 
 def test_exact_keys_give_back_the_second_samples_mean_and_sd():
     slopes, intercepts = np.random.default_rng(0).uniform(0.5, 2, (2, 12))
-    link = link_keys([slopes, 1.4 * slopes], [intercepts, intercepts - 0.7 * slopes], 0.01)
+    link = link_keys([slopes, 1.4 * slopes], [intercepts, intercepts - 0.7 * slopes])
     assert (link.mean, link.sd) == pytest.approx((-0.7, 1.4))
 
 
