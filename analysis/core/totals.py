@@ -62,16 +62,12 @@ def rest_scores(study: Study) -> Iterator[NDArray[np.float64]]:
     The item's own answer plays no part, as it would through `completed`.
     """
     right, seen = study.codes == CORRECT, study.codes != MISSING
-    used = seen.any(axis=0)
-    total = right.sum(axis=1).astype(float)
-    partial = np.flatnonzero(~seen[:, used].all(axis=1))
     means = right.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-    lead, answered = total[partial] - seen[partial] @ means, seen[partial].sum(axis=1)
-    for index, mean in enumerate(means):
-        rest, own = total - right[:, index], seen[partial, index]
-        others = (lead - right[partial, index] + own * mean) / np.maximum(answered - own, 1)
-        rest[partial] = means.sum() - mean + others * (used.sum() - used[index])
-        yield rest
+    lead, answered = right.sum(axis=1) - seen @ means, seen.sum(axis=1)
+    others = seen.any(axis=0).sum() - 1
+    for marks, own, mean in zip(right.T, seen.T, means, strict=True):
+        mean_lead = (lead - marks + own * mean) / np.maximum(answered - own, 1)
+        yield (means.sum() - mean + mean_lead * others).round(6)
 
 
 def ability_bands(levels: NDArray, least: int, most: float = np.inf) -> NDArray[np.int64]:

@@ -39,34 +39,23 @@ def tetrachoric(cells: NDArray) -> NDArray[np.float64]:
     cells /= cells.sum(axis=0)
     p, q = cells[0] + cells[1], cells[0] + cells[2]
     h, k = special.ndtri([p, q])
-    nodes, weights = np.polynomial.legendre.leggauss(16)
-    odds = (cells[0] * cells[3] / (cells[1] * cells[2])) ** 0.75
-    angle = np.arcsin((odds - 1) / (odds + 1))
-    low, high, left = np.full_like(p, -np.pi / 2), np.full_like(p, np.pi / 2), np.arange(len(p))
-    for _ in range(40):  # Newton on Sheppard's integral in arcsin(r), bisecting where it strays
-        now = angle[left]
-        sine = np.sin(np.append((nodes + 1) / 2, 1)[:, None] * now)
-        exponent = (2 * (h * k)[left] * sine - (h**2 + k**2)[left]) / (2 - 2 * sine**2)
-        density = np.exp(np.maximum(exponent, -500)) / (2 * np.pi)
-        excess = weights @ density[:-1] * now / 2 - (cells[0] - p * q)[left]
-        low[left[excess < 0]], high[left[excess > 0]] = now[excess < 0], now[excess > 0]
-        step = now - excess / density[-1]
-        inside = (low[left] <= step) & (step <= high[left])
-        angle[left] = np.where(inside, step, (low + high)[left] / 2)
-        left = left[np.abs(angle[left] - now) > 1e-5]
-        if not len(left):
-            break
+    nodes, weights = np.polynomial.legendre.leggauss(8)
+    angle, excess = np.zeros(len(p)), cells[0] - p * q
+    for step in np.pi / 2 ** np.arange(2, 16):  # bisection on Sheppard's integral over arcsin(r)
+        sine = np.sin(np.outer(nodes + 1, angle / 2))
+        density = np.exp((2 * h * k * sine - h**2 - k**2) / (2 - 2 * sine**2)) / (2 * np.pi)
+        angle += step * np.sign(excess - weights @ density * angle / 2)
     return np.sin(angle)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def item_correlations(study: Study) -> pd.DataFrame:
     """A row for each pair: `phi`, `tetrachoric`, and the two-sided `p` of phi, also adjusted."""
-    first, second = upper = np.triu_indices(len(study.items), 1)
+    first, second = np.triu_indices(len(study.items), 1)
     n, both, one = pair_tables(study.codes)
     cells = np.array([both, one - both, one.T - both, n - one - one.T + both])[:, first, second]
-    phi, n = phi_matrix(study.codes)[upper], n[upper]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        p = 2 * special.stdtr(n - 2, -np.abs(phi) * np.sqrt((n - 2) / (1 - phi**2)))
+    phi, n = phi_matrix(study.codes)[first, second], n[first, second]
+    p = 2 * special.stdtr(n - 2, -np.abs(phi) * np.sqrt((n - 2) / (1 - phi**2)))
     names = np.array(study.item_names, object)
     return pd.DataFrame(
         {

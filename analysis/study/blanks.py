@@ -35,17 +35,14 @@ def not_given(
        the greatest number. Whoever answered fewer is taken to have skipped the difference.
     """
     absent = np.zeros(blank.shape, bool)
-    if not blank.any():
-        return absent
     for sets in _members(waves, len(blank)):
         if len(sets) < FEWEST_ALIKE:
             continue
         gaps = blank[sets]
         found = np.tile(gaps.all(axis=0), (len(sets), 1))
         for part in parts:
-            for members in _members(part[sets], len(sets)) if part is not None else ():
-                if len(members) >= FEWEST_IN_CLASS:
-                    found[members] |= gaps[members].all(axis=0)
+            for members in _members(None if part is None else part[sets], len(sets)):
+                found[members] |= gaps[members].all(axis=0) & (len(members) >= FEWEST_IN_CLASS)
         used = ~gaps.all(axis=0)
         found[:, used] |= _by_design(gaps[:, used])
         absent[sets] = found
@@ -60,8 +57,6 @@ def _members(labels: pd.Categorical | None, sets: int) -> list[NDArray]:
 
 def _by_design(blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
     absent, items = np.zeros(blank.shape, bool), blank.shape[1]
-    if not blank.any():
-        return absent
     for form in sorted(_forms(blank), key=np.sum):  # a student gets the largest gap that fits
         absent[blank[:, form].all(axis=1)] = form
     lacking = blank.sum(axis=1)
