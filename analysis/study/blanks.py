@@ -57,6 +57,8 @@ def _members(labels: pd.Categorical | None, sets: int) -> list[NDArray]:
 
 def _by_design(blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
     absent, items = np.zeros(blank.shape, bool), blank.shape[1]
+    if not blank.any():
+        return absent
     for form in sorted(_forms(blank), key=np.sum):  # a student gets the largest gap that fits
         absent[blank[:, form].all(axis=1)] = form
     lacking = blank.sum(axis=1)
