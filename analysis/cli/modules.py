@@ -10,9 +10,9 @@ from analysis.output import OutputFolder, csv_text
 
 @analysing
 def modules(request: Request) -> None:
-    """Find the wrong answers that the same students choose, and how common each set is."""
-    from analysis.meaning.labels import labels_for_file
-    from analysis.meaning.modules import modules
+    """Find misconceptions (wrong answers that go together), and how common each is."""
+    from analysis.meaning.label_checks import labels_for_file
+    from analysis.meaning.modules import EVIDENCE, modules
     from analysis.models.calibration import match
 
     folder = OutputFolder(request.out, "modules", ["modules.csv"])
@@ -39,15 +39,16 @@ def modules(request: Request) -> None:
     )
     if result.source == "none":
         typer.echo(
-            "Modules were not looked for: that needs 100 students whose rows are not copies. Give "
-            "a --calibration that has modules, or label the wrong answers in a --text file."
+            "Misconceptions were not looked for: that needs 100 students whose rows are not "
+            "copies. Give a --calibration that has some, or label wrong answers in a --text file."
         )
     elif not result.found:
         typer.echo("No wrong answers go together beyond what ability explains.")
     for number, module in enumerate(result.found, start=1):
         named = f", {module.label}" if module.label else ""
-        within = f" (all in {module.cluster}, so a shared stem may explain it)"
+        within = f" They are all in {module.cluster}, so a shared stem may explain it."
         members = ", ".join(f"{one.item} {one.option}" for one in module.members)
-        typer.echo(f"Module {number}{named}: {members}{within * bool(module.cluster)}")
+        typer.echo(f"Misconception {number}{named}: {members}")
+        typer.echo(f"  {EVIDENCE[module.kind]}{within * bool(module.cluster)}")
     for row in result.labels.itertuples():
         typer.echo(f'Label "{row.label}": {row.verdict}.')

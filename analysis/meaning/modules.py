@@ -1,15 +1,18 @@
-"""Modules: the sets of wrong answers that the same students choose."""
+"""Misconceptions: the wrong answers that go together, the user's labels, and how common each is."""
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from analysis.meaning.labels import check_labels
-from analysis.meaning.prevalence import ideas, prevalence
-from analysis.meaning.search import search
+from analysis.errors import InputError
+from analysis.meaning.label_checks import check_labels
+from analysis.meaning.module_search import search_study
+from analysis.meaning.prevalence import misconceptions, prevalence
 from analysis.models import Fit
 from analysis.models.calibration import Calibration, Module, require_usable
+from analysis.study import as_study
 from analysis.study.data import Study
 
 if TYPE_CHECKING:
@@ -18,46 +21,48 @@ if TYPE_CHECKING:
     from analysis.plots.canvas import Ax
 
 COLUMNS = ["module", "item", "option", "loading", "stability", "label", "option_label", "cluster"]
+EVIDENCE = {
+    "choice": "Among students who miss these questions, the same ones pick these answers.",
+    "error": "The same students miss these questions, and mostly with these answers.",
+}
+UNCHECKED = "These answers share a label. The data do not show that they go together."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Modules:
-    """What `modules` returns. No table holds anything of fewer than ten students.
+    """What `modules` returns. Every table may be shared; docs/meaning.md explains the columns.
 
-    `members` has a row for each wrong answer in a module: its `loading` and `stability`, the
-    module's `label` and the option's own, and the `cluster` if the whole module lies in one.
-
-    `labels` has a row for each of the user's labels: the mean `correlation` of its `tested`
-    options, the `module` that holds most of them, the `strays` that do not go with the rest, and a
-    `verdict`: borne out, partly, not borne out, undecided or not tested.
-
-    `prevalence` has a row for each module (or, where `module` is empty, label), wave and `level`
-    of what it is split `by`: all, ability, group or class. `percent` is `chosen` of `offered`, and
-    `unit` says what its interval treats as independent. `change` is from first wave to last.
+    `summary` has a row for each misconception: its `name`, its `evidence` in words, how common it
+    is and, where there are waves, whether it `outlasted` teaching. `members` has a row for each
+    wrong answer in a module, and `labels` one for each of the user's labels, with its `verdict`.
+    `prevalence` says how often each is chosen in each wave, group and band of ability, and
+    `change` how that moved from the first wave to the last.
     """
 
     found: list[Module]
     source: str  # "study", "calibration", or "none" where there were too few students to look
     examined: int  # response sets, after copies were set aside
-    items: tuple[str, ...]  # in the test's order
+    summary: pd.DataFrame
     members: pd.DataFrame
     labels: pd.DataFrame
     prevalence: pd.DataFrame
     change: pd.DataFrame
 
-    def distinct(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The rows of `prevalence` or `change`, less those of a label that names a module."""
-        naming = [module.label for module in self.found]
-        return table[table["module"].notna() | ~table["label"].isin(naming)]
+    def explains(self, item: str, other: str) -> int | None:
+        """The number of a module that would make students miss both of these items together."""
+        for number, module in enumerate(self.found, start=1):
+            if {item, other} <= {member.item for member in module.members}:
+                return number
+        return None
 
     def plot(self, *, ax: "Ax" = None) -> "Figure":
-        """Each module's wrong answers under their items: see `plots.module_map`."""
+        """Each module's wrong answers: see `plots.module_map`."""
         from analysis import plots
 
         return plots.module_map(self, ax=ax)
 
     def plot_prevalence(self, by: str | list[str] | None = None, *, ax: "Ax" = None) -> "Figure":
-        """How often each module and label is chosen: see `plots.prevalence`."""
+        """How often each misconception is chosen: see `plots.prevalence`."""
         from analysis import plots
 
         return plots.prevalence(self, by, ax=ax)
@@ -70,46 +75,74 @@ class Modules:
 
 
 def modules(
-    study: Study, calibration: Calibration | None = None, fitted: Fit | None = None
+    study: Study | str | PathLike, calibration: Calibration | None = None, fitted: Fit | None = None
 ) -> Modules:
-    """Find the wrong answers that the same students choose, beyond what ability explains.
+    """Find misconceptions: wrong answers that the same students give, beyond what ability explains.
 
-    Among those who got an item wrong, each choice is taken net of ability, class, wave and a
-    favourite letter. A module is a set whose residuals correlate as r[a, b] = loading[a] *
-    loading[b], more surely than any set of its size would by chance. A member's stability is the
-    share of 100 bootstrap samples of students in which it keeps its place. Copied rows count once.
-    A blank is neither a choice nor an offer.
+    Each such set is a module. Its `kind` is "choice" if the evidence lies mostly in which wrong
+    answer students pick, and "error" if it lies mostly in their missing the items together. The
+    search allows for class, wave, copied rows, rows answered at random, guessers' habits with
+    letters and weakness in a topic. A blank is neither a choice nor an offer.
 
     Args:
         study: Its `text` file's labels name the modules, and are checked against the data.
-        calibration: If it has modules they are used, so a class of any size gets their
-            prevalence. Otherwise the search needs 100 students.
+        calibration: If it has modules they are used, so a small class gets their prevalence.
+            Otherwise the search needs 100 students.
         fitted: The study's two-stage fit, where it is at hand.
 
     >>> from analysis import simulate
     >>> modules(simulate(500, 12))
     Modules(none)
     """
+    study = as_study(study)
+    if not isinstance(calibration, Calibration | None):
+        raise InputError("`calibration` must be a Calibration, as from `Calibration.load(path)`.")
     require_usable(calibration, study)
     if calibration and calibration.modules:
         found, residuals, source = calibration.modules, None, "calibration"
     else:
-        found, residuals = search(study, fitted)
+        found, residuals = search_study(study, fitted)
         source = "study" if residuals else "none"
-    label_of = {(item.name, o): label for item in study.items for o, label in item.misconceptions}
+    every = misconceptions(study, found)
     members = [
-        {"module": number, "label": module.label, "cluster": module.cluster}
+        module.model_dump()
         | member.model_dump()
-        | {"option_label": label_of.get((member.item, member.option))}
+        | {
+            "module": number,
+            "option_label": "; ".join(
+                one.name
+                for one in every[len(found) :]
+                if (member.item, member.option) in one.options
+            )
+            or None,
+        }
         for number, module in enumerate(found, start=1)
         for member in module.members
     ]
+    labels, (shares, change) = check_labels(every, residuals), prevalence(study, every)
+
+    # A label has a row of its own unless it names a module or the data speak against it.
+    judged = labels[~labels["label"].isin([module.label for module in found])]
+    judged = judged.query("verdict != 'not borne out'")
+    summary = pd.DataFrame(
+        [(one.module, one.label, one.name, m.kind) for one, m in zip(every, found, strict=False)]
+        + [(None, row.label, row.label, row.kind) for row in judged.itertuples()],
+        columns=["module", "label", "name", "kind"],
+    ).astype({"module": "Int64", "label": object})
+    summary["evidence"] = [EVIDENCE.get(kind, UNCHECKED) for kind in summary["kind"]]
+    latest = shares.query("by == 'all'").drop_duplicates(["module", "label"], keep="last")
+    for table in (
+        latest[["module", "label", "wave", "percent"]],
+        change.assign(outlasted=change["after"] > change["before"] / 2).drop(columns="unit"),
+    ):
+        summary = summary.merge(table.astype({"module": "Int64", "label": object}), how="left")
     return Modules(
         found,
         source,
         len(residuals.study) if residuals else 0,
-        tuple(dict.fromkeys([*study.item_names, *(m.item for one in found for m in one.members)])),
-        pd.DataFrame(members, columns=COLUMNS),
-        check_labels(ideas(study, found), residuals),
-        *prevalence(study, found),
+        summary,
+        pd.DataFrame(members, columns=[*COLUMNS, "kind"]),
+        labels,
+        shares,
+        change,
     )

@@ -1,6 +1,5 @@
-"""Each choice of a wrong answer, less what ability, class, wave and a favourite letter explain."""
+"""Each student's wrong answers, less what their ability, class and wave would predict."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,172 +8,136 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from analysis.core.copies import copy_sets, independent_units
+from analysis.core.copies import independent_units
+from analysis.core.inference import Z
+from analysis.core.strata import sittings
 from analysis.models import Fit
-from analysis.study.data import MIN_GROUP, Study
+from analysis.study.data import Study
 
-MOST_SETS = 20_000  # more would add nothing to a correlation worth reporting
-MOST_OPTIONS = 3000
-SMALL_CLASS = 15
-REPEATS, TIMES_EXPECTED = 5, 20  # a row this common, and this much too common, is a shared sheet
-BLOCK = 100  # classmates sampled together
-LETTER_SHARE = 1 / 3  # of the items; a label that recurs so often is a letter or a number
+FEWEST_CHOOSERS, MOST_ANSWERS = 10, 3000
+# How much missing an item counts beside the choice of a wrong answer. At 0 the search is blind to
+# misconceptions that make students wrong, and at 1 it loses power for those that do not.
+ERROR_WEIGHT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """A column is a wrong answer: the `codes[column]` of item number `items[column]`.
+    """A row is a response set of `study`. A column is one of the `answers`, as (item, option).
 
-    Both arrays are [set, column], with variance 1 among those wrong on the column's item and 0 for
-    the others. `plain` is net of class, wave and the ability shown by right and wrong. `adjusted`
-    is also net of what the student's other wrong answers say of their ability and favourite letter.
-    A correlation takes one of each: with two plain those would remain, and with two adjusted they
-    would be taken out twice.
+    Giving a wrong answer takes two steps, and each has its residual: `error` for missing the item,
+    and `choice` for picking this answer among the wrong ones. Both have been divided by `scale`,
+    so that the links between columns read as correlations among students who missed both items.
     """
 
     study: Study
-    theta: NDArray[np.float64]
-    plain: NDArray[np.float32]
-    adjusted: NDArray[np.float32]
-    units: NDArray[np.int64]  # from 0; equal for one student's sets, or a small class's
-    items: NDArray[np.int64]
-    codes: NDArray[np.int64]
+    answers: list[tuple[str, str]]
+    items: NDArray[np.int64]  # each column's place in the test
+    choice: NDArray[np.float32]
+    error: NDArray[np.float32]
+    scale: NDArray[np.float32]
+    overlap: NDArray[np.float32]  # how many missed both columns' items; 0 within one item
+    units: NDArray[np.int64]  # equal for one student's rows
+    freedom: float  # the share of the rows' degrees of freedom that the classes' means leave
 
     @cached_property
-    def options(self) -> list[tuple[str, str]]:
-        """Each column's item and option, by name."""
-        items = [self.study.items[index] for index in self.items]
-        return [(item.name, item.options[k]) for item, k in zip(items, self.codes, strict=True)]
+    def both(self) -> NDArray[np.float32]:
+        return self.choice + self.error
 
     @cached_property
-    def overlap(self) -> NDArray[np.float32]:
-        """For two columns, how many were wrong on both items. Rivals in one item get 0."""
-        wrong = (self.study.codes > 0).astype(np.float32)
-        both = wrong.T @ wrong
-        np.fill_diagonal(both, 0)
-        return both[np.ix_(self.items, self.items)]
+    def products(self) -> NDArray[np.float32]:
+        """For each two columns, the summed product: `overlap` times their correlation."""
+        return self.both.T @ self.both * (self.overlap > 0)
 
     @cached_property
-    def products(self) -> NDArray:
-        """For two columns, the summed product: `overlap` times their correlation."""
-        products = self.plain.T @ self.adjusted
-        return (products + products.T) / 2 * (self.overlap > 0)
+    def variance(self) -> NDArray[np.float32]:
+        """Of `products`. The observed third removes the skew that rare answers give a product."""
+        squares = self.both**2
+        return (2 * self.overlap + squares.T @ squares) / (3 * self.freedom) + 1e-9
 
-    def agreement(self, columns: NDArray) -> NDArray[np.float64]:
-        """For each set, the summed products of these columns, over pairs in different items."""
-        items, places = np.unique(self.items[columns], return_inverse=True)
-        one, other = (
-            part[:, columns] @ np.eye(len(items))[places] for part in (self.plain, self.adjusted)
+    @cached_property
+    def letter_habits(self) -> NDArray[np.float32]:
+        """The part of `products` that the same two letters show throughout the test.
+
+        Guessers have favourite letters, and they step from one letter to the next. So pairs of
+        answers are pooled by their letters, and by whether their items are one, two or more apart.
+        A pool with few pairs is taken to be part of a larger one that shows nothing, since it
+        could be a single misconception.
+        """
+        letters = pd.factorize(np.array([option for _, option in self.answers]))[0]
+        apart = np.clip(self.items - self.items[:, None], -3, 3)
+        pool = pd.factorize(((letters[:, None] * len(letters) + letters) * 7 + apart).ravel())[0]
+        shape = (self.overlap > 0) / np.outer(self.scale, self.scale)
+        summed, variance, size = (
+            np.bincount(pool, part.ravel()) for part in (self.products, self.variance, shape)
         )
-        return (one.sum(axis=1) * other.sum(axis=1) - (one * other).sum(axis=1)) / 2
+        size *= np.maximum(len(self.study.items) / 2 / np.bincount(pool), 1)
+        rate = (summed > Z * np.sqrt(variance)) * summed / (size + 1e-9)
+        return rate.astype(np.float32)[pool].reshape(shape.shape) * shape
+
+    def agreement(self, part: NDArray, columns: NDArray) -> NDArray[np.float64]:
+        """For each unit, `part` of each column times `both` of the others, summed."""
+        others = self.both[:, columns] @ (self.overlap[np.ix_(columns, columns)] > 0)
+        return np.bincount(self.units, (part[:, columns] * others).sum(axis=1))
 
 
-def residuals_of(fitted: Fit, sets: NDArray) -> Residuals:
-    """Among those of `sets` who got an item wrong, regress each common wrong answer on what could
-    mimic a module: a cubic in ability, a constant for each class in each wave, and their liking
-    for each letter on the other items.
+def residuals_of(fitted: Fit, rows: NDArray) -> Residuals:
+    """Regress both steps on a cubic in ability and a constant for each class in each wave.
+
+    Each of the `rows` is weighted by its probability of not having been answered at random.
     """
-    study, theta = fitted.study.select(sets), fitted.abilities["theta"].to_numpy()[sets]
-    units, strata = independent_units(fitted.study)[sets], _strata(study)
-    by_keys, by_all = (
-        np.polynomial.polynomial.polyvander(np.clip(one, -2.5, 2.5), 3)[:, 1:]
-        for one in (theta, fitted.curves.abilities(study.codes, fitted.nodes)["theta"].to_numpy())
+    study, weights = fitted.study.select(rows), 1 - fitted.random[rows]
+    strata = sittings(study)
+    # With ability from right and wrong alone, its error would tie the choices together. With the
+    # choices at full weight, it would push them apart. At half weight the two about cancel.
+    theta = fitted.curves.abilities(study.codes, fitted.nodes, 0.5)["theta"].to_numpy()
+    ability = np.clip(theta, -2.5, 2.5)[:, None] ** [1, 2, 3]
+
+    def unexplained(outcomes: NDArray, among: NDArray) -> NDArray:
+        left = np.zeros(outcomes.shape, np.float32)
+        left[among] = _less_fit(outcomes[among], ability[among], strata[among], weights[among])
+        return left
+
+    answers = _common_answers(study)
+    items, codes = np.array(answers, int).reshape(-1, 2).T
+    wrong = study.codes > 0
+    choice, error = np.zeros((2, len(rows), len(items)), np.float32, "F")
+    for index in np.unique(items):
+        own, missed = items == index, wrong[:, index]
+        chosen = study.codes[:, [index]] == codes[own]
+        share = ERROR_WEIGHT * chosen[missed].mean(axis=0)
+        choice[:, own] = unexplained(chosen, missed)
+        error[:, own] = unexplained(missed[:, None], study.codes[:, index] >= 0) * share
+    both_wrong = (wrong.T * weights).astype(np.float32) @ wrong
+    scale = np.sqrt(((choice + error) ** 2).sum(axis=0) / both_wrong[items, items] + 1e-6)
+    np.fill_diagonal(both_wrong, 0)
+    return Residuals(
+        study,
+        [(study.items[index].name, study.items[index].options[code]) for index, code in answers],
+        items,
+        choice / scale,
+        error / scale,
+        scale,
+        both_wrong[np.ix_(items, items)],
+        pd.factorize(independent_units(fitted.study)[rows])[0],
+        1 - int(strata.max()) / len(rows),
     )
-    common = _common_options(study, pd.factorize(units)[0])
-    if study.classes is not None:  # taking out a small class's mean ties its students together
-        small = (np.bincount(strata)[strata] < SMALL_CLASS) & (study.classes.codes >= 0)
-        units = np.where(small, -1 - study.classes.codes, units)
-    places = {index: np.flatnonzero(study.codes[:, index] > 0) for index in common}
-    chosen = {i: study.codes[rows, i, None] == common[i] for i, rows in places.items()}
-    plain = {i: _less_fit(chosen[i], by_keys[rows], strata[rows]) for i, rows in places.items()}
-
-    letters = _letters(study, common)
-    liking = np.zeros((len(study), next((part.shape[1] for part in letters.values()), 0)))
-    chances = np.full_like(liking, 3.0)  # shrinks the liking of those with few wrong answers
-    for index, rows in places.items():
-        liking[rows] += plain[index] @ letters[index]
-        chances[rows] += letters[index].sum(axis=0)
-
-    items = np.repeat(list(common), [len(codes) for codes in common.values()]).astype(int)
-    both = np.zeros((2, len(items), len(study)), np.float32)
-    for index, rows in places.items():
-        elsewhere = (liking[rows] - plain[index] @ letters[index]) / chances[rows]
-        adjusted = _less_fit(chosen[index], np.hstack([by_all[rows], elsewhere]), strata[rows])
-        for matrix, left in zip(both, (plain[index], adjusted), strict=True):
-            spread = left.std(axis=0)
-            matrix[np.ix_(items == index, rows)] = (
-                left / np.where(spread > 1e-6, spread, np.inf)
-            ).T
-    codes = np.concatenate([np.zeros(0, int), *common.values()])
-    return Residuals(study, theta, both[0].T, both[1].T, pd.factorize(units)[0], items, codes)
 
 
-def independent_sets(fitted: Fit) -> NDArray[np.int64]:
-    """One row of each set of copies, and of a large study a sample.
-
-    Classmates are sampled together, since a lone student cannot be told from their class.
-    """
-    study = fitted.study
-    sets = np.sort(np.unique(copy_sets(study), return_index=True)[1])
-    rng = np.random.default_rng(study.settings.resampling.seed)
-    strata = pd.factorize(_strata(study)[sets])[0]
-    blocks = np.bincount(strata) // BLOCK + 1
-    block = (blocks.cumsum() - blocks)[strata] + rng.integers(blocks[strata])
-    order = np.argsort(rng.permutation(blocks.sum())[block], kind="stable")
-    sets = sets[np.sort(order[:MOST_SETS])]
-
-    # A sheet that very many share looks to `copy_sets` like a kind of student.
-    codes = study.codes[sets]
-    rows = codes.view(f"V{codes.shape[1]}").ravel()
-    _, first, which, counts = np.unique(rows, True, True, True)
-    common = np.flatnonzero((counts >= REPEATS) & ((codes[first] > 0).sum(axis=1) > 1))
-    if len(common):
-        logs = fitted.curves.abilities(codes[first[common]], fitted.nodes)["log_likelihood"]
-        common = common[counts[common] > TIMES_EXPECTED * len(sets) * np.exp(logs.to_numpy())]
-    return sets[~np.isin(which, common) | (first[which] == np.arange(len(sets)))]
+def _common_answers(study: Study) -> list[tuple[int, int]]:
+    """The place of the item and the code of each ranked wrong answer that enough rows chose."""
+    counted = [
+        (-counts[code], index, code)
+        for index, (item, counts) in enumerate(zip(study.items, study.counts(), strict=True))
+        for code, option in enumerate(item.distractors, start=1)
+        if counts[code] >= FEWEST_CHOOSERS and option not in item.unranked
+    ]
+    return sorted(one[1:] for one in sorted(counted)[:MOST_ANSWERS])
 
 
-def _strata(study: Study) -> NDArray[np.int64]:
-    strata = np.zeros(len(study), np.int64)
-    for part in (study.classes, study.waves):
-        if part is not None:
-            strata = strata * (len(part.categories) + 1) + part.codes + 1
-    return strata
-
-
-def _common_options(study: Study, units: NDArray) -> dict[int, NDArray[np.int64]]:
-    """For each item, the ranked wrong answers that ten students chose, and ten passed over."""
-    choosers = {}
-    for index, (item, codes) in enumerate(zip(study.items, study.codes.T, strict=True)):
-        chose = np.zeros((len(item.options), units.max() + 1), bool)
-        chose[codes[codes > 0], units[codes > 0]] = True
-        counts, wrong = chose.sum(axis=1), chose.any(axis=0).sum()
-        for code, label in enumerate(item.distractors, start=1):
-            if MIN_GROUP <= counts[code] <= wrong - MIN_GROUP and label not in item.unranked:
-                choosers[index, code] = counts[code]
-    common: dict[int, list[int]] = {}
-    for (index, code), _ in sorted(Counter(choosers).most_common(MOST_OPTIONS)):
-        common.setdefault(index, []).append(code)
-    return {index: np.array(codes) for index, codes in common.items()}
-
-
-def _letters(study: Study, common: dict[int, NDArray]) -> dict[int, NDArray[np.float64]]:
-    """For each item, [common option, letter] with 1 where the option has that letter."""
-    uses = Counter(label for item in study.items for label in (*item.keys, *item.distractors))
-    letters = [label for label, count in uses.items() if count >= LETTER_SHARE * len(study.items)]
-    return {
-        index: np.array(
-            [[study.items[index].options[code] == one for one in letters] for code in codes], float
-        )
-        for index, codes in common.items()
-    }
-
-
-def _less_fit(outcomes: NDArray, regressors: NDArray, strata: NDArray) -> NDArray[np.float64]:
-    """Least-squares residuals, with a constant for each stratum."""
-    strata = pd.factorize(strata)[0]
+def _less_fit(outcomes: NDArray, regressors: NDArray, strata: NDArray, weights: NDArray) -> NDArray:
+    """Weighted least-squares residuals, with a constant for each stratum, times root weight."""
     both = np.hstack([outcomes, regressors])
-    members = sparse.csc_array((np.ones(len(strata)), strata, np.arange(len(strata) + 1)))
-    both -= (members @ both / np.bincount(strata)[:, None])[strata]
-    y, x = np.hsplit(both, [outcomes.shape[1]])
+    members = sparse.csc_array((weights, strata, np.arange(len(strata) + 1)))
+    both -= (members @ both)[strata] / np.bincount(strata, weights)[strata, None]
+    y, x = np.hsplit(both * np.sqrt(weights)[:, None], [outcomes.shape[1]])
     return y - x @ np.linalg.lstsq(x.T @ x, x.T @ y, rcond=1e-10)[0]

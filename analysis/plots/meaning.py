@@ -1,8 +1,9 @@
-"""Modules, how common they are, and classes against the rest."""
+"""Misconceptions, how common they are, and classes against the rest."""
 
 from collections.abc import Iterable, Sequence
 from itertools import cycle
-from textwrap import wrap
+from textwrap import fill
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,26 +12,30 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis.errors import InputError
-from analysis.meaning.classes import Classes
-from analysis.meaning.modules import Modules
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ACCENT, BLUE, GREY, WIDTH, Ax, styled
 
-MOST_MODULES, MOST_ITEMS, MOST_CLASSES, MOST_CLUSTERS, MOST_LEVELS = 12, 36, 30, 5, 5
+MOST_MODULES, MOST_MEMBERS, MOST_CLASSES, MOST_CLUSTERS, MOST_LEVELS = 12, 6, 30, 5, 5
 STABLE = 0.8
+PHONE_WIDTH = 4.2  # inches; shrunk to a phone's screen, 9-point text is still 11 pixels high
 
 
-def idea_name(module: int | None, label: str | None) -> str:
-    if pd.isna(module):
-        return str(label)
-    return f"Module {module}" + ("" if pd.isna(label) else f": {label}")
+class Misconceptions(Protocol):
+    """The tables of `Modules` that are drawn."""
+
+    @property
+    def summary(self) -> pd.DataFrame: ...
+    @property
+    def members(self) -> pd.DataFrame: ...
+    @property
+    def prevalence(self) -> pd.DataFrame: ...
 
 
 def _side_by_side(
     rows: Sequence[str], count: int, row_height: float, margins: tuple[float, float], ax: Ax
 ) -> tuple[Figure, list[Axes]]:
     """Panels that share their named rows. `margins` are the inches above and below."""
-    rows = ["\n".join(wrap(labels.shorten(row, 54), 30)) for row in rows]
+    rows = [fill(labels.shorten(row, 54), 30) for row in rows]
     if ax is None:
         left = 0.25 + 0.058 * max(len(line) for row in rows for line in row.split("\n"))
         height = row_height * len(rows) + sum(margins)
@@ -57,102 +62,88 @@ def _intervals(axes: Axes, y: np.ndarray, values: np.ndarray, colour: object) ->
 
 
 @styled
-def module_map(result: Modules, *, ax: Ax = None) -> Figure:
-    """A row for each of the first 12 modules, with its wrong answers under their items.
+def module_map(result: Misconceptions, *, ax: Ax = None) -> Figure:
+    """The first 12 misconceptions that were found, each with its six most typical wrong answers.
 
-    A disc's area is the loading. It is hollow where the stability is under 0.8.
+    An answer's box is hollow where its stability is under 0.8.
 
     >>> from analysis import modules, simulate
     >>> figure = module_map(modules(simulate(2000, 12, misconceptions=1)))
-    >>> figure.axes[0].get_yticklabels()[0].get_text()
-    'Module 1'
+    >>> figure.axes[0].texts[0].get_text()
+    'Misconception 1'
     """
-    if not result.found:
-        raise InputError("There are no modules to plot.")
+    if result.members.empty:
+        raise InputError("No misconception was found, so there is none to plot.")
     members = result.members[result.members["module"] <= MOST_MODULES]
-    place = members.groupby("module")["loading"].rank(ascending=False)
-    kept = set(members.loc[place.sort_values(kind="stable").index, "item"].unique()[:MOST_ITEMS])
-    items = [item for item in result.items if item in kept]
-    names = [labels.shorten(item, 14) for item in items]
-    upright = max(map(len, names)) * len(items) <= 70
-    rows = [idea_name(n, one.label) for n, one in enumerate(result.found[:MOST_MODULES], start=1)]
-    below = 0.5 if upright else 0.4 + 0.065 * max(map(len, names))
-    figure, (axes,) = _side_by_side(rows, 1, 0.36, (0.08, below), ax)
-    axes.set_xticks(range(len(items)), names, rotation=0 if upright else 90)
-    axes.set(xlim=(-0.6, len(items) - 0.4), xlabel="Item")
-    widest = min(canvas.size_in_points(axes)[0] / len(items) * 1.5, 22)
-    cells = members[members["item"].isin(kept)].groupby(["module", "item"])
-    for (module, item), cell in cells:
-        x, y = items.index(item), module - 1
-        colour, firm = labels.PALETTE[y % len(labels.PALETTE)], cell["stability"].max() >= STABLE
-        size = max(widest * np.sqrt(max(cell["loading"].max(), 0)), 8)
-        axes.plot(x, y, "o", markersize=size, color=colour, mfc=colour if firm else "white")
-        text = "".join(option for option in cell["option"] if len(option) <= labels.LONGEST_TAG)
-        ink = "white" if firm else "black"
-        axes.text(x, y, text, ha="center", va="center_baseline", size=6.5, c=ink, weight="bold")
+    count = members["module"].max()
+    if ax is None:
+        ax = canvas.Sheet((PHONE_WIDTH, 0.72 * count)).add_axes((0, 0, 1, 1))
+    figure, (axes,) = canvas.panels(1, 1, 1, ("", ""), ax)
+    axes.set(xlim=(-0.55, MOST_MEMBERS - 0.45), ylim=(count + 1, 1))
+    axes.set_axis_off()
+    for number, own in members.groupby("module"):
+        label = own["label"].iloc[0]
+        name = f"Misconception {number}" if pd.isna(label) else f"{number}. {label}"
+        more = f" ({MOST_MEMBERS} of {len(own)} answers)" * (len(own) > MOST_MEMBERS)
+        title = labels.shorten(name, 52 - len(more)) + more
+        axes.text(-0.48, number + 0.24, title, size=9, weight="bold")
+        for place, one in enumerate(
+            own.nlargest(MOST_MEMBERS, "loading").sort_index().itertuples()
+        ):
+            ink, paper = ("white", BLUE) if one.stability >= STABLE else ("black", "white")
+            axes.barh(number + 0.6, 0.94, 0.54, place - 0.47, color=paper, edgecolor=BLUE)
+            words = f"{labels.shorten(one.item, 8)}\n{labels.shorten(one.option, 8)}"
+            axes.text(place, number + 0.61, words, ha="center", va="center", size=9, color=ink)
     return figure
 
 
 @styled
-def prevalence(result: Modules, by: str | Iterable[str] | None = None, *, ax: Ax = None) -> Figure:
-    """How often each of the first 12 modules and labels is chosen, with 95% intervals.
+def prevalence(
+    result: Misconceptions, by: str | Iterable[str] | None = None, *, ax: Ax = None
+) -> Figure:
+    """How often each of the first 12 misconceptions is chosen, with 95% intervals.
 
-    There is a panel for each of `by`: "all" (by wave), "ability", "group" and "class", as far as
-    the study has them. The last three show the last wave.
+    There is a panel for each of `by`: "all" (by wave), "ability" and "group", as far as the study
+    has them. The last two show the last wave.
 
     >>> from analysis import modules, simulate
     >>> len(prevalence(modules(simulate(2000, 12, misconceptions=1))).axes)
     2
     """
-    table = result.distinct(result.prevalence)
+    rows = result.summary[["module", "label", "name"]].head(MOST_MODULES)
+    table = result.prevalence.merge(rows.reset_index(names="y"))
     if table.empty:
-        raise InputError("There are no modules or labels to plot.")
-    names = [idea_name(*one) for one in zip(table["module"], table["label"], strict=True)]
-    rows = list(dict.fromkeys(names))[:MOST_MODULES]
-    table = table.assign(y=pd.Index(rows).get_indexer(names)).query("y >= 0")
+        raise InputError("There is no misconception or label to plot.")
     last = table["wave"].iloc[-1]
     table = table[(table["by"] == "all") | (table["wave"] == last)]
-    known = [kind for kind in ("all", "ability", "group", "class") if kind in set(table["by"])]
+    known = [kind for kind in ("all", "ability", "group") if kind in set(table["by"])]
     kinds = known if by is None else [by] if isinstance(by, str) else list(by)
     if set(kinds) - set(known):
         raise InputError(f"This study's prevalence can be plotted by {', '.join(known)}.")
-    levels = {
-        kind: part.groupby("wave" if kind == "all" else "level", sort=False)
-        for kind, part in table.groupby("by")
-    }
-    most = max([min(levels[k].ngroups, MOST_LEVELS) for k in kinds if k in ("all", "group")] + [2])
-    figure, panels = _side_by_side(rows, len(kinds), 0.4, (0.25, 0.52 + 0.115 * most), ax)
+    figure, panels = _side_by_side(rows["name"], len(kinds), 0.4, (0.25, 1.1), ax)
     for axes, kind in zip(panels, kinds, strict=True):
         canvas.title(axes, f"By {kind}" if kind != "all" else "By wave" if last else "All students")
         label = "% chosen" + f", {labels.shorten(last, 9)}" * bool(last and kind != "all")
         axes.set(xlim=(0, min(table["high"].max() * 1.02, 100)), xlabel=label)
-        _levels(axes, kind, list(levels[kind]))
+        levels = table[table["by"] == kind].groupby(
+            "wave" if kind == "all" else "level", sort=False
+        )
+        _levels(axes, kind, levels)
     return figure
 
 
-def _levels(axes: Axes, kind: str, levels: list[tuple[str, pd.DataFrame]]) -> None:
-    if kind == "class" or (kind == "group" and len(levels) > MOST_LEVELS):
-        table = pd.concat(part for _, part in levels[:300])
-        y = table["y"] + np.random.default_rng(0).uniform(-0.25, 0.25, len(table))
-        axes.plot(table["percent"], y, "o", color="0.3", alpha=0.55, markeredgewidth=0)
-        key = {f"one {kind}": "0.3"}
-    else:
-        count = len(levels)
-        colours = list(colormaps["viridis_r"](np.linspace(0.25, 1, count)))
-        if kind == "group":
-            colours = labels.PALETTE[2:]
-        elif count <= 2 and kind == "all":
-            colours = [ACCENT, BLUE][-count:]
-        key = {name: colour for (name, _), colour in zip(levels, cycle(colours))}
-        for place, (name, part) in enumerate(levels):
-            y = part["y"].to_numpy() + 0.75 * ((place + 0.5) / count - 0.5)
-            _intervals(axes, y, part[["percent", "low", "high"]].to_numpy(float), key[name])
-        first, last = levels[0][0], levels[-1][0]
-        if kind == "ability":
-            key = {"lowest scores": key[first], "highest scores": key[last]}
-        elif count > MOST_LEVELS:
-            key = {first: key[first], last: key[last]}
-    for line, (name, colour) in enumerate(key.items()):
+def _levels(axes: Axes, kind: str, levels: Any) -> None:
+    """Each wave, band or group in a colour of its own, with a key below the panel."""
+    shades = colormaps["viridis_r"](np.linspace(0.25, 1, len(levels)))
+    colours = cycle(shades if kind == "ability" else labels.PALETTE[2 * (kind == "group") :])
+    key = {}
+    for place, (name, part) in enumerate(levels):
+        y = part["y"].to_numpy() + 0.75 * ((place + 0.5) / len(levels) - 0.5)
+        key[name] = next(colours)
+        _intervals(axes, y, part[["percent", "low", "high"]].to_numpy(float), key[name])
+    if kind == "ability":
+        key = {"lowest scores": shades[0], "highest scores": shades[-1]}
+    for line, (name, colour) in enumerate(list(key.items())[:MOST_LEVELS]):
         place_below = (0, 0), (0, -31 - 8.3 * line), "axes fraction", "offset points"
         text = f"● {labels.shorten(name, 18)}" * bool(name)
         axes.annotate(text, *place_below, color=colour, size=7, va="top")
@@ -160,9 +151,11 @@ def _levels(axes: Axes, kind: str, levels: list[tuple[str, pd.DataFrame]]) -> No
 
 @styled
 def class_differences(
-    result: Classes, clusters: Iterable[str] | None = None, *, ax: Ax = None
+    result: Any, clusters: Iterable[str] | None = None, *, ax: Ax = None
 ) -> Figure:
     """Each class's score in the last wave, and its gain, less the rest's, with 95% intervals.
+
+    `result` comes from `compare_classes`. The figure names classes, so it is private.
 
     There is a panel for each of `clusters`, where "" is the whole test; by default the first five.
     Of more than 30 classes, those are shown whose scores differ most clearly.

@@ -5,20 +5,25 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from analysis import InputError, fit
+from analysis import InputError, fit, load_study, modules, simulate
 from analysis.cli import app
 from analysis.learning.calibrate import calibration_of
-from analysis.meaning.modules import modules
+from analysis.meaning.module_search import loadings
 from analysis.meaning.prevalence import module_counts
-from analysis.meaning.search import loadings, search
-from benchmarks.meaning import HABITS
-from benchmarks.planted import labelled, overlap, planted_study
-from tests.shared_data import real_study
+from benchmarks.misconceptions import (
+    answers_of,
+    labelled,
+    plain_method,
+    shared_sheets,
+    topics_with_dominant_answers,
+)
+from benchmarks.planting import overlap, with_misconceptions
+from tests.shared_data import ROOT, real_folder
 
 
 @pytest.fixture(scope="module")
 def planted():
-    return planted_study(1, students=2000, modules=4)
+    return with_misconceptions(1, choice=3, dominant=1)
 
 
 @pytest.fixture(scope="module")
@@ -26,63 +31,134 @@ def result(planted):
     return modules(planted[0])
 
 
-def test_planted_modules_are_found_with_their_members(planted, result):
-    assert overlap(result.found, planted[1]) >= 0.95
-    assert result.members["loading"].between(0.25, 0.7).all()
+def test_both_kinds_are_found_and_told_apart(planted, result):
+    assert overlap(result.found, planted[1]) >= 0.9
+    errors = [answers_of(module) for module in result.found if module.kind == "error"]
+    assert errors == [planted[1][0]]
     assert result.members["stability"].median() > 0.95
     assert result.members[["label", "cluster"]].isna().all(axis=None)
 
 
+def test_a_module_explains_its_own_items_alone(planted, result):
+    (first, _), (second, _), _ = planted[1][0]
+    assert result.found[result.explains(first, second) - 1].kind == "error"
+    assert result.explains(first, "Q1") is None
+
+
+def test_dominant_misconceptions_are_found_in_800_students():
+    study, truth = with_misconceptions(2, 800, dominant=4)
+    assert overlap(modules(study).found, truth) >= 0.9
+
+
 @pytest.mark.parametrize(
-    "design",
-    [{"together": 0.4}, {"one_letter": True}, {"with_ability": -0.5}, {"classes": 50, "waves": 2}],
+    "design", [{"together": 0.4}, {"one_letter": True}, {"threats": {"classes": 50, "waves": 2}}]
 )
 def test_harder_modules_are_found(design):
-    study, truth = planted_study(2, students=2000, modules=4, **design)
-    assert overlap(search(study)[0], truth) >= 0.85
+    study, truth = with_misconceptions(2, choice=4, **design)
+    assert overlap(modules(study).found, truth) >= 0.85
 
 
-def test_few_students_give_less_stable_members(result):
-    small = modules(planted_study(1, students=650, modules=4)[0]).members
+def test_few_students_give_less_stable_members(planted, result):
+    small = modules(planted[0].select(np.arange(600))).members
     assert small["stability"].mean() < result.members["stability"].mean() - 0.05
 
 
-@pytest.mark.parametrize("name", HABITS)
-def test_a_habit_is_no_module(name):
-    assert search(planted_study(3, students=1500, items=20, **HABITS[name])[0])[0] == []
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "threats", [{"random_rows": 0.1}, {"letter_habits": 0.6}, {"copied": 0.3, "classes": 200}]
+)
+def test_a_habit_is_no_module(threats):
+    assert modules(with_misconceptions(3, 6000, 20, threats)[0]).found == []
+
+
+@pytest.mark.slow
+def test_stepping_to_the_next_letter_is_no_module():
+    study = with_misconceptions(4, 4000, 20)[0]
+    codes, rng = study.codes.copy(), np.random.default_rng(0)
+    letters = np.array([["ABCDE".index(one) for one in item.options] for item in study.items])
+    for index in range(1, 20):
+        following = np.argsort(letters[index])[(letters[index - 1, codes[:, index - 1]] + 1) % 5]
+        steps = (rng.random(len(codes)) < 0.25) & (codes[:, index] > 0) & (following > 0)
+        codes[steps, index] = following[steps]
+    stepping = replace(study, codes=codes)
+    assert modules(stepping).found == []
+    unlettered = [item.relabelled({o: item.name + o for o in "ABCDE"}) for item in study.items]
+    assert modules(replace(stepping, items=tuple(unlettered))).found
+
+
+def test_weakness_in_a_topic_is_no_misconception_though_one_answer_dominates():
+    study = topics_with_dominant_answers(0, 3000)
+    topic = {(item.name, item.distractors[0]) for item in study.items[::5]}
+    result = modules(labelled(study, {"topic": topic}))
+    assert result.found == []
+    assert result.labels["verdict"][0] in ("undecided", "not borne out")
+
+
+@pytest.mark.parametrize("changed", [0, 0.2])
+def test_a_widely_shared_sheet_is_no_module(changed):
+    study = shared_sheets(0, 1500, changed)
+    assert plain_method(study)
+    assert modules(study).found == []
 
 
 def test_a_class_habit_would_pass_for_a_module_were_classes_unknown():
-    study, _ = planted_study(3, students=1500, items=20, classes=2, habit=1.0)
-    assert search(replace(study, classes=None))[0]
+    study = simulate(1500, 20, 3, classes=2, class_habits=1.0)
+    assert modules(study).found == []
+    assert modules(replace(study, classes=None)).found
 
 
 def test_loadings_solve_an_exact_one_factor_matrix():
-    true, overlap = np.array([0.3, 0.4, 0.5, 0.6, -0.2]), 100 * (1 - np.eye(5))
-    inside = np.array([1, 1, 1, 1, 0])
-    assert loadings(np.outer(true, true) * overlap, overlap, inside) == pytest.approx(
-        true, abs=0.005
-    )
+    true, overlap = np.array([0.3, 0.4, 0.5, 0.6]), 100 * (1 - np.eye(4))
+    found = loadings(np.outer(true, true) * overlap, overlap, np.arange(4))
+    assert found == pytest.approx(true, abs=0.005)
 
 
-def test_labels_name_modules_and_are_judged(planted):
-    study, truth = planted
-    used = {item for module in truth for item, _ in module}
+def test_labels_name_modules_and_are_judged_by_both_kinds(planted):
+    study, (error, real, mixed, other) = planted
+    used = {item for item, _ in error | real | mixed | other}
     free = [(item.name, item.distractors[0]) for item in study.items if item.name not in used]
-    labels = {"real": truth[0], "mixed": truth[1] | {*free[:2]}, "false": {*free[2:8]}}
-    within = {item for item, _ in truth[0]}
+    labels = {"real": real, "mixed": mixed | {*free[:2]}, "false": {*free[2:8]}, "error": error}
+    within = {item for item, _ in real}
     items = [replace(item, cluster="stem" if item.name in within else None) for item in study.items]
-    result = modules(labelled(replace(study, items=tuple(items)), labels | {"lone": {free[8]}}))
+    result = modules(labelled(replace(study, items=tuple(items)), labels | {"lone": {min(real)}}))
     judged = result.labels.set_index("label")
     assert judged["verdict"].to_dict() == {
         "real": "borne out",
+        "error": "borne out",
         "mixed": "partly",
         "false": "not borne out",
         "lone": "not tested",
     }
+    assert judged["kind"].dropna().to_dict() == {
+        "real": "choice",
+        "mixed": "choice",
+        "error": "error",
+    }
     assert judged.loc["mixed", "strays"] == free[:2]
     marks = {(module.label, module.cluster) for module in result.found}
-    assert marks == {("real", "stem"), ("mixed", None), (None, None)}
+    assert marks == {("real", "stem"), ("mixed", None), ("error", None), (None, None)}
+    twice = result.members.set_index(["item", "option"]).loc[min(real), "option_label"]
+    assert {*twice.split("; ")} == {"real", "lone"}
+    assert {*result.summary["label"].dropna()} == {"real", "mixed", "error", "lone"}
+
+
+@pytest.mark.slow
+def test_the_demos_summary_names_its_misconceptions_and_those_that_outlast_teaching():
+    summary = modules(ROOT / "data/demo/study.yml").summary.set_index("name")
+    assert summary["module"].notna().all()
+    assert summary["outlasted"].to_dict() == {
+        "Adds instead of scaling": True,
+        "Multiplying always makes bigger": True,
+        "Reads a letter as a digit": False,
+        "Reads the parts as whole numbers": False,
+    }
+
+
+def test_a_module_with_no_label_is_named_by_its_answers(planted):
+    study, truth = planted
+    items = [replace(item, option_texts=((item.distractors[0], "7/12"),)) for item in study.items]
+    summary = modules(replace(study, items=tuple(items))).summary.set_index("kind")
+    assert {*summary.loc["error", "name"].split(", ")} == {f"{item} “7/12”" for item, _ in truth[0]}
 
 
 def test_a_class_of_thirty_borrows_a_calibrations_modules(planted, result):
@@ -92,30 +168,45 @@ def test_a_class_of_thirty_borrows_a_calibrations_modules(planted, result):
     assert modules(room).source == "none"
     borrowed = modules(room, saved)
     assert borrowed.members.equals(result.members)
+    answers = answers_of(result.found[0])
     by_hand = [
         sum(
-            room.items[index].options[code] == one.option
-            for one in result.found[0].members
-            for index, code in enumerate(row)
-            if room.items[index].name == one.item
+            (item.name, item.options[k]) in answers for item, k in zip(room.items, row, strict=True)
         )
         for row in room.codes
     ]
     assert module_counts(room, saved.modules)["module_1"].tolist() == by_hand
     first = borrowed.prevalence.query("by == 'all'").iloc[0]
-    assert (first["chosen"], first["offered"]) == (sum(by_hand), 30 * len(result.found[0].members))
+    assert (first["chosen"], first["offered"]) == (sum(by_hand), 30 * len(answers))
+    real = replace(room, settings=room.settings.model_copy(update={"synthetic": False}))
     with pytest.raises(InputError, match="synthetic"):
-        modules(
-            replace(room, settings=room.settings.model_copy(update={"synthetic": False})), saved
-        )
+        modules(real, saved)
+
+
+def test_the_wrong_kind_of_argument_is_named(planted):
+    with pytest.raises(InputError, match="needs a Study"):
+        modules(pd.DataFrame())
+    with pytest.raises(InputError, match="must be a Calibration"):
+        modules(planted[0], "calibration.json")
 
 
 def test_a_true_false_test_has_no_modules(planted):
-    study = planted[0].select(np.arange(300))
+    study = planted[0]
     items = tuple(replace(item, distractors=item.distractors[:1]) for item in study.items)
     assert modules(replace(study, items=items, codes=np.minimum(study.codes, 1))).found == []
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_any_small_odd_study_is_searched_without_error(seed):
+    rng = np.random.default_rng(seed)
+    design = {"classes": rng.choice([0, 3, 120]), "mean": rng.choice([-3, 0, 5]), "left_blank": 0.5}
+    study = simulate(120, int(rng.choice([3, 8])), seed, waves=1 + seed % 2, **design)
+    result = modules(labelled(study, {"label": {("Q1", "B"), ("Q2", "B"), ("Q3", "E")}}))
+    assert result.found == []
+    assert result.labels["verdict"][0] != "borne out"
+
+
+@pytest.mark.slow
 def test_the_command_writes_the_modules(planted, tmp_path):
     study, truth = planted
     answers = {
@@ -129,12 +220,17 @@ def test_the_command_writes_the_modules(planted, tmp_path):
     run = CliRunner().invoke(app, ["modules", *map(str, paths)], catch_exceptions=False)
     table = pd.read_csv(tmp_path / "out" / "modules.csv")
     assert list(table)[:5] == ["module", "item", "option", "loading", "stability"]
-    assert truth[0] in [
-        set(zip(t["item"], t["option"], strict=True)) for _, t in table.groupby("module")
-    ]
-    assert "Module 4: " in run.output
+    errors = table.query("kind == 'error'")
+    assert set(zip(errors["item"], errors["option"], strict=True)) == truth[0]
+    assert "Misconception 4: " in run.output
+    assert "The same students miss these questions" in run.output
 
 
-@pytest.mark.parametrize("name", ["hci", "sphere-fci"])
-def test_real_sets_without_modules(name):
-    assert search(real_study(name))[0] == []
+@pytest.mark.slow
+def test_a_national_examination_has_no_module_of_letter_habits():
+    folder = real_folder("enem-maths")
+    study = load_study(folder / "responses.csv", folder / "key.csv")
+    for module in modules(study).found:
+        places = [study.item_names.index(member.item) for member in module.members]
+        assert np.diff(places).max() > 2
+        assert len({member.option for member in module.members}) > 1
