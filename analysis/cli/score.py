@@ -19,9 +19,11 @@ def score(request: Request) -> None:
     folder = OutputFolder(request.out, "score", ["scores.csv", "credit.csv", "criterion.csv"])
     study, nested = request.study(against_calibration=True), None
     describe(withhold_one_offs(study))
-    if not (saved := study.settings.calibration):
+    if saved := study.settings.calibration:
+        matched = match(study, saved)
+    else:
         nested = analysis.fit(study := withhold_one_offs(study))
-    matched = match(study, own_calibration(nested) if nested else saved)
+        matched = match(study, own_calibration(nested))
     calibration = matched.calibration
     tables = {
         "scores.csv": score_matched(study, matched),

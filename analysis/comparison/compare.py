@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -119,7 +119,7 @@ def compare(
         return _compare(read, [], margin, running, None)
     found = _compare(*parts_of(with_parts(study, by) if by else study), margin, running)
     # The parts' counts, taken from the whole study's, would give away whoever is in no part.
-    return replace(found, calibration=as_calibration(OURS, *read.values(), running))
+    return replace(found, calibration=as_calibration(OURS, study, running))
 
 
 def comparison_for_report(ours: Study | Ranking, running: Running) -> Comparison | None:
@@ -205,7 +205,9 @@ def _calibrations(
     known = {
         (item.name, option)
         for name, study in studies.items()
-        for item in (withhold_one_offs(study).items if study else sources[name].as_items())
+        for item in (
+            withhold_one_offs(study).items if study else cast(Calibration, sources[name]).as_items()
+        )
         for option in item.distractors
     }
     found = {

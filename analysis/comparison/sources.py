@@ -107,7 +107,7 @@ def parts_of(study: Study) -> tuple[dict[str, Source], list[str]]:
         raise InputError("Give a second source, or compare this study's parts with --by.")
     parts = {name: study.select(labels == name) for name in labels.categories}
     classes = single_classes(study, labels)
-    kept = {
+    kept: dict[str, Source] = {
         str(name): part
         for name, part in parts.items()
         if part.student_count >= ENOUGH_TO_ORDER and name not in classes

@@ -4,8 +4,6 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import compress
 
-import numpy as np
-
 from analysis.core.disclosure import answered_by_enough
 from analysis.core.hidden_wording import publishable, withhold_one_offs
 from analysis.learning.held_out import held_out_comparison
@@ -86,7 +84,7 @@ def calibration_of(
         return {"slope": curves.slopes[place], "intercept": curves.intercepts[place]}
 
     for index, item in enumerate(study.items):
-        chosen = 1 + np.flatnonzero(nested.counts[index, 1:])
+        chosen = [code for code in range(1, len(item.options)) if nested.counts[index, code]]
         said = (ranking.fit if ranking else nested).study.items[index].options  # none withheld
         distractors = [
             Distractor(
@@ -108,7 +106,9 @@ def calibration_of(
             CalibratedItem(
                 item=item.name,
                 keys=list(item.keys),
-                covariance=ranking and as_matrix(ranking.covariances[index][listed][:, listed]),
+                covariance=as_matrix(ranking.covariances[index][listed][:, listed])
+                if ranking
+                else None,
                 key=Logit(**logit(nested.curves, index, 0)),
                 two_pl=KeyLogit(**logit(two_pl.curves, index, 0), covariance=of_key),
                 key_count=nested.counts[index, 0],

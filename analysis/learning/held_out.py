@@ -44,7 +44,7 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
     >>> row["verdict"], row["weight"] >= 0.5
     ('gain', True)
     """
-    study, rows = as_study(study), []
+    study, rows = as_study(study), list[object]()
     rng, units = np.random.default_rng(study.settings.resampling.seed), independent_units(study)
     untested = {"wave": "", "respondents": len(study), "verdict": "not tested", "weight": 0.0}
     if study.student_count < ENOUGH_TO_ORDER or units.max() < FEWEST_IN_WAVE:
@@ -64,7 +64,7 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
         merit += sets.mean() * np.nan_to_num(r - r[0])
         influences[:, sets] = sets.mean() * np.nan_to_num(influence - influence[0])
     clear = merit > normal_above(ALPHA) * clustered_error(influences, units)[0] + 1e-6
-    best = np.argmax((merit * clear)[:-1])
+    best = int(np.argmax((merit * clear)[:-1]))
 
     for name, (sets, r, influence) in waves.items():
         gain, on_count = with_limits(
@@ -97,7 +97,7 @@ def _held_out(study: Study, units: NDArray, rng: np.random.Generator) -> tuple[N
         nested = fit(others, nodes=61, random=random_rows(study)[kept])
         curves = only_scored(nested.curves, scored_options(nested))
         codes = skips_as_worst(study.codes[held], kinds[held], curves)
-        seen = np.vstack(np.where(halves[:, None], codes, MISSING))
+        seen = np.concatenate(np.where(halves[:, None], codes, MISSING))
         abilities = _abilities(curves, fit(others, "2pl", nodes=61).curves, seen)
         scores[:-1, :, held] = abilities.reshape(len(WEIGHTS), SPLITS, -1)
     return scores, targets

@@ -112,7 +112,7 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
         raise InputError(f"No item was answered in both waves by {cells.floor} students.")
     tested = {name: tested[name] for name in counts if len(everyone[0]) >= ENOUGH_TO_ORDER}
     movement, of_everyone = (
-        _movement(items, *codes[sets], units[sets[0]]) for sets in (followed, np.array(everyone))
+        _movement(items, codes[sets], units[sets[0]]) for sets in (followed, np.array(everyone))
     )
     up, down = of_everyone.filter(like="low") > 0, of_everyone.filter(like="high") < 0
     labels = {item.name: item.misconceptions for item in study.items}
@@ -140,9 +140,7 @@ def _count(item: CalibratedItem, before: NDArray, after: NDArray) -> pd.DataFram
     return pd.DataFrame(table[np.ix_(order, order)], labels[order], labels[order])
 
 
-def _movement(
-    items: list[CalibratedItem], before: NDArray, after: NDArray, units: NDArray
-) -> pd.Series:
+def _movement(items: list[CalibratedItem], codes: NDArray, units: NDArray) -> pd.Series:
     """Among cases wrong both times: each kind of move's share, and two measures with 95% limits.
 
     Teaching that merely makes one option rarer sends traffic one way, up or down as that option
@@ -153,6 +151,7 @@ def _movement(
     In `balance` a pair counts the same whichever option changed in popularity: it is the items'
     mean of the sum of (up - down) / (up + down + 2) over their ordered pairs.
     """
+    before, after = codes
     counted, signs, leans = (before > 0) & (after > 0), np.zeros(before.shape), np.zeros(len(items))
     for index, item in enumerate(items):
         options, old, new = item.as_item().options, before[:, index], after[:, index]
@@ -186,7 +185,7 @@ def _movement(
     return pd.Series(figures, names)
 
 
-def _mean(values: NDArray, clusters: NDArray) -> tuple[float, float, float]:
+def _mean(values: NDArray, clusters: NDArray) -> NDArray:
     return with_limits(values.mean(), (values - values.mean()) / len(values), clusters)
 
 

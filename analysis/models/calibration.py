@@ -236,7 +236,7 @@ class Calibration(_Part):
         for member in (member for module in saved["modules"] for member in module["members"]):
             new = labels.get(member["item"], {})
             member |= {"item": new.get("", "?"), "option": new.get(member["option"], "?")}
-        return Calibration(**saved | {"version": 3})
+        return self.model_validate(saved | {"version": 3})
 
     def curves(self, model: Literal["nested", "2pl"] = "nested") -> Curves:
         values = np.full(
@@ -313,7 +313,7 @@ def same_items(ours: Iterable[Item], theirs: Iterable[Item]) -> list[str]:
     return [item.name for item in ours if keys.get(item.name) == set(item.keys)]
 
 
-def match(study: Study, calibration: Calibration) -> Matched:
+def match(study: Study, calibration: Calibration | str | PathLike) -> Matched:
     """Keep the items that both have, with one key. An unknown option counts only as wrong."""
     require_usable(calibration := as_saved(calibration).labelled_as(study.items), study)
     theirs, ours = {item.item: item for item in calibration.items}, study.item_names
@@ -337,7 +337,7 @@ def match(study: Study, calibration: Calibration) -> Matched:
             ]
             recoded = [code_of.get(label, BLANK_WRONG) for label in item.distractors]
             kept.append(other)
-            columns.append(np.int8([0, *recoded, BLANK_WRONG, MISSING])[codes])
+            columns.append(np.array([0, *recoded, BLANK_WRONG, MISSING], np.int8)[codes])
     if len(kept) < min(MIN_ITEMS, len(theirs)):
         named = "; ".join(
             f"{item}: {problem}" for item, _, problem in [*problems[:2], *problems[-2:]]

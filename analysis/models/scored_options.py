@@ -27,11 +27,12 @@ def scored_options(nested: Fit) -> NDArray[np.bool_]:
     """[item, option]; the key always is.
 
     A slope's error is taken as 1 / sqrt(its choosers * the variance of the estimated abilities of
-    those who were wrong). That needs no resampling, so cross-validation can apply it too.
+    those who were wrong). That needs no resampling, so cross-validation can apply it too. Rows
+    answered at random are not counted as choosers.
     """
     theta, wrong = nested.abilities["theta"].to_numpy(), nested.study.codes.T > 0
     spread = np.array([theta[sets].var() if sets.any() else 0.0 for sets in wrong])
-    counts = nested.counts
+    counts = np.column_stack([nested.counts[:, 0], nested.choosers])
     errors = np.maximum(counts * spread[:, None], 1e-12) ** -0.5
     scored = is_scored(counts, errors, counts / counts.sum(axis=1, keepdims=True).clip(1))
     scored[:, 0] = True

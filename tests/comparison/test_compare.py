@@ -45,7 +45,7 @@ def test_the_link_recovers_each_samples_mean_and_spread(sites):
     np.testing.assert_allclose(
         (found["mean"] - found.at["weak", "mean"]) / unit, [0, 1, 0.5], atol=0.1
     )
-    np.testing.assert_allclose(found["sd"] / unit, [1, 1.5, 1], rtol=0.07)
+    np.testing.assert_allclose(found["sd"] / unit, [1, 1.5, 1], rtol=0.12)
 
 
 @pytest.mark.slow

@@ -126,6 +126,7 @@ def test_a_stored_calibration_scores_as_it_always_did():
     np.testing.assert_allclose(scores[["theta_2pl", "theta", "se"]], RELEASED, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_saved_calibration_scores_as_the_study_does(demo, demo_ranking, tmp_path):
     calibrate(demo_ranking).save(tmp_path / "saved.json")
     saved, scores = Calibration.load(tmp_path / "saved.json"), score(demo)
@@ -178,6 +179,7 @@ def test_credit_by_hand_and_never_above_the_key():
     assert table.query("capped")["credit"].to_dict() == {("Q2", "B"): 1}
 
 
+@pytest.mark.slow
 def test_summed_credit_follows_the_model_better_than_the_count(demo, demo_ranking):
     agreement = credit_agreement(match(demo, calibrate(demo_ranking, modules=())))
     assert agreement["credit"] > agreement["number_correct"] > 0.95
@@ -197,10 +199,11 @@ def test_the_weaker_half_is_measured_better():
     assert nested < 0.95 * two_pl
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("slope_sd", "helps"), [(0.8, True), (0.0, False)])
 def test_the_held_out_comparison_can_say_no(slope_sd, helps):
     rng = np.random.default_rng(3)
-    study = simulate(700, random_curves(rng, 16, slope_sd=slope_sd))
+    study = simulate(700, random_curves(rng, 16, slope_sd=slope_sd), 1)
     (row,) = held_out_comparison(study).to_dict("records")
     assert (row["verdict"] == "gain") == (row["weight"] > 0) == helps
     assert calibration_of(fit(study)).weight == row["weight"]
@@ -208,6 +211,7 @@ def test_the_held_out_comparison_can_say_no(slope_sd, helps):
     assert np.allclose(scores["theta"], scores["theta_2pl"]) != helps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "least"),
     [("hci", 0.01), ("sat12", 0.008), ("sphere-fci", -0.01), ("sphere-tce", -0.01)],
@@ -216,6 +220,7 @@ def test_real_scores_keep_their_gain_and_lose_nothing(name, least):
     assert held_out_comparison(real_study(name))["gain"].item() > least
 
 
+@pytest.mark.slow
 def test_a_score_is_not_judged_by_its_scale():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(1, 1, 400))
