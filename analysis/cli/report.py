@@ -31,6 +31,20 @@ def report(request: ReportRequest) -> None:
     typer.echo(f"Open {first}")
 
 
+@analysing
+def manuscript(request: Request) -> None:
+    """Write paper.qmd, a short Quarto article with live results, for you to finish."""
+    from analysis.report.manuscript import write_manuscript
+
+    describe(study := request.study())
+    # Flags, or a bare file of responses, are settings that the article needs a file for.
+    as_filed = request.source.suffix in (".yml", ".yaml") and request == Request(
+        request.source, request.out
+    )
+    paper = write_manuscript(study, request.out, request.source if as_filed else None)
+    typer.echo(f"Wrote {paper}, which is now yours to edit. Render it with: quarto render {paper}")
+
+
 @app.command()
 def copy_chapter(study: StudyFile, name: Annotated[str, Argument(help="Such as method.")]) -> None:
     """Copy one of the report's chapters beside a study, to be edited."""

@@ -22,7 +22,8 @@ from analysis.paths import STYLE
 from analysis.plots.labels import shorten, titled
 
 FONT = "DejaVu Sans"
-WIDTH, PAGE_HEIGHT = 6.5, 7.8  # inches
+WIDTH = 6.5  # inches
+TALLEST = 4.6  # of a picture of panels; a taller one could leave half a printed page empty
 LINE = 0.125  # of a key below a panel
 GREY, ACCENT, BLUE = "#777777", "#D55E00", "#0072B2"
 ABILITY = "Ability (standard deviations from the mean)"
@@ -107,8 +108,8 @@ def _gap(key_lines: int) -> float:
 def pages(
     things: Sequence[Thing], columns: int, height: float, key_lines: int = 0
 ) -> Iterator[Sequence[Thing]]:
-    """As many at a time as fit on a page with a caption."""
-    size = columns * max(int(PAGE_HEIGHT // (height + _gap(key_lines))), 1)
+    """As many at a time as fit in one picture."""
+    size = columns * max(int(TALLEST // (height + _gap(key_lines))), 1)
     return (things[start : start + size] for start in range(0, len(things), size))
 
 

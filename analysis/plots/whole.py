@@ -24,7 +24,7 @@ STANDINGS = {
 Z = 1.96
 # In points: half of the figure, and the room that a tile needs.
 HALF, LEFT, RIGHT, LEGEND = canvas.WIDTH * 36, 22, 4, 16
-TALLEST, LOWEST_TILE = canvas.PAGE_HEIGHT * 72, 37
+TALLEST, LOWEST_TILE = 560, 37
 
 
 @styled

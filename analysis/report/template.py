@@ -20,6 +20,7 @@ from jinja2 import (
 )
 from jinja2.ext import Extension
 
+from analysis.display.table import Table
 from analysis.display.text import Names, from_markdown, markdown, number
 from analysis.meaning.reasons import wave_name
 from analysis.paths import PROJECT
@@ -110,6 +111,8 @@ def _finalize(_: object, value: object) -> Markdown:
 def written(value: object) -> Markdown:
     if isinstance(value, Markdown):
         return value
+    if isinstance(value, Table):  # with no caption or number
+        return own_lines(value.for_report())
     if isinstance(value, Real):
         value = number(value, "," if isinstance(value, Integral) else "g")
     if callable(value) and not isinstance(value, Undefined):

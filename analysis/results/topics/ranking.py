@@ -98,7 +98,7 @@ class RankingTopic(Topic):
         options = self.compared_options() if options is None else options
         columns = columns or {
             "option": "Option",
-            "percent": ("% chose it", ".1f"),
+            "percent": ("% chosen", ".1f"),
             "slope": ("Slope", ".2f"),
             "ranks": "Possible ranks",
             "supported": "What the data support",
@@ -107,7 +107,9 @@ class RankingTopic(Topic):
         worded = (
             max(map(len, map(self._found.names.option, options["item"], options["option"]))) > 10
         )
-        widths = tuple({"option": 1 + 4 * worded, "supported": 5}.get(name, 1) for name in columns)
+        widths = tuple(
+            {"option": 1 + 4 * worded, "supported": 5}.get(name, 1.3) for name in columns
+        )
         headings = chains.to_dict() if "paper" in columns else dict.fromkeys(chains.index, "")
         return self._table(options, columns, blocks=headings, widths=widths)
 

@@ -46,4 +46,5 @@ class ReviseTopic(Topic):
         frame = pd.DataFrame(rows, columns=list(columns))
         if not frame["question"].any():
             del columns["question"]
-        return self._table(frame, columns, download=self._found.revision.items)
+        widths = tuple({"item": 1, "verdict": 1.2, "question": 3}.get(name, 5) for name in columns)
+        return self._table(frame, columns, widths=widths, download=self._found.revision.items)
