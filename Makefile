@@ -1,5 +1,6 @@
 # make report   render the site and the PDF into _site (STUDY=path/study.yml for another study)
 # make test     run the tests
+# make quick    run only the quick ones
 # make lint     run ruff, mypy and actionlint
 # make snapshots  store the chapters' outputs again, after a change that is meant
 # make lock     write environment.lock.yml from the environment
@@ -11,13 +12,16 @@ READY := $(PREFIX)/built-from-$(notdir $(ENVIRONMENT))
 AXE := $(PREFIX)/node_modules/axe-core/axe.min.js
 RUN := $(CONDA) run $(if $(filter conda,$(notdir $(CONDA))),--no-capture-output) -p $(PREFIX)
 
-.PHONY: report test lint snapshots lock
+.PHONY: report test quick lint snapshots lock
 
 report: $(READY)
 	$(RUN) quarto render
 
 test: $(READY) $(AXE)
 	$(RUN) pytest -n 2 --dist loadfile
+
+quick: $(READY)
+	$(RUN) pytest -n 2 -m "not slow"
 
 lint: $(READY)
 	$(RUN) ruff check .

@@ -1,10 +1,21 @@
-"""A plugin, since conftest.py does not reach the doctests in `analysis`."""
+"""A plugin, since conftest.py reaches neither the doctests in `analysis` nor the notebooks."""
+
+import tempfile
 
 import pytest
 
 
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DISTRACTORS_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
+def pytest_configure(config):
+    """Give the run a cache of its own, which its workers and kernels inherit."""
+    if not hasattr(config, "workerinput"):
+        folder, patch = tempfile.TemporaryDirectory(), pytest.MonkeyPatch()
+        patch.setenv("DISTRACTORS_CACHE", folder.name)
+        patch.delenv("STUDY", raising=False)
+        config.add_cleanup(folder.cleanup)
+        config.add_cleanup(patch.undo)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.suffix == ".ipynb":
+            item.add_marker("slow")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import sys
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -31,7 +32,8 @@ class Results(Analyses):
         study: A `Study`, or the path of a study file. In a chapter, leave it out to get the study
             that is being rendered. In an editor, that is the one named by the variable `STUDY`,
             or else by the nearest `study.yml` or `_quarto.yml`.
-        jobs: As in `rank`, like `cache`, `progress` and `scheduler`.
+        jobs: As in `rank`, like `cache`, `progress` and `scheduler`. By default, progress
+            is shown only on a terminal.
 
     The attributes hold the numbers. `report` has the report's tables and figures, chapter by
     chapter, and they show properly in Jupyter and in any Quarto format. All of it may be shared,
@@ -58,8 +60,8 @@ class Results(Analyses):
         if study is None and (book := book_folder()):
             vars(self).update(pickle.loads((book / HANDOVER).read_bytes()))
             return
-        # A progress bar would be printed into a document that Quarto is rendering.
-        shows = "QUARTO_FIG_FORMAT" not in os.environ if progress is None else progress
+        # A notebook or a rendered document would keep the progress bar among its outputs.
+        shows = sys.stderr.isatty() if progress is None else progress
         running = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
         super().__init__(as_study(study_at_hand() if study is None else study), running)
 

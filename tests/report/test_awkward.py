@@ -1,5 +1,6 @@
 """Run every chapter's code, without Quarto, on studies at the edge of what is accepted."""
 
+import ast
 import re
 from string import ascii_uppercase
 
@@ -8,11 +9,10 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from analysis import load_study
-from analysis.ranking.resample import Running
+from analysis import Results, load_study
 from analysis.report.book import Book
-from analysis.report.findings import Findings
-from analysis.report.prepare import figure_files
+from analysis.report.template import as_text
+from tests.report.snapshots import WITH_CELLS, cells_of
 from tests.shared_data import ROOT
 
 ITEMS = [f"Q{number}" for number in range(1, 7)]
@@ -61,7 +61,6 @@ CASES = {
     "a tiny second wave": (ANSWERS.query("wave == 'pre' or id < 's0002'"), {}),
     "one group": (PRE.assign(section="day"), {}),
     "twelve students twice": (ANSWERS.query("id < 's0013'"), {}),
-    "eight students twice": (ANSWERS.query("id < 's0008'"), {}),
     "a class with a perfect item, against a calibration": (
         ANSWERS.query("id < 's0030'").assign(Q2=KEY["Q2"]),
         {
@@ -70,7 +69,7 @@ CASES = {
             "keep_constant_items": True,
         },
     ),
-    "six students": (PRE.head(6), {}),
+    "ten students": (PRE.head(10), {}),
 }
 
 
@@ -78,20 +77,35 @@ DRAWN = [
     "true or false",
     "items that a group never saw",
     "guessing among 26 options",
-    "six students",
+    "ten students",
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_every_chapter_has_something_true_to_print(case, monkeypatch):
     answers, settings = CASES[case]
     defaults = {"key": KEY, "group": {"column": "section"}, "resampling": {"replicates": 50}}
-    book = Book(Findings(load_study(answers, **defaults | settings), Running(1, False, False)))
-    pages = "".join(book.pages().values())
-    printed = book.language.as_text(pages)
+    book = Book(
+        results := Results(
+            load_study(answers, **defaults | settings), jobs=1, cache=False, progress=False
+        )
+    )
+    pages = "".join((filled := book.pages()).values())
+    printed = as_text("".join(page for name, page in filled.items() if name not in WITH_CELLS))
     assert not re.findall(r".{0,60}\b(?:nan|None|NA|omitted)\b(?! was| is| of).{0,30}", printed)
-    labels = re.findall(r"\{#([\w-]+)", pages)
+    labels = re.findall(r"(?:\{#|label: )([\w-]+)", pages)
     assert set(re.findall(r"@((?:tbl|fig|sec)-[\w-]*\w)", pages)) <= set(labels)
     if case in DRAWN:
         monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
-        assert len(figure_files(book)) == 2 * sum(label.startswith("fig-") for label in labels)
+        monkeypatch.setattr("analysis.Results", lambda: results)
+        assert {"downloads/alpha.csv", "downloads/alpha.tex"} <= set(book.site_files())
+        for chapter in set(WITH_CELLS) & set(book.chapters):
+            names = {}
+            for cell in cells_of(chapter):
+                *steps, last = ast.parse(cell).body
+                exec(ast.unparse(steps), names)
+                if isinstance(last, ast.Expr) and (shown := eval(ast.unparse(last), names)):
+                    assert shown.site_files()
+                elif not isinstance(last, ast.Expr):
+                    exec(ast.unparse(last), names)

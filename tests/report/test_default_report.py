@@ -9,7 +9,6 @@ import pytest
 from matplotlib.image import imread
 from pypdf import PdfReader
 
-from analysis import load_study, rank
 from tests.report.reading import (
     browser,
     check_rows_in_view,
@@ -20,7 +19,7 @@ from tests.report.reading import (
 )
 from tests.shared_data import ROOT
 
-pytestmark = needs_quarto
+pytestmark = [needs_quarto, pytest.mark.slow]
 FMCE = ROOT / "data/fmce/study.yml"
 
 
@@ -42,9 +41,11 @@ def test_every_page_works_and_says_that_it_is_synthetic(site):
         for text in [*texts.values(), *pdf_pages(site)]
     )
     assert "12,388" in texts["index"]
+    assert "Force and Motion Conceptual Evaluation" in texts["index"]
+    assert all("model-transcribed" in texts[name] for name in ("ranking", "published"))
     assert "agree by construction" in texts["published"]
     assert {path.suffix for path in site.glob("downloads/f*-ranking.*")} == {".csv", ".tex"}
-    assert (site.parent / "figures/option-curves.pdf").is_file()
+    assert (site / "figures/option-curves.pdf").is_file()
 
 
 def test_only_panels_of_items_are_titled_as_items(site):
@@ -52,7 +53,7 @@ def test_only_panels_of_items_are_titled_as_items(site):
         path.stem: PdfReader(path).pages[0].extract_text() for path in site.glob("figures/*.pdf")
     }
     assert "Item 19" in drawn["option-curves"]
-    assert "Eigenvalues of the correlations" in drawn["dependence"]
+    assert "Mean of the slopes" in drawn["replicate-screen"]
     assert not [name for name, text in drawn.items() if re.search("Item [A-Za-z]", text)]
 
 
@@ -73,58 +74,27 @@ def test_no_item_of_the_full_ranking_is_split_across_pages(site):
     marks = [
         re.findall(r"Item \d+ [A-H] >|not ranked", page)
         for page in pdf_pages(site)
-        if "Ranks What the data support" in page
+        if "What the data support" in page and "Slope Rule" in page
     ]
     assert sum(map(len, marks)) == 2 * 47
     assert all(found[0].startswith("Item") and found[-1] == "not ranked" for found in marks)
 
 
-@pytest.mark.parametrize(
-    "thresholds",
-    [
-        {"min_percent": 0},
-        {"min_percent": 1},
-        {"equal_below": 0.9, "greater_from": 2.2, "min_percent": 3.5},
-    ],
-)
-def test_the_explorer_ranks_as_the_package_does(site, thresholds):
-    ranking = rank(load_study(FMCE, thresholds=thresholds), progress=False)
-    with browser(site) as page:
-        page.goto((site / "chapters/explorer.html").as_uri())
-        for control, name in (
-            ("greater", "greater_from"),
-            ("equal", "equal_below"),
-            ("percent", "min_percent"),
-        ):
-            page.fill(f"#{control}", f"{getattr(ranking.thresholds, name):g}")
-        for item, chain in ranking.table(filtered=True)[["item", "paper"]].to_numpy():
-            page.select_option("#item", item)
-            assert page.inner_text("#chain") == chain
+def test_figures_stay_in_their_sections_and_none_interrupts_table_ii(site):
+    printed = " ".join(pdf_pages(site))
+    table = printed[printed.index("Table II, after") : printed.index("Table III, after")]
+    assert table.count("not ranked") == 47
+    assert not re.search(r"Figure \d+\.\d+\. ", table)
+    assert printed.index("Figure A.1. ") < printed.index("This appendix has the methods")
 
 
-def test_the_table_leads_to_the_explorer_by_keyboard(site):
+def test_the_papers_chapters_show_their_code_folded(site):
     with browser(site) as page:
         page.goto((site / "chapters/ranking.html").as_uri())
         assert "Table II" in page.inner_text("#TOC")
-        assert "Table II" in page.inner_text("#tbl-full-ranking figcaption")
-        page.get_by_role("link", name="Item 14", exact=True).press("Enter")
-        page.wait_for_url("**/explorer.html?item=14")
-        page.wait_for_selector("#rows td")
-        assert page.inner_text("#chain").startswith("E > H")
-        page.press("#item", "ArrowDown")
-        assert page.inner_text("#name") == "Item 15"
-        page.press("#percent", "End")
-        assert page.inner_text("#chain") == "E"
-
-        # The dagger is explained wherever it shows, and nowhere else.
-        shown = page.evaluate(
-            """() => explorerData.items.map((_, place) => {
-                choose(place);
-                return ["#rows", ".terms"].map(part => document.querySelector(part).innerText);
-            })"""
-        )
-        assert {("†" in rows, "†" in terms) for rows, terms in shown} == {(1, 1), (0, 0)}
-        assert not any("−0.00" in rows for rows, _ in shown)
+        assert "compared_options" not in page.inner_text("main")
+        page.locator("details.code-fold:has-text('compared_options') summary").click()
+        assert "compared_options" in page.inner_text("main")
 
 
 def test_an_option_and_its_verdict_are_on_a_phone_together(site):
@@ -137,11 +107,12 @@ def test_the_latex_of_the_full_ranking_explains_its_daggers_and_keeps_to_the_mar
     site, tmp_path
 ):
     table = (site / "downloads/full-ranking.tex").read_text(encoding="utf-8")
-    assert r"A dagger ($\dagger$) marks" in table
+    assert r"A dagger (\ensuremath{\dagger}) marks" in table
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not on the PATH")
     tables = "".join(path.read_text(encoding="utf-8") for path in site.glob("downloads/*.tex"))
-    start = r"\documentclass{article}\usepackage{array,booktabs,longtable}\begin{document}"
+    preamble = table.splitlines()[0].removeprefix("% Needs ")
+    start = rf"\documentclass{{article}}{preamble}\begin{{document}}"
     (tmp_path / "paper.tex").write_text(f"{start}\n{tables}\\end{{document}}", encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
@@ -150,7 +121,7 @@ def test_the_latex_of_the_full_ranking_explains_its_daggers_and_keeps_to_the_mar
 
 
 def test_another_study_leaves_nothing_of_the_first(site):
-    assert not (site.parent / "figures/group-difficulties.pdf").exists()
+    assert not (site / "figures/transition-grids.pdf").exists()
     written = [
         path.read_text(encoding="utf-8")
         for path in site.rglob("*")

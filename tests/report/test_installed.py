@@ -15,7 +15,7 @@ import yaml
 from tests.report.reading import browser, needs_quarto, pdf_pages, read_site
 from tests.shared_data import ROOT
 
-pytestmark = needs_quarto
+pytestmark = [needs_quarto, pytest.mark.slow]
 TITLE = '{{< env HOME >}} <script>alert(1)</script> $x$ #emph[y] @bar "q" \\n é'
 ITEMS = [
     "{{< env HOME >}}",
@@ -82,6 +82,7 @@ def site(tmp_path_factory):
         "group": {"column": "section"},
         "clusters": {ITEMS[5]: ITEMS[:2]},
         "text": "text.csv",
+        "maths": True,
         "chapters": ["data", "ranking", "explorer", "fairness", "mon avis.qmd"],
     }
     rows = [
@@ -106,6 +107,8 @@ def site(tmp_path_factory):
         "100",
         *("--format", "html", "--format", "pdf", "--format", "docx"),
     )
+    run(python.with_name("distractors"), "manuscript", "study.yml", "--out", "mon article")
+    assert (folder / "mon article/paper.qmd").is_file()
     return folder / "mon rapport"
 
 

@@ -10,8 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from analysis import plots, rank
-from analysis.plots import canvas, whole
-from analysis.ranking.order import Order
+from analysis.plots import whole
 
 
 @pytest.fixture(scope="module")
@@ -66,13 +65,13 @@ def test_any_length_of_test_fits_the_page_with_no_text_on_other_text(ranking, co
         by_item.get_group(own[number % len(own)].name).assign(item=item.name)
         for number, item in enumerate(items)
     )
-    order = Order(options, ranking.pairs, ranking.thresholds)
-    parts = whole.pages(order, items)
+    profiles = replace(ranking.profiles, items={item.name: item for item in items}, options=options)
+    parts = whole.pages(profiles)
     assert len(parts) == pages
     assert [name for part in parts for name in part] == [item.name for item in items]
 
-    figure = plots.overview(order, parts[0], known=items)
-    assert figure.get_figheight() < canvas.PAGE_HEIGHT + 0.4
+    figure = plots.overview(profiles, parts[0])
+    assert figure.get_figheight() < 8.2
     names, letters = texts(figure, "item"), texts(figure, "option")
     assert [name.get_text() for name in names] == parts[0]
     assert min(text.get_size() for text in [*names, *letters]) >= 6.5

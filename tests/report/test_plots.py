@@ -10,7 +10,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from analysis import InputError, plots, rank
-from analysis.plots.profiles import THETA
+from analysis.core.profiles import THETA
 
 
 @pytest.fixture(scope="module")
@@ -43,13 +43,13 @@ def test_an_unknown_item_or_too_few_axes_is_named(ranking):
 def test_wording_in_any_script_is_drawn_with_a_font_that_has_it(ranking, tmp_path):
     if not any("CJK" in font.name for font in font_manager.fontManager.ttflist):
         pytest.skip("no font for Chinese, Japanese and Korean is installed")
-    profiles = plots.profiles.Profiles.of(ranking)
+    profiles = replace(ranking.profiles, items=dict(ranking.profiles.items))
     wording = (
         ("A", "力は一定 힘 加速度"),
         ("B", r"$\frac{1}{$"),
         ("C", r"$\frac{1}{2}mv^2$ or $5"),
     )
-    profiles.items["Q1"] = replace(profiles.items["Q1"], option_texts=wording)
+    profiles.items["Q1"] = replace(profiles.items["Q1"], option_texts=wording, maths=True)
     figure = plots.option_curves(profiles, "Q1")
     key = {text.get_text(): text.get_parse_math() for text in figure.axes[0].texts[-3:]}
     assert key == {

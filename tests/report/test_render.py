@@ -27,7 +27,7 @@ def stand_in(tmp_path, monkeypatch):
         (tmp_path / "quarto").write_text(script)
         (tmp_path / "quarto").chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-        monkeypatch.setattr(render, "figure_files", lambda _: {"figures/one.pdf": b""})
+        monkeypatch.setattr(render.Book, "site_files", lambda _: {"figures/one.pdf": b""})
 
     return install
 
@@ -63,7 +63,7 @@ def test_a_failing_quarto_leaves_earlier_output(
 
 @needs_quarto
 def test_a_bad_folder_or_format_is_refused_before_the_work(small, tmp_path, monkeypatch):
-    monkeypatch.setattr(render, "Findings", None)
+    monkeypatch.setattr(render, "Results", None)
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="--out"):
         write_report(small, tmp_path / "file/out")
@@ -72,6 +72,7 @@ def test_a_bad_folder_or_format_is_refused_before_the_work(small, tmp_path, monk
 
 
 @needs_quarto
+@pytest.mark.slow
 def test_the_guide_to_ones_own_paper(tmp_path, monkeypatch):
     guide = (ROOT / "docs/paper.md").read_text(encoding="utf-8")
     write_examples(tmp_path)
@@ -88,7 +89,7 @@ def test_the_guide_to_ones_own_paper(tmp_path, monkeypatch):
             method.read_text(encoding="utf-8").replace("# Method", "# Our way"), "utf-8"
         )
     assert "chapters: [data, method.qmd, ranking, discussion.qmd, references]" in said
-    assert re.search(r"answered correctly by\s\d+% of students", said)
+    assert re.search(r"the data put\s\d+ in order", said)
 
     site = tmp_path / "paper"
     pages = {
@@ -98,7 +99,7 @@ def test_the_guide_to_ones_own_paper(tmp_path, monkeypatch):
     assert "Our way" in pages["method"]
     assert 'href="../ranking.html#tbl-full-ranking"' in pages["discussion"]
     assert "Course Handbook" in pages["references"]
-    assert (site / "downloads/hardest.tex").is_file()
+    assert re.search(r"answered correctly by \d+% of students", pages["discussion"])
     assert not (site / "report.pdf").exists()
     assert "report.pdf" not in pages["data"]
 
@@ -107,8 +108,8 @@ def test_the_guide_to_ones_own_paper(tmp_path, monkeypatch):
         assert b"STUDYNOTICE" not in word.read("word/footer1.xml")
         pictures = [name for name in word.namelist() if name.endswith(".png")]
     text = re.sub(r"<[^>]*>", "", document)
-    assert document.count("<w:tbl>") == len(list(site.glob("downloads/*.tex")))
-    drawn = {path.stem for path in site.glob("figures/*.pdf")} - {"at-a-glance"}  # the site's alone
+    assert document.count("<w:tbl>") == len(list(site.glob("downloads/*.tex"))) + 2  # two have none
+    drawn = {path.stem for path in site.glob("figures/*.pdf")}
     assert len(pictures) == len(drawn) == document.count("<w:drawing>")
     assert re.search(
         r"^Wrong answers in our first-year test.*Our way.*Item Q8.*4\. Discussion",

@@ -1,19 +1,28 @@
 import os
+import re
 import subprocess
 import sys
 
-from tests.report.snapshots import HERE, class_answers
+import nbformat
+import pytest
+
+from tests.report.snapshots import DEMO, HERE, ROOT, WITH_CELLS, cells_of
 
 
-def test_nbval_fails_where_a_result_changes_and_sees_no_checksum(tmp_path):
-    answers = class_answers()
-    answers.loc[answers.index[0], "Q1"] = "A" if answers["Q1"].iloc[0] != "A" else "B"
-    answers.to_csv(tmp_path / "answers.csv", index=False)
-    environment = os.environ | {"SNAPSHOT_ANSWERS": str(tmp_path / "answers.csv")}
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", HERE / "class.ipynb"]
+@pytest.mark.parametrize("chapter", WITH_CELLS)
+def test_a_notebook_holds_its_chapters_own_cells_and_the_chapter_no_tags(chapter):
+    stored = nbformat.read(HERE / f"{chapter}.ipynb", 4).cells
+    assert [cell.source for cell in stored] == cells_of(chapter), "run `make snapshots`"
+    assert any(cell.outputs for cell in stored)
+    assert not re.search(r"\{[{%]", (ROOT / f"chapters/{chapter}.qmd").read_text(encoding="utf-8"))
+
+
+@pytest.mark.slow
+def test_nbval_fails_where_a_result_changes():
+    environment = os.environ | {"STUDY": str(DEMO / "study.yml")}
+    command = [sys.executable, "-m", "pytest", "-o", "addopts=--nbval --nbval-current-env"]
+    command += ["-p", "no:cacheprovider", "--noconftest", HERE / "ranking.ipynb"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 1
     assert "Cell outputs differ" in done.stdout
-    assert 'book.text("class")' in done.stdout
-    assert 'book.text("limits")' not in done.stdout
-    assert "0000000000000000 0000000000000000" in (HERE / "class.ipynb").read_text(encoding="utf-8")
+    assert "ranking.full_ranking(options, columns)" in done.stdout

@@ -2,12 +2,12 @@ import re
 
 import pandas as pd
 
-from analysis.report.table import Table
-from analysis.report.text import Names
+from analysis.display.table import Table, own_columns
+from analysis.display.text import Names
 
 
 def cells(**columns):
-    return Table.of(pd.DataFrame(columns)).cells(Names([]))
+    return Table(*own_columns(pd.DataFrame(columns)), Names([]), False).cells
 
 
 def test_a_long_narrow_table_is_printed_in_two_halves_with_every_row():
