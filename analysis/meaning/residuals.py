@@ -70,7 +70,7 @@ class Residuals:
         summed, variance, size = (
             np.bincount(pool, part.ravel()) for part in (self.products, self.variance, shape)
         )
-        size *= np.maximum(len(self.study.items) / 2 / np.bincount(pool), 1)
+        size = size * np.maximum(len(self.study.items) / 2 / np.bincount(pool), 1)
         rate = (summed > Z * np.sqrt(variance)) * summed / (size + 1e-9)
         return rate.astype(np.float32)[pool].reshape(shape.shape) * shape
 
