@@ -1,7 +1,7 @@
 """From any stated layout to one: a row for each response set and a column for each item."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -30,7 +30,7 @@ class ResponseSets:
     key: Key
     answers: dict[str, Column]
     waves: Column | None
-    printed: dict[str, Column]  # the answers in the letters that each version printed
+    printed: dict[str, Column]  # with `versions`, the answers in the letters that were printed
 
 
 def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
@@ -40,7 +40,7 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         slots = answer_slots(table, key, settings)
     written, recode = slots, partial(_as_letters, settings.columns)
     slots = [slot.changed(lambda column: column.relabel(recode)) for slot in slots]
-    printed = slots
+    printed: list[Slot] = []
     if settings.versions:
         slots, printed = unscrambled(table, slots, settings.versions, settings)
     label, is_key = table.labelled(settings.key_row)
@@ -118,11 +118,15 @@ def _unfolded(
         )
 
     def by_item(slots: list[Slot]) -> dict[str, Column]:
-        parts: dict[str, list] = {item: [] for item in key.answers}
+        parts = defaultdict(list)
         for slot in slots:
             turn = slice(list(names).index(fold(slot.wave)), None, len(names))
             parts[slot.item].append((slot.column.take(rows), turn))
-        return {item: Column.gather(len(origins), found) for item, found in parts.items()}
+        return {
+            item: Column.gather(len(origins), found)
+            for item in key.answers
+            if (found := parts[item])
+        }
 
     return ResponseSets(table, key, by_item(slots), next(iter(waves), None), by_item(printed))
 

@@ -102,12 +102,13 @@ def _is_skipping(code: str, readings: Sequence[Reading], apart: bool) -> bool:
     given = np.array([reading.chosen.holds(code) for reading in readings])
     wrong = np.array([r.chosen.where((set(r.counts) - set(r.keys)).__contains__) for r in readings])
     counts, chances = given.sum(axis=1), np.maximum(wrong.sum(axis=1), 1)
-    even, as_wrong = (
+    even, as_wrong = (  # Pearson's statistic for each way of spreading it over the items
         ((counts - expected) ** 2 / expected).sum()
         for expected in (counts.mean(), chances * counts.sum() / chances.sum())
     )
+    # Beyond chance, how far each student's count varies from what their wrong answers predict.
     share = counts / chances
     expected, spread = (np.einsum("i,ij->j", p, wrong) for p in (share, share * (1 - share)))
     excess = (given.sum(axis=0) - expected) ** 2 - spread
-    clustered = excess.sum() > max(spread.sum() / 2, 4 * np.linalg.norm(excess))
-    return even < min(2 * len(readings), as_wrong - 15) or (clustered and not apart)
+    clustered = excess.sum() > max(2 * spread.sum(), 4 * np.linalg.norm(excess))
+    return even < min(2 * len(readings), as_wrong - 12) or (clustered and not apart)

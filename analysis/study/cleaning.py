@@ -67,14 +67,15 @@ def clean(
         rules[f"{limit} or more blank or unscorable answers"] = lost >= limit
     rules["no scorable answers"] = (codes < 0).all(axis=0)
     if not settings.keep_one_letter_rows:
-        rules["nearly one letter throughout"] = one_letter_rows(items, codes, sets.printed.values())
+        printed = sets.printed.values() or [r.chosen for r in readings]
+        rules["nearly one letter throughout"] = one_letter_rows(items, codes, printed)
     status = Column.of("", np.select(list(rules.values()), range(len(rules)), -1), [*rules, KEPT])
     kept = status.holds(KEPT)
     dropped = dict(status.take(~kept).counts)
     if not kept.any():
         raise InputError(
-            f"{table.source}: no response set is left ({listing(dropped)}). Check that the file holds the "
-            "answers, and check `options` and `blanks` in the study."
+            f"{table.source}: no response set is left ({listing(dropped)}). Check that the file "
+            "holds the answers, and check `options` and `blanks` in the study."
         )
     roster = pd.DataFrame(
         {

@@ -61,7 +61,7 @@ def read_grid(path: Path, place: TablePlace, encoding: str | None, holds: str) -
 
 def frame_grid(frame: pd.DataFrame, source: str, captions: Sequence[str] = ()) -> Grid:
     """A named index counts as a column, and so does an index of text, which may label the key."""
-    check_size(source, columns=frame.shape[1])
+    check_size(source, rows=len(frame), columns=frame.shape[1])
     if frame.empty:
         raise InputError(f"{source}: it is empty. Pass a row for each response set.")
     levels = [

@@ -43,14 +43,8 @@ def read_key(given: KeySource, settings: Settings) -> Key:
 
 
 def _entries(pairs: Iterable[tuple[Any, Any]], source: str) -> list[Entry]:
-    def text(value: Any) -> str:
-        return "" if pd.isna(value) is True else tidy(cell_text(value))
-
-    return [
-        (text(item), text(answer), source)
-        for item, answers in pairs
-        for answer in (list(answers) if pd.api.types.is_list_like(answers) else [answers]) or [""]
-    ]
+    rows = pd.DataFrame(pairs, columns=["item", "key"], dtype=object).explode("key").fillna("")
+    return [(tidy(cell_text(item)), tidy(cell_text(key)), source) for item, key in rows.to_numpy()]
 
 
 def _unnamed(answers: Iterable[Any], source: str) -> Key:

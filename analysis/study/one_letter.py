@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.study.data import CORRECT, Item
-from analysis.study.marks import spelling
 from analysis.study.table import Column
 
 NEARLY_ALL = 0.9
@@ -27,22 +26,23 @@ def one_letter_rows(
     """
     marked = np.zeros(codes.shape[1], dtype=bool)
     wide = [len(item.distractors) > 1 for item in items]
-    codes, printed = codes[wide], [c.relabel(spelling) for c in compress(printed, wide)]
-    answered = (codes >= 0).sum(axis=0)
+    codes, printed = codes[wide], list(compress(printed, wide))
+    answered = (codes >= 0).sum(axis=0, dtype=np.int16)
     offers = Counter(letter for column in printed for letter in column.counts)
     for letter in (letter for letter, n in offers.items() if n >= NEARLY_ALL * FEWEST_ANSWERS):
-        gave = np.array([column.holds(letter) for column in printed]) & (codes >= 0)
-        given = gave.sum(axis=0, dtype=np.int16)
+        given = sum((column.holds(letter) for column in printed), np.int16(0))
         rows = np.flatnonzero((answered >= FEWEST_ANSWERS) & (given >= NEARLY_ALL * answered))
+        if not len(rows):
+            continue
+        gave = np.array([column.take(rows).holds(letter) for column in printed])
         total, correct = answered[rows], codes[:, rows] == CORRECT
         right = (correct.sum(axis=0) + 0.5) / (total + 1)
         # The exceptions could have fallen on any of the items.
-        chance = (total - given[rows]) * np.log(total)
-        for item, cells, here in zip(compress(items, wide), codes, gave[:, rows], strict=True):
-            others = np.delete(cells, rows).clip(0)
-            sizes = np.bincount(others, minlength=len(item.options))[1:] + 1
+        chance = (total - gave.sum(axis=0)) * np.log(total)
+        for cells, here, hit in zip(codes, gave, correct, strict=True):
+            sizes = np.bincount(np.delete(cells, rows).clip(0), minlength=cells.max() + 1)[1:] + 1
             wrong = (1 - right) * sizes[cells[rows] - 1] / sizes.sum()
-            chance += here * np.log(np.where(cells[rows] == CORRECT, right, wrong))
-        seldom_key = 2 * (correct & gave[:, rows]).sum(axis=0) <= len(codes)
+            chance += here * np.log(np.where(hit, right, wrong))
+        seldom_key = 2 * (correct & gave).sum(axis=0) <= len(codes)
         marked[rows] |= seldom_key & (chance < np.log(FALSE_ALARMS / len(marked)))
     return marked

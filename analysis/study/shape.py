@@ -55,8 +55,7 @@ def shape(grid: Grid, place: TablePlace, key_row: Collection[str] = ()) -> Table
         table = replace(table, index=pd.Index(np.cumsum((table.lines > line) & ~bare) - 1))
     table = _split(replace(table, columns=columns).take(keep & ~bare), place)
     table = replace(table, columns=[column.relabel(tidy) for column in table.columns])
-    table = _transposed(table, grid.top[:header]) if place.across else _trimmed(table, line)
-    check_size(table.source, rows=len(table))
+    table = _transposed(table, grid.top[:header]) if place.across else _trimmed(table)
     return replace(table, columns=[c for c in table.columns if c.header or c.counts])
 
 
@@ -115,7 +114,7 @@ def _split(table: Table, place: TablePlace) -> Table:
     columns = list(table.columns)
     for name, ending in zip(place.split, ("", " key"), strict=False):
         columns.remove(strings := table.column(name, "table.split"))
-        written = [label.rstrip(" *._-?") for label in strings.counts if label.strip(" *._-?")]
+        written = list(filter(None, (label.rstrip(" *._-?") for label in strings.counts)))
         start = min((len(label) - len(label.lstrip()) for label in written), default=0)
         check_size(table.source, items=(length := max(map(len, written), default=0) - start))
         if 0 < len(place.items) < length:
@@ -131,15 +130,14 @@ def _split(table: Table, place: TablePlace) -> Table:
     return replace(table, columns=columns)
 
 
-def _trimmed(table: Table, header_line: int) -> Table:
+def _trimmed(table: Table) -> Table:
     """Without empty rows at either end, or a last row such as `Overall average`."""
     filled = np.flatnonzero(table.filled_rows())
-    summary = [row for row in filled[-FOOT_ROWS:] if _is_summary(table, row)]
-    if summary:
+    if summary := [row for row in filled[-FOOT_ROWS:] if _is_summary(table, row)]:
         table.notes.append(f"Left out {counted(len(summary), 'summary row')} at the foot.")
     if not len(filled := np.setdiff1d(filled, summary, assume_unique=True)):
         raise InputError(
-            f"{table.source}: there are no rows below the header in row {header_line}. Check that "
+            f"{table.source}: there are no rows below the header. Check that "
             "the file was saved or exported whole."
         )
     return table.take(

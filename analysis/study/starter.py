@@ -59,7 +59,7 @@ def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str
         settings = Settings(responses=responses, **taken)
         try:
             table, answer_key, proposed = read_layout(settings, key)
-            study, sets = apply_layout(table, answer_key, settings, proposed)
+            sets = apply_layout(table, answer_key, settings, proposed)[1]
         except InputError as refusal:
             if isinstance(refusal, Fixable) and refusal.remedy:
                 taken = merged(taken, refusal.remedy)
@@ -74,11 +74,10 @@ def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str
                 raise
         else:
             answer_key = answer_key and sets.key
-            for item in study.items:
-                column = sets.answers[item.name]
+            for item, column in sets.answers.items():
                 # Some exports head a column with the item's name, a colon and the question.
-                if question := column.caption or column.header.partition(f"{item.name}: ")[2]:
-                    wording[item.name] = question
+                if question := column.caption or column.header.partition(f"{item}: ")[2]:
+                    wording[item] = question
         break
     if answer_key and not isinstance(key, str | PathLike):
         taken["key"] = answer_key.answers

@@ -157,9 +157,10 @@ class Table:
         """The first column in which a few rows have one of these labels, and those rows."""
         wanted = set(map(str.casefold, labels))
         for column in self.columns:
-            rows = column.where(lambda label: label.casefold() in wanted)
-            if 0 < rows.sum() <= MAX_LABELLED_ROWS:
-                return column, rows
+            if not wanted.isdisjoint(map(str.casefold, column.labels)):  # quick for a million ids
+                rows = column.where(lambda label: label.casefold() in wanted)
+                if 0 < rows.sum() <= MAX_LABELLED_ROWS:
+                    return column, rows
         return None, np.zeros(len(self), dtype=bool)
 
     def headed(self, test: Callable[[str], object]) -> list[Column]:

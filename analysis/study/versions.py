@@ -65,7 +65,9 @@ def unscrambled(
             parts.setdefault((master, slot.wave), []).append(
                 (_relettered(slot, letters), rows, rows)
             )
-            printed[master, slot.wave].append((slot, rows, rows))
+            printed[master, slot.wave].append(
+                (slot.changed(lambda c: c.relabel(spelling)), rows, rows)
+            )
     table.notes.append(f"The rows of {len(column.counts)} versions were mapped onto the master.")
     fixed = [slot for slot in slots if slot.item not in items]
     mapped, shown = (

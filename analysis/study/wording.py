@@ -49,7 +49,7 @@ def with_wording(items: Sequence[Item], known: Iterable[str], settings: Settings
 def _option(written: str, item: Item, place: str) -> str:
     """An option that nobody chose is in no list, so it need only be written like the others."""
     options = (*item.keys, *item.distractors, *item.unchosen)
-    for option in (written, spelling(written, "text"), spelling(written)):
+    for option in (written, spelling(written, "text")):
         if option in options:
             return option
     if kind_of(written) not in map(kind_of, options):

@@ -63,7 +63,7 @@ def _header(grid: Grid, names: Collection[str] = (), key_row: Collection[str] = 
     if not grid.cells.lines[0]:  # a DataFrame
         return 0
     filled = [sum(map(bool, row)) for row in grid.top]
-    wanted = set() if all(map(str.isdigit, names)) else folded(names)
+    wanted = folded(names) if not all(map(str.isdigit, names)) else None
     for position, row in enumerate(grid.top):
         titled = sum(map(words.is_about_keys, row)) > 1 and 2 * filled[position] > max(filled)
         if titled or (wanted and wanted <= folded(row)):
@@ -130,7 +130,7 @@ def _rows_about_questions(head: list[str], rows: list[list[str]], below: list[li
 
 
 def _few_values(cells: Sequence[str]) -> bool:
-    return 0 < len(set(cells)) < min(len(cells), MAX_OPTIONS)
+    return len(set(cells)) < min(len(cells), MAX_OPTIONS)
 
 
 def _strings(head: list[str], below: list[list[str]], key: Key | None) -> list[str]:
