@@ -31,7 +31,7 @@ def make_coding(model: ModelName, option_counts: list[int], penalty: float) -> C
 
     def add_block(size: int, slope_precision: float, intercept_precision: float) -> range:
         block_start.append(block_start[-1] + size)
-        precision.append((penalty * slope_precision, penalty * intercept_precision))
+        precision.append((penalty * intercept_precision, penalty * slope_precision))
         return range(*block_start[-2:])
 
     def add_row(item: int, code: int, first: int, second: int = NONE) -> None:
@@ -54,11 +54,11 @@ def make_coding(model: ModelName, option_counts: list[int], penalty: float) -> C
             category_of[item, 1:options] = add_block(options - 1, SLOPE_SD**-2, 0)
             for code in range(1, options):
                 add_row(item, code, wrong, category_of[item, code])
-    always_kept = np.isin(block_start[:-1], baseline_of)
+    least_count = 1e-12 * np.isin(block_start[:-1], baseline_of)  # right and wrong always stay
     return Coding(
         np.array(block_start),
         np.array(precision),
-        always_kept,
+        least_count,
         np.array(rows),
         row_of,
         category_of,

@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, log_expit, log_softmax
 
 from analysis.models.coding import ModelName
-from analysis.models.kernel.layout import NONE, Coding, make_grid
+from analysis.models.kernel.layout import UNCHOSEN_LOGIT, make_grid
 from analysis.models.posterior import lookup_of, posteriors, summarise_posteriors
 from analysis.study.data import Item
-
-UNCHOSEN_LOGIT = -1e4
 
 
 def key_chance(
@@ -107,19 +105,6 @@ class Curves:
     def _logits(self, theta: ArrayLike) -> NDArray[np.float64]:
         logits = self.slopes[..., None] * np.atleast_1d(theta) + self.intercepts[..., None]
         return np.nan_to_num(logits, nan=UNCHOSEN_LOGIT)
-
-
-def by_option(values: NDArray, coding: Coding, counts: NDArray) -> NDArray[np.float64]:
-    """Arrange values [..., category] as [..., item, option], NaN for an option with no logit.
-
-    Zero is put at the average wrong answer, weighted by `counts[item, option]`. Where the key has
-    a logit of its own, it is taken against "wrong".
-    """
-    arranged = np.where(coding.category_of == NONE, np.nan, values[..., coding.category_of])
-    arranged[..., 1:], average = from_average_wrong(arranged[..., 1:], counts)
-    nominal = coding.baseline_of == NONE
-    arranged[..., 0] -= np.where(nominal, average, values[..., coding.baseline_of])
-    return arranged
 
 
 def from_average_wrong(distractors: NDArray, counts: NDArray) -> tuple[NDArray, NDArray]:

@@ -16,7 +16,6 @@ from analysis.study.data import CORRECT, MISSING, Study
 STARTS = [(0.0, 1.0, 0.0), (0.15, 1.5, -0.7)]  # guessing; the 2PL logit's stretch and shift
 TOLERANCE = 1e-3  # in standard errors
 RASCH_SLOPES = np.array([0.01, 20.0])  # the bounds of the common slope
-FEWEST_ANSWERS = 10  # for a group's own difficulty to mean anything
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +56,6 @@ def fit_rasch(study: Study, nodes: int = 61) -> RightWrongFit:
     items["slope"], items.loc[varied, "difficulty"] = values[0, 1], -values[:, 2]
     likelihood(values)
     return RightWrongFit(items, likelihood.plain, len(values) + 1, converged)
-
-
-def rasch_difficulties(group: Study) -> pd.Series:
-    """NaN for an item that fewer than ten answered."""
-    enough = (group.codes != MISSING).sum(axis=0) >= FEWEST_ANSWERS
-    return fit_rasch(group).items["difficulty"].where(enough)
 
 
 def fit_3pl(two_pl: Fit) -> RightWrongFit:

@@ -99,7 +99,7 @@ class Fit:
         That leaves out the error in the scale itself, which a link between two scales takes up.
         NaN where the data do not fix the key's curve.
         """
-        roots = error_roots(self.problem, self.solution, separately=True)[..., 0].T
+        roots = error_roots(self.problem, self.solution, separately=True)[::-1, ..., 0].T
         covariances = roots.mT @ roots
         covariances[covariances.max(axis=(1, 2)) > UNFIXED_VARIANCE] = np.nan
         return covariances
@@ -123,7 +123,7 @@ class Fit:
         columns["discrimination"] = a = np.where(is_2pl_part, slopes, np.nan)
         columns["difficulty"] = b = -intercepts / a
         if se:
-            of_slopes, of_intercepts = error_roots(self.problem, self.solution)
+            of_intercepts, of_slopes = error_roots(self.problem, self.solution)
             columns["slope_se"] = np.linalg.norm(of_slopes, axis=0)
             columns["intercept_se"] = np.linalg.norm(of_intercepts, axis=0)
             columns["difficulty_se"] = np.linalg.norm((of_intercepts + b * of_slopes) / a, axis=0)

@@ -5,8 +5,6 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from analysis.models import kernel
-from analysis.models.curves import by_option
 from analysis.models.kernel.layout import Solution, make_workspace
 from analysis.models.problem import Problem
 
@@ -21,41 +19,39 @@ class Curvature:
     """
 
     def __init__(self, problem: Problem, solution: Solution) -> None:
-        self.problem, self.params = problem, solution.params
+        self.problem, self.solution = problem, solution
         self.sample = problem.sample_near(solution, depth=20.0)
-        self.work = make_workspace(problem.coding, problem.grid, solution.active)
-        self.gradient = self._gradient(self.params.copy())
-        kernel.fill_lookup(self.params.ravel(), problem.coding, problem.grid.theta, self.work)
+        self.work = make_workspace(problem.coding, problem.grid, solution.params)
+        self.gradient = self._gradient(solution.params)
         self.blocks = [self._block_basis(block) for block in range(len(problem.coding.precision))]
-        self.basis = sparse.block_diag(list(map(sparse.coo_array, self.blocks)), format="csr")
+        by_category = sparse.block_diag(list(map(sparse.coo_array, self.blocks)), format="csr")
+        self.basis = by_category[np.arange(solution.params.size).reshape(-1, 2).T.ravel()]
 
     def times(self, vector: NDArray) -> NDArray[np.float64]:
-        nudge = (self.basis @ vector.ravel()).reshape(-1, 2) * NUDGE
-        return self.basis.T @ (self.gradient - self._gradient(self.params + nudge)) / NUDGE
+        moved = self.solution.params + (self.basis @ vector.ravel()).reshape(2, -1) * NUDGE
+        return self.basis.T @ (self.gradient - self._gradient(moved)) / NUDGE
 
     def _gradient(self, params: NDArray) -> NDArray[np.float64]:
-        self.problem.climb(params, self.work, self.sample, tolerance=0.0, max_passes=1)
-        return self.work.vectors[0].copy()
+        self.work.tables[0] = params
+        self.problem.climb(self.work, self.sample, tolerance=0.0, max_passes=1)
+        return self.work.blocks.gradient.flatten()
 
     def _block_basis(self, block: int) -> NDArray[np.float64]:
-        coding, work = self.problem.coding, self.work
-        first, end = coding.block_start[block : block + 2]
-        members = work.members[work.member_start[block] : work.member_start[block + 1]]
-        size = 2 * len(members)
-        basis = np.zeros((2 * (end - first), max(size - 2, 0)))
-        if size > 2:
-            kernel.block_derivatives(
-                self.params.ravel(),
-                members,
-                coding.precision[block],
-                self.problem.grid.theta,
-                work.blocks,
-            )
-            # The two smallest eigenvalues belong to the block's free common shift.
-            values, vectors = linalg.eigh(work.blocks.system[:size, :size])
-            positions = (2 * (members - first)[:, None] + [0, 1]).ravel()
-            basis[positions] = vectors[:, 2:] / np.sqrt(np.maximum(values[2:], 1e-6))
-        return basis
+        """Its rows are each category's intercept and then its slope."""
+        blocks = self.work.blocks
+        categories = slice(*blocks.start[block : block + 2])
+        active, powers = self.solution.active[categories], blocks.theta ** [[0], [1]]
+        shares, size = blocks.shares[categories][active], active.sum()
+        spread = (np.eye(size)[..., None] - shares) * shares[:, None] * blocks.mass[0, block, 0]
+        hessian = np.einsum("ijn,an,bn->iajb", spread, powers, powers).reshape(2 * size, 2 * size)
+        hessian += np.kron(np.eye(size) - 1 / max(size, 1), np.diag(blocks.precision[block]))
+        # The two smallest eigenvalues belong to the block's free common shift.
+        values, vectors = np.linalg.eigh(hessian)
+        return (
+            np.eye(2 * len(active))[:, active.repeat(2)]
+            @ vectors[:, 2:]
+            / values[2:].clip(1e-6) ** 0.5
+        )
 
 
 def slow_directions(problem: Problem, solution: Solution) -> NDArray[np.float64]:
@@ -72,7 +68,7 @@ def slow_directions(problem: Problem, solution: Solution) -> NDArray[np.float64]
 def error_roots(
     problem: Problem, solution: Solution, separately: bool = False
 ) -> NDArray[np.float64]:
-    """A square root of the covariance, as [(slope, intercept), source of error, item, option].
+    """A square root of the covariance, as [(intercept, slope), source of error, item, option].
 
     Any contrast's standard error is the norm of that contrast over the sources. It comes from the
     observed information with the penalty in it. If `separately`, each logit's errors are those
@@ -86,5 +82,4 @@ def error_roots(
         information *= block == block[:, None]
     values, vectors = linalg.eigh((information + information.T) / 2)
     roots = (curvature.basis @ vectors / np.sqrt(np.maximum(values, 1e-12))).T
-    roots = np.where(solution.active, roots.reshape(len(roots), -1, 2).transpose(2, 0, 1), np.nan)
-    return by_option(roots, problem.coding, problem.counts)
+    return problem.by_option(solution, roots.reshape(len(roots), 2, -1).swapaxes(0, 1))

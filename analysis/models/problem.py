@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from analysis.models import kernel
 from analysis.models.coding import ModelName, bundle, make_coding
-from analysis.models.curves import Curves, by_option
+from analysis.models.curves import Curves, from_average_wrong
 from analysis.models.kernel.layout import (
     NONE,
     Coding,
@@ -58,22 +58,16 @@ class Problem:
 
     def rough_start(self) -> NDArray[np.float64]:
         """Every key at slope 1, and intercepts that give roughly the observed shares."""
-        coding = self.coding
-        params = np.zeros((coding.block_start[-1], 2))
-        present = coding.category_of != NONE
-        params[coding.category_of[present], 1] = np.log(self.counts[present] + 0.5)
-        nested = coding.baseline_of != NONE
-        params[coding.baseline_of[nested], 1] = np.log(self.counts[nested, 1:].sum(axis=1) + 0.5)
-        params[coding.category_of[:, 0], 0] = 1.0
-        return params
+        intercepts = np.log(self.counts + 0.5)
+        if self.model != "nominal":
+            intercepts[:, 0] -= np.log(self.counts[:, 1:].sum(axis=1) + 0.5)
+        return self.start_at(np.indices(self.counts.shape)[1] == 0, intercepts)
 
     def start_at(self, slopes: NDArray, intercepts: NDArray) -> NDArray[np.float64]:
         """The kernel's parameters for slopes and intercepts [item, option]."""
-        params = np.zeros((self.coding.block_start[-1], 2))
-        present = self.coding.category_of != NONE
-        given = np.column_stack([slopes[present], intercepts[present]])
-        params[self.coding.category_of[present]] = np.nan_to_num(given)
-        return params
+        params = np.zeros((2, self.coding.block_start[-1] + 1))  # the last column takes NONE
+        params[:, self.coding.category_of] = np.nan_to_num([intercepts, slopes])
+        return params[:, :-1]
 
     def free(self, solution: Solution) -> int:
         """How many parameters: two for each category but one of every block."""
@@ -83,8 +77,8 @@ class Problem:
     def posteriors(self, solution: Solution, depth: float = 1.0) -> tuple[NDArray, NDArray]:
         """See `summarise_posteriors`. The solution may come from another grid."""
         theta, log_prior, _ = self.grid
-        work = make_workspace(self.coding, self.grid, solution.active)
-        kernel.fill_lookup(solution.params.ravel(), self.coding, theta, work)
+        work = make_workspace(self.coding, self.grid, solution.params)
+        kernel.fill_lookup(work.tables[0], self.coding.row_categories, work)
         return summarise_posteriors(work.lookup, self.rows, theta[0], log_prior, depth)
 
     def refit_depth(self, solution: Solution) -> float:
@@ -109,27 +103,23 @@ class Problem:
 
         The solution is turned so that ability rises with the number correct.
         """
-        sample = sample or make_sample(self.rows, self.grid)
-        params, work = (
-            start.copy(),
-            make_workspace(self.coding, self.grid, np.ones(len(start), bool)),
-        )
+        work = make_workspace(self.coding, self.grid, start)
+        sample, params = sample or make_sample(self.rows, self.grid), work.tables[0]
         converged, passes, spill = self.climb(
-            params, work, sample, tolerance, max_passes, weights, slow, precision
+            work, sample, tolerance, max_passes, weights, slow, precision
         )
         if spill > MAX_SPILL:
             wider = self.solve(params, tolerance, None, weights, slow, precision, max_passes)
             return wider._replace(passes=passes + wider.passes)
-        theta, everyone = self.grid.theta[0], work.counts.sum(axis=0)
-        right = work.blocks.chosen[self.coding.category_of[:, 0]].sum(axis=0)
-        if right @ theta * everyone.sum() < everyone @ theta * right.sum():
-            params[:, 0] *= -1
-        kernel.fill_lookup(params.ravel(), self.coding, self.grid.theta, work)
-        return Solution(params, work.active, converged, passes, work.lookup)
+        right, moment = work.blocks.chosen[0][:, self.coding.category_of[:, 0]].sum(axis=1)
+        everyone = work.counts.sum(axis=0)
+        if moment * everyone.sum() < right * everyone @ self.grid.theta[0]:
+            params[1] *= -1
+        kernel.fill_lookup(params, self.coding.row_categories, work)
+        return Solution(params.copy(), converged, passes, work.lookup)
 
     def climb(
         self,
-        params: NDArray[np.float64],
         work: Workspace,
         sample: Sample,
         tolerance: float,
@@ -138,27 +128,36 @@ class Problem:
         slow: NDArray[np.float64] | None = None,
         precision: DTypeLike = np.float64,
     ) -> tuple[bool, int, float]:
-        """See `kernel.maximise`, which changes the parameters in place."""
+        """See `kernel.maximise`."""
         scratch = make_scratch(len(work.lookup), sample.widest, precision)
         return kernel.maximise(
-            params.ravel(),
             self.coding,
             self.grid,
             sample,
             (self.weights * weights)[sample.order],
-            np.empty((0, params.size)) if slow is None else slow,
+            work.vectors[:0] if slow is None else slow,
             tolerance,
             max_passes,
             work,
             (scratch, NO_DOUBLE) if precision == np.float32 else (NO_SINGLE, scratch),
         )
 
-    def slopes(self, solution: Solution) -> NDArray[np.float64]:
-        return self._by_option(solution, 0)
-
     def curves(self, solution: Solution) -> Curves:
-        return Curves(self.model, self.items, self.slopes(solution), self._by_option(solution, 1))
+        intercepts, slopes = self.by_option(solution, solution.params)
+        return Curves(self.model, self.items, slopes, intercepts)
 
-    def _by_option(self, solution: Solution, part: int) -> NDArray[np.float64]:
-        values = np.where(solution.active, solution.params[:, part], np.nan)
-        return by_option(values, self.coding, self.counts)
+    def slopes(self, solution: Solution) -> NDArray[np.float64]:
+        return self.by_option(solution, solution.params[1])
+
+    def by_option(self, solution: Solution, values: NDArray) -> NDArray[np.float64]:
+        """Arrange values [..., category] as [..., item, option], NaN for an option with no logit.
+
+        Zero is put at the average wrong answer. Where the key has a logit of its own, it is taken
+        against "wrong".
+        """
+        category_of, baseline_of = self.coding.category_of, self.coding.baseline_of
+        known = solution.active[category_of] & (category_of != NONE)
+        arranged = np.where(known, values[..., category_of], np.nan)
+        arranged[..., 1:], average = from_average_wrong(arranged[..., 1:], self.counts)
+        arranged[..., 0] -= average if self.model == "nominal" else values[..., baseline_of]
+        return arranged

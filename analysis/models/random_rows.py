@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logit
 
 from analysis.core.copies import copy_weights
-from analysis.models.curves import UNCHOSEN_LOGIT, Curves
+from analysis.models.curves import Curves
 from analysis.models.floors import Likelihood, maximise
-from analysis.models.kernel.layout import Grid
+from analysis.models.kernel.layout import UNCHOSEN_LOGIT, Grid
 from analysis.models.posterior import summarise_posteriors
 from analysis.models.problem import Problem
 from analysis.study.data import CORRECT, MISSING, Study

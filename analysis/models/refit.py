@@ -117,7 +117,7 @@ class Refitter:
             found = stage.solve(solution.lookup, SECOND_STAGE_TOLERANCE, start, weights)
             converged &= found.converged
             slopes = np.empty(stage.counts.shape)
-            slopes[:, 0] = solution.params[1::2, 0] - solution.params[::2, 0]  # right less wrong
+            slopes[:, 0] = solution.params[1, 1::2] - solution.params[1, ::2]  # right less wrong
             slopes[:, 1:] = self.centre + stage.widening * (stage.slopes(found) - self.centre)
         else:
             slopes = self.problem.slopes(solution)

@@ -28,11 +28,12 @@ from analysis.models import kernel
 from analysis.models.coding import SLOPE_SD
 from analysis.models.curves import Curves, from_average_wrong
 from analysis.models.kernel.layout import (
+    UNCHOSEN_LOGIT,
+    Blocks,
     Grid,
     Sample,
-    Totals,
     WrongAnswers,
-    aligned,
+    make_blocks,
     make_sample,
     make_scratch,
 )
@@ -44,14 +45,14 @@ from analysis.study.data import CORRECT, Study
 SMALLEST_CLASS, LARGE_CLASS, MOST_LARGE_CLASSES = 5, 200, 12
 BAND = 0.5  # of mean ability, in SDs
 LEAST_PRECISION = 0.01  # of the penalty, without which a rare option can have no solution
+NEWTON_STEPS = 200
 
 
 class Distractors(NamedTuple):
-    """Options are counted without the key."""
+    """Every item has as many categories as the item with the most distractors."""
 
-    slopes: NDArray[np.float64]  # [item, distractor]
-    intercepts: NDArray[np.float64]  # [stratum, item, distractor]
-    totals: Totals
+    params: NDArray[np.float64]  # [each stratum's intercepts and then the slopes, category]
+    blocks: Blocks
     converged: bool
 
 
@@ -62,7 +63,7 @@ class SecondStage:
     answers: WrongAnswers
     counts: NDArray[np.float64]  # [item, option], of the rows as they are weighted
     weights: NDArray[np.float64]  # in the order of the sample
-    precision: float
+    precision: NDArray[np.float64]  # [item, (intercept, slope)]
     widening: NDArray[np.float64]  # [item, distractor]
 
     @classmethod
@@ -95,12 +96,12 @@ class SecondStage:
         answers = WrongAnswers(
             np.append(0, wrong.sum(axis=1).cumsum()).astype(np.uint64),
             items[wrong],
-            (codes[wrong] - 1).astype(np.uint8),
+            (items[wrong] * (counts.shape[1] - 1) + codes[wrong] - 1).astype(np.uint16),
             standing.T[wrong],
             stratum[sample.order[sample.batches[:, 0]]],
             _log_priors(first, moments, stratum)[:, None].copy(),
         )
-        precision = max(penalty * SLOPE_SD**-2, LEAST_PRECISION)
+        precision = np.tile([0.0, max(penalty * SLOPE_SD**-2, LEAST_PRECISION)], (len(counts), 1))
         return cls(first.grid, sample, answers, counts, weights, precision, widening[:, 1:])
 
     def solve(
@@ -113,38 +114,29 @@ class SecondStage:
     ) -> Distractors:
         """`lookup` has the first stage's log-probabilities."""
         drawn = self.weights if weights is None else self.weights * weights[self.sample.order]
-        strata, _, nodes = self.answers.log_priors.shape
-        items, widest = self.widening.shape
-        totals = Totals(np.zeros((strata, items, widest, 2)), np.zeros((strata, items, 2, nodes)))
+        strata, (items, widest) = len(self.answers.log_priors), self.widening.shape
+        starts, gradient = np.arange(items + 1) * widest, np.empty((2, items * widest))
+        blocks = make_blocks(starts, self.precision, self.grid, strata, widest, gradient)
         scratch = make_scratch(max(len(lookup), 2 * items), self.sample.widest, precision)
-        kernel.add_up_wrong_answers(lookup, self.sample, drawn, self.answers, scratch, totals)
-        if start is None:
-            slopes, intercepts = np.zeros((items, widest)), np.log(totals.chosen[..., 0] + 1e-9)
-        else:
-            slopes, intercepts = start.slopes.copy(), start.intercepts.copy()
-        systems = np.empty((strata + 1, 2 * widest + 1, 2 * widest + 1))
-        room = np.empty(widest, np.int64), aligned(widest, nodes), systems
-        converged = kernel.solve_distractors(
-            slopes, intercepts, totals, self.grid.theta, self.precision, tolerance, room
-        )
-        return Distractors(slopes, intercepts, totals, converged and np.isfinite(slopes.sum()))
+        kernel.add_up_wrong_answers(lookup, self.sample, drawn, self.answers, scratch, blocks)
+        chosen = blocks.chosen[:, 0]
+        params = start.params.copy() if start else np.vstack([np.log(chosen + 1e-9), 0 * chosen[0]])
+        params[:-1][chosen == 0] = UNCHOSEN_LOGIT
+        converged = kernel.solve_blocks(params, blocks, tolerance, NEWTON_STEPS, False)
+        return Distractors(params, blocks, converged and np.isfinite(params.sum()))
 
     def slopes(self, found: Distractors) -> NDArray[np.float64]:
         """[item, distractor], from the average wrong answer; NaN where nobody chose it."""
-        chosen = found.totals.chosen[..., 0].any(axis=0)
-        return from_average_wrong(np.where(chosen, found.slopes, np.nan), self.counts)[0]
+        slopes = np.where(found.blocks.chosen[:, 0].any(axis=0), found.params[-1], np.nan)
+        return from_average_wrong(slopes.reshape(self.widening.shape), self.counts)[0]
 
     def curves(self, keys: Curves, found: Distractors) -> Curves:
         """The nested logit with these 2PL curves for its keys, over all strata together."""
-        slopes = np.column_stack([keys.slopes[:, 0], self.slopes(found)])
-        chosen, wrong = (
-            found.totals.chosen[..., 0].sum(axis=0),
-            found.totals.mass[:, :, 0].sum(axis=0),
-        )
-        shared = intercepts_for(
-            slopes[:, 1:], np.pad(chosen, ((0, 0), (1, 0))), wrong, self.grid.theta
-        )
-        intercepts = np.column_stack([keys.intercepts[:, 0], shared])
+        slopes, intercepts, counts = keys.slopes.copy(), keys.intercepts.copy(), self.counts.copy()
+        slopes[:, 1:] = self.slopes(found)
+        counts[:, 1:].flat = found.blocks.chosen[:, 0].sum(axis=0)
+        wrong = found.blocks.mass[:, :, 0].sum(axis=0)
+        intercepts[:, 1:] = intercepts_for(slopes[:, 1:], counts, wrong, self.grid.theta)
         return Curves("nested", keys.items, slopes, intercepts)
 
 
@@ -154,7 +146,7 @@ def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDAr
     """
     chosen, tilt = counts[:, 1:], np.nan_to_num(slopes)[..., None] * theta
     wrong = wrong * (chosen.sum(axis=1) / wrong.sum(axis=1).clip(1e-300))[:, None]
-    intercepts, moving = np.where(chosen > 0, 0.0, -1e4), np.arange(len(chosen))
+    intercepts, moving = np.where(chosen > 0, 0.0, UNCHOSEN_LOGIT), np.arange(len(chosen))
     for _ in range(500):  # proportional fitting
         shares = softmax(tilt[moving] + intercepts[moving, :, None], axis=1)
         expected = np.einsum("ikn,in->ik", shares, wrong[moving]).clip(1e-300)

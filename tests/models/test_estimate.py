@@ -54,7 +54,7 @@ def test_defaults_converge_on_a_grid_that_is_fine_enough(name):
 @pytest.mark.parametrize("model", ["2pl", "nominal", "nested"])
 def test_a_mirrored_start_ends_the_right_way_round(small, model):
     fitted = fit(small, model, estimation="joint")
-    again = fitted.problem.solve(fitted.solution.params * [-1, 1], 1e-5)
+    again = fitted.problem.solve(fitted.solution.params * [[1], [-1]], 1e-5)
     np.testing.assert_allclose(fitted.problem.slopes(again), fitted.curves.slopes, atol=1e-3)
     assert np.corrcoef(fitted.abilities["theta"], small.number_correct)[0, 1] > 0.9
 

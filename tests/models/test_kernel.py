@@ -33,7 +33,7 @@ def test_lane_functions_match_numpy(precision, tolerance):
             store(values, 0, lane, exp(load(values, 0, lane)))
             store(values, 1, lane, log(load(values, 1, lane)))
 
-    values = np.array([np.linspace(-55, 0, 1600), np.geomspace(1, 5000, 1600)], precision)
+    values = np.array([np.linspace(-55, 0, 1600), np.geomspace(1e-30, 5000, 1600)], precision)
     expected = np.exp(values[0].astype(float)), np.log(values[1].astype(float))
     apply(values)
     np.testing.assert_allclose(values, expected, rtol=tolerance)
@@ -49,8 +49,8 @@ def test_a_pass_matches_the_oracle(seed, precision, tolerance):
         rng.poisson(1.0, len(study)) + (seed == 0),
     )
     params = problem.start_at(curves.slopes, curves.intercepts)
-    work = make_workspace(problem.coding, problem.grid, np.ones(len(params), bool))
-    penalty = fill_lookup(params.ravel(), problem.coding, problem.grid.theta, work)
+    work = make_workspace(problem.coding, problem.grid, params)
+    penalty = fill_lookup(work.tables[0], problem.coding.row_categories, work)
     sample, counts = make_sample(problem.rows, problem.grid), work.counts
     scratch = make_scratch(len(counts), sample.widest, precision)
     value, _ = expected_counts(work.lookup, problem.grid, sample, 1.0 * weights, scratch, counts)

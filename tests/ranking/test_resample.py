@@ -37,9 +37,11 @@ def computed(monkeypatch, empty_cache):
 @pytest.mark.parametrize(("estimation", "tolerance"), [("joint", 2e-3), ("two-stage", 0.1)])
 def test_a_replicate_is_the_fit_of_its_own_draw(small, estimation, tolerance):
     # In two stages a refit keeps each student's standing from the full data. The SEs are over 0.4.
-    fitted = fit(small, estimation=estimation)
+    fitted = fit(small, estimation=estimation, random=0)
     drawn = Draws.of(small, small.settings.resampling).weights(57) > 0
-    alone = fit(small.select(drawn), nodes=fitted.nodes, estimation=estimation).curves.slopes
+    alone = fit(
+        small.select(drawn), nodes=fitted.nodes, estimation=estimation, random=0
+    ).curves.slopes
     ours = resample(fitted, running=QUIET).slopes[57]
     assert drawn.sum() == round(400 * 7300 / 12388)
     np.testing.assert_allclose(np.diff(ours[:, 1:]), np.diff(alone[:, 1:]), atol=tolerance)

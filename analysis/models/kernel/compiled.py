@@ -1,10 +1,9 @@
 """Compile kernel functions with Numba, and keep the machine code until the kernel changes."""
 
-import gc
 import logging
 import pickle
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,16 +11,12 @@ from typing import Any
 
 import numba
 from numba.core import caching
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types import unliteral
 from platformdirs import user_cache_path
 
 from analysis.paths import source_digest
 
 KERNEL_DIGEST = source_digest(*sorted(Path(__file__).parent.glob("*.py")))
-# The kernel allocates nothing, so it needs no reference counts, which are slow to compile.
-# There is no fastmath: with it, fresh and cached code round differently.
-OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 @dataclass
@@ -70,31 +65,23 @@ def _say_compiling() -> None:
     )
 
 
-@contextmanager
-def _garbage_left() -> Iterator[None]:
-    """The compiler makes so many objects that collecting them would take a tenth of its time."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(0)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
+def inner(function: Callable[..., Any], from_python: bool = False) -> Any:
+    """For a function that only compiled code calls, and which is kept as part of its caller.
 
-
-def compiled(function: Callable[..., Any]) -> Any:
-    """For a function that Python calls. It releases the interpreter's lock, so that threads refit
-    side by side.
+    The kernel allocates nothing, so it needs no reference counts, which are slow to compile. It
+    releases the interpreter's lock, so that threads refit side by side. There is no fastmath: with
+    it, fresh and cached code round differently.
     """
-    dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
-    dispatcher._cache = _OptionalCache(function)
-    dispatcher.compile = global_compiler_lock(_garbage_left()(dispatcher.compile))
-    return dispatcher
-
-
-def inner(function: Callable[..., Any]) -> Any:
-    """For a function that only compiled code calls, and which is kept as part of its caller."""
-    dispatcher: Any = numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)
+    options: dict[str, Any] = {"no_cpython_wrapper": not from_python, "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(_nrt=False, nogil=True, error_model="numpy", **options)(function)
     # Otherwise Numba compiles it once more for each whole number that it is given as a literal.
     for_types = dispatcher.get_call_template
     dispatcher.get_call_template = lambda kinds, named: for_types([*map(unliteral, kinds)], named)
+    return dispatcher
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """For a function that Python calls too."""
+    dispatcher = inner(function, from_python=True)
+    dispatcher._cache = _OptionalCache(function)
     return dispatcher

@@ -74,27 +74,24 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     return Lanes(array.dtype)(array, row, column), generate
 
 
-@intrinsic
-def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
-    """`array[row, column : column + LANES] = value`, in the array's precision."""
+def _writer(combine: Any) -> Any:
+    """Changes `array[row, column : column + LANES]`, in the array's precision."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _address(context, builder, signature, arguments)
-        builder.store(_convert(builder, arguments[3], pointer.type.pointee), pointer, align=4)
+    @intrinsic
+    def write(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pointer = _address(context, builder, signature, arguments)
+            old = builder.load(pointer, align=4)
+            builder.store(
+                combine(builder, old, _convert(builder, arguments[3], old.type)), pointer, 4
+            )
 
-    return types.void(array, row, column, value), generate
+        return types.void(array, row, column, value), generate
+
+    return write
 
 
-@intrinsic
-def add_to(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
-    """`array[row, column : column + LANES] += value`, in the array's precision."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _address(context, builder, signature, arguments)
-        old = builder.load(pointer, align=4)
-        builder.store(_sum(builder, old, _convert(builder, arguments[3], old.type)), pointer, 4)
-
-    return types.void(array, row, column, value), generate
+store, add_to = _writer(lambda _builder, _old, new: new), _writer(_sum)
 
 
 @intrinsic
@@ -200,7 +197,7 @@ def exp(_: Any, value: Any) -> Any:
 
 @intrinsic
 def log(_: Any, value: Any) -> Any:
-    """log(x) for x >= 1, as k log 2 + 2 artanh((m - 1) / (m + 1)) with x = 2**k * m."""
+    """log(x) for x > 0, as k log 2 + 2 artanh((m - 1) / (m + 1)) with x = 2**k * m."""
     terms, mantissa, bias, _floor = _FORMATS[value.dtype.bitwidth]
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 LANES = 16  # grid nodes that the processor works on at once
 GRID_LIMIT = 6.0
 NONE = -1
+UNCHOSEN_LOGIT = -1e4
 BATCH = 512  # respondents summed in working precision before they join the float64 counts
 MEMORY = 40  # BFGS updates before the optimiser starts afresh
 WINDOW_STEP = 4  # windows begin at multiples of this, so that many respondents share one
@@ -18,8 +19,8 @@ WINDOW_STEP = 4  # windows begin at multiples of this, so that many respondents 
 
 class Coding(NamedTuple):
     block_start: NDArray[np.int64]  # a block's categories are block_start[b] : block_start[b + 1]
-    precision: NDArray[np.float64]  # [block, (slope, intercept)], about the block's plain mean
-    always_kept: NDArray[np.bool_]  # [block]; right and wrong stay even if nobody was one of them
+    precision: NDArray[np.float64]  # [block, (intercept, slope)], about the block's plain mean
+    least_count: NDArray[np.float64]  # [block]; above zero, it keeps a category that nobody chose
     row_categories: NDArray[np.int64]  # [row, part], NONE where unused; row 0 is a missing answer
     row_of: NDArray[np.uint16]  # [item, code]; the negative codes count from the end
     category_of: NDArray[np.int64]  # [item, option], NONE where the option has no logit
@@ -112,50 +113,75 @@ def _scratch(rows: int, width: int, precision: DTypeLike, _thread: int) -> Scrat
 
 
 class Blocks(NamedTuple):
-    """Room for the blocks' logits."""
+    """Logits to fit, the totals that they are fitted to, and room for the work.
 
-    probability: NDArray[np.float64]  # [category, node]
-    log_probability: NDArray[np.float64]
-    chosen: NDArray[np.float64]  # the expected counts, and in a last row those of one whole block
-    system: NDArray[np.float64]  # one block's Newton equations
+    Each total is taken twice: plain, and as a *moment*, times ability or what stands for it.
+    """
+
+    start: NDArray[np.int64]  # as in Coding
+    precision: NDArray[np.float64]
+    theta: NDArray[np.float64]
+    chosen: NDArray[np.float64]  # [stratum, 2, category], totals over those who chose it
+    mass: NDArray[np.float64]  # [stratum, block, 2, node], of the posteriors of all who reached it
+    members: NDArray[np.int64]
+    shares: NDArray[np.float64]  # [category, node]
+    systems: NDArray[np.float64]  # each stratum's equations and then the joint ones, steps last
+    gradient: NDArray[np.float64]  # [(intercept, slope), category]
+
+
+def make_blocks(
+    start: NDArray, precision: NDArray, grid: Grid, strata: int, widest: int, gradient: NDArray
+) -> Blocks:
+    nodes, categories, side = grid.theta.size, gradient.shape[1], 2 * widest + 1
+    return Blocks(
+        start,
+        precision,
+        grid.theta,
+        np.zeros((strata, 2, categories)),
+        np.zeros((strata, len(precision), 2, nodes)),
+        np.empty(widest, np.int64),
+        aligned(categories, nodes),
+        np.empty((strata + 1, side, side)),
+        gradient,
+    )
 
 
 class Workspace(NamedTuple):
     """Room for one fit. It also holds what the fit's last pass found."""
 
-    active: NDArray[np.bool_]  # the categories that are in the model
-    members: NDArray[np.int64]  # their numbers, block after block
-    member_start: NDArray[np.int64]
+    vectors: NDArray[np.float64]  # the optimiser's; the first is the parameters
+    tables: NDArray[np.float64]  # the same memory as [vector, (intercept, slope), category]
     lookup: NDArray[np.float64]  # [row, node], of log-probabilities
     counts: NDArray[np.float64]  # [row, node], expected
-    vectors: NDArray[np.float64]  # the optimiser's, each as long as the parameters
+    by_category: NDArray[np.float64]  # [category, node], for each of those two in turn
     blocks: Blocks
 
 
-def make_workspace(coding: Coding, grid: Grid, active: NDArray[np.bool_]) -> Workspace:
-    members, nodes = active.nonzero()[0], grid.theta.size
-    rows, categories = len(coding.row_categories), len(active) + 1
-    memory = aligned(3 * categories + 2 * rows, nodes)
-    probability, log_probability, chosen = memory[2 * rows :].reshape(3, categories, nodes)
-    log_probability[:] = 0.0
-    widest = 2 * max(coding.category_of.shape[1], 2)
+def make_workspace(coding: Coding, grid: Grid, params: NDArray) -> Workspace:
+    tables, rows = np.empty((2 * MEMORY + 7, *params.shape)), len(coding.row_categories)
+    memory = aligned(2 * rows + params.shape[1], grid.theta.size)
+    tables[0], memory[2 * rows :] = params, 0.0
+    widest = max(coding.category_of.shape[1], 2)
     return Workspace(
-        active.copy(),
-        members,
-        members.searchsorted(coding.block_start),
+        tables.reshape(len(tables), -1),
+        tables,
         memory[:rows],
         memory[rows : 2 * rows],
-        np.empty((2 * MEMORY + 6, 2 * len(active))),
-        Blocks(probability, log_probability, chosen, np.empty((widest + 1, widest + 1))),
+        memory[2 * rows :],
+        make_blocks(coding.block_start, coding.precision, grid, 1, widest, tables[2]),
     )
 
 
 class Solution(NamedTuple):
-    params: NDArray[np.float64]
-    active: NDArray[np.bool_]  # the categories that somebody chose
+    params: NDArray[np.float64]  # [(intercept, slope), category]
     converged: bool
     passes: int
     lookup: NDArray[np.float64]  # [row, node], the log-probabilities
+
+    @property
+    def active(self) -> NDArray[np.bool_]:
+        """The categories that somebody chose."""
+        return self.params[0] > UNCHOSEN_LOGIT / 2
 
 
 class WrongAnswers(NamedTuple):
@@ -163,14 +189,7 @@ class WrongAnswers(NamedTuple):
 
     start: NDArray[np.uint64]  # [respondent + 1]
     item: NDArray[np.uint16]
-    distractor: NDArray[np.uint8]
+    category: NDArray[np.uint16]
     standing: NDArray[np.float32]
     stratum: NDArray[np.int64]  # [batch]
     log_priors: NDArray[np.float64]  # [stratum, 1, node]
-
-
-class Totals(NamedTuple):
-    """Sums over wrong answers, each taken twice: plain, and times standing."""
-
-    chosen: NDArray[np.float64]  # [stratum, item, distractor, 2]
-    mass: NDArray[np.float64]  # [stratum, item, 2, node], of the posteriors

@@ -1,173 +1,204 @@
-"""One block's multinomial logit: its probabilities, and its best fit to counts (the M-step).
+"""Blocks of multinomial logits: their probabilities, and their fit to totals.
 
-`params` holds each category's slope and then its intercept.
-No category is a reference: a block's common shift is left free, and steps never move along it.
-A category that nobody chose is out of the model.
+Both EM's M-step and the second stage are this fit. `params` has a column for each category: a row
+of intercepts for each stratum, and then the slopes. No category is a reference: a block's common
+shift is left free, and steps never move along it. A category that nobody in a stratum chose has
+the intercept `UNCHOSEN_LOGIT` there.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.models.kernel.compiled import compiled, inner
-from analysis.models.kernel.elimination import eliminate, substitute
-from analysis.models.kernel.lanes import add_to, clear, exp, load, log, maximum, store, total
-from analysis.models.kernel.layout import LANES, NONE, Blocks, Coding, Workspace
+from analysis.models.kernel.lanes import clear, exp, load, log, maximum, store, total
+from analysis.models.kernel.layout import LANES, NONE, UNCHOSEN_LOGIT, Blocks, Workspace
 
-QUADRATIC_STEP = 0.3  # below this, in logits, one Newton step all but solves a block
-LONGEST_STEP = 3.0
-NEWTON_STEPS = 6
+LONGEST_STEP = 2.0  # in logits
+ENDLESS_SLOPE = 30.0  # without a penalty, a rare option may have no finite estimate
+RIDGE = 1e-9  # keeps such an option's equations solvable
 
 
 @inner
-def _block_probabilities(
-    params: NDArray, members: NDArray, precision: NDArray, theta: NDArray, blocks: Blocks
-) -> float:
-    """Fill in a block's probabilities and their logs, and return its penalty."""
-    probability, logs = blocks.probability, blocks.log_probability
+def _in_play(params: NDArray, start: NDArray, block: int, members: NDArray) -> int:
+    """List the block's categories that somebody chose, and count them."""
+    size = 0
+    for category in range(start[block], start[block + 1]):
+        members[size], chosen = category, False
+        for stratum in range(len(params) - 1):
+            chosen |= params[stratum, category] > UNCHOSEN_LOGIT / 2
+        size += chosen
+    return size
+
+
+@inner
+def _fill_shares(
+    params: NDArray, stratum: int, own: NDArray, theta: NDArray, shares: NDArray
+) -> None:
     for lane in range(0, theta.size, LANES):
         nodes = load(theta, 0, lane)
         mass = nodes * 0.0
         peak = mass - np.inf
-        for category in members:
-            logit = nodes * params[2 * category] + params[2 * category + 1]
-            store(logs, category, lane, logit)
+        for category in own:
+            logit = nodes * params[-1, category] + params[stratum, category]
+            store(shares, category, lane, logit)
             peak = maximum(peak, logit)
-        for category in members:
-            odds = exp(load(logs, category, lane) - peak)
-            store(probability, category, lane, odds)
+        for category in own:
+            odds = exp(load(shares, category, lane) - peak)
+            store(shares, category, lane, odds)
             mass = mass + odds
-        inverse, log_mass = (mass * 0.0 + 1.0) / mass, log(mass) + peak
-        for category in members:
-            store(probability, category, lane, load(probability, category, lane) * inverse)
-            store(logs, category, lane, load(logs, category, lane) - log_mass)
-    penalty = 0.0
-    for part in range(2):
-        summed = squared = 0.0
-        for category in members:
-            value = params[2 * category + part]
-            summed, squared = summed + value, squared + value * value
-        penalty += precision[part] * (squared - summed * summed / max(len(members), 1)) / 2
-    return penalty
+        inverse = (mass * 0.0 + 1.0) / mass
+        for category in own:
+            store(shares, category, lane, load(shares, category, lane) * inverse)
 
 
 @compiled
-def fill_lookup(params: NDArray, coding: Coding, theta: NDArray, work: Workspace) -> float:
-    """Fill `work.lookup` with log-probabilities, and return the penalty."""
-    penalty, start, parts = 0.0, work.member_start, coding.row_categories
-    for block in range(len(start) - 1):
-        members = work.members[start[block] : start[block + 1]]
-        penalty += _block_probabilities(
-            params, members, coding.precision[block], theta, work.blocks
-        )
-    lookup, log_probability = work.lookup, work.blocks.log_probability
+def fill_lookup(params: NDArray, parts: NDArray, work: Workspace) -> float:
+    """Fill `work.lookup`, whose rows stand for the categories `parts`, and return the penalty."""
+    start, precision, theta, _, _, members, shares, _, _ = work.blocks
+    penalty, logs, lookup = 0.0, work.by_category, work.lookup
+    for block in range(len(precision)):
+        own = members[: _in_play(params, start, block, members)]
+        _fill_shares(params, 0, own, theta, shares)
+        for one in own:
+            for lane in range(0, theta.size, LANES):
+                store(logs, one, lane, log(load(shares, one, lane)))
+            for part in range(2):
+                for other in own:
+                    gap = params[part, one] - params[part, other]
+                    penalty += precision[block, part] * gap * gap / (4 * len(own))
     for row in range(len(lookup)):
         for lane in range(0, theta.size, LANES):
-            logs = load(theta, 0, lane) * 0.0
+            summed = load(theta, 0, lane) * 0.0
             for part in range(parts.shape[1]):
                 if parts[row, part] != NONE:
-                    logs = logs + load(log_probability, parts[row, part], lane)
-            store(lookup, row, lane, logs)
+                    summed = summed + load(logs, parts[row, part], lane)
+            store(lookup, row, lane, summed)
     return penalty
 
 
-@inner
-def gather_counts(counts: NDArray, parts: NDArray, chosen: NDArray) -> None:
-    """Pass the rows' expected counts on to their categories."""
-    clear(chosen)
-    for row in range(len(counts)):
-        for part in range(parts.shape[1]):
-            if parts[row, part] != NONE:
-                for lane in range(0, counts.shape[1], LANES):
-                    add_to(chosen, parts[row, part], lane, load(counts, row, lane))
-
-
 @compiled
-def block_derivatives(
-    params: NDArray, members: NDArray, precision: NDArray, theta: NDArray, blocks: Blocks
-) -> float:
-    """A block's penalised log-likelihood given the counts.
+def solve_blocks(
+    params: NDArray, blocks: Blocks, tolerance: float, most_steps: int, shares_known: bool
+) -> bool:
+    """Newton's method, block by block, until a step is under `tolerance` logits. It is still taken.
 
-    Leaves its negative Hessian in `blocks.system`, in the order slope, intercept, slope,
-    intercept..., and its gradient in the next column.
+    Each stratum's intercepts are eliminated from its own equations, so strata cost linearly. With
+    one stratum, `blocks.gradient` is left with the equations' residuals where the steps began.
+    Returns whether every block converged.
     """
-    probability, logs, chosen, system = blocks
-    size, everyone = len(members), len(chosen) - 1
-    value = zero = load(theta, 0, 0) * 0.0
-    for lane in range(0, theta.size, LANES):
-        reached = zero
-        for category in members:
-            reached = reached + load(chosen, category, lane)
-        store(chosen, everyone, lane, reached)
-
-    penalty = 0.0
-    for i in range(size):
-        category = members[i]
-        plain = linear = zero
-        for lane in range(0, theta.size, LANES):
-            own = load(chosen, category, lane)
-            residual = own - load(chosen, everyone, lane) * load(probability, category, lane)
-            plain, linear = plain + residual, linear + residual * load(theta, 0, lane)
-            value = value + own * load(logs, category, lane)
-        system[2 * i, 2 * size], system[2 * i + 1, 2 * size] = total(linear), total(plain)
-        for part in range(4):
-            system[2 * i + part // 2, 2 * i + part % 2] = 0.0
-
-        # Each pair of categories pulls on both; the diagonal follows, as every row sums to zero.
-        for j in range(i):
-            plain = linear = square = zero
-            for lane in range(0, theta.size, LANES):
-                nodes = load(theta, 0, lane)
-                pair = load(probability, category, lane) * load(probability, members[j], lane)
-                pair = pair * load(chosen, everyone, lane)
-                plain, linear = plain + pair, linear + pair * nodes
-                square = square + pair * nodes * nodes
-            slopes, intercepts = precision[0] / size, precision[1] / size
-            pulls = total(square) + slopes, total(linear), total(plain) + intercepts
-            for part in range(4):
-                row, column, pull = part // 2, part % 2, pulls[(part + 1) // 2]
-                system[2 * i + row, 2 * j + column] = system[2 * j + row, 2 * i + column] = -pull
-                system[2 * i + row, 2 * i + column] += pull
-                system[2 * j + row, 2 * j + column] += pull
-            for part in range(2):
-                gap = params[2 * category + part] - params[2 * members[j] + part]
-                pull = precision[part] * gap / size
-                system[2 * i + part, 2 * size] -= pull
-                system[2 * j + part, 2 * size] += pull
-                penalty += pull * gap / 2
-    return total(value) - penalty
+    start, precision, theta, chosen, mass, members, shares, systems, gradient = blocks
+    strata, joint, all_converged = len(chosen), systems[-1], True
+    last, step = joint[-2], joint[-1]
+    for block in range(len(precision)):
+        size = _in_play(params, start, block, members)
+        own, length, longest = members[:size], np.inf if size > 1 else 0.0, LONGEST_STEP
+        for attempt in range(most_steps):
+            if not length > tolerance:
+                break
+            clear(joint[:size])
+            for stratum in range(strata):
+                system = systems[stratum]
+                if attempt or not shares_known:
+                    _fill_shares(params, stratum, own, theta, shares)
+                _linearise(shares, mass[stratum, block], own, chosen[stratum], theta, system)
+                for part in range(2):
+                    values, pull = params[-1 if part else stratum], precision[block, part] / strata
+                    _penalise(system, part, values, own, pull, chosen[stratum, 0])
+                    for i in range(size * (attempt == 0)):
+                        gradient[part, own[i]] = system[part * size + i, 2 * size]
+                _eliminate(system, size, 2 * size)
+                for i in range(size):
+                    for j in range(size + 1):
+                        joint[i, j] += system[size + i, size + j]
+            _eliminate(joint, size, size)
+            length, onwards = _substitute(joint, size, size, step), 0.0
+            for stratum in range(strata):
+                system = systems[stratum]
+                for i in range(size):
+                    system[-1, size + i] = step[i]
+                length = max(length, _substitute(system, size, 2 * size, system[-1]))
+            for i in range(size):
+                onwards, last[i] = onwards + last[i] * step[i], step[i]
+            if attempt and onwards < 0 and length > longest:  # it jumps to and fro over the root
+                longest /= 2
+            shrink = longest / max(length, longest)
+            for i in range(size):
+                params[-1, own[i]] += shrink * step[i]
+                for stratum in range(strata):
+                    params[stratum, own[i]] += shrink * systems[stratum, -1, i]
+                if abs(params[-1, own[i]]) > ENDLESS_SLOPE:
+                    length = 0.0
+        all_converged &= length <= tolerance
+    return all_converged
 
 
 @inner
-def maximise_block(
-    moved: NDArray,
-    members: NDArray,
-    precision: NDArray,
-    theta: NDArray,
-    blocks: Blocks,
-    gradient: NDArray,
+def _linearise(
+    shares: NDArray, mass: NDArray, own: NDArray, chosen: NDArray, theta: NDArray, system: NDArray
 ) -> None:
-    """Move a block's parameters to their maximum given the counts, by Newton's method, and fill
-    in its gradient where they began.
-    """
-    system, size = blocks.system, 2 * len(members)
-    step, best, length, scale = system[-1], -np.inf, 0.0, 0.0
-    for attempt in range(NEWTON_STEPS):
-        value = block_derivatives(moved, members, precision, theta, blocks)
-        if value >= best:
-            for i in range(size):
-                if attempt == 0:
-                    gradient[2 * members[i // 2] + i % 2] = system[i, size]
-                # Ones pin the free common shift; the ridge is for options with no finite estimate.
-                for j in range(i % 2, size, 2):
-                    system[i, j] += 1.0
-                system[i, i] += 1e-9
-            eliminate(system, size, size)
-            best, length = value, substitute(system, size, size, step)
-            scale = LONGEST_STEP / max(length, LONGEST_STEP)
-        else:  # go back half way
-            scale = -abs(scale) / 2
+    """Rows: the counts' equations, then the moments'. Columns: intercepts, slopes, residual."""
+    size, zero = len(own), load(theta, 0, 0) * 0.0
+    clear(system[: 2 * size])
+    for part in range(2):
         for i in range(size):
-            moved[2 * members[i // 2] + i % 2] += scale * step[i]
-        if length < QUADRATIC_STEP:
-            break
-        _block_probabilities(moved, members, precision, theta, blocks)
+            row, one, expected = part * size + i, own[i], zero
+            for lane in range(0, theta.size, LANES):
+                expected = expected + load(mass, part, lane) * load(shares, one, lane)
+            system[row, 2 * size] = chosen[part, one] - total(expected)
+            # Each pair of categories pulls on both; the diagonal follows, as a row sums to zero.
+            for j in range(i):
+                plain = linear = zero
+                for lane in range(0, theta.size, LANES):
+                    pair = (
+                        load(mass, part, lane)
+                        * load(shares, one, lane)
+                        * load(shares, own[j], lane)
+                    )
+                    plain, linear = plain + pair, linear + pair * load(theta, 0, lane)
+                for first, pull in ((0, total(plain)), (size, total(linear))):
+                    system[row, first + i] += pull
+                    system[row, first + j] -= pull
+                    system[part * size + j, first + j] += pull
+                    system[part * size + j, first + i] -= pull
+
+
+@inner
+def _penalise(
+    system: NDArray, part: int, values: NDArray, own: NDArray, precision: float, counts: NDArray
+) -> None:
+    """Pull the intercepts (part 0) or the slopes (1) towards their mean. Ones pin their common
+    shift, and any intercept that is out of play.
+    """
+    size = len(own)
+    first, pull = part * size, precision / size
+    for i in range(size):
+        for j in range(size):
+            pin = part or (counts[own[i]] > 0 and counts[own[j]] > 0) or i == j
+            system[first + i, first + j] += pin - pull
+            system[first + i, 2 * size] -= pull * (values[own[i]] - values[own[j]])
+        system[first + i, first + i] += precision + RIDGE
+
+
+@inner
+def _eliminate(system: NDArray, pivots: int, size: int) -> None:
+    """Gaussian elimination of the first unknowns. Column `size` is the right-hand side."""
+    for pivot in range(pivots):
+        # With a handful of choosers a pivot can be negative, and the step would lead away.
+        system[pivot, pivot] = abs(system[pivot, pivot])
+        for row in range(pivot + 1, size):
+            factor = system[row, pivot] / system[pivot, pivot]
+            for column in range(np.uint64(pivot + 1), np.uint64(size + 1)):
+                system[row, column] -= factor * system[pivot, column]
+
+
+@inner
+def _substitute(system: NDArray, pivots: int, size: int, unknowns: NDArray) -> float:
+    """Find the eliminated unknowns from the later ones, and return the largest of their sizes."""
+    largest = 0.0
+    for row in range(pivots - 1, -1, -1):
+        value = system[row, size]
+        for column in range(row + 1, size):
+            value -= system[row, column] * unknowns[column]
+        unknowns[row] = value / system[row, row]
+        largest = max(abs(unknowns[row]), largest)
+    return largest

@@ -11,36 +11,59 @@ from numpy.typing import NDArray
 
 from analysis.models.kernel.compiled import compiled, inner
 from analysis.models.kernel.expectation import expected_counts
-from analysis.models.kernel.lanes import clear
-from analysis.models.kernel.layout import MEMORY, Coding, Grid, Sample, Scratch, Workspace
-from analysis.models.kernel.logits import fill_lookup, gather_counts, maximise_block
+from analysis.models.kernel.lanes import add_to, clear, load, total
+from analysis.models.kernel.layout import (
+    LANES,
+    MEMORY,
+    NONE,
+    UNCHOSEN_LOGIT,
+    Coding,
+    Grid,
+    Sample,
+    Scratch,
+    Workspace,
+)
+from analysis.models.kernel.logits import fill_lookup, solve_blocks
 
 LONGEST_CORRECTION = 2.0  # in logits
+QUADRATIC_STEP = 0.3  # below this, in logits, one Newton step all but solves a block
+NEWTON_STEPS = 6
 
 
 @inner
-def _drop_unchosen(coding: Coding, work: Workspace) -> bool:
-    """Take the options that nobody chose out of the model, and say whether there were any."""
-    start, members, chosen = work.member_start, work.members, work.blocks.chosen
-    kept = at = 0
+def _gather(params: NDArray, coding: Coding, work: Workspace) -> None:
+    """Pass the rows' expected counts on to the blocks' totals, and drop what nobody chose."""
+    start, _, theta, chosen, mass, _, _, _, _ = work.blocks
+    counts, parts, by_category = work.counts, coding.row_categories, work.by_category
+    clear(by_category)
+    clear(mass)
+    for row in range(len(counts)):
+        for part in range(parts.shape[1]):
+            if parts[row, part] != NONE:
+                for lane in range(0, theta.size, LANES):
+                    add_to(by_category, parts[row, part], lane, load(counts, row, lane))
     for block in range(len(start) - 1):
-        for category in members[at : start[block + 1]]:
-            choosers = 1.0 * coding.always_kept[block]
-            for node in range(chosen.shape[1]):
-                choosers += chosen[category, node]
-            members[kept], work.active[category] = category, choosers > 0
-            kept += choosers > 0
-        at, start[block + 1] = start[block + 1], kept
-    return kept < at
+        for category in range(start[block], start[block + 1]):
+            plain = linear = load(theta, 0, 0) * 0.0
+            for lane in range(0, theta.size, LANES):
+                count = load(by_category, category, lane)
+                moment = count * load(theta, 0, lane)
+                add_to(mass[0, block], 0, lane, count)
+                add_to(mass[0, block], 1, lane, moment)
+                plain, linear = plain + count, linear + moment
+            choosers = total(plain) + coding.least_count[block]
+            chosen[0, 0, category], chosen[0, 1, category] = choosers, total(linear)
+            if choosers == 0:
+                params[0, category] = UNCHOSEN_LOGIT
 
 
 @inner
 def _dot(left: NDArray, right: NDArray) -> float:
-    slopes = intercepts = 0.0  # two sums, so that neither waits for the other
+    even = odd = 0.0  # two sums, so that neither waits for the other
     for i in range(len(left) // 2):
-        slopes += left[2 * i] * right[2 * i]
-        intercepts += left[2 * i + 1] * right[2 * i + 1]
-    return slopes + intercepts
+        even += left[2 * i] * right[2 * i]
+        odd += left[2 * i + 1] * right[2 * i + 1]
+    return even + odd
 
 
 @inner
@@ -63,7 +86,6 @@ def _correct(vector: NDArray, slow: NDArray, history: NDArray, result: NDArray) 
 
 @compiled
 def maximise(
-    x: NDArray,
     coding: Coding,
     grid: Grid,
     sample: Sample,
@@ -74,30 +96,27 @@ def maximise(
     work: Workspace,
     scratches: tuple[Scratch, Scratch],
 ) -> tuple[bool, int, float]:
-    """Move the parameters `x` to fit the sample's respondents, each counted `weights` times.
+    """Move the workspace's parameters to fit the sample, each respondent counted `weights` times.
 
     The passes work in single or double precision, whichever of the two `scratches` has room. It
     has converged when the next step is shorter than `tolerance` standard errors, for every block
     and for their common move. That step is still taken. Returns whether it converged, the number
-    of passes, and the last one's spill. The last gradient is left in `work.vectors[0]`.
+    of passes, and the last one's spill.
     """
-    (single, double), vectors, start = scratches, work.vectors, work.member_start
-    g, em, move, last_g, last_em = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
-    correction, history = vectors[5], vectors[6:]
-    clear(vectors[:6])
+    (single, double), vectors, start = scratches, work.vectors, work.blocks.start
+    x, em, g, move, last_g = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    last_em, correction, history, params = vectors[5], vectors[6], vectors[7:], work.tables[0]
+    clear(vectors[1:7])
     learnt = retreats = passes = 0
     best, spill, converged = -np.inf, 0.0, False
 
     while passes < max_passes and not converged:
         passes += 1
-        penalty = fill_lookup(x, coding, grid.theta, work)
+        penalty = fill_lookup(params, coding.row_categories, work)
         if single.slab.size:
             value, spill = expected_counts(work.lookup, grid, sample, weights, single, work.counts)
         else:
             value, spill = expected_counts(work.lookup, grid, sample, weights, double, work.counts)
-        gather_counts(work.counts, coding.row_categories, work.blocks.chosen)
-        if passes == 1 and _drop_unchosen(coding, work):
-            continue
         rounding = 1e-7 if single.slab.size else 1e-13
         if not value - penalty >= best - rounding * abs(best):
             # Overshot: go back half way, twice, and then trust only EM.
@@ -109,15 +128,15 @@ def maximise(
             continue
         best, retreats, distance = value - penalty, 0, 0.0
 
+        _gather(params, coding, work)
         clear(em)
         _add(em, 1.0, x)
+        solve_blocks(work.tables[1], work.blocks, QUADRATIC_STEP, NEWTON_STEPS, passes > 1)
+        _add(em, -1.0, x)
         for block in range(len(start) - 1):
-            members = work.members[start[block] : start[block + 1]]
-            maximise_block(em, members, coding.precision[block], grid.theta, work.blocks, g)
             squared = 0.0  # the block's step, in its standard errors
-            for i in range(2 * coding.block_start[block], 2 * coding.block_start[block + 1]):
-                em[i] -= x[i]
-                squared += g[i] * em[i]
+            for i in range(start[block], start[block + 1]):
+                squared += g[i] * em[i] + g[i + start[-1]] * em[i + start[-1]]
             distance = max(distance, abs(squared))
 
         _add(last_g, -1.0, g)  # now the fall of the gradient over the last move
