@@ -7,9 +7,8 @@ from scipy.special import ndtr
 
 from analysis.core.inference import ALPHA, Z, adjust
 from analysis.meaning.module_search import (
-    LEAST_LINK,
     LEAST_SHARE,
-    choice_gap,
+    beyond_topic,
     evidence,
     kind_of,
     loadings,
@@ -17,6 +16,7 @@ from analysis.meaning.module_search import (
 from analysis.meaning.prevalence import Misconception
 from analysis.meaning.residuals import Residuals
 
+LEAST_CORRELATION = 0.04
 COLUMNS = ["label", "options", "tested", "correlation", "low", "high", "p", "module", "strays"]
 
 
@@ -39,7 +39,7 @@ def check_labels(every: list[Misconception], residuals: Residuals | None) -> pd.
         "not tested": table["p"].isna(),
         "borne out": together & (table["strays"].map(len) == 0),
         "partly": together | table["module"].notna(),
-        "not borne out": table["high"] < 1.5 * LEAST_LINK,
+        "not borne out": table["high"] < 2 * LEAST_CORRELATION,
     }
     verdict = np.select(
         [mask.to_numpy(bool) for mask in verdicts.values()], [*verdicts], "undecided"
@@ -61,13 +61,10 @@ def _coherence(residuals: Residuals, columns: NDArray) -> dict[str, object]:
     half = Z * max(agreement.std() * np.sqrt(len(agreement)), np.sqrt(pairs)) / pairs
     figures = {"correlation": correlation, "low": correlation - half, "high": correlation + half}
     figures["p"] = ndtr(-evidence(residuals, columns))
-    gap, error = choice_gap(residuals, columns)
-    if correlation < LEAST_LINK / 1.5 or gap < Z * error:
-        return figures
     loading = loadings(residuals.products, residuals.overlap, columns)
     highest = loading + Z / np.sqrt(overlap @ loading**2 + 1e-9)
-    strays = columns[highest < LEAST_SHARE * np.quantile(loading, 0.75)]
-    return figures | {
-        "kind": kind_of(residuals, columns),
-        "strays": [residuals.answers[column] for column in strays],
-    }
+    apart = highest < LEAST_SHARE * np.quantile(loading, 0.75)
+    if correlation >= LEAST_CORRELATION and beyond_topic(residuals, columns[~apart]) > 0:
+        figures["kind"] = kind_of(residuals, columns[~apart])
+        figures["strays"] = [residuals.answers[column] for column in columns[apart]]
+    return figures

@@ -21,7 +21,7 @@ MOST_ROWS = 20_000  # more would add nothing to a correlation worth reporting
 LARGEST_CORE = 5  # a larger one would straddle two related misconceptions
 LEAST_LINK = 0.06  # a weaker correlation starts no module
 LEAST_SHARE = 0.55  # of the module's median loading, which a member needs
-LEAST_GAP = 0.5  # in standard deviations: see `choice_gap`
+LEAST_GAP = 0.5  # in standard deviations: see `beyond_topic`
 HABIT_ALLOWANCE = 3  # a habit's strongest links are up to this many times its average one
 
 
@@ -71,12 +71,12 @@ def evidence(residuals: Residuals, columns: NDArray) -> float:
     return float(np.sqrt(ratio * residuals.freedom))
 
 
-def choice_gap(residuals: Residuals, columns: NDArray) -> tuple[float, float]:
-    """How much more those who give these answers hold the shared tendency than those who give the
-    same items' other wrong answers, in its standard deviations; and the standard error of that.
+def beyond_topic(residuals: Residuals, columns: NDArray) -> float:
+    """The z that these answers have to spare, in a test that tells them from weakness in a topic.
 
-    This tells a misconception from weakness in a topic. Students who are weak in a topic miss its
-    items together too, but they spread over the wrong answers as everyone else does.
+    Students who are weak in a topic miss its items together too, but they spread over the wrong
+    answers much as everyone else does. So those who give these answers must hold the shared
+    tendency more than those who give the same items' other wrong answers, surely by `LEAST_GAP`.
     """
     loading = loadings(residuals.products, residuals.overlap, columns)
     choice, both = residuals.choice[:, columns], residuals.both[:, columns]
@@ -84,8 +84,9 @@ def choice_gap(residuals: Residuals, columns: NDArray) -> tuple[float, float]:
     tendency = (both * loading) @ (overlap > 0)  # as the other items show it
     by_unit = np.bincount(residuals.units, (choice * tendency).sum(axis=1))
     spread = residuals.scale[columns] * (choice**2).sum(axis=0) / ((both**2).sum(axis=0) + 1e-9)
-    per_deviation = spread @ overlap @ loading**2 + 1e-9
-    return by_unit.sum() / per_deviation, by_unit.std() * np.sqrt(len(by_unit)) / per_deviation
+    per_deviation = spread @ overlap @ loading**2
+    error = by_unit.std() * np.sqrt(len(by_unit)) + 1e-9
+    return (by_unit.sum() - LEAST_GAP * per_deviation) / error - normal_above(ALPHA)
 
 
 def kind_of(residuals: Residuals, columns: NDArray) -> Literal["choice", "error"]:
@@ -99,7 +100,7 @@ def kind_of(residuals: Residuals, columns: NDArray) -> Literal["choice", "error"
 def _independent_rows(study: Study) -> NDArray[np.int64]:
     """One row of each set of copies, and of a large study a sample.
 
-    Classmates are sampled a hundred at a time, since a lone student cannot be told from their class.
+    Classmates are sampled by the hundred, since a lone student cannot be told from their class.
     """
     rng = np.random.default_rng(study.settings.resampling.seed)
     rows = rng.permutation(np.unique(copy_sets(study), return_index=True)[1])
@@ -178,8 +179,7 @@ def _as_module(
     residuals: Residuals, spare: float, columns: NDArray, members_spare: NDArray
 ) -> Module | None:
     """None if weakness in a topic could explain the group."""
-    gap, error = choice_gap(residuals, columns)
-    if (gap_spare := (gap - LEAST_GAP) / (error + 1e-9) - normal_above(ALPHA)) < 0:
+    if (gap_spare := beyond_topic(residuals, columns)) < 0:
         return None
     items = [residuals.study.items[index] for index in residuals.items[columns]]
     options = [residuals.answers[column][1] for column in columns]

@@ -14,7 +14,7 @@ from analysis.models.calibration import Module
 from analysis.study.data import Study
 
 FEWEST_CLASSES = 5  # with fewer, an interval speaks of these classes, not of classes like them
-NAMED_ANSWERS = 3
+NAMED_ANSWERS, NAMED_LETTERS = 3, 40
 COLUMNS = ["module", "label", "wave", "by", "level", "students", "score", "chosen", "offered"]
 COLUMNS += ["percent", "low", "high", "percent_of_wrong", "unit"]
 CHANGE_COLUMNS = ["module", "label", "first", "last", "change", "low", "high", "unit"]
@@ -44,15 +44,16 @@ class Misconception:
 
 def misconceptions(study: Study, modules: Sequence[Module]) -> list[Misconception]:
     """The modules, and then the study's labels."""
-    wording = {(item.name, o): text for item in study.items for o, text in item.option_texts}
+    wording = {
+        (item.name, option): f"“{text[:NAMED_LETTERS]}{'…' * (len(text) > NAMED_LETTERS)}”"
+        for item in study.items
+        for option, text in item.option_texts
+    }
     every = []
     for number, module in enumerate(modules, start=1):
         members = sorted(module.members, key=lambda member: -member.loading)
         options = tuple((member.item, member.option) for member in members)
-        named = [
-            f"{item} “{wording[item, option]}”" if (item, option) in wording else f"{item} {option}"
-            for item, option in options[:NAMED_ANSWERS]
-        ]
+        named = [f"{one[0]} {wording.get(one, one[1])}" for one in options[:NAMED_ANSWERS]]
         more = f" and {len(options) - len(named)} more" * (len(options) > len(named))
         name = module.label or ", ".join(named) + more
         every.append(Misconception(number, module.label, name, options))
@@ -62,9 +63,6 @@ def misconceptions(study: Study, modules: Sequence[Module]) -> list[Misconceptio
             if option not in item.keys:
                 labelled.setdefault(label, []).append((item.name, option))
     return every + [Misconception(None, one, one, tuple(labelled[one])) for one in labelled]
-
-
-Idea, ideas = Misconception, misconceptions
 
 
 def module_counts(study: Study, modules: Sequence[Module]) -> pd.DataFrame:

@@ -53,9 +53,8 @@ def test_copies_do_not_narrow_an_interval_and_classes_widen_it():
 
 
 def test_a_change_is_on_the_same_students_where_they_can_be_matched():
-    study = with_label(1000)
-    both = simulate(1000, 20, waves=2, dropout=0.4)
-    unchanged = replace(both, items=study.items, codes=study.codes[both.students])
+    both = labelled(simulate(1000, 8, waves=2, dropout=0.4), {"one": {("Q1", "B"), ("Q2", "B")}})
+    unchanged = replace(both, codes=both.codes[both.students])
     change = tables(unchanged)[1].iloc[0]
     assert (change["change"], change["matched"]) == (0, 600)
     unmatched = tables(replace(unchanged, students=np.arange(len(both))))[1].iloc[0]
