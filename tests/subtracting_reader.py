@@ -20,9 +20,11 @@ import pandas as pd
 import yaml
 from scipy.linalg import null_space, qr
 
-from analysis import load_study, simulate
+from analysis import Results, load_study, simulate
 from analysis.core.disclosure import Cells
 from analysis.core.totals import total_scores
+from analysis.display.table import Table
+from analysis.report.book import Book
 
 COMMANDS = ["rank", "fairness", "modules", "calibrate", "compare --by site", "plan"]
 ITEMS = 8
@@ -72,6 +74,30 @@ def write_study(seed, folder, floor=10):
 def arguments(command, path):
     name, *flags = command.split()
     return [name, str(path), "--out", str(path.parent / "out" / name), "--jobs", "1", *flags]
+
+
+def write_report_tables(path):
+    """What the report shows and offers for download, without Quarto."""
+    results, folder = Results(path, jobs=1, progress=False), path.parent / "out/report"
+    book = Book(results)
+    files = {f"{name}.md": text for name, text in book.pages().items()} | book.files
+    tables = [shown.to_csv() for shown in book.shown if isinstance(shown, Table)]
+    if changes := results.transitions:  # the margins of the grids, on items with no blanks
+        rows = [
+            (item, option, end, count)
+            for item in ("Q1", "Q2")
+            for end in (0, 1)
+            for option, count in changes.counts[item].sum(axis=1 - end).items()
+        ]
+        grids = pd.DataFrame(rows, columns=["item", "option", "followed", "count"])
+        size = changes.matched - changes.withheld
+        means = changes.gain[["before", "after"]].to_numpy() * ITEMS / 100
+        gain = pd.DataFrame({"followed": [0, 1], "students": size, "score": means})
+        tables += [grids.assign(respondents=size).to_csv(), gain.to_csv()]
+    files |= {f"table-{number}.csv": text for number, text in enumerate(tables)}
+    folder.mkdir(parents=True)
+    for name, text in files.items():
+        (folder / Path(name).name).write_text(text, "utf-8")
 
 
 def published_tables(folder):

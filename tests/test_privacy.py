@@ -14,7 +14,14 @@ from analysis.cli import app
 from analysis.core.totals import total_scores
 from analysis.study.data import MISSING
 from analysis.study.settings import Privacy
-from tests.subtracting_reader import COMMANDS, Reader, arguments, published_tables, write_study
+from tests.subtracting_reader import (
+    COMMANDS,
+    Reader,
+    arguments,
+    published_tables,
+    write_report_tables,
+    write_study,
+)
 
 
 def run(command, path):
@@ -28,6 +35,7 @@ def test_subtraction_gives_away_nobody(seed, floor, tmp_path):
     path = write_study(seed, tmp_path, floor)
     for command in COMMANDS:
         run(command, path)
+    write_report_tables(path)
     for file in (tmp_path / "out").rglob("*.*"):
         assert b"PRIVATE-" not in file.read_bytes(), file
     reader = Reader(path)
