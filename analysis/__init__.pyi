@@ -18,7 +18,6 @@ from .meaning.modules import Modules as Modules
 from .meaning.modules import modules as modules
 from .meaning.revise import Revision as Revision
 from .meaning.revise import what_to_revise as what_to_revise
-from .meaning.shown import class_names as class_names
 from .models import Curves as Curves
 from .models import Fit as Fit
 from .models import fit as fit

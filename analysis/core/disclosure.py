@@ -183,14 +183,3 @@ class Cells:
 
 def _members(labels: NDArray) -> dict[int, NDArray[np.int64]]:
     return {label: np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])}
-
-
-def shown_sets(study: Study) -> NDArray[np.bool_]:
-    return Cells(study)._wave != LEFT_OUT
-
-
-def shown(study: Study) -> Study:
-    cells = Cells(study)
-    if (groups := cells.study.groups) is not None:
-        groups = pd.Categorical.from_codes(cells._group, dtype=groups.dtype)
-    return replace(study, groups=groups).select(cells._wave != LEFT_OUT)

@@ -104,11 +104,3 @@ def blank_kinds(study: Study) -> NDArray[np.int8]:
     kinds[trailing & (trailing.sum(axis=1) >= 2)[:, None]] = NOT_REACHED
     kinds[absent] = NOT_GIVEN
     return kinds
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]
-    if name not in ("completed", "earned", "total_scores", "rest_scores"):
-        raise AttributeError(name)
-    from importlib import import_module
-
-    return getattr(import_module("analysis.core.totals"), name)
