@@ -25,7 +25,7 @@ ESTIMATOR_DIGEST = source_digest(
 # In standard errors, before the last step. With ample data that step leaves a twentieth of the
 # distance or less. With sparse data it can leave half, and a rare option's slope varies far less
 # between refits than its standard error. Right and wrong alone have no rare options.
-AMPLE_TOLERANCE, SPARSE_TOLERANCE, FIRST_STAGE_TOLERANCE = 0.08, 0.002, 0.03
+AMPLE_TOLERANCE, SPARSE_TOLERANCE = 0.08, 0.002
 AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER = 8000, 15
 SECOND_STAGE_TOLERANCE = 0.02  # in logits, before a step that squares the error
 
@@ -83,11 +83,8 @@ class Refitter:
         problem, size, parameters = fit.problem, len(fit.study), fit.problem.free(fit.solution)
         sample = problem.sample_near(fit.solution, problem.refit_depth(fit.solution))
         ample = size >= max(AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER * parameters)
-        if fit.second:
-            tolerance = AMPLE_TOLERANCE if ample else FIRST_STAGE_TOLERANCE
-        else:
-            ample &= int(problem.counts[problem.counts > 0].min()) >= WELL_CHOSEN
-            tolerance = AMPLE_TOLERANCE if ample else SPARSE_TOLERANCE
+        ample &= int(problem.counts[problem.counts > 0].min()) >= WELL_CHOSEN
+        tolerance = AMPLE_TOLERANCE if ample or fit.second else SPARSE_TOLERANCE
         slow = slow_directions(problem, fit.solution)
         return cls(
             problem,
