@@ -45,7 +45,8 @@ def test_rank_writes_the_public_files(run):
     options, pairs = pd.read_csv("out/options.csv"), pd.read_csv("out/pairs.csv")
     summary = pd.read_json("out/fit.json", typ="series")
     assert "synthetic" in printed
-    assert printed.count("paper's rule:") == printed.count("supported:") == 16
+    assert "better than" in printed
+    assert "paper's rule" not in printed
     assert {
         "item",
         "option",
@@ -150,7 +151,7 @@ def test_a_class_of_thirty_is_shown_no_chain_of_symbols(run):
     printed = run(
         "rank", "class.csv", "--key", DEMO / "key.csv", "--out", "out", "--replicates", 200
     )
-    assert "mostly chance" in printed
+    assert "too few" in printed
     assert "paper's rule" not in printed
 
 

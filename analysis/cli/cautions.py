@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 import typer
 
 from analysis.core.copies import copied_rows
 from analysis.models import Fit
-from analysis.quality import blank_table, dependence, item_fit, screening
+from analysis.models.random_rows import random_share
+from analysis.quality import dependence, item_fit, screening
 from analysis.study import Study
+from analysis.study.blanks import ANSWERED, NOT_GIVEN, blank_kinds
 from analysis.study.data import ENOUGH_TO_ORDER
 
 MOST_NAMED = 8
-MANY_BLANKS = 10  # percent of those given an item
+MANY_RANDOM = 0.02
+MANY_BLANKS = 0.1  # of those given an item
 
 
 def warn(study: Study, nested: Fit | None = None) -> None:
@@ -37,21 +41,26 @@ def _about_answers(study: Study) -> Iterator[str]:
         yield f"The key hardly tells strong students from weak in {weak}."
     if screening.many_copies(study):
         yield f"Some rows look copied: {copied_rows(study):,} repeat another's, errors included."
-    blanks = blank_table(study)
-    if often := named(blanks.loc[blanks["percent_blank"] >= MANY_BLANKS, "item"]):
-        where = " in a wave or group" * (len(blanks) > len(study.items))
-        yield f"{MANY_BLANKS}% or more{where} skipped or did not reach {often}."
-    if absent := named(blanks.loc[blanks["not_given"] > 0, "item"]):
+    kinds, names = blank_kinds(study), np.array(study.item_names)
+    given = kinds != NOT_GIVEN
+    if often := named(
+        names[(given & (kinds != ANSWERED)).sum(0) >= MANY_BLANKS * given.sum(0).clip(1)]
+    ):
+        yield f"{MANY_BLANKS:.0%} or more skipped or did not reach {often}."
+    if absent := named(names[~given.all(axis=0)]):
         yield f"Some students seem not to have been given {absent}; that counts against no one."
 
 
 def _about_fit(nested: Fit) -> Iterator[str]:
-    students = len(set(nested.study.students))
+    students = nested.study.student_count
     if not nested.converged:
         yield "The fit did not converge."
     if students < ENOUGH_TO_ORDER:
         yield f"{students} students are too few to fix the model; it takes {ENOUGH_TO_ORDER}."
         return
+    if (share := random_share(nested.study)) >= MANY_RANDOM:
+        effect = "count for little" if nested.second else "mislead the joint fit; use two stages"
+        yield f"About {share:.0%} of the rows look answered at random. They {effect}."
     if dependence.dimensionality(nested).flagged:
         yield 'The test seems to measure more than one thing, so "ability" is a blend.'
     if missed := _flagged(item_fit.s_x2(nested)):
