@@ -76,7 +76,8 @@ plt.show()
 results.table(grades.set_index("name"))
 ```
 
-The tags say {{ found.students }}, and the cells `{python} results.students`: see @fig-mine and @tbl-mine.
+The tags say {{ found.students }}, and the cells `{python} results.students`:
+see @fig-mine and @tbl-mine.
 
 {{< include beside/_part.qmd >}}
 
