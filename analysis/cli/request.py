@@ -84,6 +84,9 @@ class Request:
         key = self.key if own_key else analysis.Calibration.load(settings.calibration).key()
         return load_study(self.source, key, keep_constant_items=True, missing=missing, **given)
 
+    def results(self, against_calibration: bool = False, **overrides: Any) -> "analysis.Results":
+        return analysis.Results(self.study(against_calibration, **overrides), **self.running())
+
     def running(self) -> dict[str, Any]:
         return {"jobs": self.jobs, "cache": not self.no_cache, "scheduler": self.scheduler}
 

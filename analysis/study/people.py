@@ -62,9 +62,8 @@ def _attempt_order(table: Table) -> NDArray:
                 for first, ruled_out in DAY_FIRST_UNLESS.items()
                 if not any(map(ruled_out.match, labels))
             ]
-        orders = {
-            tuple(r[column.codes].argsort(kind="stable")) for r in readings if r.notna().any()
-        }
+        times = [reading[column.codes] for reading in readings]
+        orders = {tuple(t.argsort(kind="stable")) for t in times if t.notna().mean() > 0.9}
         if len(orders) > 1:
             raise InputError(
                 f"{table.source}, column '{column.header}': `repeats` goes by these dates, which "

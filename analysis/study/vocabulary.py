@@ -20,7 +20,7 @@ is_version = _any_of("(key|test|exam)?version|testform(code)?")
 may_be_version = _any_of("(test|exam|question)?(form|booklet|variant|set|paper)(code|id|no)?")
 is_attempt = _any_of(
     "attempt(s|no|number|start|end)?|orderofsubmission.*",
-    "timestamp|(start|completion|submission|submit|recorded)?(date|time)|started(on)?|submitted(at)?",
+    "timestamp|date|(start|completion|submission|recorded)(date|time)|started(on)?|submitted(at)?",
 )
 is_wave = _any_of("wave|timepoint|occasion|prepost|administration")
 may_be_wave = _any_of("time|test|phase|session|round|stage|when")

@@ -31,6 +31,8 @@ EXPECTED = {
     "Qualtrics": ([("1", "2"), ("2", "4"), ("3", "1")], {"no answers": 1}),
     "Scanners": (LETTERS, {"no scorable answers": 1}),
     "One row an answer": (LETTERS, {}),
+    "Fixed positions": (LETTERS, {}),
+    "A column for each option": (LETTERS, {}),
 }
 CODES = [[0, 0, 1], [1, 0, 0], [0, 1, 0]]
 

@@ -236,6 +236,12 @@ def test_attempts_go_by_their_number_or_time(header, later, earlier):
         assert same(load_study(table, KEY, repeats="last"), retakes)
 
 
+def test_a_time_taken_or_a_date_that_cannot_be_read_gives_no_order():
+    retakes = class_of(150, KEY, seed=1).assign(time=5, Date="2 April 2025")
+    export = pd.concat([CLEAN.assign(time=20, Date="3 März 2025"), retakes])
+    assert same(load_study(export, KEY, repeats="first"))
+
+
 def test_dates_that_could_give_either_order_are_refused():
     export = pd.concat([CLEAN.assign(Date="02/04/2025"), CLEAN.assign(Date="05/03/2025")])
     assert "day or the month first" in refusal(export, KEY, repeats="first")
