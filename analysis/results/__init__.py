@@ -22,6 +22,7 @@ from analysis.study import Study, as_study
 if TYPE_CHECKING:
     import pandas as pd
 
+    from analysis.display.sheet import Sheet
     from analysis.meaning.classes import Classes
 
 
@@ -69,6 +70,10 @@ class Results(Analyses):
     def report(self) -> Report:
         """The report's tables and figures, as in `results.report.ranking.full_ranking()`."""
         return Report(self)
+
+    def sheet(self, item: str | int) -> Sheet:
+        """One item's page for its author. It shows in Jupyter, and `.save("Q4.html")` writes it."""
+        return self.report.explorer.sheet(str(item))
 
     @cached_property
     def scores(self) -> pd.DataFrame:

@@ -9,7 +9,10 @@ from tests.shared_data import ROOT
 
 @pytest.fixture(scope="session")
 def course_site(tmp_path_factory):
-    """Half of the demo's items, with awkward text, rendered in a fork that has an environment."""
+    """Half of the demo's items, with awkward text, rendered in a fork that has an environment.
+
+    `_unfinished`, beside the site, keeps the pages as Quarto wrote them.
+    """
     folder, demo = tmp_path_factory.mktemp("course"), ROOT / "data/demo"
     items = {f"Q{number}": f"Q{number}" for number in range(1, 8)} | {"Q8": ODD_NAME}
     answers = pd.read_csv(demo / "synthetic-responses.csv").query("section != 'online'")
@@ -25,6 +28,7 @@ def course_site(tmp_path_factory):
         "version": 1,
         "title": "Fractions & <decimals>",
         "synthetic": True,
+        "maths": True,
         "responses": "answers.csv",
         "key": "key.csv",
         "text": "text.csv",
@@ -39,4 +43,12 @@ def course_site(tmp_path_factory):
     for name in ("figures/a.svg", "downloads/a.csv", "chapters/theme/explorer.js"):
         (project / ".conda" / name).parent.mkdir(parents=True)
         (project / ".conda" / name).touch()
+    # Quarto gives a cell that ends in a DataFrame scripts from the web, which we take out again.
+    with (project / "chapters/curves.qmd").open("a", encoding="utf-8") as chapter:
+        chapter.write("\n```{python}\nresults.counts.head(2)[['count', 'percent']]\n```\n")
+    configuration = yaml.safe_load((project / "_quarto.yml").read_bytes())
+    steps = configuration["project"]
+    steps["post-render"] = ["python keep.py", steps["post-render"]]
+    (project / "keep.py").write_text("import shutil; shutil.copytree('_site', '_unfinished')")
+    (project / "_quarto.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
     return quarto_render(project, STUDY=str(folder / "study.yml"))

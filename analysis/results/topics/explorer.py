@@ -1,95 +1,53 @@
-"""The aggregates and the wording that the site's item explorer draws from."""
+"""What each item's sheet says, gathered from results that may be shared."""
 
-import json
 from collections import defaultdict
-from urllib.parse import quote
+from functools import cached_property
 
-import numpy as np
-import pandas as pd
-
-from analysis.core.profiles import THETA
-from analysis.display.text import html
-from analysis.plots.labels import option_colours, tags, titled
-from analysis.ranking.order import quoted
-from analysis.results.topics.meaning import MeaningTopic
+from analysis.display.sheet import Sheet, layout
+from analysis.errors import InputError
+from analysis.plots.labels import option_colours
 from analysis.results.topics.ranking import RankingTopic
+from analysis.results.topics.revise import ReviseTopic
 from analysis.results.topics.topic import Topic
 
 
-def _by_item(table: pd.DataFrame | None, columns: str, digits: int = 4) -> dict[str, list[dict]]:
-    rows = defaultdict(list)
-    if table is not None and len(table):
-        records = table[columns.split()].to_json(orient="records", double_precision=digits)
-        for item, record in zip(table["item"], json.loads(records), strict=True):
-            rows[item].append(record)
-    return rows
-
-
 class ExplorerTopic(Topic):
-    def script(self) -> str:
-        """A script rather than JSON, which a page opened from disk could not fetch."""
-        model, options, groups = (
-            self._found.profiles,
-            RankingTopic(self._found).options(),
-            self._found.fairness,
-        )
-        options = options.assign(
-            quoted=options["option"].map(quoted), filled=options.get("filled", False)
-        )
-        fit, compared = "p_adjusted rmsd flagged", "wave reference focal flagged"
-        tables = {
-            "options": _by_item(
-                options, "option quoted status percent slope rank_low rank_high filled", 12
-            ),
-            "pairs": _by_item(self._found.order.pairs, "higher lower g verdict slight", 12),
-            "observed": _by_item(model.observed, "option level share low high"),
-            "keyFit": _by_item(self._found.fit_checks.key_fit, fit),
-            "distractorFit": _by_item(self._found.fit_checks.distractor_fit, fit),
-            "dif": _by_item(groups and groups.dif, f"{compared} delta_mh ets_class favours"),
-            "distractorDif": _by_item(groups and groups.distractors, f"{compared} option draws"),
+    def sheet(self, name: str) -> Sheet:
+        """One item's sheet."""
+        found = self._found
+        items = {item.name: item for item in found.items}
+        if name not in items:
+            raise InputError(f"There is no item {name}. The items are {', '.join(items)}.")
+        # A stand-in for a published test says nothing of that test's items.
+        judged = not (found.settings.synthetic and found.settings.published)
+        reasons, words = found.revision.of(name) if judged else [], ReviseTopic(found).words
+        facts = {
+            "settings": found.settings,
+            "names": found.names,
+            "item": items[name],
+            "judged": judged,
+            "reasons": [(reason, words(reason)) for reason in reasons],
+            "unchecked": found.revision.unchecked,
+            "pooled": len(found.wave_sizes) > 1,
+            "colours": option_colours(found.items, items[name]),
+            "chances": found.profiles.chances[name] if found.modelled else None,
         }
-        items = [
-            {
-                "name": name,
-                "title": titled(name),
-                "colours": list(option_colours(model.items.values(), model.items[name]).items()),
-                "tags": list(tags(model.items[name].options).items()),
-                "curves": [[option, curve.round(4).tolist()] for option, curve in chances.items()],
-                "densities": [
-                    [option, np.round(points, 3).tolist()]
-                    for option, points in model.densities.get(name, {}).items()
-                ],
-            }
-            | {key: rows[name] for key, rows in tables.items()}
-            for name, chances in model.chances.items()
-        ]
-        data = {
-            "theta": THETA.tolist(),
-            "thresholds": self._found.settings.thresholds.model_dump(),
-            "first": self._found.examples.slopes or items[0]["name"],
-            "items": items,
-        }
-        return f"window.explorerData = {json.dumps(data, separators=(',', ':'))};\n"
+        return Sheet(facts | self._rows[name])
 
-    def wording(self) -> str:
-        """Each item's words, hidden in the page, where its maths is set and the search finds them."""
-        names, lines = self._found.names, []
-        advice = MeaningTopic(self._found).to_revise(10, 0).set_index("item")
-        for item in self._found.items:
-            verdict, reasons = advice.loc[item.name, ["verdict", "reasons"]]
-            lines += [
-                f'<div data-item="{quote(item.name)}"><p>{html(titled(item.name))}</p>',
-                f'<p class="question">{html(names.question(item.name))}</p>',
-            ]
-            for option in [*item.options, *item.unchosen]:
-                worded, label = (
-                    names.option(item.name, option),
-                    names.misconception(item.name, option),
-                )
-                words = html(worded.removeprefix(quoted(option)))
-                words += label and f" <small>{html(label)}</small>"
-                if words or option != quoted(option):
-                    start = f'<p data-option="{quote(option)}">{html(option)}'
-                    lines.append(f"{start}<span>{words}</span></p>")
-            lines.append(f'<p class="advice"><b>{verdict}.</b> {html(reasons)}</p></div>')
-        return "\n".join(['<div id="wording" hidden>', *lines, "</div>"])
+    def all_sheets(self) -> str:
+        """The site's page of sheets, as HTML."""
+        sheets = [self.sheet(item.name).facts for item in self._found.items]
+        return layout(True).page(sheets, self._found.settings.thresholds)
+
+    @cached_property
+    def _rows(self) -> dict[str, dict[str, list]]:
+        """Each item's rows of each table. One pass is far quicker than a query for every item."""
+        found, tables = self._found, {"shares": self._found.shares}
+        if found.modelled:
+            tables["options"], tables["pairs"] = RankingTopic(found).options(), found.order.pairs
+            tables["observed"] = found.profiles.observed
+        rows: dict = defaultdict(lambda: {"shares": [], "options": [], "pairs": [], "observed": []})
+        for kind, table in tables.items():
+            for row in table.itertuples():
+                rows[row.item][kind].append(row)
+        return rows

@@ -1,0 +1,66 @@
+"""An item's sheet, for the site, for Jupyter and as a file. Its sentences are in sheet.html."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from analysis.display.text import html, number
+from analysis.meaning.reasons import wave_name
+from analysis.plots.labels import tags, titled
+from analysis.ranking.order import quoted
+
+
+@dataclass(frozen=True, repr=False)
+class Sheet:
+    """One item on one page, for its author. It shows in Jupyter, and holds no student's answers."""
+
+    facts: dict[str, Any]
+
+    def save(self, path: str | os.PathLike) -> Path:
+        """Write it as one HTML file, which needs no other file and no network."""
+        Path(path).write_text(layout(False).document(**self.facts), encoding="utf-8")
+        return Path(path)
+
+    def _repr_html_(self) -> str:
+        return str(layout(False).style() + layout(False).sheet(**self.facts))
+
+    def __repr__(self) -> str:
+        return f"[The sheet for {titled(self.facts['item'].name, 'item')}]"
+
+
+@cache
+def layout(in_report: bool) -> Any:
+    """The macros of sheet.html. In the report, items are linked and maths is left to Quarto."""
+
+    def as_text(value: object) -> object:
+        return value if isinstance(value, Markup) else Markup(html(str(value), in_report))
+
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        extensions=["jinja2.ext.do"],
+        finalize=as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    helpers = number, wave_name, tags, titled, quoted, label_places
+    environment.filters |= {helper.__name__: helper for helper in helpers}
+    return environment.get_template("sheet.html").module
+
+
+def label_places(chances: pd.DataFrame) -> dict[str, float]:
+    """For each option, the ability at which its curve is clearest of other curves and labels."""
+    heights, places = chances.to_numpy(), {}
+    room = np.sort(abs(heights[..., None] - heights[:, None]))[..., :2].max(axis=2) + heights / 5
+    for column in np.argsort(-heights.max(axis=0)):
+        ability = places[chances.columns[column]] = chances.index[room[:, column].argmax()]
+        room[abs(chances.index - ability) < 0.3] -= 2
+    return places
