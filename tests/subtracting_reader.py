@@ -28,6 +28,7 @@ from analysis.report.book import Book
 
 COMMANDS = ["rank", "fairness", "modules", "calibrate", "compare --by site", "plan"]
 ITEMS = 8
+EVERYONE = "", "all students"
 
 
 def write_study(seed, folder, floor=10):
@@ -120,7 +121,9 @@ def sums_in(table):
         whole = table.groupby([name for name in ("item", "wave") if name in table], dropna=False)
         table = table.assign(respondents=whole["count"].transform("sum"))
     for row in table.to_dict("records"):
-        row = {name: value for name, value in row.items() if pd.notna(value) and value != ""}
+        row = {
+            name: value for name, value in row.items() if pd.notna(value) and value not in EVERYONE
+        }
         labels = {name: row[name] for name in ("wave", "group", "followed") if name in row}
         if "level" in row and "by" in row:
             labels[row["by"]] = row["level"]

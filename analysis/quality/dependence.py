@@ -59,11 +59,6 @@ class Dimensionality:
         return row
 
     @property
-    def above_chance(self) -> bool:
-        """True, though not `flagged`, for a second dimension that is real and slight."""
-        return bool(self.second["observed"] > self.second["highest"])
-
-    @property
     def flagged(self) -> bool:
         return bool(self.second["observed"] > self.second["needed"])
 
