@@ -17,6 +17,7 @@ from analysis.study.data import CORRECT, MISSING, Study
 LEAST_EXCESS = 10.0  # percentage points
 FEWEST_TO_COMPARE = 10  # students
 MOST_BANDS = 10
+FIGURES = ["students", "percent", "rest", "expected", "p"]
 
 
 def beyond_two_largest(sizes: ArrayLike) -> int:
@@ -32,7 +33,7 @@ def class_answers(study: Study, people: pd.DataFrame, known: Matched | None) -> 
 
     `people` has each response set's `class` and `wave`.
     """
-    sitting, tables = sittings(study), []
+    sitting, options, columns = sittings(study), [], []
     names = people.groupby(sitting).first()
     wave = pd.factorize(names["wave"])[0]
     if known:
@@ -46,7 +47,7 @@ def class_answers(study: Study, people: pd.DataFrame, known: Matched | None) -> 
         if known:
             # An option that the calibration never met has a chance of NaN, and is not tested.
             expected = chances[item.name].reindex(item.options).to_numpy() @ posterior.T
-            outside = correction = 1
+            outside = correction = np.ones(1)
         else:
             # A class is part of its own stratum, and is compared with the share `outside` it.
             size = _totals(weights, strata)
@@ -67,21 +68,22 @@ def class_answers(study: Study, people: pd.DataFrame, known: Matched | None) -> 
         hits = trials * seen / n + (0 if known else 0.5)
         p = betainc(hits, trials - hits + 1, mean / n)
         p[CORRECT] = np.nan
-        tables += [
-            names.assign(
-                item=item.name,
-                option=option,
-                correct=code == CORRECT,
-                label="; ".join(label for one, label in item.misconceptions if one == option),
-                students=students.astype(int),
-                percent=percent[code],
-                rest=rest[code],
-                expected=(percent - excess)[code].clip(0, 100),
-                p=p[code],
+        figures = np.broadcast_arrays(students, percent, rest, (percent - excess).clip(0, 100), p)
+        columns.append(np.reshape(figures, (len(FIGURES), -1)))
+        options += [
+            (
+                item.name,
+                option,
+                code == CORRECT,
+                "; ".join(label for one, label in item.misconceptions if one == option),
             )
             for code, option in enumerate(item.options)
         ]
-    table = pd.concat(tables, ignore_index=True).query("students > 0").dropna(subset="class")
+    table = pd.DataFrame(options, columns=["item", "option", "correct", "label"]).merge(
+        names, "cross"
+    )
+    table[FIGURES] = np.hstack(columns).T
+    table = table.query("students > 0").dropna(subset="class").astype({"students": int})
     table["p_adjusted"] = table.groupby(["class", "wave"])["p"].transform(adjust, "bonferroni")
     large = table["percent"] - table["expected"] >= LEAST_EXCESS
     return table.assign(stands_out=large & (table["p_adjusted"] < ALPHA))

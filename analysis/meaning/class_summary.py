@@ -7,11 +7,8 @@ from scipy.special import fdtri
 from analysis.core.copies import independent_units
 from analysis.core.disclosure import matched_sets
 from analysis.core.inference import ALPHA
-from analysis.core.observed import option_shares
 from analysis.core.totals import total_scores
 from analysis.meaning.class_excess import beyond_two_largest
-from analysis.meaning.classes import percent_correct
-from analysis.models.calibration import Calibration, match
 from analysis.study.data import Study
 
 FEWEST_CLASSES = 5  # with fewer, the spread and the overall mean come close to giving each one's
@@ -41,13 +38,3 @@ def between_classes(study: Study) -> pd.DataFrame:
             typical_size = (n - sizes @ sizes / n) / (k - 1)
             rows.append((*name, k, *((ratios - 1) / (ratios - 1 + typical_size)).clip(0)))
     return pd.DataFrame(rows, columns=["measure", "wave", "classes", "share", "low", "high"])
-
-
-def beside_calibration(study: Study, calibration: Calibration) -> pd.DataFrame:
-    """The rows of `option_shares` for each key and wave, with the `calibration`'s share.
-
-    That is NaN for an item that the calibration lacks, or keys differently.
-    """
-    shares = option_shares(study).query("correct and by == 'all'")
-    theirs = percent_correct(match(study, calibration).calibration) / 100
-    return shares.assign(calibration=shares["item"].map(theirs))

@@ -156,7 +156,7 @@ def _against_rest(
     values: pd.DataFrame, people: pd.DataFrame, units: NDArray, name: str
 ) -> pd.DataFrame:
     """A row for each class and column: its mean, under `name`, and that of the other students."""
-    columns, rows = ["class", "cluster", "students", name, "low", "high", *COMPARED], []
+    rows: list[tuple] = []
     if len(values):
         whole, everyone, whole_error, whole_freedom = _column_means(values, units)
     for room, own in values.groupby(people["class"].loc[values.index]):
@@ -169,6 +169,7 @@ def _against_rest(
         own_figures = _with_limits(mean, margin(error, freedom))
         compared = rest, *_with_limits(mean - rest, margin(both, least))
         rows += zip(repeat(room), values, students.astype(int), *own_figures, *compared)
+    columns = ["class", "cluster", "students", name, "low", "high", *COMPARED]
     return pd.DataFrame(rows, columns=columns).query("students > 0")
 
 

@@ -29,7 +29,7 @@ WORDS = {
         "look for wording that leads good students to {options}.",
     ),
     "weak_key": Words(
-        "Strong students do hardly better on it than weak ones.",
+        "Strong students do little or no better on it than weak ones.",
         "About {0} of those who do best on the other questions get it right, and about {1} of "
         "those who do worst.",
         "Check that it can be read in only one way, and that it asks about what was taught. Ask "

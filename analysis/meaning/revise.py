@@ -147,7 +147,7 @@ def _of_keys(study: Study, bands: pd.DataFrame) -> Iterator[Reason]:
             # The bands' total score includes this item, which would flatter it. So these come from
             # the regression of the answer on the score on the other items.
             lead = TOP_FIFTH * row.correlation * np.sqrt(row.share * (1 - row.share))
-            percents = 100 * min(row.share + lead, 1), 100 * min(row.share - lead, 1)
+            percents = tuple(100 * np.clip([row.share + lead, row.share - lead], 0, 1))
         else:
             verdict, percents = NOTE, (100 * row.share, 100 * row.guess)
         yield Reason(row.item, row.finding, verdict, value, percents, options, row.key)
@@ -205,9 +205,7 @@ def _of_dependence(study: Study, checks: ModelFit, modules: Modules | None) -> I
     pairs = pd.concat([pairs, pairs.rename(columns={"first": "second", "second": "first"})])
     partners, scored = pairs["first"].value_counts(), study.scored()
     for row in pairs.sort_values("q3", ascending=False).drop_duplicates("first").itertuples():
-        if modules and any(
-            {row.first, row.second} <= {m.item for m in one.members} for one in modules.found
-        ):
+        if modules and modules.explains(row.first, row.second):
             continue
         places = [study.item_names.index(name) for name in (row.first, row.second)]
         one, other = (study.items[place].cluster for place in places)

@@ -26,7 +26,7 @@ def poor_keys(study: Study) -> pd.DataFrame:
     - `doubtful_key`: the `likelier` wrong answer behaves as a key should. Its correlation is 0.1
       above both zero and the key's, and is positive after Bonferroni's bound over all distractors.
     - `too_hard`: the `share` correct is not clearly above a blind `guess`, so nothing is known of
-      the key.
+      the key. Guessing does not explain a correlation below -0.1, though.
     - `weak_key`: the correlation is below 0.2 by a one-sided test, on at least 100 students. It is
       `sure` if that holds after Bonferroni's bound over the items.
 
@@ -45,18 +45,18 @@ def poor_keys(study: Study) -> pd.DataFrame:
         summed = np.bincount(chosen, (rest - rest.mean()) / rest.std(), len(counts))
         r = summed / np.sqrt(np.maximum(counts * (len(chosen) - counts), 1))
         key, share = r[CORRECT], counts[CORRECT] / len(chosen)
+        if key >= WEAK_KEY:
+            continue
         best = np.where(counts >= study.settings.thresholds.min_choosers, r, -1).argmax()
         t, spread = t_above(level, n - 2), np.sqrt(share * (1 - share))
         density = np.exp(-(normal_above(share) ** 2) / 2) / np.sqrt(2 * np.pi)
         guess = len(item.keys) / len(item.keys + item.distractors + item.unchosen)
         p = ndtr((np.arctanh(np.clip(key, -0.999, 0.999)) - np.arctanh(SOUND_KEY)) * np.sqrt(n - 3))
-        if key >= WEAK_KEY:
-            continue
         if r[best] > max(t / np.sqrt(n - 2 + t**2), WEAK_KEY + max(key, 0)):
             finding = "doubtful_key"
         elif key * spread >= LEAST_BISERIAL * density or n < ENOUGH_TO_ORDER:
             continue
-        elif share - guess < max(NEAR_GUESSING, Z * spread / np.sqrt(n)):
+        elif key > -WEAK_KEY and share - guess < max(NEAR_GUESSING, Z * spread / np.sqrt(n)):
             finding = "too_hard"
         elif p < ALPHA:
             finding = "weak_key"

@@ -2,9 +2,11 @@
 
 import hashlib
 import re
+import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Collection
+from functools import partial
 from unicodedata import normalize
 
 import numpy as np
@@ -13,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.core.inference import ALPHA, Z
 from analysis.core.strata import label_numbers
+from analysis.errors import InputError
 from analysis.meaning.class_excess import beyond_two_largest
 from analysis.meaning.classes import COMPARED, compare_classes
 from analysis.meaning.reasons import wave_name
@@ -34,7 +37,7 @@ def class_pages(study: Study, calibration: Calibration | None = None) -> dict[st
     )
     environment.filters |= {
         "wave": wave_name,
-        "wording": marked_maths if study.settings.maths else str,
+        "wording": partial(marked_maths, maths=study.settings.maths),
     }
     environment.tests["known"] = pd.notna
     template, pages = environment.get_template("class_page.html"), {}
@@ -119,8 +122,12 @@ def _to_reteach(now: pd.DataFrame) -> list:
 
 def _with_mathml(pages: Collection[str]) -> list[str]:
     """Set the marked TeX, which is already escaped as HTML, with one call of Quarto's Pandoc."""
+    if not (quarto := shutil.which("quarto")):
+        raise InputError(
+            "Setting maths needs Quarto on the PATH. Install it, or set `maths: false`."
+        )
     formulas = list({tex for page in pages for tex in _MATHS.findall(page)})
-    command = ["quarto", "pandoc", "--from=html+tex_math_dollars", "--mathml", "--wrap=none"]
+    command = [quarto, "pandoc", "--from=html+tex_math_dollars", "--mathml", "--wrap=none"]
     source = "".join(f"<p>${tex}$</p>" for tex in formulas)
     html = subprocess.check_output(command, input=source, encoding="utf-8")
     mathml = dict(zip(formulas, re.findall("<p>(.*?)</p>", html, re.DOTALL), strict=True))

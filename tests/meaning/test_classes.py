@@ -9,7 +9,7 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 from analysis import InputError, compare_classes, fit, simulate
 from analysis.core.totals import ability_bands
 from analysis.learning.calibrate import calibration_of
-from analysis.meaning.class_summary import beside_calibration, between_classes
+from analysis.meaning.class_summary import between_classes
 
 
 def in_rooms(study, rooms):
@@ -80,9 +80,9 @@ def test_a_lone_class_is_compared_with_a_calibration():
     assert result.scores["difference_high"][0] < 0
     assert result.drawn.empty
     assert compare_classes(taught(weak, np.ones(40, bool)), saved).drawn["item"].tolist() == ["Q1"]
-    shares = beside_calibration(weak, saved)
-    assert shares["share"].to_numpy() == pytest.approx((weak.codes == 0).mean(axis=0))
-    assert shares["calibration"].to_numpy() == pytest.approx((study.codes == 0).mean(0), abs=0.01)
+    shares = result.answers.query("correct")
+    assert shares["percent"].to_numpy() == pytest.approx(100 * (weak.codes == 0).mean(axis=0))
+    assert shares["rest"].to_numpy() == pytest.approx(100 * (study.codes == 0).mean(axis=0), abs=1)
 
 
 def test_a_lone_class_has_its_gain_by_cluster():

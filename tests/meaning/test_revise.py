@@ -1,10 +1,11 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import InputError, rank, simulate
+from analysis import InputError, fit, model_fit, rank, simulate
 from analysis.meaning.reasons import WITHHELD, WORDS, Reason
 from analysis.meaning.revise import revision, what_to_revise
 from analysis.quality import fairness
@@ -50,6 +51,30 @@ def test_a_flat_key_is_a_fault_unless_everybody_guesses():
     order = np.argsort((np.delete(study.codes, 1, axis=1) == 0).sum(axis=1))
     counted = [100 * (study.codes[fifth, 1] == 0).mean() for fifth in (order[-400:], order[:400])]
     assert result.found[0].percents == pytest.approx(counted, abs=4)
+
+
+def test_a_hard_item_that_favours_weak_students_is_not_excused():
+    study = simulate(2000, 20)
+    chance = np.where(study.truth["ability"] < 0, 0.3, 0.1)
+    rng = np.random.default_rng(0)
+    study.codes[:, 0] = np.where(rng.random(2000) < chance, 0, rng.integers(1, 5, 2000))
+    assert revision(study).found[0][:3] == ("Q1", "weak_key", "revise")
+
+
+def test_dependence_is_a_fault_unless_a_stem_or_a_misconception_explains_it():
+    study = simulate(600, 12)
+    study.codes[::2, 1] = study.codes[::2, 0]
+    checks = model_fit(fit(study), fit(study, "2pl"))
+    stem = [replace(item, cluster="passage") for item in study.items]
+    explaining = SimpleNamespace(explains=lambda *items: 1)
+
+    def remarks(study, modules=None):
+        found = revision(study, checks=checks, modules=modules).of("Q1")
+        return [one[1:3] for one in found if one.other == "Q2"]
+
+    assert remarks(study) == [("dependent", "look at")]
+    assert remarks(replace(study, items=tuple(stem))) == [("shared_stem", "note")]
+    assert remarks(study, explaining) == []
 
 
 def test_unfairness_is_told_in_the_shares_of_the_wave_where_it_is_largest(demo):
