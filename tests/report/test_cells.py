@@ -19,10 +19,14 @@ from tests.report.reading import needs_quarto, pdf_pages
 from tests.shared_data import ROOT
 
 pytestmark = [needs_quarto, pytest.mark.slow]
-CHAPTER = """# Mine {#sec-mine}
+CHAPTER = """---
+fig-width: 3
+fig-height: 2
+---
+
+# Mine {#sec-mine}
 
 ```{python}
-%matplotlib inline
 import sys
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -63,11 +67,13 @@ grades.style.format({"p": "styled {:.4f}"})
 ```{python}
 #| label: fig-mine
 #| fig-cap: My line.
-#| fig-width: 3
-plt.figure(figsize=(3, 2))
 plt.plot([0, results.sets])
 plt.xlabel("Across the page")
 plt.show()
+```
+
+```{python}
+%matplotlib inline
 ```
 
 ```{python}
@@ -143,7 +149,7 @@ def test_echo_shows_code_in_print_and_the_site_folds_all_of_it(site, page):
     assert "shown_in_print" in printed
     assert "never run" not in printed
     assert "never run" in page
-    assert page.count('<details class="code-fold">') == 9
+    assert page.count('<details class="code-fold">') == 10
 
 
 def test_tables_keep_their_row_labels_small_values_and_years(text):
