@@ -14,7 +14,7 @@ def fairness(request: Request) -> None:
     from analysis.quality.groups import FEWEST_TO_COMPARE
 
     folder = OutputFolder(request.out, "fairness", ["dif.csv"])
-    results = analysis.Results(request.study(), **request.running())
+    results = request.results()
     describe(study := results.study)
     found = results.fairness or analysis.fairness(study)  # which says why there is none
     consistency, checks = results.reliability, results.fit_checks
