@@ -4,7 +4,7 @@ import typer
 
 import analysis
 from analysis.cli.request import Request, analysing, describe
-from analysis.core.hidden_wording import publishable, withhold_one_offs
+from analysis.core.hidden_wording import withhold_one_offs
 from analysis.output import OutputFolder, csv_text
 from analysis.study.data import ENOUGH_TO_ORDER
 
@@ -17,6 +17,7 @@ def score(request: Request) -> None:
     from analysis.models.calibration import match
 
     folder = OutputFolder(request.out, "score", ["scores.csv", "credit.csv", "criterion.csv"])
+    # Results begins by withholding what may not be shared. Scores are private, and need it all.
     study, nested = request.study(against_calibration=True), None
     describe(withhold_one_offs(study))
     if saved := study.settings.calibration:
@@ -49,13 +50,13 @@ def calibrate(request: Request) -> None:
     from analysis.cli.cautions import warn
 
     folder = OutputFolder(request.out, "calibrate", ["calibration.json"])
-    describe(study := publishable(request.study()))
-    ranking = analysis.rank(study, **request.running())
-    calibration = analysis.calibrate(ranking)
+    results = request.results()
+    describe(results.study)
+    calibration = results.own_calibration
     folder.write({"calibration.json": calibration.text()})
     _say_weight(calibration.weight)
     typer.echo(f"Wrote {request.out / 'calibration.json'}. It holds no individual data.")
-    warn(study, ranking.fit)
+    warn(results.study, results.fit)
 
 
 def _say_weight(weight: float) -> None:

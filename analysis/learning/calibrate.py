@@ -7,7 +7,7 @@ from itertools import compress
 from analysis.core.disclosure import answered_by_enough
 from analysis.core.hidden_wording import publishable, withhold_one_offs
 from analysis.learning.held_out import held_out_comparison
-from analysis.meaning.search import find_modules
+from analysis.meaning.module_search import find_modules
 from analysis.models import Curves, Fit, fit
 from analysis.models.calibration import (
     CalibratedItem,

@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.learning.calibrate import calibration_of
+from analysis.meaning.module_search import find_modules
 from analysis.meaning.prevalence import module_counts
-from analysis.meaning.search import find_modules
 from analysis.models import Curves, Fit, fit
 from analysis.models.calibration import CalibratedItem, Calibration, Matched, as_saved, match
 from analysis.models.random_rows import random_given, random_rows

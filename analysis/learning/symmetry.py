@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy  # its submodules load when first used, which a cached run never does
 from numpy.typing import NDArray
+from scipy.special import bdtr
 
 from analysis.core.inference import ALPHA, adjust, chi2_tail
 from analysis.models.calibration import CalibratedItem
@@ -75,9 +76,12 @@ def ordered_pairs(items: list[CalibratedItem], tested: Tables, shown: Tables) ->
 
 
 def _test_pair(table: NDArray, high: int, low: int) -> list[tuple[float, float]]:
-    """For the moves and for the outcomes: a number whose sign says which option leads, and p."""
+    """For the moves and for the outcomes: a number whose sign says which option leads, and p.
+
+    The sign test is SciPy's `binomtest`, by the distribution function since that is far quicker.
+    """
     up, down = table[low, high], table[high, low]
-    moves = up - down, scipy.stats.binomtest(up, up + down).pvalue if up + down else np.nan
+    moves = up - down, min(2 * bdtr(min(up, down), up + down, 0.5), 1) if up + down else np.nan
     right, started = table[[high, low], 0], table[[high, low]].sum(axis=1)
     if not high or started.min() < FEWEST_STARTING:
         return [moves, (0, np.nan)]
