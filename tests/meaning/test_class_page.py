@@ -91,7 +91,7 @@ def test_two_classes_are_each_set_beside_the_calibration():
         in_rooms(study.select(np.arange(60)), [30, 30]), calibration_of(fit(study), weight=0)
     )
     assert len(pages) == 2
-    assert all("reference group" in page and page.count("<u ") == 12 for page in pages.values())
+    assert all("comparison group" in page and page.count("<u ") == 12 for page in pages.values())
 
 
 def test_students_who_left_or_cannot_be_followed_make_no_gain():
