@@ -16,7 +16,8 @@ def test_the_environment_pins_each_library_within_its_declared_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     entries = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"][:-1]
     pins = dict(entry.replace("-base=", "=").split("=") for entry in entries)
-    bounds = {found.name: found.specifier for found in map(Requirement, project["dependencies"])}
+    required = map(Requirement, project["dependencies"])
+    bounds = {found.name: found.specifier for found in required if not found.marker}
     assert [name for name, allowed in bounds.items() if pins[name] not in allowed] == []
     major, minor, *_ = pins["numba"].split(".")
     assert f"{major}.{int(minor) + 1}" not in bounds["numba"], "its internals are untested"

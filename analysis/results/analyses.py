@@ -337,7 +337,8 @@ class Analyses:
     @on_disk
     def own_calibration(self) -> Calibration:
         """The study's ranking, in the form that can be saved to score other classes."""
-        weight, found = float(self.predictions["weight"].iloc[0]), self.modules.found
+        weight = float(self.predictions["weight"].iloc[0])
+        found = None if self._saved else self.modules.found  # those would be the saved one's
         return analysis.calibrate(
             self.ranking, self.two_pl, weight=weight, modules=found, known=self._calibrated_options
         )
@@ -399,8 +400,7 @@ class Analyses:
 
     @cached_property
     def _calibrated_options(self) -> set[tuple[str, str]]:
-        items = self._saved.items if self._saved else []
-        return {(item.item, wrong.option) for item in items for wrong in item.distractors}
+        return self._saved.known(self._read) if self._saved else set()
 
     @cached_property
     def _borrowed(self) -> Calibration | None:
