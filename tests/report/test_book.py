@@ -47,6 +47,7 @@ def own(tmp_path, small):
 
 def test_editing_a_sentence_computes_and_draws_nothing(small, own, empty_cache, monkeypatch):
     chapter = "# Mine\n\n{} {{% call figure(ranking.resampled_slopes) %}}Slopes.{{% endcall %}}"
+    chapter += "{{{{ found.counts.percent[0] }}}}"
     first = own(chapter.format("One."))
     before, drawn = prose(first), first.site_files()
     codes = small.codes.copy()
@@ -145,7 +146,7 @@ def test_a_wrong_list_of_chapters_is_refused(small, chapters, message):
 
 
 def test_a_simulated_study_has_a_report_with_no_columns_to_name():
-    study = simulate(200, 8, groups=2, classes=4, waves=2, resampling={"replicates": 50})
+    study = simulate(200, 8, groups=2, classes=6, waves=2, resampling={"replicates": 50})
     assert {"fairness", "learning", "classes"} <= set(book_of(study).pages())
 
 
