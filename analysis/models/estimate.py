@@ -131,23 +131,18 @@ class Fit:
                 columns["slope_se"][:, 1:], columns["intercept_se"][:, 1:] = (
                     self._refit_errors() * self.second[0].widening
                 )
-        sizes = [
-            1 if self.curves.model == "2pl" else len(item.options) for item in self.study.items
-        ]
-        items, options = np.nonzero(np.arange(slopes.shape[1]) < np.array(sizes)[:, None])
-        counts = self.counts
-        return pd.DataFrame(
-            {
-                "item": [self.study.items[item].name for item in items],
-                "option": [
-                    self.study.items[i].options[k] for i, k in zip(items, options, strict=True)
-                ],
-                "correct": (options == 0).astype(int),
-                "count": counts[items, options],
-                "percent": 100 * counts[items, options] / np.maximum(counts.sum(axis=1), 1)[items],
-                **{name: values[items, options] for name, values in columns.items()},
-            }
+        table = pd.DataFrame(
+            [
+                (index, code, item.name, option, int(code == 0))
+                for index, item in enumerate(self.study.items)
+                for code, option in enumerate(item.options)
+                if code == 0 or self.curves.model != "2pl"
+            ],
+            columns=["index", "code", "item", "option", "correct"],
         )
+        places, counts = (table.pop("index"), table.pop("code")), self.counts
+        shown = {"count": counts, "percent": 100 * counts / counts.sum(1, keepdims=True).clip(1)}
+        return table.assign(**{name: part[places] for name, part in (shown | columns).items()})
 
     def _refit_errors(self) -> NDArray[np.float64]:
         """[(slope, intercept), item, distractor]"""

@@ -41,7 +41,7 @@ class Curvature:
         blocks = self.work.blocks
         categories = slice(*blocks.start[block : block + 2])
         active, powers = self.solution.active[categories], blocks.theta ** [[0], [1]]
-        shares, size = blocks.shares[categories][active], active.sum()
+        shares, size = blocks.shares[categories][active], int(active.sum())
         spread = (np.eye(size)[..., None] - shares) * shares[:, None] * blocks.mass[0, block, 0]
         hessian = np.einsum("ijn,an,bn->iajb", spread, powers, powers).reshape(2 * size, 2 * size)
         hessian += np.kron(np.eye(size) - 1 / max(size, 1), np.diag(blocks.precision[block]))

@@ -12,7 +12,7 @@ from analysis.study.data import CORRECT, Study
 
 BAND_EDGES = [-1.0, -0.3, 0.3, 1.0]  # of ability
 FITTING_STEPS = 6
-CLEAR = 3.0  # standard errors; a fainter habit does no harm, and undoing it would add noise
+CLEAR = 4.0  # Poisson standard errors; a fainter habit does no harm, and undoing it adds noise
 
 
 def habit_weights(study: Study, theta: NDArray) -> NDArray[np.float32]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from analysis.models import kernel
 from analysis.models.coding import ModelName, bundle, make_coding
@@ -96,7 +96,7 @@ class Problem:
         sample: Sample | None = None,
         weights: NDArray | float = 1.0,
         slow: NDArray[np.float64] | None = None,
-        precision: DTypeLike = np.float64,
+        precision: type = np.float64,
         max_passes: int = MAX_PASSES,
     ) -> Solution:
         """Maximise within the sample's windows, or on the whole grid if a posterior leaves one.
@@ -126,7 +126,7 @@ class Problem:
         max_passes: int,
         weights: NDArray | float = 1.0,
         slow: NDArray[np.float64] | None = None,
-        precision: DTypeLike = np.float64,
+        precision: type = np.float64,
     ) -> tuple[bool, int, float]:
         """See `kernel.maximise`."""
         scratch = make_scratch(len(work.lookup), sample.widest, precision)

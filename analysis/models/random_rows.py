@@ -26,6 +26,8 @@ LOG_PRIOR = log_softmax(-(THETA**2) / 2)
 STRAY_SHARE = 0.001  # of an item's answers; a rarer option is a stray mark, and not on the sheet
 SHARE_PENALTY = 10.0  # times the share: where the data cannot tell, few rows are random
 FLOOR_SD = 0.2  # of a normal penalty; the data say little of an easy item's floor
+KEY_START, ANGLE_START = np.array([0.1, 1.3, -0.3]), 0.15
+FEWEST_ROWS = 30  # with fewer, the curves are so rough that an honest row can look random
 TOLERANCE = 0.1  # in standard errors
 MOST_CERTAIN = 0.999  # so that no row's weight is quite zero
 
@@ -54,14 +56,11 @@ class _Mixture(Likelihood):
         self.at_random[self.distractors] = np.log(chance[:, 1:] / wrong)
         self.at_random[self.sides] = np.log([chance[:, 0], wrong[:, 0]])
 
-    def start(self) -> NDArray[np.float64]:
-        items, logs = len(self.counts), np.log(self.counts + 0.5)
-        values = np.zeros(self.precision.shape)
-        values[:items, :2] = 0.1, 1.3
-        values[:items, 2] = 1.3 * (logs[:, 0] - np.log(self.counts[:, 1:].sum(axis=1) + 0.5)) - 0.3
-        values[items:-1, 2] = (logs[:, 1:] - logs[:, 1:].max(axis=1, keepdims=True)).ravel()
-        values[-1, 2] = 0.15
-        return values
+        items, intercepts = len(self.counts), problem.rough_start()[0]
+        self.start = np.zeros(self.precision.shape)
+        self.start[:items] = np.outer(intercepts[self.sides[0]], [0, 0, 1.3]) + KEY_START
+        self.start[items:-1, 2] = intercepts[self.distractors].ravel() - np.log(len(study) / 4)
+        self.start[-1, 2] = ANGLE_START
 
     def lookup(self) -> NDArray:
         self.logs[:, -1] = self.at_random
@@ -103,9 +102,11 @@ def random_rows(study: Study) -> NDArray[np.float64]:
     """Each response set's probability of being random, to three decimals. Copies count once in
     the fit, since a much-copied row would otherwise shape it.
     """
+    if len(study) < FEWEST_ROWS:
+        return np.zeros(len(study))
     if study not in _FOUND:
         mixture = _Mixture(study)
-        mixture(maximise(mixture, mixture.start(), TOLERANCE)[0])
+        mixture(maximise(mixture, mixture.start, TOLERANCE)[0])
         is_random = np.append(0 * THETA, 1)  # its posterior mean is the probability
         moments, _ = summarise_posteriors(
             mixture.lookup(), mixture.sample.rows, is_random, mixture.grid.log_prior

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import softmax
 
 from analysis.core import strata
@@ -110,7 +110,7 @@ class SecondStage:
         tolerance: float,
         start: Distractors | None = None,
         weights: NDArray | None = None,
-        precision: DTypeLike = np.float32,
+        precision: type = np.float32,
     ) -> Distractors:
         """`lookup` has the first stage's log-probabilities."""
         drawn = self.weights if weights is None else self.weights * weights[self.sample.order]

@@ -39,10 +39,7 @@ def verdict(low: float, high: float, margin: float) -> str:
 
 def spread(replicates: NDArray) -> NDArray[np.float64]:
     """Each column's SD over the replicates that have it; infinite where fewer than two do."""
-    present = ~np.isnan(replicates)
-    sizes, known = present.sum(axis=0), np.where(present, replicates, 0.0)
-    squares = ((known - known.sum(axis=0) / sizes.clip(1)) ** 2 * present).sum(axis=0)
-    return np.where(sizes > 1, np.sqrt(squares / (sizes - 1).clip(1)), np.inf)
+    return np.ma.masked_invalid(replicates).std(axis=0, ddof=1).filled(np.inf)
 
 
 def compare_options(

@@ -41,12 +41,11 @@ class Ranking(Order):
         An option that a replicate lacks is put at its full-data slope there, which keeps the
         matrix a covariance. One that nobody chose has zeros.
         """
-        slopes, matrices = self.replicates.slopes, []
-        converged = ~np.isnan(slopes[:, 0, 0])
+        matrices = []
         for index, item in enumerate(self.fit.study.items):
-            drawn = slopes[converged, index, : len(item.options)].astype(float)
-            present = np.maximum((~np.isnan(drawn)).sum(axis=0), 2)
-            off = np.nan_to_num(drawn - np.nansum(drawn, axis=0) / present) / np.sqrt(present - 1)
+            drawn = self.replicates.slopes[:, index, : len(item.options)].astype(float)
+            present = np.ma.masked_invalid(drawn)
+            off = (present.anom(axis=0) / np.sqrt(present.count(axis=0).clip(2) - 1)).filled(0.0)
             matrices.append(off.T @ off * self.replicates.to_standard_error**2)
         return matrices
 

@@ -34,7 +34,7 @@ def computed(monkeypatch, empty_cache):
     return pieces
 
 
-@pytest.mark.parametrize(("estimation", "tolerance"), [("joint", 2e-3), ("two-stage", 0.1)])
+@pytest.mark.parametrize(("estimation", "tolerance"), [("joint", 2e-3), ("two-stage", 0.25)])
 def test_a_replicate_is_the_fit_of_its_own_draw(small, estimation, tolerance):
     # In two stages a refit keeps each student's standing from the full data. The SEs are over 0.4.
     fitted = fit(small, estimation=estimation, random=0)

@@ -12,13 +12,12 @@ pytestmark = pytest.mark.slow
 
 THREATS = {
     "random rows": {"random_rows": 0.1, "guessing": 0.2},
-    "letter habits": {"letter_habits": 0.7},
+    "letter habits": {"letter_habits": 0.9},
     "classes": {"classes": 8},
     "waves": {"waves": 2},
 }
-ALL = {"copied": 0.1, "misconceptions": 2} | {
-    name: size for each in THREATS.values() for name, size in each.items()
-}
+ALL = {name: size for each in THREATS.values() for name, size in each.items()}
+ALL |= {"copied": 0.1, "letter_habits": 0.5, "misconceptions": 2}
 
 
 def tied(students, seed, threats):

@@ -72,8 +72,12 @@ def inner(function: Callable[..., Any], from_python: bool = False) -> Any:
     releases the interpreter's lock, so that threads refit side by side. There is no fastmath: with
     it, fresh and cached code round differently.
     """
-    options: dict[str, Any] = {"no_cpython_wrapper": not from_python, "no_cfunc_wrapper": True}
-    dispatcher: Any = numba.njit(_nrt=False, nogil=True, error_model="numpy", **options)(function)
+    options: dict[str, Any] = {
+        "no_cpython_wrapper": not from_python,
+        "no_cfunc_wrapper": True,
+        "_nrt": False,
+    }
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # Otherwise Numba compiles it once more for each whole number that it is given as a literal.
     for_types = dispatcher.get_call_template
     dispatcher.get_call_template = lambda kinds, named: for_types([*map(unliteral, kinds)], named)

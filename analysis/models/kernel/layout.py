@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 LANES = 16  # grid nodes that the processor works on at once
 GRID_LIMIT = 6.0
@@ -80,7 +80,7 @@ def make_sample(
     return Sample(rows[order], order, np.array(batches, np.int64), int(width.max()))
 
 
-def aligned(*shape: int, precision: DTypeLike = np.float64) -> NDArray:
+def aligned(*shape: int, precision: type = np.float64) -> NDArray:
     """An empty array that begins on a cache line; a straddled line doubles a store's cost."""
     size = math.prod(shape)
     memory = np.empty(size + LANES, precision)
@@ -97,13 +97,13 @@ class Scratch(NamedTuple):
     people: NDArray[np.uint64]  # [slot], those of the batch who have weight
 
 
-def make_scratch(rows: int, width: int, precision: DTypeLike = np.float64) -> Scratch:
+def make_scratch(rows: int, width: int, precision: type = np.float64) -> Scratch:
     """For a lookup of so many rows, and windows up to this width. Each thread reuses its own."""
     return _scratch(rows, width, precision, threading.get_ident())
 
 
 @lru_cache(maxsize=64)
-def _scratch(rows: int, width: int, precision: DTypeLike, _thread: int) -> Scratch:
+def _scratch(rows: int, width: int, precision: type, _thread: int) -> Scratch:
     return Scratch(
         aligned(1, rows * LANES, precision=precision),
         aligned(BATCH, width, precision=precision),
