@@ -12,25 +12,24 @@ from collections.abc import Callable
 from html import escape
 from pathlib import Path
 
-from analysis.display.quarto import SITE_FILES, write_files
+from analysis.display.quarto import SITE_FILES
 from analysis.report.search import index_script
 
 EXPLORER = "chapters/explorer.html"
-SCRIPTS = ["chapters/theme/site.js", "chapters/theme/explorer.js"]
 _ITEM = re.compile(r'<a class="item" data-item="([^"]*)">(.*?)</a>')
 _TABLE = re.compile(r'<div id="(tbl-[^"]*)"(.*?)</table>', re.DOTALL)
 _OPENS_ROW = re.compile(r'<tr>\s*<t[dh][^>]*><a class="item"[^>]*>(.*?)</a>')
-_MENDS: dict[str, str | Callable[[re.Match], str]] = {
+# Each depends on the HTML that Quarto writes, so a test fails when one no longer matches it.
+MENDS: dict[str, str | Callable[[re.Match], str]] = {
     # Browsers refuse modules from a folder on disk, and a bar that slides away would uncover the
     # tables' headers. `site.js` does what the pages need of them.
-    r'<script src="[^"]*site_libs/[^"]*(" type="module|headroom.min.js)"></script>\n?': "",
+    r'<script src="[^"]*site_libs/[^"]*" type="module"></script>': "",
+    r'<script src="[^"]*/headroom.min.js"></script>': "",
     # Quarto loads these from the web for any cell whose output is HTML, such as a DataFrame.
-    r'<script src="https://[^"]*/(require|jquery)[^>]*></script>': "",
+    r'<script src="https://[^"]*/require[^>]*></script>': "",
+    r'<script src="https://[^"]*/jquery[^>]*></script>': "",
     r'<script type="application/javascript">define\(.jquery.*?</script>': "",
     r'<a href="((?:\.\.?/)+)"': r'<a href="\1index.html"',  # on disk, that would list the folder
-    r"(<body [^>]*>)\n": r'\1<a class="skip" href="#quarto-document-content">Skip to content</a>\n',
-    r'(<main [^>]*)id="quarto-document-content">': r'\1id="quarto-document-content" tabindex="-1">',
-    r'(class="pagination-link") aria-label="[^"]*"': r"\1",  # it differs from the visible words
     # From a page with no number, Quarto refers to a chapter as "4  The ranking".
     r'(class="quarto-xref"><span>)(\d+)&nbsp; [^<]*': r"\1Chapter&nbsp;\2",
     # Each download is a link with a label, in place of an icon or a menu of them.
@@ -41,7 +40,6 @@ _DOCUMENTS = {"pdf": "Download the PDF", "docx": "Download for Word"}
 
 def finish(project: Path, site: Path) -> None:
     shutil.copytree(project / SITE_FILES, site, dirs_exist_ok=True)
-    write_files(site, {name: (project / name).read_bytes() for name in SCRIPTS})
     (site / "search.json").unlink(missing_ok=True)  # Quarto's own, which no page reads
 
     cover = json.loads((project / "_build/cover.json").read_bytes())
@@ -56,7 +54,7 @@ def finish(project: Path, site: Path) -> None:
     home = (EXPLORER, "") if EXPLORER in paths else _table_by_item(pages)
     for path, page in pages.items():
         page = _ITEM.sub(_link(path, *home) if home else r"\2", page)
-        for pattern, replacement in _MENDS.items():
+        for pattern, replacement in MENDS.items():
             page = re.sub(pattern, replacement, page)
         pages[path] = re.sub("|".join(values), lambda found: values[found[0]], page)
         (site / path).write_text(pages[path], encoding="utf-8")
@@ -71,7 +69,7 @@ def _downloads(tools: str) -> str:
 
 
 def _table_by_item(pages: dict[str, str]) -> tuple[str, str] | None:
-    """With no explorer, an item leads to its rows in the first table with rows for the most."""
+    """Without the sheets, an item leads to its rows in the first table with rows for the most."""
     counts = {
         (path, f"#{label}"): len(items)
         for path, page in pages.items()

@@ -2,105 +2,174 @@
 // It works from a folder on disk, asks no other host for anything, and sets all text as text.
 "use strict";
 
-const report = (() => {
+(() => {
   const root = new URL("../..", document.currentScript.src);
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   const one = (selector, within = document) => within.querySelector(selector);
+  // What holds a passage, and what is not searched. analysis/report/search.py has the same.
+  const BLOCKS = "article, caption, dd, div, dt, figcaption, h1, h2, h3, h4, h5, h6, label, li, p, pre, section, summary, tr";
+  const UNREAD = "annotation, nav, script, style, svg, output, details[class^=code]";
 
   function add(parent, tag, attributes = {}, text = "") {
-    const element = document.createElementNS(parent.namespaceURI, tag);
+    const element = document.createElement(tag);
     for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
     element.textContent = text;
     return parent.appendChild(element);
   }
 
+  // Without case or accents, and as long as before, so that a place in one is a place in the other.
+  const TYPED = { "‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "–": "-" };
+  const folded = (text) =>
+    text.replace(/[^ -@[-~]/g, (letter) => TYPED[letter] ?? letter.toLowerCase().normalize(letter < "\u0530" ? "NFD" : "NFC")[0]);
+  const squashed = (text) => text.replace(/\s/g, "");
+
+  // A word, or a phrase. A number matches whole, so that 19 finds neither 190 nor 0.19.
+  function pattern(term) {
+    const literal = term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+");
+    return (/^\d/.test(term) ? "(?<!\\d[.,]?)" : "") + literal + (/\d$/.test(term) ? "(?![.,]?\\d)" : "");
+  }
+
+  // A block's own text, and where each of its text nodes starts in that.
+  function read(block) {
+    const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT, (node) =>
+      node.matches?.(`${UNREAD}, ${BLOCKS}`) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_ACCEPT);
+    const starts = new Map();
+    let text = "";
+    for (let node; (node = walker.nextNode()); text += node.data ?? (node.matches("td, th, br") ? " " : "")) {
+      if (node.data) starts.set(node, text.length);
+    }
+    return { text, starts };
+  }
+
+  function mark(block, terms) {
+    const { text, starts } = read(block);
+    // From the last backwards, since a mark splits the node that it lies in.
+    for (const match of [...folded(text).matchAll(new RegExp(terms.map(pattern).join("|"), "g"))].reverse()) {
+      for (const [node, start] of starts) {
+        const [from, to] = [Math.max(match.index - start, 0), Math.min(match.index + match[0].length - start, node.length)];
+        if (from >= to || !node.data.slice(from, to).trim()) continue;
+        const range = new Range();
+        range.setStart(node, from);
+        range.setEnd(node, to);
+        range.surroundContents(document.createElement("mark"));
+      }
+    }
+  }
+
   let loading;
-  const passages = () =>
+  const searchIndex = () =>
     (loading ??= new Promise((resolve) => {
-      add(document.head, "script", { src: new URL("search-index.js", root) }).onload = () => resolve(window.passages);
+      const script = add(document.head, "script", { src: new URL("search-index.js", root) });
+      script.onload = script.onerror = () => {
+        if (!window.searchIndex) loading = null; // the next search tries again
+        resolve(window.searchIndex);
+      };
     }));
 
-  // Where a passage is. With an item, the page goes on to that item's place in it.
-  function address({ page, anchor, item: own }, item = own) {
-    const url = new URL(page, root);
-    if (item !== undefined) url.searchParams.set("item", item);
-    url.hash = own === undefined ? anchor : "";
+  // "Q19", "question 19" and "19" all mean item 19, or Q19, unless an item has that very name.
+  function itemMeant(places, query) {
+    const names = [...new Set(places.flatMap((place) => [place.item ?? [], ...place.passages.map((passage) => passage.slice(1))].flat()))];
+    const bare = query.replace(/^(item|question) */, "");
+    const number = bare.match(/^(?:q|no\.|#)? ?(\d+)$/)?.[1];
+    return names.find((name) => [query, bare].includes(folded(name))) ?? names.find((name) => Number(name.match(/^\D*(\d+)$/)?.[1]) === Number(number));
+  }
+
+  // The best passage of each place that has one, best first.
+  function hits(places, query) {
+    const words = [...query.matchAll(/"\s*([^"]*[^"\s])\s*"|\S+/g)].map((found) => found[1] ?? found[0]);
+    const item = itemMeant(places, query);
+    const [phrase, ...each] = [words.join(" "), ...words].map((term) => new RegExp(pattern(term)));
+    const found = [];
+    for (const place of places) {
+      let best = { score: 0 };
+      place.folded ??= place.passages.map(([text]) => folded(text));
+      place.passages.forEach(([text, ...items], at) => {
+        const opensSheet = item !== undefined && place.item === item && at === 0;
+        const names = opensSheet || items.includes(item);
+        if (!names && !each.every((term) => term.test(place.folded[at]))) return;
+        // The sheets repeat one another's sentences, so they come after the chapters.
+        const score = 100 * opensSheet + 20 * names + 8 * (text === place.heading) + 4 * phrase.test(place.folded[at]) + ("item" in place ? 1 : 2);
+        if (score > best.score) best = { place, text, score, terms: names ? [folded(item)] : words };
+      });
+      if (best.score) found.push(best);
+    }
+    return found.sort((first, second) => second.score - first.score);
+  }
+
+  // The part of a passage around its first match.
+  function excerpt({ text, terms }) {
+    const at = folded(text).search(new RegExp(terms.map(pattern).join("|")));
+    const start = at > 70 ? Math.min(text.indexOf(" ", at - 70) + 1 || at, at) : 0;
+    return [start ? "… " : "", text.slice(start, start + 200).toWellFormed(), start + 200 < text.length ? "…" : ""];
+  }
+
+  // The address holds the terms to `find`, and a few letters that are `near` them.
+  function address(hit) {
+    const url = new URL(hit.place.page, root);
+    if ("item" in hit.place) url.searchParams.set("item", hit.place.item);
+    else url.hash = hit.place.anchor;
+    for (const term of hit.terms) url.searchParams.append("find", term);
+    url.searchParams.set("near", [...squashed(excerpt(hit)[1]).replace(/\ufffd/g, "")].slice(0, 40).join(""));
     return url;
   }
 
-  // Without case or accents, and as long as before, so that a place in one is a place in the other.
-  const folded = (text) =>
-    text.replace(/[^ -@[-~]/g, (letter) => ({ "’": "'", "−": "-" })[letter] ?? letter.toLowerCase().normalize(letter < "\u0530" ? "NFD" : "NFC")[0]);
-
-  // A number matches whole, so that 19 finds neither 190 nor 0.19.
-  function pattern(term) {
-    const literal = term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-    return (/^\d/.test(term) ? "(?<![\\d.,])" : "") + literal + (/\d$/.test(term) ? "(?![.,]?\\d)" : "");
+  function showHit(asked) {
+    const terms = asked.getAll("find").filter((term) => term.trim());
+    const start = one(".sheet.chosen") ?? document.getElementById(decodeURIComponent(location.hash.slice(1))) ?? one("main");
+    const block = all(BLOCKS, one("main")).find((block) => {
+      const inReach = block === start || start.compareDocumentPosition(block) & Node.DOCUMENT_POSITION_FOLLOWING;
+      if (!inReach || block.closest(UNREAD)) return false;
+      const { text } = read(block);
+      return squashed(text).includes(asked.get("near")) && terms.every((term) => new RegExp(pattern(term)).test(folded(text)));
+    });
+    if (!block || !terms.length) return;
+    mark(block, terms);
+    for (let fold = block; (fold = fold.parentNode.closest("details")); ) fold.open = true;
+    return one("mark", block);
   }
 
-  function matches(entries, query) {
-    const name = query.replace(/^item /, "");
-    const items = entries.flatMap(({ item }) => item ?? []);
-    // Failing an item of that very name, 19 means Q19.
-    const named = items.find((item) => [query, name].includes(folded(item))) ?? items.find((item) => item.replace(/^\D+/, "") === name);
-    const terms = query.split(" ").map((term) => new RegExp(pattern(term)));
-    const has = (text) => terms.every((term) => term.test(text));
-    const best = new Map();
-    for (const entry of entries) {
-      const [heading, text] = (entry.folded ??= [entry.heading, entry.text].map(folded));
-      const about = entry.items.includes(named);
-      const own = named !== undefined && entry.item === named;
-      if (!(own || about || (named === undefined || isNaN(name)) && has(text))) continue;
-      const score = 100 * own + 20 * about + 8 * has(heading) + 4 * text.includes(query) + 2 * ("item" in entry) - ("float" in entry);
-      const href = `${address(entry, about ? named : entry.item)}`;
-      // A heading alone makes a poor excerpt.
-      const known = best.get(href);
-      if (!known || score > known.score || known.entry.text === entry.heading) best.set(href, { entry, href, score: Math.max(score, known?.score ?? score) });
-    }
-    return [...best.values()].sort((first, second) => second.score - first.score);
+  // Without the sheets, an item's name leads to its rows in a table.
+  function showRows(item) {
+    const links = all(":target a.item").filter((link) => new URLSearchParams(link.search).get("item") === item);
+    for (const link of links) (link.closest("tr") ?? link).classList.add("asked");
+    return links[0];
   }
 
-  function excerpt(parent, entry, query) {
-    const found = new RegExp(query.split(" ").map(pattern).join("|"), "g");
-    const text = entry.folded[1];
-    const at = text.includes(query) && isNaN(query) ? text.indexOf(query) : text.search(found);
-    const [before, length] = entry.float ? [12, 90] : [70, 200]; // a table's cells read poorly in a row
-    const start = at > before ? Math.min(text.indexOf(" ", at - before) + 1 || at, at) : 0;
-    const end = start + length;
-    let done = start;
-    parent.append(start ? "… " : "");
-    for (const match of text.slice(start, end).matchAll(found)) {
-      parent.append(entry.text.slice(done, start + match.index));
-      done = start + match.index + match[0].length;
-      add(parent, "mark", {}, entry.text.slice(start + match.index, done));
-    }
-    parent.append(entry.text.slice(done, end) + (end < text.length ? "…" : ""));
+  function showWhatWasAskedFor() {
+    const asked = new URLSearchParams(location.search);
+    const shown = asked.has("near") ? showHit(asked) : showRows(asked.get("item"));
+    if (performance.getEntriesByType("navigation")[0].type === "navigate") shown?.scrollIntoView({ block: "center", behavior: "instant" });
   }
 
   function offerSearch() {
-    const [dialog, input, list, MOST] = [one("#search"), one("#search input"), one("#search ol"), 30];
+    const [dialog, input, list, status] = ["", "input", "ol", "[role=status]"].map((part) => one(`#search ${part}`));
     for (const place of all(".quarto-secondary-nav > div, .sidebar-header")) {
       const button = add(place, "button", { type: "button", class: "btn search", "aria-haspopup": "dialog" });
       add(button, "i", { class: "bi bi-search", "aria-hidden": true });
       button.append(" Search");
-      button.onclick = () => (dialog.showModal(), input.select(), passages());
+      button.onclick = () => (dialog.showModal(), input.select(), search());
     }
     async function search() {
-      const entries = await passages();
+      const places = await searchIndex();
       const query = folded(input.value.normalize().trim().replace(/\s+/g, " "));
-      const found = query ? matches(entries, query) : [];
-      const count = `${found.length || "No"} result${found.length === 1 ? "" : "s"}`;
-      one("[role=status]", dialog).textContent = query && count + (found.length > MOST ? `; the first ${MOST} are shown` : "");
+      const found = places && query ? hits(places, query) : [];
+      const count = query && `${found.length || "No"} result${found.length === 1 ? "" : "s"}`;
+      status.textContent = places ? count : "The search cannot work, because search-index.js did not load. It belongs beside index.html.";
       list.replaceChildren();
-      for (const { entry, href } of found.slice(0, MOST)) {
-        const line = add(list, "li");
-        add(line, "a", { href }, entry.heading);
-        if (entry.chapter !== entry.heading) add(line, "small", {}, entry.chapter);
-        if (entry.text !== entry.heading) excerpt(add(line, "p"), entry, query);
+      for (const hit of found) {
+        const [line, { heading, chapter }] = [add(list, "li"), hit.place];
+        add(line, "a", { href: address(hit) }, heading || chapter);
+        if (heading && chapter !== heading) add(line, "small", {}, chapter);
+        // A heading alone would say nothing, so the passage after it stands in.
+        const others = hit.place.passages.map(([text]) => text).filter((text) => text !== heading);
+        const text = hit.text === heading ? others.slice(0, 3).join(" · ") : hit.text;
+        mark(add(line, "p", {}, excerpt({ ...hit, text }).join("")), hit.terms);
       }
     }
     input.oninput = search;
     input.form.onsubmit = (event) => (event.preventDefault(), search().then(() => one("a", list)?.click()));
+    // A link to the address that is already open would only jump to its anchor.
+    list.onclick = ({ target }) => target.href === location.href && setTimeout(() => one("main mark")?.scrollIntoView({ block: "center" }));
     dialog.onkeydown = (event) => {
       if (event.key === "Escape") event.preventDefault(), dialog.close(); // a search box would keep the first press for itself
       const stops = [input, ...all("a", list)];
@@ -126,18 +195,21 @@ const report = (() => {
 
   function offerEnlarging() {
     const [dialog, view] = [one("#enlarged"), one("#enlarged .view")];
-    const resize = (width) => (view.firstChild.style.width = `${Math.min(Math.max(width, 320), 5000)}px`);
+    const resize = (width) => (view.firstChild.style.width = `${Math.min(Math.max(width, 280), 5000)}px`);
     for (const link of all(".picture a")) {
       link.title = "Enlarge";
       link.onclick = (event) => {
         event.preventDefault();
+        const { alt, naturalWidth, naturalHeight } = link.firstChild;
         view.replaceChildren();
-        add(view, "img", { src: link.href, alt: link.firstChild.alt });
+        add(view, "img", { src: link.href, alt });
+        dialog.classList.toggle("wide", naturalWidth > 1.2 * naturalHeight); // an upright phone turns it
         dialog.showModal();
-        resize(Math.max(view.clientWidth, 1000));
+        // It opens whole, unless that would hardly be larger than it is in the page.
+        const whole = Math.min(view.clientWidth, (view.clientHeight * naturalWidth) / naturalHeight) - 4;
+        resize(whole > 1.1 * link.clientWidth ? whole : Math.max(view.clientWidth - 20, 680));
       };
-      const files = link.closest("div.quarto-float").nextElementSibling;
-      add(files, "button", { type: "button", class: "btn btn-link" }, "Enlarge").onclick = link.onclick;
+      add(link.parentNode.nextElementSibling, "button", { type: "button", class: "btn btn-link" }, "Enlarge").onclick = link.onclick;
     }
     for (const button of all("[data-zoom]")) button.onclick = () => resize(view.firstChild.clientWidth * button.dataset.zoom);
   }
@@ -154,31 +226,36 @@ const report = (() => {
     for (const part of all(".scrolls, .scrolls > table")) watch.observe(part);
   }
 
-  function showItemAskedFor() {
-    const itemOf = (place) => new URLSearchParams(place.search).get("item");
-    const within = one(":target") ?? one("main");
-    const links = all("a.item", within).filter((link) => itemOf(link) === itemOf(location));
-    for (const link of links) (link.closest("tr") ?? link).classList.add("asked");
-    if (performance.getEntriesByType("navigation")[0].type === "navigate") links[0]?.scrollIntoView({ block: "center" });
-  }
-
-  function closeOnEscape() {
-    const button = one(".quarto-btn-toggle");
+  function mendMenu() {
+    // Quarto's parts fold on a click but not by keyboard. Ours stay open, and are plain headings.
+    for (const toggle of all("#quarto-sidebar .sidebar-item-section [data-bs-toggle]")) {
+      if (toggle.matches(".sidebar-item-text")) add(toggle.parentNode, "span", { class: "part" }, toggle.textContent.trim());
+      toggle.remove();
+    }
+    // While the menu covers the page, the keyboard stays out of the page.
+    const [menu, button] = [one("#quarto-sidebar"), one(".quarto-btn-toggle")];
+    function keepFocus() {
+      const covers = button.ariaExpanded === "true" && button.checkVisibility();
+      for (const behind of all(".skip, main, #quarto-margin-sidebar, .page-navigation")) behind.inert = covers;
+    }
+    for (const event of ["shown.bs.collapse", "hidden.bs.collapse"]) menu.addEventListener(event, keepFocus);
+    addEventListener("resize", keepFocus);
     addEventListener("keydown", ({ key, target }) => {
       if (key === "Escape" && button.ariaExpanded === "true" && !target.closest("dialog")) button.click(), button.focus();
     });
-    for (const dialog of all("dialog")) {
-      dialog.onclick = ({ target }) => {
-        if (target === dialog || target.closest(".closes, a")) dialog.close();
-      };
-    }
   }
 
+  for (const dialog of all("dialog")) {
+    dialog.onclick = ({ target }) => {
+      if (target === dialog || target.closest(".closes, a")) dialog.close();
+    };
+  }
+  document.body.prepend(one(".skip"));
   offerSearch();
   followScroll();
   offerEnlarging();
   freeTablesThatFit();
-  closeOnEscape();
-  if (!one("#explorer")) addEventListener("load", showItemAskedFor);
-  return { add, passages, address };
+  mendMenu();
+  // After the browser's own jump to the address's anchor.
+  addEventListener("load", () => setTimeout(showWhatWasAskedFor));
 })();

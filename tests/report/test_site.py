@@ -1,23 +1,25 @@
 """The site in Chromium, as a reader uses it."""
 
+import json
 import re
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 
 import pandas as pd
 import pytest
-from analysis.report.findings import Findings
-from analysis.report.text import Names, html
+from pypdf import PdfReader
 
-from analysis import load_study
+from analysis import Results, load_study, rank
+from analysis.display.quarto import write_files
+from analysis.display.text import Names, html
 from analysis.output import OutputFolder
 from analysis.publish import publish
-from analysis.ranking.resample import Running
 from analysis.report.book import Book
-from analysis.report.finish import finish
-from analysis.report.prepare import project_files, write_files
-from analysis.report.render import copy_project
+from analysis.report.finish import MENDS, finish
+from analysis.report.prepare import project_files
 from analysis.study import Item
 from tests.accessibility import needs_axe, violations
 from tests.report.reading import (
@@ -31,16 +33,33 @@ from tests.report.reading import (
     read_site,
 )
 
-pytestmark = needs_quarto
+pytestmark = [needs_quarto, pytest.mark.slow]
 EXPLORER = "chapters/explorer.html"
+PHONE = {"width": 390, "height": 800}
 # Further rows are made as the first are, and would take most of the time.
 SHORTEN_TABLES = """document
     .querySelectorAll("figure tbody:nth-of-type(n+2), figure tr:nth-child(n+4)")
     .forEach(part => part.remove())"""
 SHOWN = """() => Object.fromEntries(
-    [...document.querySelectorAll("#name, #item, #rows, #checks, #equal, #percent")]
-    .map(element => [element.id, element.value ?? element.innerText])
+    [...document.querySelectorAll(".chosen, #item, #equal, #percent")]
+    .map(element => [element.id || "sheet", element.value ?? element.textContent])
 )"""
+# The text that a reader can see, once every sheet is shown and the paper's rule is unfolded.
+VISIBLE = """() => {
+    document.querySelectorAll(".sheet").forEach(sheet => sheet.classList.add("chosen"));
+    document.querySelectorAll(".rule").forEach(rule => (rule.open = true));
+    document.querySelectorAll("main :is(nav, svg, output, .files button, details[class^=code])")
+        .forEach(part => part.remove());
+    document.querySelectorAll("main math").forEach(maths => {
+        maths.querySelector("annotation").remove();
+        maths.replaceWith(maths.textContent);
+    });
+    return document.querySelector("main").innerText;
+}"""
+IN_VIEW = """element => {
+    const box = element.getClientRects()[0];
+    return element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +83,24 @@ def shared_page(site):
         yield page
 
 
+def search(page, words):
+    """Type into the search, opening it if need be, and return the text of each result."""
+    if page.is_hidden("#search"):
+        page.get_by_role("button", name="Search").press("Enter")
+    page.fill("#search input", "")
+    page.wait_for_function("!document.querySelector('#search [role=status]').innerText")
+    page.fill("#search input", words)
+    page.wait_for_selector("#search [role=status]:has-text('result')")
+    return page.locator("#search li").all_inner_texts()
+
+
+def printed_pages(page):
+    """On Letter paper, which is shorter than A4."""
+    margins = dict.fromkeys(["top", "right", "bottom", "left"], "0.5in")
+    pages = PdfReader(BytesIO(page.pdf(format="Letter", margin=margins))).pages
+    return [" ".join(each.extract_text().split()) for each in pages]
+
+
 class TestFromDisk:
     """These share a browser, which takes longer to start than most of them to run."""
 
@@ -77,14 +114,13 @@ class TestFromDisk:
         page.visit(f"{EXPLORER}?item=Q3")
         assert page.is_hidden("#unknown")
         page.click("#next")
+        assert page.locator(".sheet:visible h2").all_inner_texts() == ["Item Q4"]
+        assert page.is_hidden("#equal")
+        page.press(".chosen summary", "Enter")
         page.fill("#equal", "0.21")
         page.fill("#percent", "10")
         seen, address = page.evaluate(SHOWN), page.url
         assert address.endswith("?item=Q4&equal=0.21&percent=10")
-        assert (seen["name"], seen["item"]) == ("Item Q4", "Q4")
-        assert page.inner_text("#question") == "Which calculation gives the largest result?"
-        assert "B “24 ÷ 0.3”" in seen["rows"]
-        assert "below the filter" in seen["rows"]
         page.reload()
         assert page.evaluate(SHOWN) == seen
         page.visit("index.html")
@@ -94,58 +130,115 @@ class TestFromDisk:
         assert page.url.endswith("?item=Q4")
 
         page.visit(f"{EXPLORER}?item=Q1&equal=soon&greater=-4&percent=99")
-        assert [page.input_value(f"#{name}") for name in ("equal", "greater", "percent")] == [
-            "0.5",
-            "0.5",
-            "20",
-        ]
+        values = [page.input_value(f"#{name}") for name in ("equal", "greater", "percent")]
+        assert values == ["0.5", "0.5", "20"]
         assert page.is_disabled("#previous")
 
         page.visit(f"{EXPLORER}?item=%3Ci%3EQ99")
         assert "no item called “<i>Q99”" in page.inner_text("#unknown")
-        assert page.is_hidden("#results")
+        assert page.locator(".sheet:visible, #sliders:visible").count() == 0
         page.select_option("#item", label="Item Q1")
-        assert page.is_visible("#results")
+        assert page.is_visible(".chosen")
         assert page.is_hidden("#unknown")
 
-    def test_an_awkward_name_leads_to_its_item_and_back(self, page):
+    @pytest.mark.parametrize(
+        ("equal", "greater", "percent"), [(0.5, 1.3, 0), (0.1, 0.4, 9.5), (0.9, 2.2, 14)]
+    )
+    def test_the_sliders_give_the_packages_rule_and_change_nothing_else(
+        self, site, page, equal, greater, percent
+    ):
+        thresholds = {"equal_below": equal, "greater_from": greater, "min_percent": percent}
+        study = load_study(site.parents[1] / "study.yml", thresholds=thresholds)
+        chains = rank(study, jobs=1, progress=False).table(filtered=True)[["item", "paper"]]
+        page.visit(f"{EXPLORER}?item=Q1")
+        rest = page.locator(".sheet > :not(.rule)")
+        before = rest.all_text_contents()
+        page.click(".chosen summary")
+        for name, value in ("greater", greater), ("equal", equal), ("percent", percent):
+            page.fill(f"#{name}", f"{value:g}")
+        for item, chain in chains.to_numpy():
+            page.select_option("#item", item)
+            assert page.inner_text(".chosen .chain") == chain
+        assert rest.all_text_contents() == before
+
+    def test_a_sheet_prints_alone_on_one_page(self, site, page):
+        for item in "Q1", "Q4", "Q7":
+            page.visit(f"{EXPLORER}?item={item}&equal=0.4")
+            (text,) = printed_pages(page)
+            assert text.startswith(f"Item {item} Fractions & <decimals> Synthetic")
+            assert text.endswith("Quote the sentences above instead.")
+        results = Results(site.parents[1] / "study.yml", jobs=1, progress=False)
+        page.set_content(results.sheet("Q4").save(site.parent / "Q4.html").read_text("utf-8"))
+        (text,) = printed_pages(page)
+        assert "What each group chose" in text
+        assert "For researchers" not in text
+
+    def test_an_awkward_name_leads_to_its_sheet(self, page):
         page.visit("chapters/ranking.html")
         page.click("#tbl-full-ranking tbody:last-child a.item")
-        page.wait_for_selector("#rows td")
-        assert page.inner_text("#name") == f"Item {ODD_NAME}"
-        assert page.inner_text("#question") == ODD_WORDS
-        assert page.locator("#rows math").count() == 1
-        assert "<i>é</i>" in page.inner_text("#rows")
+        assert page.inner_text(".chosen h2") == f"Item {ODD_NAME}"
+        assert page.inner_text(".chosen .asked-as") == ODD_WORDS
+        assert page.locator(".chosen table").first.locator("math").count() == 1
+        assert "<i>é</i>" in page.inner_text(".chosen table")
 
-        page.click("#mentions li:has-text('The ranking of every') a")
-        page.wait_for_selector(".asked")
-        assert ODD_NAME in page.inner_text(".asked")
-        assert 0 < page.locator(".asked").bounding_box()["y"] < 800
+    def test_next_on_a_phone_brings_the_new_question_into_view(self, page):
+        page.set_viewport_size(PHONE)
+        page.visit(f"{EXPLORER}?item=Q3")
+        page.locator(".chosen svg").scroll_into_view_if_needed()
+        assert not page.locator(".chosen h2").evaluate(IN_VIEW)
+        page.click("#next")
+        assert page.locator(".chosen h2").evaluate(IN_VIEW)
+        check_rows_in_view(page, ".chosen")
 
     def test_search(self, page):
-        def results(words):
-            page.fill("#search input", "")
-            page.wait_for_function("!document.querySelector('#search [role=status]').innerText")
-            page.fill("#search input", words)
-            page.wait_for_selector("#search [role=status]:has-text('result')")
-            return page.locator("#search li").all_inner_texts()
-
         page.visit("chapters/limits.html")
-        page.get_by_role("button", name="Search").press("Enter")
-        assert any("Fit and reliability" in each for each in results("cronbach ALPHA"))
-        assert results("zebra") == results("import matplotlib") == results("STUDYTITLE") == []
-        for words in ("große", "速度", "(a+b)*", "<img src=x", ODD_NAME):
-            assert ODD_WORDS in results(words)[0], words
+        assert any("Fit and reliability" in each for each in search(page, "cronbach ALPHA"))
+        for hidden in "zebra", "import Results", "STUDYTITLE", '"students these"':
+            assert search(page, hidden) == []
+        assert search(page, "students these")
+        assert all(each.startswith("References") for each in search(page, "Psychometrika"))
+        for words in ("große", "速度", "(a+b)*", "<img src=x"):
+            assert any(ODD_WORDS in each for each in search(page, words)), words
+        assert search(page, ODD_NAME)[0].startswith(f"Item {ODD_NAME}")
         assert page.locator("#search img, #search b").count() == 0
-        assert results("24 ÷ 0.3")[0].startswith("Item Q4")
-        assert results("5")[0].startswith("Item Q5")
+        for words in "5", "q5", "Question 5", "item Q5":
+            assert search(page, words)[0].startswith("Item Q5"), words
+        assert search(page, "“what each group” chose")[0].startswith("Item Q4")
 
         page.keyboard.press("Escape")
         assert page.is_hidden("#search")
+        assert any("Which items need work?" in each for each in search(page, "question 4"))
         page.keyboard.press("Enter")
-        assert any("What looks wrong" in each for each in results("item q4"))
-        page.keyboard.press("Enter")
-        page.wait_for_url("**/explorer.html?item=Q4")
+        page.wait_for_url("**/explorer.html?item=Q4&*")
+
+    @pytest.mark.parametrize(
+        ("words", "width"),
+        [('"24 × 0.9"', 390), ("question 7", 1280), ("Psychometrika", 390), ("middling", 390)],
+    )
+    def test_a_hit_leads_to_its_words_marked_and_in_view(self, page, words, width):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.visit("index.html")
+        assert search(page, words)
+        hits = page.locator("#search li a").evaluate_all("links => links.map(link => link.href)")
+        for address in dict.fromkeys([*hits[:3], *hits[-2:]]):
+            page.goto(address)
+            marked = page.wait_for_selector("main mark", timeout=5000)
+            assert marked.evaluate(IN_VIEW), address
+            assert marked.inner_text() in (words.strip('"'), "Q7")
+
+    def test_the_index_holds_the_visible_text_and_no_other(self, site, page):
+        script = (site / "search-index.js").read_text(encoding="utf-8")
+        places = json.loads(script.partition("=")[2].rstrip(";\n"))
+        for path in pages_of(site):
+            page.goto(path.as_uri())
+            indexed = [
+                passage[0]
+                for place in places
+                if site / place["page"] == path
+                for passage in place["passages"]
+            ]
+            visible = page.evaluate(VISIBLE)
+            assert set(visible.split()) == set(" ".join(indexed).split()), path.name
 
     def test_the_contents_and_a_tables_header_follow_the_scroll(self, page):
         page.visit("chapters/ranking.html")
@@ -156,34 +249,54 @@ class TestFromDisk:
         page.wait_for_selector("#TOC .active:has-text('Every item')")
         assert header.bounding_box()["y"] == 0
         page.keyboard.press("End")
-        page.wait_for_selector("#TOC .active:has-text('Does the ranking hold?')")
+        page.wait_for_selector("#TOC > ul > li:last-child .active")
         assert page.get_attribute("text=Download the PDF", "href") == "../report.pdf"
 
     def test_the_ranking_on_a_phone(self, page):
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.visit(f"{EXPLORER}?item=Q1")
-        check_rows_in_view(page, "#explorer")
+        page.set_viewport_size(PHONE)
         page.visit("chapters/ranking.html")
         check_rows_in_view(page, "#tbl-full-ranking")
         page.locator("#tbl-full-ranking tbody").nth(3).evaluate("rows => rows.scrollIntoView()")
         bar, header = map(page.locator, ("#quarto-header", "#tbl-full-ranking thead"))
         assert header.bounding_box()["y"] == pytest.approx(bar.bounding_box()["height"], abs=1)
-
-        # A figure is 468 points wide, so its type of 7 points comes to 10 pixels.
-        assert all(each.bounding_box()["width"] > 660 for each in page.locator("main img").all())
         assert page.locator("#fig-whole-ranking img:visible").count() == 2
-        page.click("#fig-option-curves img", position={"x": 50, "y": 50})
+
+    def test_a_figure_on_a_phone_shows_whole_and_enlarges_whole(self, page):
+        page.set_viewport_size(PHONE)
+        page.visit("chapters/method.html")
+        figure = page.locator(".picture img").first
+        small = figure.bounding_box()
+        assert small["x"] + small["width"] <= 390
+        page.get_by_role("button", name="Enlarge").first.press("Enter")
+        large = page.locator("#enlarged img").bounding_box()
+        assert min(large["x"], large["y"]) >= 0
+        assert large["x"] + large["width"] <= 390
+        assert 1.5 * small["width"] < large["height"] <= 800 - large["y"]
         page.click("#enlarged >> text=Larger")
-        assert page.locator("#enlarged img").bounding_box()["width"] > 1300
+        assert page.locator("#enlarged img").bounding_box()["height"] > 1.3 * large["height"]
         page.keyboard.press("Escape")
         assert page.is_hidden("#enlarged")
+
+    def test_code_unfolds_by_keyboard_and_a_formula_copies_whole_on_a_phone(self, page):
+        page.set_viewport_size(PHONE)
+        fits = "blocks => blocks.every(block => block.scrollWidth <= block.clientWidth + 1)"
+        for chapter, fold in ("ranking", "details.code-fold"), ("score", "details.code"):
+            page.visit(f"chapters/{chapter}.html")
+            for summary in page.locator(f"{fold} summary").all():
+                summary.press("Enter")
+            assert page.locator(f"{fold} pre:visible").count() == page.locator(fold).count() > 0
+            assert page.locator("main pre, main div.sourceCode").evaluate_all(fits)
+        page.click("pre.formula")
+        formula = page.text_content("pre.formula")
+        assert page.evaluate("getSelection().toString()").strip() == formula
+        assert re.fullmatch(r"=IF.{100,}", formula)
 
     def test_the_keyboard_on_a_phone(self, page):
         def focused(what):
             return page.evaluate(f"(element => {what})(document.activeElement)")
 
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.visit("chapters/limits.html")
+        page.set_viewport_size(PHONE)
+        page.visit("chapters/ranking.html")
         page.keyboard.press("Tab")
         assert focused("element.innerText") == "Skip to content"
         assert focused("element.getBoundingClientRect().top") > 0
@@ -191,11 +304,21 @@ class TestFromDisk:
         assert focused("getComputedStyle(element).outlineStyle") == "solid"
         page.keyboard.press("Enter")
         page.wait_for_selector("#quarto-sidebar.show")
+        assert "For teachers" in page.locator("#quarto-sidebar .part").all_text_contents()
+        reached = set()
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            assert focused(
+                "!!element.closest('header, #quarto-sidebar') || element.matches('body')"
+            )
+            reached.add(focused("element.href"))
+        assert len(reached) > len(page.locator(".sidebar-link").all())
         page.keyboard.press("Escape")
-        page.wait_for_selector("#quarto-sidebar", state="hidden")
+        page.wait_for_selector("main:not([inert])")
         assert focused("element.matches('.quarto-btn-toggle')")
         page.press(".skip", "Enter")
-        assert focused("element.tagName") == "MAIN"
+        page.keyboard.press("Tab")
+        assert focused("!!element.closest('main')")
 
     @needs_axe
     def test_no_page_has_a_serious_barrier(self, site, page):
@@ -206,10 +329,33 @@ class TestFromDisk:
             page.goto(path.as_uri())
             page.evaluate(SHORTEN_TABLES)
             found += [f"{path.name}: {line}" for line in violations(page)]
-        page.get_by_role("button", name="Search").click()
-        page.fill("#search input", "Q4")
-        page.wait_for_selector("#search li")
+        for width in 1280, 390:
+            page.set_viewport_size({"width": width, "height": 800})
+            page.visit(f"{EXPLORER}?item=Q4&equal=0.4")
+            found += violations(page)
+        search(page, "Q4")
         assert found + violations(page) == []
+
+
+def test_a_search_without_its_index_says_so(site, tmp_path):
+    ignored = shutil.ignore_patterns("search-index.js")
+    copy = shutil.copytree(site, tmp_path / "site", ignore=ignored)
+    with browser(copy, missing="search-index.js") as page:
+        page.goto((copy / "index.html").as_uri())
+        page.get_by_role("button", name="Search").click()
+        page.wait_for_selector("#search [role=status]:has-text('did not load')")
+        shutil.copy(site / "search-index.js", copy)
+        assert search(page, "alpha")
+
+
+@pytest.mark.parametrize("pattern", MENDS)
+def test_each_patch_still_matches_what_quarto_writes(site, pattern):
+    def matching(folder):
+        texts = [path.read_text(encoding="utf-8") for path in pages_of(folder)]
+        return [text for text in texts if re.search(pattern, text)]
+
+    assert matching(site.parent / "_unfinished")
+    assert not matching(site)
 
 
 @pytest.mark.parametrize("keeps_pages", [False, True])
@@ -237,11 +383,11 @@ def test_back_and_forward_step_through_items(served, keeps_pages):
         page.goto(f"{served}/{EXPLORER}?item=Q2")
         first = page.evaluate(SHOWN)
         page.select_option("#item", label="Item Q4")
+        page.click(".chosen summary")
         page.fill("#equal", "0.3")
         page.fill("#equal", "0.2")
         second = page.evaluate(SHOWN)
-        assert "flagged (class" in second["checks"]
-        assert "flagged (class" not in first["checks"]
+        assert (first["item"], second["item"], second["equal"]) == ("Q2", "Q4", "0.2")
         page.evaluate("window.kept = true")
         page.click("#quarto-sidebar >> text=Limits")
         page.wait_for_url("**/limits.html")
@@ -253,8 +399,8 @@ def test_back_and_forward_step_through_items(served, keeps_pages):
 
 
 def test_every_item_that_is_named_is_a_link(site):
-    # Left out are code, the explorer, and the span of a page of figures. Q3 is also a statistic.
-    unread = r'<a class="item".*?</a>|<pre.*?</pre>|<div id="wording".*|Items Q\d to [^.]*'
+    # Left out are code and a sheet's own heading. Q3 is also a statistic.
+    unread = r'<a class="item".*?</a>|<pre.*?</pre>|<article[^>]*>\s*<h2.*?</h2>'
     for path in pages_of(site):
         main = re.search("<main.*</main>", path.read_text(encoding="utf-8"), re.DOTALL)[0]
         text = re.sub(f'{unread}|<(?:[^>"]|"[^"]*")*>', " ", main, flags=re.DOTALL)
@@ -281,7 +427,7 @@ def test_the_published_index_knows_the_title_and_that_it_is_synthetic(site, tmp_
 def test_a_restricted_test_has_no_wording_anywhere(site):
     """The search index is made from the pages, and so holds nothing that they do not."""
     study = load_study(site.parents[1] / "study.yml", show_text=False, chapters=["explorer"])
-    files = project_files(Book(Findings(study, Running(jobs=1, progress=False))))
+    files = project_files(Book(Results(study, jobs=1, progress=False)))
     written = "".join(text for text in files.values() if isinstance(text, str))
     assert "data-item=" in written
     assert not re.search("largest result|onerror|24 (÷|.u00f7)", written)
@@ -297,14 +443,13 @@ def test_a_restricted_test_has_no_wording_anywhere(site):
         ("", "Q%1"),
     ],
 )
-def test_without_an_explorer_an_item_leads_to_its_rows_if_it_has_any(tmp_path, row, link):
+def test_without_the_sheets_an_item_leads_to_its_rows_if_it_has_any(tmp_path, row, link):
     named = html(Names([Item("Q%1", ("A",), ("B",))]).item("Q%1"))
     files = {
-        "_build/study.yml": '{"book": {"chapters": ["chapters/a.qmd"]}}',
-        "_build/cover.json": '{"title": "", "authors": []}',
+        "_build/site/downloads/a.csv": "",
+        "_build/cover.json": '{"title": "", "authors": [], "pages": ["chapters/a.qmd"]}',
         "_site/chapters/a.html": f'({named})<div id="tbl-a"><table>{row.format(named)}</table>',
     }
-    copy_project(tmp_path)
     write_files(tmp_path, files)
     for _ in range(2):  # as a preview does
         finish(tmp_path, tmp_path / "_site")
