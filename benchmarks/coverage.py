@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.models.draw import random_curves
-from analysis.models.simulation import simulate
+from analysis.models.simulation import random_curves, simulate
 from analysis.ranking.rank import rank
 
 ITEMS = 40  # in a test: half with tied distractors, half with slopes of SD 0.5
