@@ -67,6 +67,7 @@ grades.style.format({"p": "styled {:.4f}"})
 ```{python}
 #| label: fig-mine
 #| fig-cap: My line.
+plt.rcParams["svg.fonttype"] = "none"  # so that the test can read the label
 plt.plot([0, results.sets])
 plt.xlabel("Across the page")
 plt.show()
