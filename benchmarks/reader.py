@@ -69,7 +69,7 @@ def blanks(study: Study, random: np.random.Generator) -> dict[str, object]:
     found = dict.fromkeys(["false alarms", "5% at random", "its own blanks"], 0)
     for _ in range(TRIALS):
         rows = frame.sample(400, random_state=random)
-        short = random.choice(others, min(len(others), random.integers(5, 13)), replace=False)
+        short = random.permutation(others)[: random.integers(5, 13)]
         found["false alarms"] += is_asked_about(rows[short], study)
         blank = chr(ord(last) + 1)
         skipped = random.random(rows.shape) < 0.05

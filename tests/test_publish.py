@@ -157,6 +157,7 @@ def site(tmp_path):
     return tmp_path / "published"
 
 
+@pytest.mark.slow
 def test_the_index_shows_titles_as_text_and_says_which_are_synthetic(site):
     with browser(site, width=320) as page:
         page.goto((site / "index.html").as_uri())
@@ -172,6 +173,7 @@ def test_the_index_shows_titles_as_text_and_says_which_are_synthetic(site):
 
 
 @needs_axe
+@pytest.mark.slow
 def test_the_index_is_accessible(site):
     with browser(site, width=390) as page:
         page.goto((site / "index.html").as_uri())

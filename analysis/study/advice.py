@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from analysis.study.key import Key
@@ -13,14 +12,14 @@ from analysis.study.table import Table
 
 WAYS = """\
 State the layout in a study file, with whichever of these lines apply:
-  table: {header_row: 3}                  the row of headers, or 0 if there is none
-  table: {skip_rows: 2}                   rows below that which hold no answers
-  table: {start: 21, width: 1}            where in a line the answers start, and how wide each is
-  columns: {answer: "Response {item}"}    the pattern of the headers over the answers
-  columns: {key: "Right answer {item}"}   the pattern of those over the key
-  columns: {answer: "{item}_{option}"}    a column of 0 and 1 for each option
-  columns: {item: task, response: given}  a row for each answer
-  columns: {letters: [01, 02, 04]}        the codes that stand for the key's A, B, C
+  table: {header_row: 3}                    the row of headers, or 0 if there is none
+  table: {skip_rows: 2}                     rows below that which hold no answers
+  table: {start: 21, width: 1}              where in a line the answers start, and how wide each is
+  columns: {answer: "Response {item}"}      the pattern of the headers over the answers
+  columns: {key: "Right answer {item}"}     the pattern of those over the key
+  columns: {answer: "{item}_{option}"}      a column of 0 and 1 for each option
+  columns: {item: task, response: given}    a row for each answer
+  columns: {letters: [01, 02, 04, 08, 16]}  the codes that stand for the key's A to E
 Or pass a DataFrame in Python:
   df = pd.read_csv("answers.csv", dtype=str, keep_default_na=False)
   df = ...  # a row for each student and a column for each item
@@ -34,8 +33,7 @@ def explained(error: Misread, table: Table, key: Key | None) -> Misread:
     """
     if key and table.unsplit:
         error = _at_fixed_positions(table.source, table.unsplit, len(key.answers)) or error
-    first = table.take(np.arange(len(table))[:3])
-    rows = pd.DataFrame([c.values() for c in first.columns], first.headers, first.lines).T
+    rows = pd.DataFrame([c.values()[:3] for c in table.columns], table.headers, table.lines[:3]).T
     shown = rows.fillna("").to_string(max_cols=10, max_colwidth=24)
     error.add_note(f"\nThe first rows were read like this:\n{shown}\n")
     if patterns := [p for p, slots in families(table, []).items() if slots[0].item.isdigit()]:
@@ -60,7 +58,8 @@ def _at_fixed_positions(source: str, lines: Sequence[str], items: int) -> Misrea
     stated = str(place).replace("'", "")
     return Misread(
         f"{source}: the lines have no separators, and the key's items were not found. If the "
-        f"answers end each line, put `table: {stated}` in the study.",
+        f"answers end each line, put `table: {stated}` in the study. If they are numbers that "
+        "stand for the key's letters, list those under `columns.letters` too.",
         {"table": place},
         "CHECK: the answers were taken to be the last characters of each line",
     )

@@ -54,7 +54,7 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
                 f"{key.places[item]}: the key of item '{item}' is empty. Fill in its correct "
                 "answer, or list the other items under `items` in the study."
             )
-    key = _fitted(key, slots, table, settings)
+    key = _fitted(key, slots, settings)
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
     if both := [column.header for column in used if column.header in settings.roles]:
         raise InputError(
@@ -70,7 +70,7 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
     is_key &= (totals >= 0.8 * sum(slot.column.filled for slot in slots)) & (label not in used)
     is_key |= _without_an_id(people, totals == len(slots), totals > 0)
     if is_key.any():
-        table.notes.append(f"Left out {counted(int(is_key.sum()), 'row')} that held the key.")
+        table.notes.append(f"Left out {counted(is_key.sum(), 'row')} that held the key.")
     # In a table of nothing but answers, an empty row is a student who gave none.
     rows = ~is_key & (set(people.headers) <= {FILE_WAVE} or table.filled_rows())
     if not rows.any():
@@ -137,14 +137,14 @@ def _as_letters(stated: Columns, label: str) -> str:
     return ascii_uppercase[stated.letters.index(label)] if label in stated.letters[:26] else label
 
 
-def _fitted(key: Key, slots: list[Slot], table: Table, settings: Settings) -> Key:
+def _fitted(key: Key, slots: list[Slot], settings: Settings) -> Key:
     """A key may give its answers in order and without names, or name `pre_1` for item `1`."""
     if not key.named:
         items = settings.items or list(dict.fromkeys(slot.item for slot in slots))
         if len(items) != len(key.answers):
-            raise InputError(
+            raise Misread(
                 f"{key.source}: the key has {counted(len(key.answers), 'answer')} and no item "
-                f"names, but {table.source} has {len(items)} items ({listing(items)}). Give the "
+                f"names, but the responses have {len(items)} items ({listing(items)}). Give the "
                 "key the columns `item` and `key`, or list the items under `items`."
             )
         return key.renamed(dict(zip(key.answers, items, strict=True)))

@@ -69,7 +69,7 @@ def _refuse_a_row_of_headers(sets: ResponseSets) -> None:
     )
     if len(sets.table) > 20 and np.max(alone) >= max(MIN_ITEMS, 0.8 * len(sets.answers)):
         raise Misread(
-            f"{sets.table.place(int(np.argmax(alone)))}: this looks like a row of headers, since "
+            f"{sets.table.place(np.argmax(alone))}: this looks like a row of headers, since "
             "no other row shares its answers. If it is the header, give its number as "
             "`table.header_row`. If it starts another table, put that in a file of its own."
         )

@@ -15,7 +15,6 @@ CORRECT = 0
 MISSING = -1
 BLANK_WRONG = -2  # scored wrong, with no option chosen
 ENOUGH_TO_ORDER = 100  # students; for fewer, no order is put before a reader
-MIN_GROUP = 10  # nothing is published for a smaller group
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import filterfalse, islice, pairwise, zip_longest
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 
 import chardet
@@ -81,10 +81,9 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     """The text, and its code page unless it is Unicode. `encoding` is the code page to expect."""
     data = _read_bytes(path)
     # A table is mostly codes and separators, which drown the few words that show its encoding.
-    lines = list(filterfalse(bytes.isascii, data.splitlines()))[:1000]
-    words = b" ".join(
-        filterfalse(bytes.isascii, dict.fromkeys(re.split(rb"[,;\t]", b",".join(lines))))
-    )
+    lines = [line for line in data.splitlines() if not line.isascii()][:1000]
+    cells = dict.fromkeys(re.split(rb"[,;\t]", b",".join(lines)))
+    words = b" ".join(cell for cell in cells if not cell.isascii())
     guess = chardet.detect(words, include_encodings=UNICODE + CODE_PAGES, compat_names=False)
     if (found := guess["encoding"] or "") not in UNICODE:
         # Bytes that are neither Western nor anything else fail as UTF-8, so the user is asked.
@@ -251,9 +250,9 @@ def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
             "with no password and no date or time that shows as ####."
         ) from None
     grid = _grid([_column(cells) for _, cells in frame.items()], str(path))
-    if (filled := sum(sheet.height > 0 for sheet in sheets)) > 1:
+    if sum(sheet.height > 0 for sheet in sheets) > 1:
         grid.cells.notes.append(
-            f"The workbook with the {usual} has {filled} sheets. Only the largest, sheet "
+            f"The workbook with the {usual} has several sheets. Only the largest, sheet "
             f"{sheets.index(sheet) + 1}, was read."
         )
     return replace(grid, sheets=book.sheet_names)

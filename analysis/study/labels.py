@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import SupportsInt
 
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+|,00?|(?:\.0+)?[eE]\+00)")
@@ -69,5 +70,5 @@ def listing(labels: Iterable[str], limit: int = 6) -> str:
     return ", ".join(shown) + rest
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: SupportsInt, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

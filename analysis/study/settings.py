@@ -238,7 +238,6 @@ class Settings(Section):
     wave: Role = None
     wave_order: Labels = []
     classroom: Role = None
-    name_classes: bool = False  # a class's name identifies its teacher
     keep_one_letter_rows: bool = False
     text: File | None = None
     show_text: bool = True

@@ -109,7 +109,8 @@ def located(table: Table, slots: Sequence[Slot], key: Key) -> list[Slot]:
         others = [slot.item for slot in slots if slot.item not in key.answers]
         raise Misread(
             f"{key.places[absent[0]]}: the key names {listing(absent)}, not found in "
-            f"{table.source}. It has {listing(others or table.headers)}. Name them alike."
+            f"{table.source}. It has {listing(others or table.headers)}. "
+            "Name them alike, or state the layout."
         )
     seen: dict[tuple[str, str], Column] = {}
     for item, wave, column, *_ in found:
@@ -215,8 +216,9 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
     if key and len(names) > MAX_ITEMS:  # a bank, of which the key picks one test
         names = [name for name in names if fold(name) in folded(key.answers)] or names
     check_size(table.source, items=len(names))
-    left_out = f", of which {again.sum():,} were repeats and left out" * again.any().item()
-    table.notes.append(f"The file has one row an answer: {len(table):,} in all{left_out}.")
+    table.notes.append(f"The file has one row an answer: {len(table):,} in all.")
+    if again.any():
+        table.notes.append(f"Of those, {again.sum():,} were repeats and left out.")
     first = np.unique(sets, return_index=True)[1]
     spread = {}
     for name in names:

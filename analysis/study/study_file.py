@@ -54,21 +54,19 @@ def read_settings(path: str | PathLike, **overrides: Any) -> Settings:
             f"{path}: `version: {version}` is a study format that this release cannot read. It "
             f"reads `version: {FORMAT_VERSION}`. Upgrade distractor-ranking, or correct the line."
         )
-    given.pop("name_classes", None)  # format 1 has it, but no report names a class any longer
     for name in ("responses", "key"):  # half of one key and half of another is no key
         if overrides.get(name) is not None:
             given.pop(name, None)
     return validate_settings(merged(given, overrides), str(path))
 
 
-def validate_settings(given: Mapping[str, Any], source: str) -> Settings:
+def validate_settings(given: dict[str, Any], source: str) -> Settings:
+    given.pop("name_classes", None)  # format 1 has it, but no report names a class any longer
     try:
-        return Settings.model_validate(dict(given))
+        return Settings.model_validate(given)
     except ValidationError as error:
         # Of the errors that a union of types gives, the deepest is about the form that was meant.
-        first = error.errors()[0]["loc"][:1]
-        related = [problem for problem in error.errors() if problem["loc"][:1] == first]
-        deepest = max(related, key=lambda problem: len(problem["loc"]))
+        deepest = max(error.errors(), key=lambda problem: len(problem["loc"]))
         raise InputError(f"{source}: {_explain(deepest)}") from None
 
 

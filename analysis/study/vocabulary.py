@@ -50,12 +50,19 @@ SCORES = ({"0", "1"}, {"false", "true"}, {"incorrect", "correct"}, {"wrong", "ri
 KEY_ROW_LABELS = ["key", "answer key", "correct answer", "correct answers", "right answer"]
 SUMMARY_ROW_LABELS = {"overall average", "average", "mean", "total", "totals", "sum"}
 NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "--", ".", "?", "*"}
-UNKNOWN_GROUPS = (
-    NO_VALUE
-    | {"blank", "declined", "missing", "no answer", "unknown", "unspecified"}
-    | {f"not {word}" for word in ("reported", "specified", "stated")}
-    | {"prefer not to answer", "prefer not to say"}
-)
+UNKNOWN_GROUPS = NO_VALUE | {
+    "blank",
+    "declined",
+    "missing",
+    "no answer",
+    "not reported",
+    "not specified",
+    "not stated",
+    "prefer not to answer",
+    "prefer not to say",
+    "unknown",
+    "unspecified",
+}
 TIME_ORDER = {
     **dict.fromkeys(["pre", "before", "baseline", "initial", "start"], 0),
     **dict.fromkeys(["mid", "midterm"], 2),

@@ -148,7 +148,6 @@ def test_fixed_width_answers(tmp_path, name):
     path = write(tmp_path / "a.txt", FIXED[name])
     if name == "two digits":
         settings = advised(told(path, KEY), "stand for")
-        settings["columns"]["letters"].append("08")
     else:
         settings = advised(told(path, KEY))
         assert same(load_study(write_study_file(path, KEY)))
@@ -237,8 +236,8 @@ def test_attempts_go_by_their_number_or_time(header, later, earlier):
 
 
 def test_a_time_taken_or_a_date_that_cannot_be_read_gives_no_order():
-    retakes = class_of(150, KEY, seed=1).assign(time=5, Date="2 April 2025")
-    export = pd.concat([CLEAN.assign(time=20, Date="3 März 2025"), retakes])
+    retakes = class_of(150, KEY, seed=1).assign(time=range(150), Date="2 April 2025")
+    export = pd.concat([CLEAN.assign(time=range(200, 350), Date="3 März 2025"), retakes])
     assert same(load_study(export, KEY, repeats="first"))
 
 

@@ -51,6 +51,7 @@ def damaged(text, pieces):
     return st.lists(edit, max_size=5).map(apply)
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(
     answers=damaged(as_text([HEADER, ["key", *KEY.values()], *ROWS]), PIECES),

@@ -42,9 +42,10 @@ def propose_columns(table: Table, key: Key | None, settings: Settings) -> Propos
 def _scanned_key(table: Table) -> list[str]:
     """Scanners read the key's sheet first, under an id of zeros that starts no count."""
     return [
-        column[0]
+        label
         for column in table.headed(words.is_id)
-        if re.fullmatch("0{4,}", column[0]) and f"{column[0][1:]}1" not in column.counts
+        for label in column.take(slice(1)).counts
+        if re.fullmatch("0{4,}", label) and f"{label[1:]}1" not in column.counts
     ]
 
 
