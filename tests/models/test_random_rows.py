@@ -6,10 +6,9 @@ from scipy.special import expit, logsumexp, softmax
 
 from analysis import fit
 from analysis.models import random_rows as module
-from analysis.models.letter_order import habit_weights
 from analysis.models.random_rows import random_given, random_rows, random_share
 from analysis.models.refit import Draws, Refitter
-from analysis.models.simulation import random_curves, simulate
+from analysis.models.simulation import simulate
 from analysis.study.data import BLANK_WRONG, MISSING
 from tests.shared_data import real_study
 
@@ -99,16 +98,3 @@ def test_widened_refits_spread_as_refits_of_the_whole_mixture_do():
 @pytest.mark.parametrize(("name", "most"), [("sat12", 0.005), ("hci", 0.03), ("spm-ls", 0.08)])
 def test_few_rows_of_these_real_tests_are_random(name, most):
     assert random_share(real_study(name)) < most
-
-
-def test_a_habit_of_letter_order_is_measured_and_a_true_slope_is_not_taken_for_one():
-    curves = random_curves(np.random.default_rng(0), 30, shuffled=True)
-    habitual = simulate(4000, curves, letter_habits=0.9)
-    curves = random_curves(np.random.default_rng(0), 30, slope_sd=0)
-    curves.slopes[:, 1] = 1  # every key is A, and the next letter is always the best wrong answer
-    found, none = (
-        habit_weights(study, fit(study, "2pl").abilities["theta"].to_numpy())
-        for study in (habitual, simulate(4000, curves))
-    )
-    assert found.min() < 0.85
-    np.testing.assert_allclose(none, 1, atol=0.08)

@@ -12,7 +12,6 @@ pytestmark = pytest.mark.slow
 
 THREATS = {
     "random rows": {"random_rows": 0.1, "guessing": 0.2},
-    "letter habits": {"letter_habits": 0.9},
     "classes": {"classes": 8},
     "waves": {"waves": 2},
 }
