@@ -59,7 +59,8 @@ COLUMNS = {
     "excess": (["classes"], 20),
     "revise": (["main"], 10),
 }
-UNFAIR, DRAWING, SWAPPED = ["Q1", "Q3"], ["Q5", "Q7"], ["Q2", "Q4", "Q6"]
+POWER_TESTS = 40
+UNFAIR, DRAWING, CHANGED = ["Q1", "Q3"], ["Q5", "Q7"], ["Q2", "Q4", "Q6"]
 FAULTY = {"Q9": 0.0, "Q11": -0.5}  # their keys' slopes
 
 
@@ -105,7 +106,7 @@ class Trial:
     def other(self) -> Sheets:
         """A second source, weaker by the `gap`. For power, two wrong answers move 0.6 apart."""
         curves = self._faulty()
-        for name in SWAPPED if self.power else ():
+        for name in CHANGED if self.power else ():
             curves.slopes[self.place[name], 1:3] += 0.3, -0.3
         effects = self._misconceptions(self.planting, 1)[0]
         return self._sheets(self._draw(1, curves, effects, mean=-self.threat.get("gap", 0)))
@@ -186,7 +187,7 @@ class Trial:
             ],
             "dif": [(name, "group 1") for name in UNFAIR],
             "distractor_dif": [(name, options[name][2]) for name in DRAWING],
-            "sources": [(name,) for name in SWAPPED],
+            "sources": [(name,) for name in CHANGED],
             "class_gain": [(f"class {number}", 1) for number in range(CLASSES)],
             "excess": [
                 (f"class {number}", wave, f"Q{number + 1}", options[f"Q{number + 1}"][2])
@@ -262,8 +263,11 @@ def main() -> None:
     asked = parser.parse_args()
 
     asked.folder.mkdir(parents=True, exist_ok=True)
-    tests = {column: max(round(asked.effort * COLUMNS[column][1]), 1) for column in asked.columns}
     for students, row in product(asked.students, asked.rows):
+        usual = {
+            name: POWER_TESTS if row == "power" else COLUMNS[name][1] for name in asked.columns
+        }
+        tests = {name: max(round(asked.effort * count), 1) for name, count in usual.items()}
         name = f"{row} ({asked.checkout.name})" if asked.checkout else row
         outcomes = measure(row, students, tests, asked.checkout).assign(row=name, students=students)
         for column, cell in outcomes.groupby("column"):
