@@ -138,7 +138,7 @@ def compare_classes(
 def percent_correct(calibration: Calibration) -> pd.Series:
     """The percentage of the calibration's students who got each item right, by its 2PL."""
     right = calibration.curves("2pl").probabilities(THETA)[:, 0] @ np.exp(LOG_PRIOR)
-    return pd.Series(100 * right, list(calibration.key()))
+    return pd.Series(100 * right, [item.item for item in calibration.items])
 
 
 def _column_means(values: pd.DataFrame, units: NDArray) -> NDArray[np.float64]:
