@@ -21,7 +21,9 @@ MOST_ROWS = 20_000  # more would add nothing to a correlation worth reporting
 LARGEST_CORE = 5  # a larger one would straddle two related misconceptions
 LEAST_LINK = 0.06  # a weaker correlation starts no module
 LEAST_SHARE = 0.55  # of the module's median loading, which a member needs
-LEAST_GAP = 0.5  # in standard deviations: see `beyond_topic`
+CHANCE_MEMBERS = 0.25  # how many answers may be expected to join a module by chance
+LEAST_GAP = 0.6  # in standard deviations: see `beyond_topic`
+NEGLIGIBLE = 0.01  # a correlation that the regressions' imperfections can leave
 HABIT_ALLOWANCE = 3  # a habit's strongest links are up to this many times its average one
 
 
@@ -62,8 +64,11 @@ def evidence(residuals: Residuals, columns: NDArray) -> float:
     allows for skew, and a few look-alike rows add little to it however well they agree.
     """
     agreement = residuals.agreement(residuals.both, columns)
-    habits = residuals.letter_habits[np.ix_(columns, columns)].sum()
-    agreement -= HABIT_ALLOWANCE * habits / len(agreement)
+    block = np.ix_(columns, columns)
+    allowed = (
+        HABIT_ALLOWANCE * residuals.letter_habits[block] + NEGLIGIBLE * residuals.overlap[block]
+    )
+    agreement -= allowed.sum() / len(agreement)
     # With few students, the lowest agreement seen says little of the lowest possible.
     limit = max(-agreement.min(), agreement.std(), 2)
     multipliers = np.linspace(0, 1, 40, endpoint=False) ** 2 / limit
@@ -76,7 +81,9 @@ def beyond_topic(residuals: Residuals, columns: NDArray) -> float:
 
     Students who are weak in a topic miss its items together too, but they spread over the wrong
     answers much as everyone else does. So those who give these answers must hold the shared
-    tendency more than those who give the same items' other wrong answers, surely by `LEAST_GAP`.
+    tendency more than those who give the same items' other wrong answers. That gap, less its
+    standard error, must reach `LEAST_GAP`. A gap of 0.7 doubles the odds of the answer for each
+    standard deviation of the tendency; a topic's own slopes give about 0.5.
     """
     loading = loadings(residuals.products, residuals.overlap, columns)
     choice, both = residuals.choice[:, columns], residuals.both[:, columns]
@@ -86,7 +93,7 @@ def beyond_topic(residuals: Residuals, columns: NDArray) -> float:
     spread = residuals.scale[columns] * (choice**2).sum(axis=0) / ((both**2).sum(axis=0) + 1e-9)
     per_deviation = spread @ overlap @ loading**2
     error = by_unit.std() * np.sqrt(len(by_unit)) + 1e-9
-    return (by_unit.sum() - LEAST_GAP * per_deviation) / error - normal_above(ALPHA)
+    return (by_unit.sum() - LEAST_GAP * per_deviation) / error - 1
 
 
 def kind_of(residuals: Residuals, columns: NDArray) -> Literal["choice", "error"]:
@@ -121,13 +128,14 @@ def _groups(residuals: Residuals) -> Iterator[tuple[float, NDArray, NDArray]]:
     """
     links, count = residuals.products - residuals.letter_habits, len(residuals.items)
     free, untried = np.ones((2, count), bool)
+    member_z = normal_above(CHANCE_MEMBERS / max(count, 1))
     while len(core := _best_core(residuals, links, np.flatnonzero(free & untried))):
         members = core
         for _ in range(10):  # members join and leave, and seldom take more than three rounds
             own = loadings(links, residuals.overlap, members)
             top, bottom = links[:, members] @ own, residuals.overlap[:, members] @ own**2 + 1e-9
             error = np.sqrt(residuals.variance[:, members] @ own**2 + 1e-9)
-            least = np.maximum(LEAST_SHARE * np.median(own) * bottom, _needed(count, 1) * error)
+            least = np.maximum(LEAST_SHARE * np.median(own) * bottom, member_z * error)
             if len(members := np.flatnonzero(free & (top > least))) < 2:
                 break
         tested = [members, core] if np.isin(core, members).all() else [members]
@@ -168,7 +176,7 @@ def _sheet_copiers(residuals: Residuals, columns: NDArray) -> NDArray[np.bool_]:
     codes = residuals.study.codes
     keenest = np.argsort((residuals.choice[:, columns] > 0).sum(axis=1), kind="stable")[-15:]
     elsewhere = residuals.error[keenest][:, ~np.isin(residuals.items, residuals.items[columns])]
-    alike = (elsewhere.mean(axis=0) ** 2).sum() > 0.25 * (elsewhere**2).mean(axis=0).sum()
+    alike = (elsewhere.mean(axis=0) ** 2).sum() > 0.2 * (elsewhere**2).mean(axis=0).sum()
     sheet = (codes[keenest, :, None] == np.arange(codes.max() + 1)).sum(axis=0).argmax(axis=1)
     same = codes == sheet
     shares_errors = 2 * same[:, sheet > 0].sum(axis=1) > (sheet > 0).sum()
