@@ -2,9 +2,7 @@
 
 import typer
 
-import analysis
 from analysis.cli.request import Request, analysing, describe
-from analysis.core.hidden_wording import publishable, relabelled
 from analysis.output import OutputFolder, csv_text
 
 
@@ -12,18 +10,12 @@ from analysis.output import OutputFolder, csv_text
 def modules(request: Request) -> None:
     """Find misconceptions (wrong answers that go together), and how common each is."""
     from analysis.meaning.label_checks import labels_for_file
-    from analysis.meaning.modules import EVIDENCE, modules
-    from analysis.models.calibration import match
+    from analysis.meaning.modules import EVIDENCE
 
     folder = OutputFolder(request.out, "modules", ["modules.csv"])
-    study, saved, known = request.study(against_calibration=True), None, set()
-    if study.settings.calibration:
-        saved = analysis.Calibration.load(study.settings.calibration)
-        match(study, saved)  # refuses a calibration of another test
-        known = {(one.item, one.option) for module in saved.modules for one in module.members}
-        saved = saved.model_validate(relabelled(saved.model_dump(), study))
-    describe(study := publishable(study, known))
-    result = modules(study, saved)
+    results = request.results(against_calibration=True)
+    describe(study := results.study)
+    result = results.modules
     tables = {
         "modules.csv": result.members,
         "labels.csv": labels_for_file(result.labels),

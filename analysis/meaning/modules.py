@@ -11,7 +11,7 @@ from analysis.meaning.label_checks import check_labels
 from analysis.meaning.module_search import search_study
 from analysis.meaning.prevalence import misconceptions, prevalence
 from analysis.models import Fit
-from analysis.models.calibration import Calibration, Module, require_usable
+from analysis.models.calibration import Calibration, Module, match
 from analysis.study import as_study
 from analysis.study.data import Study
 
@@ -97,7 +97,8 @@ def modules(
     study = as_study(study)
     if not isinstance(calibration, Calibration | None):
         raise InputError("`calibration` must be a Calibration, as from `Calibration.load(path)`.")
-    require_usable(calibration, study)
+    if calibration:
+        match(study, calibration)  # refuses a calibration of another test
     if calibration and calibration.modules:
         found, residuals, source = calibration.modules, None, "calibration"
     else:

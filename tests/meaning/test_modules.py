@@ -183,6 +183,11 @@ def test_a_class_of_thirty_borrows_a_calibrations_modules(planted, result):
         modules(real, saved)
 
 
+def test_a_calibration_of_another_test_is_refused(planted):
+    with pytest.raises(InputError, match="calibration"):
+        modules(simulate(30, 30), calibration_of(fit(planted[0]), weight=0))
+
+
 def test_the_wrong_kind_of_argument_is_named(planted):
     with pytest.raises(InputError, match="needs a Study"):
         modules(pd.DataFrame())

@@ -8,6 +8,7 @@ from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.meaning.label_checks import labels_for_file
+from analysis.meaning.reasons import wave_name
 from analysis.results.topics.topic import Topic
 
 MOST_ROWS, MOST_ANSWERS = 12, 4
@@ -35,8 +36,8 @@ class MeaningTopic(Topic):
         columns: dict = {"percent": ("Chosen, %", ".0f")}
         if len(change := result.change):
             columns = {
-                "before": (f"At {change['first'].iloc[0]}, %", ".0f"),
-                "after": (f"At {change['last'].iloc[0]}, %", ".0f"),
+                "before": (f"At {wave_name(change['first'].iloc[0])}, %", ".0f"),
+                "after": (f"At {wave_name(change['last'].iloc[0])}, %", ".0f"),
                 "change": ("Change", "+.0f"),
                 "low": ("95% interval, from", "+.0f"),
                 "high": ("to", "+.0f"),
@@ -57,6 +58,7 @@ class MeaningTopic(Topic):
         return self._table(frame, columns | {"option": "Wrong answer"}, download=members)
 
     def label_checks(self) -> Table:
+        """How well each label's answers go together."""
         labels = labels_for_file(self._found.modules.labels)
         frame = labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)
         columns: dict = {"label": "Label", "correlation": ("Correlation", ".2f")}
@@ -65,10 +67,12 @@ class MeaningTopic(Topic):
         return self._table(frame, columns, download=labels)
 
     def module_map(self) -> Pictures:
+        """Each module's most typical wrong answers, and how stable they are."""
         alt = "The wrong answers of each misconception."
         return self._pictures("module-map", alt, [partial(plots.module_map, self._found.modules)])
 
     def prevalence_by(self) -> Pictures:
+        """How often each misconception is chosen, by wave, ability and group."""
         alt = "How often each misconception is chosen, in parts of the study."
         draw = partial(plots.prevalence, self._found.modules)
         return self._pictures("prevalence-by", alt, [draw])
