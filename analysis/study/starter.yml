@@ -32,7 +32,7 @@ unranked: []
 #   map: versions.csv
 
 # The wording, in a file with the columns item, option, text and label. `show_text: false` keeps
-# all wording out of the report.
+# all wording out of the report, and `maths: true` reads $...$ in it as TeX.
 # text: text.csv
 
 # Items that belong together; the report sums up each cluster.
@@ -48,6 +48,14 @@ unranked: []
 # Groups to compare for fairness. `reference` is the group that the others are compared with.
 # group:
 #   column: gender
+
+# A column whose parts are compared, and one with an outside measure, such as an exam mark.
+# compare_by: campus
+# criterion: exam
+
+# The smallest group of students that anything shareable describes.
+# privacy:
+#   min_group: 10
 
 # Options with fewer choosers are too rare to rank.
 # thresholds:
