@@ -43,14 +43,15 @@ WORDS = {
     ),
     "unfair": Words(
         "It is harder for {group} students than for {other} students with the same total score.",
-        "{when}{0} of {group} students were right, against {1} of {other} students.",
-        "Look for a word, notation or setting that {group} students know less well, and reword "
-        "it. If there is none, ask whether both groups were taught this.",
+        "{when}{0} of all {group} students were right, against {1} of all {other} students.",
+        "Look for a word, symbol or situation in it that {group} students know less well, and "
+        "reword that. If there is none, ask their teachers whether they had met this topic. If "
+        "neither explains it, leave the question out whenever you compare the groups.",
     ),
     "unfair_distractor": Words(
         "A wrong answer, {options}, attracts {group} students more than {other} students with the "
         "same total score.",
-        "{when}{0} of {group} students chose {options}, against {1} of {other} students.",
+        "{when}{0} of all {group} students chose {options}, against {1} of all {other} students.",
         "Ask some {group} students why {options} seems right. Reword it if the wording misleads "
         "them; if they were taught it, tell their teachers.",
     ),

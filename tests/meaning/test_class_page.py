@@ -41,7 +41,7 @@ def test_the_demo_s_taught_class_opens_with_its_taught_answer(tmp_path):
     pages = {path.stem: path.read_text("utf-8") for path in tmp_path.glob("*.html")}
     assert len(pages) == 24
     first = re.search("<li.*?</li>", pages["room 101"], re.DOTALL)[0]
-    assert re.search(r"1/3 \+ 1/4.*53% chose answer A&nbsp;“1/12”.*it is new", first, re.DOTALL)
+    assert re.search(r"1/3 \+ 1/4.*53% chose answer A&nbsp;“1/12”.*mistake is new", first, re.DOTALL)
     assert "Nothing stands out" in pages["room 102"]
     for name, page in pages.items():
         assert set(re.findall(r"room \d+", page)) == {name}
@@ -61,8 +61,8 @@ def test_what_a_class_brought_is_told_from_what_is_new():
     effects = hard | {("Q1", 4): lambda truth: sum(one(truth) for one in likings)}
     pages = class_pages(simulate(600, 12, classes=15, class_habits=0, waves=2, effects=effects))
     always, later, earlier = (words(pages[f"class {n}.html"]) for n in (1, 2, 3))
-    assert "So they brought it with them" in always
-    assert "So it is new since then" in later
+    assert "So they had this mistake before" in always
+    assert "So this mistake is new" in later
     assert "Nothing stands out" in earlier
     assert "They arrived choosing answer E to Q1" in earlier
 
