@@ -173,12 +173,17 @@ class Cells:
 
     def _bands(self, sets: NDArray) -> NDArray[np.int64]:
         """One wave's bands. Where a cell has too few in a band, they join the band next to it."""
-        least = self.floor * np.unique(self.study.students[sets], return_counts=True)[1].max()
+        least = sets_needed(self.study.students[sets], self.floor)
         bands = ability_bands(self.totals[sets].round(3), least, MOST_BANDS)
         for own in _members(self._cell[sets]).values():
             pieces = ability_bands(bands[own], least)
             bands[own] = pd.Series(bands[own]).groupby(pieces).transform("median").round()
         return bands
+
+
+def sets_needed(students: NDArray, floor: int) -> int:
+    """So many of these response sets are sure to come from `floor` different students."""
+    return floor * int(np.unique(students, return_counts=True)[1].max())
 
 
 def _members(labels: NDArray) -> dict[int, NDArray[np.int64]]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,26 +37,6 @@ def withhold_one_offs(study: Study, known: Container[tuple[str, str]] = ()) -> S
     return replace(study, items=tuple(items))
 
 
-def neutral_labels(study: Study) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
-    """What `show_text: false` puts for item names and options that are themselves wording.
-
-    The first mapping is name -> neutral name, and the second name -> option -> neutral option.
-    """
-    if study.settings.show_text or study.items[0].fingerprints:  # the latter are hidden already
-        return {}, {}
-    names = {
-        name: f"#{number}"
-        for number, name in enumerate([*study.item_names, *study.cleaning.set_aside], start=1)
-        if not ITEM_CODE.fullmatch(name)
-    }
-    options = {}
-    for item in study.items:
-        every = (*item.keys, *item.distractors, *item.unchosen)
-        if not all(is_code(option) and (len(option) <= 2 or option.isupper()) for option in every):
-            options[item.name] = {option: f"({n})" for n, option in enumerate(every, start=1)}
-    return names, options
-
-
 def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     """The `shareable` study, under labels that may be published.
 
@@ -65,63 +44,54 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     matched by the `fingerprints` of their real words, never by these labels.
     """
     study = withhold_one_offs(study, known)
-    names, options = neutral_labels(study)
-
-    def named(item: str) -> str:
-        return names.get(item, item)
+    if study.settings.show_text or study.items[0].fingerprints:  # the latter are hidden already
+        return shareable(study)
+    settings, cleaning = study.settings, study.cleaning
+    names = {
+        name: name if ITEM_CODE.fullmatch(name) else f"#{number}"
+        for number, name in enumerate([*study.item_names, *cleaning.set_aside], start=1)
+    }
 
     def unquoted(note: str) -> str:
         for name, neutral in names.items():
-            note = note.replace(listing([name]), neutral)
+            note = note if name == neutral else note.replace(listing([name]), neutral)
         return note
 
-    def hidden(item: Item) -> Item:
-        """Its fingerprints let a calibration or another study be matched by the real words."""
-        labels, every = (
-            options.get(item.name, {}),
-            ("", *item.keys, *item.distractors, *item.unchosen),
-        )
-        prints = tuple((labels.get(option, option), item.fingerprint(option)) for option in every)
-        return replace(item.relabelled(labels), name=named(item.name), fingerprints=prints)
-
-    items = study.items if study.settings.show_text else tuple(map(hidden, study.items))
-    set_aside = {named(item): why for item, why in study.cleaning.set_aside.items()}
-    notes = tuple(map(unquoted, study.cleaning.notes))
-    clusters = {name: list(map(named, some)) for name, some in study.settings.clusters.items()}
-    stated = {"examples": study.settings.examples.renamed(named), "clusters": clusters}
-    settings = study.settings.model_copy(update=stated)
-    cleaning = replace(study.cleaning, set_aside=set_aside, notes=notes)
-    return shareable(replace(study, items=items, settings=settings, cleaning=cleaning))
+    clusters = {
+        name: [names[i] for i in some if i in names] for name, some in settings.clusters.items()
+    }
+    stated = {"examples": settings.examples.renamed(names.get), "clusters": clusters}
+    set_aside = {names[item]: why for item, why in cleaning.set_aside.items()}
+    hidden = replace(
+        study,
+        items=tuple(_without_wording(item, names[item.name]) for item in study.items),
+        settings=settings.model_copy(update=stated),
+        cleaning=replace(cleaning, set_aside=set_aside, notes=tuple(map(unquoted, cleaning.notes))),
+    )
+    return shareable(hidden)
 
 
-def relabelled(source: Any, study: Study) -> Any:
-    """A table, or nested records, with each `item` and its options as `publishable` names them.
+def _without_wording(item: Item, name: str) -> Item:
+    every = (*item.keys, *item.distractors, *item.unchosen)
+    lettered = all(is_code(option) and (len(option) <= 2 or option.isupper()) for option in every)
+    labels = {option: option if lettered else f"({n})" for n, option in enumerate(every, start=1)}
+    prints = tuple((label, item.fingerprint(real)) for real, label in (labels | {"": ""}).items())
+    return replace(item.relabelled(labels), name=name, fingerprints=prints)
 
-    What the study lacks is numbered.
+
+def relabelled(table: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """A table whose `item` and `option` are real words, under the labels of `publishable(study)`.
+
+    What the study lacks is numbered, unless it is a letter.
     """
     if study.settings.show_text:
-        return source
-    if isinstance(source, pd.DataFrame):
-        records = relabelled(source.to_dict("records"), study)
-        return pd.DataFrame(records, source.index, source.columns)
-    names, options = neutral_labels(study)
-    known, others = set(study.item_names), dict[str, str]()
+        return table
+    items = publishable(study).items
+    shown = {digest: label or item.name for item in items for label, digest in item.fingerprints}
 
-    def other(label: str) -> str:
-        return others.setdefault(label, f"(other {len(others) + 1})")
+    def label(item: str, option: str = "") -> str:
+        other = option if len(option) == 1 and is_code(option) else f"(other {len(shown)})"
+        return shown.setdefault(Item(item, (), ()).fingerprint(option), other)
 
-    def walk(value: Any, field: str, item: str) -> Any:
-        if isinstance(value, dict):
-            return {key: walk(part, key, value.get("item", item)) for key, part in value.items()}
-        if isinstance(value, list | tuple):
-            return [walk(part, field, item) for part in value]
-        if not isinstance(value, str) or not value:
-            return value
-        if field == "item":
-            return names.get(value, value) if value in known else other(value)
-        if field in ("option", "keys", "better_than", "higher", "lower"):
-            is_letter = item not in options and len(value) <= 2
-            return value if is_letter else options.get(item, {}).get(value) or other(value)
-        return value
-
-    return walk(source, "", "")
+    options = list(map(label, table["item"], table["option"]))
+    return table.assign(item=table["item"].map(label), option=options)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.disclosure import Cells
+from analysis.core.disclosure import Cells, sets_needed
 from analysis.core.inference import wilson_interval
 from analysis.core.totals import ability_bands
 from analysis.study.data import CORRECT, MISSING, Study
@@ -36,8 +36,7 @@ def observed_shares(study: Study, ability: NDArray) -> pd.DataFrame:
 
     Give a random draw of each ability, so that nobody can tell who is in which bin.
     """
-    sets_each = np.unique(study.students, return_counts=True)[1].max()
-    least = max(BIN_SIZE, study.settings.privacy.min_group * sets_each)
+    least = max(BIN_SIZE, sets_needed(study.students, study.settings.privacy.min_group))
     bins = ability_bands(ability, least, MOST_BINS)
     members = [np.flatnonzero(bins == number) for number in range(bins.max() + 1)]
     levels = pd.DataFrame(enumerate(ability[s].mean() for s in members), columns=["bin", "level"])

@@ -104,8 +104,10 @@ def group_difficulties(
     )
     axes.axhspan(-1, 1, color=GREY, alpha=0.15, linewidth=0)
     for flagged, rows in items.groupby("flagged"):
-        style = {"fmt": "D", "color": ACCENT} if flagged else {"fmt": "o", "color": BLUE}
-        axes.errorbar(rows["x"], rows["y"], margin(rows["delta_se"]), elinewidth=0.6, **style)
+        marker, colour = ("D", ACCENT) if flagged else ("o", BLUE)
+        axes.errorbar(
+            rows["x"], rows["y"], margin(rows["delta_se"]), fmt=marker, color=colour, elinewidth=0.6
+        )
     axes.set(xlim=(0, len(items) + 1), ylim=(-1.1 * WIDEST_DELTA, 1.1 * WIDEST_DELTA))
     axes.locator_params(integer=True)
     canvas.title(axes, "For {focal}, against {reference}".format(**items.iloc[0]))

@@ -234,7 +234,7 @@ def fairness(study: Study) -> Fairness:
     for pair in pairs:
         tests, difficulties = key_dif(pair), linked_difficulties(pair)
         removed, (wave, *names) = remove_unfair(pair, tests), pair.labels.values()
-        sides = [members.get((wave, name), []) for name in names]
+        sides = [members.get((wave, name), np.zeros(0, int)) for name in names]
         shares = _shares_correct([cells.study.select(sets) for sets in sides], cells.floor)
         tests = tests.assign(**shares, lord_l=difficulties.pop("lord_l"))
         kept, shared = ~tests["item"].isin(removed["item"]), answered_by_both(pair)

@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from analysis.core.hidden_wording import publishable
+from analysis.core.hidden_wording import publishable, relabelled
 from analysis.study.data import Item, study_from_codes
 from analysis.study.settings import Settings
 
@@ -38,3 +39,10 @@ def test_hidden_options_keep_the_fingerprints_of_their_words():
     assert item.options == ("(1)", "(2)", "(3)")
     assert item.fingerprint("(2)") == worded.items[0].fingerprint("It slows down")
     assert publishable(hidden).items == hidden.items
+
+
+def test_a_table_of_real_words_gets_the_hidden_labels():
+    table = pd.DataFrame({"item": "Define inertia", "option": ["It slows down", "It flies"]})
+    hidden = relabelled(table, study_of("Define inertia", show_text=False))
+    assert hidden.iloc[0].tolist() == ["#1", "(2)"]
+    assert hidden["option"][1].startswith("(other")
