@@ -24,6 +24,7 @@ def run(monkeypatch, tmp_path, capsys):
     return command
 
 
+@pytest.mark.slow
 def test_rank_writes_the_public_files(run):
     printed = run(
         "rank",
@@ -86,6 +87,7 @@ def test_rank_writes_the_public_files(run):
     assert {name: summary[name] for name in expected} == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REAL_SETS)
 def test_real_data_gives_finite_results(run, name):
     folder = real_folder(name)
@@ -106,6 +108,7 @@ def test_real_data_gives_finite_results(run, name):
     ].tolist() == [True, 0]
 
 
+@pytest.mark.slow
 def test_fairness_from_flags(run):
     printed = run(
         "fairness",
@@ -125,6 +128,7 @@ def test_fairness_from_flags(run):
     assert "Q4" in printed
 
 
+@pytest.mark.slow
 def test_a_class_is_scored_against_a_calibration_with_its_key(run):
     pd.read_csv(DEMO / "synthetic-responses.csv").head(30).to_csv("class.csv", index=False)
     run(

@@ -30,6 +30,7 @@ def awkward_study(seed):
     )
 
 
+@pytest.mark.slow
 def test_no_slices_tell_apart_fewer_students_than_the_floor():
     kinds = set()
     for seed in range(150):
