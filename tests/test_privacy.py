@@ -69,7 +69,7 @@ def estimates(study, floor):
         "pairs": ranking.pairs,
         "calibration": pd.DataFrame([calibration.text()]),
         "scores": analysis.score(study, calibration),
-        "dif": groups.dif.drop(columns=["phi", "share_reference", "share_focal"]),
+        "dif": groups.dif.drop(columns=["lord_l", "phi", "share_reference", "share_focal"]),
         "distractor dif": groups.distractors,
         "removed": groups.removed,
         "verdicts": analysis.what_to_revise(study).items[["item", "verdict", "codes"]],

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from analysis.core.inference import ALPHA, adjust, normal_above
 from analysis.models.dichotomous import fit_rasch
 from analysis.quality.groups import FEWEST_TO_COMPARE, GroupPair, allow_for_classes
-from analysis.study.data import CORRECT, MISSING
+from analysis.study.data import CORRECT, MISSING, Study
 
 ETS_SCALE = 2.35
 FEWEST_ITEMS = 3
@@ -94,20 +94,29 @@ def key_dif(pair: GroupPair, items: NDArray | slice = slice(None)) -> pd.DataFra
     )
 
 
-def linked_difficulties(pair: GroupPair) -> pd.DataFrame:
-    """Each group's own Rasch difficulties, in logits on the reference group's scale.
+def describe_groups(reference: Study, focal: Study) -> pd.DataFrame:
+    """For each item: both groups' shares correct and Rasch difficulties, `phi` and `lord_l`.
 
-    Lord's L is their difference on delta's scale, positive where the focal group finds it harder.
+    Give it whole cells. A Rasch difficulty only restates a share, and can be turned back into it.
+    The difficulties are logits on the reference group's scale. Lord's L is their difference on
+    delta's scale, and phi is the correlation of being in the focal group with being right.
     """
-    fits = [fit_rasch(pair.study.select(side)) for side in (~pair.is_focal, pair.is_focal)]
-    reference, focal = (fit.items["difficulty"].where(answered_by_both(pair)) for fit in fits)
-    mean = (reference - focal).mean()
-    table = pd.DataFrame({"item": pair.study.item_names, **pair.labels})
-    return table.assign(
-        b_reference=reference,
-        b_focal=focal + mean,
-        focal_mean=mean,
-        lord_l=ETS_SCALE * (focal + mean - reference),
+    sides = [pd.DataFrame(group.scored()) for group in (reference, focal)]
+    both, sizes = pd.concat(sides), np.array([side.count() for side in sides])
+    enough = sizes.min(axis=0) >= focal.settings.privacy.min_group
+    p, q = (side.mean().where(enough) for side in sides)
+    b, own = (fit_rasch(group).items["difficulty"].where(enough) for group in (reference, focal))
+    mean = (b - own).mean()
+    return pd.DataFrame(
+        {
+            "lord_l": ETS_SCALE * (own + mean - b),
+            "phi": (q - p) * np.sqrt(sizes.prod(axis=0)) / both.count() / both.std(ddof=0),
+            "share_reference": p,
+            "share_focal": q,
+            "b_reference": b,
+            "b_focal": own + mean,
+            "focal_mean": mean,
+        }
     )
 
 

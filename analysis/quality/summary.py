@@ -18,7 +18,7 @@ from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
 from analysis.models.random_rows import random_rows
 from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
 from analysis.quality.dependence import q3
-from analysis.quality.dif import answered_by_both, key_dif, linked_difficulties, remove_unfair
+from analysis.quality.dif import answered_by_both, describe_groups, key_dif, remove_unfair
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.quality.groups import FEWEST_TO_COMPARE, group_pairs
 from analysis.quality.item_fit import distractor_fit, grouped_chi_square, s_x2
@@ -232,11 +232,11 @@ def fairness(study: Study) -> Fairness:
     members = {(wave, group): sets for wave, _, group, sets in cells.slices("group")}
     tables = []
     for pair in pairs:
-        tests, difficulties = key_dif(pair), linked_difficulties(pair)
-        removed, (wave, *names) = remove_unfair(pair, tests), pair.labels.values()
+        wave, *names = pair.labels.values()
         sides = [members.get((wave, name), np.zeros(0, int)) for name in names]
-        shares = _shares_correct([cells.study.select(sets) for sets in sides], cells.floor)
-        tests = tests.assign(**shares, lord_l=difficulties.pop("lord_l"))
+        tests = key_dif(pair).join(describe_groups(*map(cells.study.select, sides)))
+        removed, rasch = remove_unfair(pair, tests), ["b_reference", "b_focal", "focal_mean"]
+        tests, difficulties = tests.drop(columns=rasch), tests[["item", *pair.labels, *rasch]]
         kept, shared = ~tests["item"].isin(removed["item"]), answered_by_both(pair)
         gaps = pd.DataFrame([pair.labels]).assign(items_after=kept.sum())
         for when, items in (("before", shared), ("after", shared & kept)):
@@ -245,12 +245,3 @@ def fairness(study: Study) -> Fairness:
             gaps[f"se_{when}"] = np.hypot(focal.sem(), reference.sem())
         tables.append((tests, distractor_dif(pair), difficulties, removed, gaps))
     return Fairness(*(pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)))
-
-
-def _shares_correct(groups: list[Study], floor: int) -> dict[str, pd.Series]:
-    """Each group's share correct, and phi: the correlation of being focal with being right."""
-    sides = [pd.DataFrame(group.scored()) for group in groups]
-    reference, focal = (side.mean().where(side.count() >= floor) for side in sides)
-    both = pd.concat(sides)
-    scale = np.sqrt(sides[0].count() * sides[1].count()) / both.count() / both.std(ddof=0)
-    return {"phi": (focal - reference) * scale, "share_reference": reference, "share_focal": focal}
