@@ -62,7 +62,7 @@ class _Pilot:
     """One item's rankable distractors. Each slope's error variance is `noise` / its count."""
 
     item: str
-    slopes: NDArray[np.float64]  # of no use where the option was too rare
+    slopes: NDArray[np.float64]  # ignored where the option was too rare to be `measured`
     counts: NDArray[np.float64]
     noise: float
     measured: NDArray[np.bool_]

@@ -55,10 +55,10 @@ def pool_item(sources: list[Slopes]) -> Pooled:
         gaps.append(from_first @ source.values)
         spreads.append(from_first @ from_first.T)
         errors.append(from_first @ source.covariance @ from_first.T + 1e-9 * spreads[-1])
-    if not designs:
-        return Pooled(
-            Slopes(labels[:1], np.zeros(1), np.zeros((1, 1))), np.inf, 0.0, np.nan, np.nan
-        )
+    if not designs:  # no source ranks two options, so there is no gap to pool
+        size = len(labels[:1])
+        lone = Slopes(labels[:1], np.zeros(size), np.zeros((size, size)))
+        return Pooled(lone, np.inf, 0.0, np.nan, np.nan)
 
     # The fit is in coordinates where a source's errors and true variation are both uncorrelated.
     bases = [scipy.linalg.eigh(*pair) for pair in zip(errors, spreads, strict=True)]
@@ -159,7 +159,7 @@ def _pooled_item(
         counts.update({wrong.option: wrong.count for wrong in item.distractors})
     labels, chosen = list(counts), np.array(list(counts.values()), float)
     # Slopes are measured from the average wrong answer, where the unranked options are put.
-    placed = np.equal.outer(labels, ranked.labels).astype(float)
+    placed = np.equal.outer(labels, ranked.labels, dtype=object).astype(float)
     weights = chosen @ placed
     placed -= np.outer(placed.sum(axis=1), weights / max(weights.sum(), 1))
     slopes, covariance = placed @ ranked.values, placed @ ranked.covariance @ placed.T

@@ -33,7 +33,9 @@ def halves(ranking: Ranking) -> Replication:
     """Split the students at random, and see whether what either half supports holds in the other.
 
     A student's waves, and copies of a row, stay in one half. A half's intervals are the study's,
-    widened by the square root of two.
+    widened by the square root of two. In a small study that admits a few more weak orders than
+    refitting each half would, so the share kept errs low. An option too rare to rank in a half is
+    left out.
     """
     study, pairs, refit = ranking.fit.study, ranking.pairs, Refitter.of(ranking.fit)
     units = independent_units(study)
@@ -43,7 +45,11 @@ def halves(ranking: Ranking) -> Replication:
         [study.items[item].options.index(label) for item, label in zip(items, side, strict=True)]
         for side in (pairs["higher"], pairs["lower"])
     )
-    slopes = np.array([refit(half[units] == side) for side in (0, 1)])
+    sides = [half[units] == side for side in (0, 1)]
+    slopes = np.array([refit(side) for side in sides])
+    chosen = study.codes[..., None] == np.arange(slopes.shape[2])
+    fewest = np.min([chosen[side].sum(axis=0) for side in sides], axis=0)
+    slopes[:, fewest < study.settings.thresholds.min_choosers] = np.nan
     gaps = slopes[:, items, higher] - slopes[:, items, lower]
     supported = np.abs(gaps).max(axis=0) > np.sqrt(2) * (pairs["high"] - pairs["difference"])
     return Replication(int(supported[gaps.prod(axis=0) > 0].sum()), int(supported.sum()))

@@ -175,6 +175,16 @@ def test_a_published_table_is_one_side_for_order_only():
     assert set(compare(ours, backwards).pairs["verdict"]) == {"reversed", "undecided"}
 
 
+@pytest.mark.slow
+def test_an_item_with_no_ranked_wrong_answer_is_pooled_all_the_same():
+    studies = [sample(300, CURVES, seed) for seed in (1, 2)]
+    for study in studies:
+        study.codes[:, 0] = [1, 1, 2] + [0] * 297
+    found = compare(*map(calibrated, studies))
+    assert "Q1" not in set(found.pooled["item"])
+    assert found.calibration.items[0].counts.tolist() == [4, 2]
+
+
 def answers(students, seed, **design):
     """A table of typed answers, with ids that every such table shares."""
     study = sample(students, CURVES, seed, **design)
