@@ -104,7 +104,7 @@ def tight_refit(fitted: Fit, weights: NDArray) -> NDArray[np.float64]:
         )
         found = stage.solve(solution.lookup, 1e-6, None, weights, np.float64)
         centre = fitted.curves.slopes[:, 1:]
-        slopes[:, 1:] = centre + stage.widening * (stage.slopes(found) - centre)
+        slopes[:, 1:] = centre + stage.widening * (found.slopes - centre)
     return slopes
 
 

@@ -21,9 +21,12 @@ MANY_BLANKS = 0.1  # of those given an item
 
 def warn(study: Study, nested: Fit | None = None) -> None:
     """Say what casts doubt on any result from these answers, and on one that rests on this fit."""
+    typer.echo(cautions(study, nested), nl=False)
+
+
+def cautions(study: Study, nested: Fit | None) -> str:
     lines = [*_about_answers(study), *(_about_fit(nested) if nested else ())]
-    if lines:
-        typer.echo("\n" + "\n".join(f"Warning: {line}" for line in lines))
+    return "\n" * bool(lines) + "".join(f"Warning: {line}\n" for line in lines)
 
 
 def named(items: Iterable[str]) -> str:

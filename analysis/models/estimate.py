@@ -1,6 +1,5 @@
 """Fit a model to a study, in one stage or two, on a grid that suits the test."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -16,8 +15,8 @@ from analysis.models.information import error_roots
 from analysis.models.kernel.layout import GRID_LIMIT, Solution
 from analysis.models.problem import WELL_CHOSEN, Problem
 from analysis.models.random_rows import random_rows
-from analysis.models.refit import Draws, Refitter
-from analysis.models.second_stage import Distractors, SecondStage
+from analysis.models.refit import Draws, Refitter, Solved
+from analysis.models.second_stage import SecondStage
 from analysis.study import as_study
 from analysis.study.data import Study
 from analysis.study.settings import Resampling
@@ -30,15 +29,8 @@ ERROR_REFITS = 400
 UNFIXED_VARIANCE = 1e5
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """A fitted model. In two stages, `problem` and `solution` are those of the first."""
-
-    study: Study
-    problem: Problem
-    solution: Solution
-    penalty: float
-    second: tuple[SecondStage, Distractors] | None = None
+class Fit(Solved):
+    """A fitted model, as `fit` returns it."""
 
     @cached_property
     def curves(self) -> Curves:

@@ -1,7 +1,6 @@
 """Refit a model to many reweightings of its respondents, starting from the full-data fit."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,6 @@ from analysis.models.second_stage import Distractors, SecondStage
 from analysis.paths import PACKAGE, source_digest
 from analysis.study.data import Study
 from analysis.study.settings import Resampling
-
-if TYPE_CHECKING:
-    from analysis.models.estimate import Fit
 
 ESTIMATOR_DIGEST = source_digest(
     *sorted([*PACKAGE.glob("models/**/*.py"), *PACKAGE.glob("core/*.py")])
@@ -66,6 +62,17 @@ class Draws:
         return np.bincount(drawn, minlength=self.units)[self.unit_of]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Solved:
+    """What a fit consists of. In two stages, `problem` and `solution` are those of the first."""
+
+    study: Study
+    problem: Problem
+    solution: Solution
+    penalty: float
+    second: tuple[SecondStage, Distractors] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Refitter:
     """What every refit needs, prepared once. It holds coded answers and no ids."""
@@ -76,10 +83,9 @@ class Refitter:
     slow: NDArray[np.float64]
     tolerance: float
     second: tuple[SecondStage, Distractors] | None
-    centre: NDArray[np.float64]  # the distractors' slopes in the full data
 
     @classmethod
-    def of(cls, fit: "Fit") -> "Refitter":
+    def of(cls, fit: Solved) -> "Refitter":
         problem, size, parameters = fit.problem, len(fit.study), fit.problem.free(fit.solution)
         sample = problem.sample_near(fit.solution, problem.refit_depth(fit.solution))
         ample = size >= max(AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER * parameters)
@@ -93,7 +99,6 @@ class Refitter:
             slow,
             tolerance,
             fit.second,
-            fit.curves.slopes[:, 1:],
         )
 
     def solve(self, weights: NDArray) -> Solution:
@@ -115,7 +120,7 @@ class Refitter:
             converged &= found.converged
             slopes = np.empty(stage.counts.shape)
             slopes[:, 0] = solution.params[1, 1::2] - solution.params[1, ::2]  # right less wrong
-            slopes[:, 1:] = self.centre + stage.widening * (stage.slopes(found) - self.centre)
+            slopes[:, 1:] = start.slopes + stage.widening * (found.slopes - start.slopes)
         else:
             slopes = self.problem.slopes(solution)
         return slopes if converged else slopes * np.nan

@@ -51,6 +51,7 @@ NEWTON_STEPS = 200
 class Distractors(NamedTuple):
     """Every item has as many categories as the item with the most distractors."""
 
+    slopes: NDArray[np.float64]  # [item, distractor], from the average wrong answer, or NaN
     params: NDArray[np.float64]  # [each stratum's intercepts and then the slopes, category]
     blocks: Blocks
     converged: bool
@@ -123,17 +124,14 @@ class SecondStage:
         params = start.params.copy() if start else np.vstack([np.log(chosen + 1e-9), 0 * chosen[0]])
         params[:-1][chosen == 0] = UNCHOSEN_LOGIT
         converged = kernel.solve_blocks(params, blocks, tolerance, NEWTON_STEPS, False)
-        return Distractors(params, blocks, converged and np.isfinite(params.sum()))
-
-    def slopes(self, found: Distractors) -> NDArray[np.float64]:
-        """[item, distractor], from the average wrong answer; NaN where nobody chose it."""
-        slopes = np.where(found.blocks.chosen[:, 0].any(axis=0), found.params[-1], np.nan)
-        return from_average_wrong(slopes.reshape(self.widening.shape), self.counts)[0]
+        slopes = np.where(chosen.any(axis=0), params[-1], np.nan).reshape(items, widest)
+        slopes, _ = from_average_wrong(slopes, self.counts)
+        return Distractors(slopes, params, blocks, converged and np.isfinite(params.sum()))
 
     def curves(self, keys: Curves, found: Distractors) -> Curves:
         """The nested logit with these 2PL curves for its keys, over all strata together."""
         slopes, intercepts, counts = keys.slopes.copy(), keys.intercepts.copy(), self.counts.copy()
-        slopes[:, 1:] = self.slopes(found)
+        slopes[:, 1:] = found.slopes
         counts[:, 1:].flat = found.blocks.chosen[:, 0].sum(axis=0)
         wrong = found.blocks.mass[:, :, 0].sum(axis=0)
         intercepts[:, 1:] = intercepts_for(slopes[:, 1:], counts, wrong, self.grid.theta)

@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import load_study, rank
+from analysis import load_study, random_curves, rank, simulate
 from analysis.ranking.contrasts import compare_options, paper_symbol, verdict
 from analysis.ranking.order import supported_wording
 from analysis.ranking.rank import rank_ranges
 from analysis.study.settings import PAPER_FRACTION, Thresholds
-from benchmarks.coverage import SHARES, rates
 
 
 def test_the_papers_thresholds():
@@ -47,12 +46,33 @@ def test_a_better_inside_the_margin_is_slight():
     assert supported_wording(pairs) == "B slightly better than C"
 
 
-@pytest.mark.parametrize("shares", SHARES.values())
+def verdicts(shares, seed):
+    """For each item of a synthetic test: whether it is tied, got a `better`, and was covered."""
+    curves = random_curves(np.random.default_rng([650, len(shares), seed]), 40, shares)
+    curves.slopes[::2, 1:] = 0.0
+    study = simulate(650, curves, seed, resampling={"replicates": 200, "seed": seed})
+    pairs = rank(study, jobs=1, cache=False, progress=False).pairs
+    truth = pd.DataFrame(curves.slopes, study.item_names, list(study.items[0].options)).stack()
+    higher, lower = (
+        truth[zip(pairs["item"], pairs[side], strict=True)].to_numpy()
+        for side in ("higher", "lower")
+    )
+    gap = higher - lower
+    pairs = pairs.assign(
+        tied=gap == 0,
+        better=pairs["verdict"] == "better",
+        covered=(pairs["low"] <= gap) & (gap <= pairs["high"]),
+    )
+    return pairs.groupby("item").agg({"tied": "all", "better": "any", "covered": "all"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shares", [(0.4, 0.3, 0.2, 0.1), (0.7, 0.2, 0.06, 0.03, 0.009, 0.001)])
 def test_false_claims_coverage_and_power_in_simulation(shares):
-    found = rates(650, shares, tests=8, replicates=200)
-    assert found["false better"] <= 0.07
-    assert found["covered"] >= 0.92
-    assert found["power"] > 0.55
+    found = pd.concat(verdicts(shares, seed) for seed in range(8)).groupby("tied").mean()
+    assert found.loc[True, "better"] <= 0.07
+    assert found.loc[False, "covered"] >= 0.92
+    assert found.loc[False, "better"] > 0.55
 
 
 def test_the_filtered_table_compares_new_neighbours(demo_ranking):
