@@ -30,6 +30,7 @@ MENDS: dict[str, str | Callable[[re.Match], str]] = {
     r'<script src="https://[^"]*/jquery[^>]*></script>': "",
     r'<script type="application/javascript">define\(.jquery.*?</script>': "",
     r'<a href="((?:\.\.?/)+)"': r'<a href="\1index.html"',  # on disk, that would list the folder
+    r'(class="pagination-link") aria-label="[^"]*"': r"\1",  # it differs from the visible words
     # From a page with no number, Quarto refers to a chapter as "4  The ranking".
     r'(class="quarto-xref"><span>)(\d+)&nbsp; [^<]*': r"\1Chapter&nbsp;\2",
     # Each download is a link with a label, in place of an icon or a menu of them.

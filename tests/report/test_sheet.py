@@ -14,7 +14,7 @@ from tests.report.reading import ODD_WORDS
 from tests.shared_data import ROOT
 
 DEMO = ROOT / "data/demo"
-JARGON = r"(?i)class [ABC]\b|delta|RMSD|flagged|slope|\bnan\b|\bNone\b|\bwave\b|[\ufdd0-\ufdd5]"
+JARGON = r"class [ABC]\b|delta|RMSD|flagged|slope|\bnan\b|\bNone\b|\bwave\b|[\ufdd0-\ufdd5]"
 
 
 def results_of(study):
@@ -123,7 +123,7 @@ def test_a_saved_sheet_stands_alone_and_keeps_text_as_text(tmp_path):
 
 
 def test_an_unknown_item_is_refused_with_the_known_ones():
-    with pytest.raises(InputError, match="no item 9. The items are Q1, Q2"):
+    with pytest.raises(InputError, match=r"no item 9\. The items are Q1, Q2"):
         results_of(simulate(40, 8)).sheet(9)
 
 

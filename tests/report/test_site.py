@@ -58,7 +58,8 @@ VISIBLE = """() => {
 }"""
 IN_VIEW = """element => {
     const box = element.getClientRects()[0];
-    return element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+    const onTop = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+    return element.contains(onTop);
 }"""
 
 
@@ -87,7 +88,7 @@ def search(page, words):
     """Type into the search, opening it if need be, and return the text of each result."""
     if page.is_hidden("#search"):
         page.get_by_role("button", name="Search").press("Enter")
-    page.fill("#search input", "")
+    page.fill("#search input", " ")
     page.wait_for_function("!document.querySelector('#search [role=status]').innerText")
     page.fill("#search input", words)
     page.wait_for_selector("#search [role=status]:has-text('result')")
@@ -263,11 +264,11 @@ class TestFromDisk:
 
     def test_a_figure_on_a_phone_shows_whole_and_enlarges_whole(self, page):
         page.set_viewport_size(PHONE)
-        page.visit("chapters/method.html")
-        figure = page.locator(".picture img").first
+        page.visit("chapters/ranking.html")
+        figure = page.locator("#fig-option-curves img").first
         small = figure.bounding_box()
         assert small["x"] + small["width"] <= 390
-        page.get_by_role("button", name="Enlarge").first.press("Enter")
+        page.locator("#fig-option-curves").get_by_role("button", name="Enlarge").first.press("Enter")
         large = page.locator("#enlarged img").bounding_box()
         assert min(large["x"], large["y"]) >= 0
         assert large["x"] + large["width"] <= 390
