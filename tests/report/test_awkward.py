@@ -93,7 +93,7 @@ def test_every_chapter_has_something_true_to_print(case, monkeypatch):
     )
     pages = "".join((filled := book.pages()).values())
     printed = as_text("".join(page for name, page in filled.items() if name not in WITH_CELLS))
-    assert not re.findall(r".{0,60}\b(?:nan|None|NA|omitted)\b(?! was| is| of| outlasted).{0,30}", printed)
+    assert not re.findall(r".{0,60}\b(?:nan|None|NA|omitted)\b(?! was| is| of).{0,30}", printed)
     labels = re.findall(r"(?:\{#|label: )([\w-]+)", pages)
     assert set(re.findall(r"@((?:tbl|fig|sec)-[\w-]*\w)", pages)) <= set(labels)
     if case in DRAWN:

@@ -42,25 +42,6 @@ class DataTopic(Topic):
         frame = items.groupby("cluster", sort=False).agg(self._found.names.items).reset_index()
         return self._table(frame, {"cluster": "Cluster", "items": "Items"})
 
-    def by_strength(self, item: str, wave: str | None = None) -> Table:
-        """The share who chose each of an item's options, in one wave: the first by default."""
-        shares = self._found.shares.query("item == @item and by != 'group'")
-        shares = shares[shares["wave"] == (shares["wave"].iloc[0] if wave is None else wave)]
-        frame = shares.pivot_table("share", "option", "level", sort=False)
-        bands = list(frame.columns.drop(""))
-        headers = {"": "All students"}
-        if len(bands) > 1:
-            headers |= {
-                bands[0]: "Weakest",
-                bands[len(bands) // 2]: "Middling",
-                bands[-1]: "Strongest",
-            }
-        columns = {"option": "Answer"} | {
-            level: (header, ".0%") for level, header in headers.items()
-        }
-        frame = frame.reset_index().assign(item=item)
-        return self._table(frame, columns, download=shares)
-
     def option_counts(self) -> Table:
         """Each item's share correct in each wave, and its wrong answers in the last."""
         found, shares = self._found, self._found.shares.query("by == 'all'")

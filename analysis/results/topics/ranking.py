@@ -155,6 +155,24 @@ class RankingTopic(Topic):
             )
         return Text()
 
+    def example_shares(self, item: str, better: str, worse: str) -> Table:
+        """Who chose an item's key and two of its wrong answers, in the first wave."""
+        shares = self._found.shares.query("item == @item and by != 'group'")
+        shares = shares[shares["wave"] == shares["wave"].iloc[0]]
+        kinds = {shares["option"].iloc[0]: "right", better: "wrong, better", worse: "wrong, worse"}
+        frame = shares.pivot_table("share", "option", "level").loc[list(kinds)]
+        everyone, *bands = frame
+        headers = {everyone: "All students"}
+        if len(bands) > 1:
+            headers |= {
+                bands[0]: "Lowest scores",
+                bands[len(bands) // 2]: "Middle",
+                bands[-1]: "Highest",
+            }
+        columns: dict = {"option": "Answer", "kind": "It is"}
+        columns |= {level: (header, ".0%") for level, header in headers.items()}
+        return self._table(frame.assign(item=item, kind=pd.Series(kinds)).reset_index(), columns)
+
     def whole_ranking(self) -> Pictures:
         """Every item's wrong answers in one picture."""
         profiles = self._found.profiles
