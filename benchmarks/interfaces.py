@@ -3,6 +3,7 @@
 Then the whole analysis of a synthetic test with ten times the items of another.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,9 +15,7 @@ import numpy as np
 import pandas as pd
 
 import analysis
-from analysis.ranking.resample import Running
 from analysis.report.book import Book
-from analysis.report.findings import Findings
 from benchmarks.real_data import FOLDER
 from benchmarks.speed import timed
 
@@ -24,9 +23,10 @@ QUIET: dict[str, Any] = {"cache": False, "progress": False}
 
 
 def write_study(name: str, folder: Path) -> Path:
-    """The set with two groups, given at random, so that every command has work to do."""
+    """The set with two groups and classes of about 30, given at random, so that every command has work to do."""
     answers = pd.read_csv(FOLDER / name / "responses.csv", dtype=str, keep_default_na=False)
     answers["half"] = np.random.default_rng(0).choice(["one", "other"], len(answers))
+    answers["class"] = np.arange(len(answers)) // 30
     answers.to_csv(folder / "answers.csv", index=False)
     key = FOLDER / name / "key.csv"
     (study := folder / "study.yml").write_text(
@@ -43,7 +43,17 @@ def commands(path: Path) -> dict[str, float]:
             partial(subprocess.run, line, cwd=path.parent, check=True, capture_output=True)
         )[0]
 
-    names = ["rank", "fairness", "modules", "score", "calibrate", "plan", "report"]
+    names = [
+        "rank",
+        "fairness",
+        "modules",
+        "score",
+        "calibrate",
+        "plan",
+        "classes",
+        "manuscript",
+        "report",
+    ]
     return {name: run(name) for name in names} | {"compare": run("compare", "--by", "half")}
 
 
@@ -66,12 +76,21 @@ def functions(path: Path) -> dict[str, float]:
         partial(analysis.plan, calibration),
         partial(analysis.compare, study, by="group", **QUIET),
     ]
-    return {f"{call.func.__name__}()": timed(call)[0] for call in calls}
+    times = {f"{call.func.__name__}()": timed(call)[0] for call in calls}
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["DISTRACTORS_CACHE"] = cache
+        for turn in ("new", "cached"):
+            results = analysis.Results(study, progress=False)
+            times[f"Results, {turn}: Table II"] = timed(results.report.ranking.full_ranking)[0]
+            times[f"Results, {turn}: a sheet"] = timed(partial(results.sheet, study.item_names[0]))[
+                0
+            ]
+    return times
 
 
 def whole_analysis(items: int) -> float:
-    """Every finding and table of a report, without its figures or Quarto."""
-    found = Findings(analysis.simulate(5000, items, groups=2), Running(None, False, False))
+    """Every result and table of a report, without its figures or Quarto."""
+    found = analysis.Results(analysis.simulate(5000, items, groups=2), **QUIET)
     return timed(Book(found).pages)[0]
 
 

@@ -1,6 +1,7 @@
-"""Time the report beside an earlier checkout: `python -m benchmarks.report [CHECKOUT]`.
+"""Time a report and a refit beside R mirt's cold fit: `python -m benchmarks.report [CHECKOUT]`.
 
-It needs Quarto, and Linux or macOS. All the data are synthetic.
+The argument is an earlier checkout to time too. It needs Quarto, Rscript with mirt, and Linux or
+macOS. All the data are synthetic.
 """
 
 import os
@@ -14,17 +15,35 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis import simulate
+from analysis import load_study, simulate
+from analysis.models.refit import Draws
+from analysis.study.settings import Resampling
+from benchmarks.speed import STAND_IN, ours, peers
 
 ROOT = Path(__file__).parents[1]
 PROJECT = ["analysis", "chapters", "data", "figures", "index.qmd", "_quarto.yml"]
 
 
-def timed(name: str, fork: Path, *command: object) -> None:
+def timed(name: str, fork: Path, *command: object) -> float:
     start, used = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([*map(str, command)], cwd=fork, check=True, capture_output=True)
     seconds, processor = time.perf_counter() - start, sum(os.times()[2:4]) - used
     print(f"{fork.name}, {name}: {seconds:.1f} s ({processor:.1f} s of processor time)", flush=True)
+    return seconds
+
+
+def cold_fit_by_mirt() -> float:
+    """The median time for a subsample of the stand-in. Our refits are timed beside it."""
+    draws = Draws.of(study := load_study(STAND_IN), Resampling())
+    rows = [
+        *ours(study, draws, "two-stage"),
+        *ours(study, draws, "joint"),
+        *peers(study, draws, None),
+    ]
+    times = pd.DataFrame(rows).groupby(["tool", "work"])["seconds"].agg(["median", "min", "max"])
+    cold = times.loc[("R mirt", "cold refit"), "median"]
+    print(times.assign(times_faster=cold / times["median"]).to_string(), flush=True)
+    return cold
 
 
 def preview(fork: Path) -> None:
@@ -57,7 +76,7 @@ def preview(fork: Path) -> None:
 
 def main(checkouts: dict[str, Path]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        folder, study = Path(scratch), simulate(2000, 30)
+        folder, study, cold = Path(scratch), simulate(2000, 30), cold_fit_by_mirt()
         columns = zip(study.items, study.codes.T, strict=True)
         answers = {item.name: pd.Series(item.options).take(codes).values for item, codes in columns}
         pd.DataFrame(answers).to_csv(folder / "answers.csv", index=False)
@@ -73,7 +92,9 @@ def main(checkouts: dict[str, Path]) -> None:
             timed("second render of the FMCE", fork, "quarto", "render")
             command = [sys.executable, "-m", "analysis"]
             given = [folder / "answers.csv", "--key", folder / "key.csv", "--no-cache", "--out"]
-            timed("report on 2,000 x 30", fork, *command, "report", *given, "_report")
+            for _ in range(3):
+                seconds = timed("report on 2,000 x 30", fork, *command, "report", *given, "_report")
+                print(f"    {seconds / cold:.2f} of mirt's cold fit")
         preview(fork)
 
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
 
 from analysis.meaning.reasons import WORDS
@@ -33,6 +34,7 @@ def write_examples(folder):
 
 
 @needs_quarto
+@pytest.mark.slow
 def test_the_guide(tmp_path):
     write_examples(tmp_path)
     commands = [
@@ -50,13 +52,14 @@ def test_the_guide(tmp_path):
             text=True,
         )
         assert done.returncode == 0, (command, done.stderr)
-    assert "ranking" in read_site(tmp_path / "my-report")
+    assert (tmp_path / "my-report/chapters/ranking.html").is_file()
     small = read_site(tmp_path / "class-report")
     assert {"class", "learning", "score"} <= set(small)
     assert "saved calibration" in small["score"]
     assert "ranking" not in small
 
 
+@pytest.mark.slow
 def test_the_python_examples(tmp_path, monkeypatch):
     write_examples(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -66,13 +69,15 @@ def test_the_python_examples(tmp_path, monkeypatch):
     assert len(names["scores"]) == len(pd.read_csv("class.csv"))
 
 
-def test_the_page_on_meaning_runs_and_names_every_code_and_column(monkeypatch):
+@pytest.mark.slow
+def test_the_pages_on_misconceptions_and_items_run_and_name_every_code_and_column(monkeypatch):
     monkeypatch.chdir(ROOT)
-    page, names = (ROOT / "docs/meaning.md").read_text(encoding="utf-8"), {}
-    exec("\n".join(blocks("meaning.md", "python")), names)
-    assert all(f"`{code}`" in page for code in WORDS)
+    names, pages = {}, ["meaning.md", "items-and-classes.md"]
+    exec("\n".join(block for page in pages for block in blocks(page, "python")), names)
+    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
+    assert [code for code in WORDS if f"`{code}`" not in text] == []
     for table in names["found"].members, names["found"].labels, names["found"].prevalence:
-        assert all(f"`{column}`" in page for column in table)
+        assert [column for column in table if f"`{column}`" not in text] == []
 
 
 def test_links_between_pages_lead_somewhere():

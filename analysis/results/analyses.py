@@ -334,7 +334,6 @@ class Analyses:
         return analysis.held_out_comparison(self.study)
 
     @cached_property
-    @on_disk
     def own_calibration(self) -> Calibration:
         """The study's ranking, in the form that can be saved to score other classes."""
         weight = float(self.predictions["weight"].iloc[0])
