@@ -23,7 +23,7 @@ QUIET: dict[str, Any] = {"cache": False, "progress": False}
 
 
 def write_study(name: str, folder: Path) -> Path:
-    """The set with two groups and classes of about 30, given at random, so that every command has work to do."""
+    """The set with made-up groups and classes, so that every command has work to do."""
     answers = pd.read_csv(FOLDER / name / "responses.csv", dtype=str, keep_default_na=False)
     answers["half"] = np.random.default_rng(0).choice(["one", "other"], len(answers))
     answers["class"] = np.arange(len(answers)) // 30
