@@ -8,6 +8,7 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -101,9 +102,9 @@ def recovery(tests: int = 20) -> None:
 def mimics(tests: int = 40) -> None:
     designs: dict[str, Any] = {
         "topics with dominant answers": topics_with_dominant_answers,
-        "ten small topics with dominant answers": lambda *a: topics_with_dominant_answers(*a, 10),
+        "ten small topics with dominant answers": partial(topics_with_dominant_answers, topics=10),
         "five shared sheets": shared_sheets,
-        "the same, a fifth of each changed": lambda *a: shared_sheets(*a, 0.2),
+        "the same, a fifth of each changed": partial(shared_sheets, changed=0.2),
     }
     for name, draw in designs.items():
         for students in 650, 6000:
@@ -121,9 +122,9 @@ def labels(tests: int = 30) -> None:
             free = [(one.name, one.distractors[0]) for one in study.items if one.name not in used]
             named = {"choice": true, "error": error, "half true": {*sorted(half)[:3], *free[:3]}}
             tables.append(modules(labelled(study, named | {"false": {*free[3:9]}})).labels)
-            study = topics_with_dominant_answers(seed, students)
-            topic = {(item.name, item.distractors[0]) for item in study.items[::5]}
-            tables.append(modules(labelled(study, {"topic": topic})).labels)
+            by_topic = topics_with_dominant_answers(seed, students)
+            topic = {(item.name, item.distractors[0]) for item in by_topic.items[::5]}
+            tables.append(modules(labelled(by_topic, {"topic": topic})).labels)
         table = pd.concat(tables, ignore_index=True)
         print(students, pd.crosstab(table["label"], table["verdict"]), sep="\n")
 
@@ -151,7 +152,7 @@ def coverage(tests: int = 100) -> None:
     named = {"label": {(item.name, item.distractors[0]) for item in curves.items[:6]}}
     for design in {}, {"copied": 0.3}, {"classes": 6}, {"classes": 20, "copied": 0.3}:
         studies = (
-            labelled(simulate(650, curves, seed, groups=3, **design), named)  # type: ignore[arg-type]
+            labelled(simulate(650, curves, seed, groups=3, **design), named)
             for seed in seeds(tests)
         )
         table = pd.concat(prevalence(study, misconceptions(study, []))[0] for study in studies)
@@ -168,7 +169,7 @@ def real(_: int = 0) -> None:
         print(f"\n{name}: {result.examined} of {len(study)} rows searched")
         for module in result.found:
             members = (f"{m.item}:{m.option} ({m.loading}, {m.stability})" for m in module.members)
-            print(f"  {getattr(module, 'kind', '')}", *members)
+            print(f"  {module.kind}", *members)
         plain = plain_method(study)
         named = {" ".join(map(":".join, sorted(answers_of(g)))): answers_of(g) for g in plain}
         for row in modules(labelled(study, named)).labels.itertuples():

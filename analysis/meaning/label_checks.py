@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from analysis.core.inference import ALPHA, Z, adjust
 from analysis.meaning.module_search import (
+    LEAST_LOADING,
     LEAST_SHARE,
     beyond_topic,
     evidence,
@@ -16,7 +17,7 @@ from analysis.meaning.module_search import (
 from analysis.meaning.prevalence import Misconception
 from analysis.meaning.residuals import Residuals
 
-LEAST_CORRELATION = 0.04
+LEAST_CORRELATION = LEAST_LOADING**2
 COLUMNS = ["label", "options", "tested", "correlation", "low", "high", "p", "module", "strays"]
 
 
@@ -29,8 +30,9 @@ def check_labels(every: list[Misconception], residuals: Residuals | None) -> pd.
         own = {*labelled.options}
         columns = np.flatnonzero([answer in own for answer in answers])
         shared = [len({item for item, _ in own & {*one.options}}) for one in modules]
-        row = {"label": labelled.label, "options": len(own), "tested": len(columns), "strays": []}
-        row["module"] = int(np.argmax(shared)) + 1 if max(shared, default=0) > 1 else None
+        module = int(np.argmax(shared)) + 1 if max(shared, default=0) > 1 else None
+        row = {"label": labelled.label, "options": len(own), "tested": len(columns)}
+        row |= {"module": module, "strays": []}
         rows.append(row | (_coherence(residuals, columns) if residuals else {}))
     table = pd.DataFrame(rows, columns=[*COLUMNS, "kind"]).astype({"module": "Int64", "p": float})
     table["p_adjusted"] = adjust(table["p"]) if table["p"].notna().any() else np.nan

@@ -20,7 +20,7 @@ from analysis.study.data import ENOUGH_TO_ORDER, Study
 MOST_ROWS = 20_000  # more would add nothing to a correlation worth reporting
 LARGEST_CORE = 5  # a larger one would straddle two related misconceptions
 LEAST_LINK = 0.06  # a weaker correlation starts no module
-LEAST_SHARE = 0.55  # of the module's median loading, which a member needs
+LEAST_LOADING, LEAST_SHARE = 0.2, 0.55  # a member needs both; the share is of the median loading
 CHANCE_MEMBERS = 0.25  # how many answers may be expected to join a module by chance
 LEAST_GAP = 0.6  # in standard deviations: see `beyond_topic`
 NEGLIGIBLE = 0.01  # a correlation that the regressions' imperfections can leave
@@ -135,7 +135,9 @@ def _groups(residuals: Residuals) -> Iterator[tuple[float, NDArray, NDArray]]:
             own = loadings(links, residuals.overlap, members)
             top, bottom = links[:, members] @ own, residuals.overlap[:, members] @ own**2 + 1e-9
             error = np.sqrt(residuals.variance[:, members] @ own**2 + 1e-9)
-            least = np.maximum(LEAST_SHARE * np.median(own) * bottom, member_z * error)
+            least = np.maximum(
+                max(LEAST_LOADING, LEAST_SHARE * np.median(own)) * bottom, member_z * error
+            )
             if len(members := np.flatnonzero(free & (top > least))) < 2:
                 break
         tested = [members, core] if np.isin(core, members).all() else [members]
@@ -155,14 +157,14 @@ def _best_core(residuals: Residuals, links: NDArray, columns: NDArray) -> NDArra
     z, overlap = links[block], residuals.overlap[block]
     z[(z > 0) & (z < LEAST_LINK * overlap)] = 0
     z = np.where(overlap > 0, z / np.sqrt(residuals.variance[block]), -np.inf)
-    sets, gains, total = [np.arange(len(z))], z.copy(), 0
+    sets, gains, total = [np.arange(len(z))], z.copy(), np.zeros(len(z))
     best, core = 0.0, columns[:0]
     for size in range(2, min(LARGEST_CORE, len(z)) + 1):
         sets.append(gains.argmax(axis=1))
-        total = total + gains[sets[0], sets[-1]]
+        total += gains[sets[0], sets[-1]]
         gains += z[sets[-1]]
-        if (spare := np.max(total) / np.sqrt(comb(size, 2)) - _needed(len(links), size)) > best:
-            best, core = spare, columns[np.array(sets)[:, np.argmax(total)]]
+        if (spare := total.max() / np.sqrt(comb(size, 2)) - _needed(len(links), size)) > best:
+            best, core = spare, columns[np.array(sets)[:, total.argmax()]]
     return core
 
 

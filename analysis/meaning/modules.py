@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from analysis.errors import InputError
 from analysis.meaning.label_checks import check_labels
 from analysis.meaning.module_search import search_study
 from analysis.meaning.prevalence import misconceptions, prevalence
@@ -75,7 +74,9 @@ class Modules:
 
 
 def modules(
-    study: Study | str | PathLike, calibration: Calibration | None = None, fitted: Fit | None = None
+    study: Study | str | PathLike,
+    calibration: Calibration | str | PathLike | None = None,
+    fitted: Fit | None = None,
 ) -> Modules:
     """Find misconceptions: wrong answers that the same students give, beyond what ability explains.
 
@@ -95,10 +96,8 @@ def modules(
     Modules(none)
     """
     study = as_study(study)
-    if not isinstance(calibration, Calibration | None):
-        raise InputError("`calibration` must be a Calibration, as from `Calibration.load(path)`.")
-    if calibration:
-        match(study, calibration)  # refuses a calibration of another test
+    if calibration is not None:  # `match` refuses a calibration of another test
+        calibration = match(study, calibration).calibration
     if calibration and calibration.modules:
         found, residuals, source = calibration.modules, None, "calibration"
     else:

@@ -90,7 +90,7 @@ def prevalence(study: Study, every: list[Misconception]) -> tuple[pd.DataFrame, 
             np.array([len(pd.unique(students[on > 0])) for on in counts[1][:, sets]]) >= cells.floor
         )
 
-    tables, waves = [], {}
+    tables, waves = [], dict[str, NDArray]()
     for wave, by, level, sets in cells.slices("all", "ability", "group"):
         chosen, offered, wrong = counts[..., sets].sum(axis=2)
         share, influence = ratio_influence(*counts[:2, :, sets])

@@ -49,7 +49,7 @@ class Residuals:
         return self.both.T @ self.both * (self.overlap > 0)
 
     @cached_property
-    def variance(self) -> NDArray[np.float32]:
+    def variance(self) -> NDArray:
         """Of `products`. The observed third removes the skew that rare answers give a product."""
         squares = self.both**2
         return (2 * self.overlap + squares.T @ squares) / (3 * self.freedom) + 1e-9

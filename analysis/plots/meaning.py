@@ -69,8 +69,8 @@ def module_map(result: Misconceptions, *, ax: Ax = None) -> Figure:
 
     >>> from analysis import modules, simulate
     >>> figure = module_map(modules(simulate(2000, 12, misconceptions=1)))
-    >>> figure.axes[0].texts[0].get_text()
-    'Misconception 1'
+    >>> figure.axes[0].texts[0].get_text().startswith("Misconception 1")
+    True
     """
     if result.members.empty:
         raise InputError("No misconception was found, so there is none to plot.")

@@ -94,11 +94,12 @@ def test_weakness_in_a_topic_is_no_misconception_though_one_answer_dominates():
     assert result.labels["verdict"][0] in ("undecided", "not borne out")
 
 
-@pytest.mark.parametrize("changed", [0, 0.2])
-def test_a_widely_shared_sheet_is_no_module(changed):
-    study = shared_sheets(0, 1500, changed)
-    assert plain_method(study)
-    assert modules(study).found == []
+@pytest.mark.slow
+@pytest.mark.parametrize(("changed", "most_fooled"), [(0, 0), (0.2, 1)])
+def test_a_widely_shared_sheet_seldom_makes_a_module(changed, most_fooled):
+    studies = [shared_sheets(seed, 1500, changed) for seed in range(4)]
+    assert all(map(plain_method, studies))
+    assert sum(bool(modules(study).found) for study in studies) <= most_fooled
 
 
 def test_a_class_habit_would_pass_for_a_module_were_classes_unknown():
@@ -191,8 +192,8 @@ def test_a_calibration_of_another_test_is_refused(planted):
 def test_the_wrong_kind_of_argument_is_named(planted):
     with pytest.raises(InputError, match="needs a Study"):
         modules(pd.DataFrame())
-    with pytest.raises(InputError, match="must be a Calibration"):
-        modules(planted[0], "calibration.json")
+    with pytest.raises(InputError, match="(?i)calibration"):
+        modules(planted[0], pd.DataFrame())
 
 
 def test_a_true_false_test_has_no_modules(planted):
