@@ -38,7 +38,7 @@ def demo():
 @pytest.mark.slow
 def test_an_unfair_item_shows_each_sections_shares_as_the_file_has_them(demo):
     text = read(demo, "Q4")
-    order = ["Synthetic", "largest result?", "Revise", "What to try", "Who chose", "For research"]
+    order = ["Synthetic", "largest result?", "Revise", "What to try", "students answered"]
     assert sorted(order, key=text.index) == order
     answers = pd.read_csv(DEMO / "synthetic-responses.csv").dropna(subset="Q4")
     chose = answers["Q4"].eq("D").groupby([answers["wave"], answers["section"]])
@@ -51,8 +51,8 @@ def test_an_unfair_item_shows_each_sections_shares_as_the_file_has_them(demo):
     assert f"D “24 × 0.9” {' '.join(shares)}" in text
     assert f"for D “24 × 0.9”: {shares[0]} of “evening” students chose it" in text
     count, answered = chose.sum()["pre"].sum(), chose.size()["pre"].sum()
-    assert f"Multiplying always makes bigger {count / answered:.0%} ({count})" in text
-    assert "What each group chose" not in read(demo, "Q1")
+    assert f"suggests: Multiplying always makes bigger {count / answered:.0%} ({count})" in text
+    assert "How the groups differ" not in read(demo, "Q1")
 
 
 @pytest.mark.slow
@@ -63,7 +63,7 @@ def test_every_sheet_is_plain_and_says_what_the_results_do(demo):
         text = words(page)
         assert re.findall(JARGON, text) == []
         assert f"{verdicts[item.name].capitalize()} this question." in text
-        assert "count every sitting of the test together" in text
+        assert "adds up all the times that the test was given" in text
         assert '<details class="rule">' in page
         assert "It is no test" in text
         assert "†" not in text

@@ -42,7 +42,7 @@ SHORTEN_TABLES = """document
     .forEach(part => part.remove())"""
 SHOWN = """() => Object.fromEntries(
     [...document.querySelectorAll(".chosen, #item, #equal, #percent")]
-    .map(element => [element.id || "sheet", element.value ?? element.textContent])
+    .map(element => [element.id || "sheet", element.value ?? element.innerText])
 )"""
 # The text that a reader can see, once every sheet is shown and the paper's rule is unfolded.
 VISIBLE = """() => {
@@ -167,11 +167,11 @@ class TestFromDisk:
             page.visit(f"{EXPLORER}?item={item}&equal=0.4")
             (text,) = printed_pages(page)
             assert text.startswith(f"Item {item} Fractions & <decimals> Synthetic")
-            assert text.endswith("Quote the sentences above instead.")
+            assert re.search(r"truly tied\. [^.]*\.$", text)
         results = Results(site.parents[1] / "study.yml", jobs=1, progress=False)
         page.set_content(results.sheet("Q4").save(site.parent / "Q4.html").read_text("utf-8"))
         (text,) = printed_pages(page)
-        assert "What each group chose" in text
+        assert "How the groups differ" in text
         assert "For researchers" not in text
 
     def test_an_awkward_name_leads_to_its_sheet(self, page):
@@ -204,17 +204,17 @@ class TestFromDisk:
         assert page.locator("#search img, #search b").count() == 0
         for words in "5", "q5", "Question 5", "item Q5":
             assert search(page, words)[0].startswith("Item Q5"), words
-        assert search(page, "“what each group” chose")[0].startswith("Item Q4")
+        assert search(page, "“how the groups” differ")[0].startswith("Item Q4")
 
         page.keyboard.press("Escape")
         assert page.is_hidden("#search")
         assert any("Which items need work?" in each for each in search(page, "question 4"))
         page.keyboard.press("Enter")
-        page.wait_for_url("**/explorer.html?item=Q4&*")
+        page.wait_for_url(re.compile(r"explorer\.html\?item=Q4&"))
 
     @pytest.mark.parametrize(
         ("words", "width"),
-        [('"24 × 0.9"', 390), ("question 7", 1280), ("Psychometrika", 390), ("middling", 390)],
+        [('"24 × 0.9"', 390), ("question 7", 1280), ("Psychometrika", 390), ("truly", 390)],
     )
     def test_a_hit_leads_to_its_words_marked_and_in_view(self, page, words, width):
         page.set_viewport_size({"width": width, "height": 800})
@@ -225,7 +225,7 @@ class TestFromDisk:
             page.goto(address)
             marked = page.wait_for_selector("main mark", timeout=5000)
             assert marked.evaluate(IN_VIEW), address
-            assert marked.inner_text() in (words.strip('"'), "Q7")
+            assert marked.inner_text().lower() in (words.strip('"').lower(), "q7")
 
     def test_the_index_holds_the_visible_text_and_no_other(self, site, page):
         script = (site / "search-index.js").read_text(encoding="utf-8")
