@@ -101,7 +101,12 @@ class Trial:
         if self.power:
             effects |= {(name, 0): lambda truth: -0.7 * truth["group"] for name in UNFAIR}
             effects |= {(name, 2): lambda truth: 1.0 * truth["group"] for name in DRAWING}
-        return self._sheets(self._draw(0, self._faulty(), effects))
+        study = self._draw(0, self._faulty(), effects)
+        if "classes" in self.threat and "gap" not in self.threat:
+            # Groups made of whole classes inherit their likings, which is the hard case for DIF.
+            halves = study.truth["classroom"] % 2 + 1
+            study = replace(study, groups=pd.Categorical("group " + halves.astype(str)))
+        return self._sheets(study)
 
     def other(self) -> Sheets:
         """A second source, weaker by the `gap`. For power, two wrong answers move 0.6 apart."""
