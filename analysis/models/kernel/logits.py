@@ -62,10 +62,12 @@ def fill_lookup(params: NDArray, parts: NDArray, work: Workspace) -> float:
         for one in own:
             for lane in range(0, theta.size, LANES):
                 store(logs, one, lane, log(load(shares, one, lane)))
-            for part in range(2):
-                for other in own:
-                    gap = params[part, one] - params[part, other]
-                    penalty += precision[block, part] * gap * gap / (4 * len(own))
+        for part in range(2):
+            summed = squared = 0.0
+            for one in own:
+                value = params[part, one]
+                summed, squared = summed + value, squared + value * value
+            penalty += precision[block, part] * (squared - summed * summed / max(len(own), 1)) / 2
     for row in range(len(lookup)):
         for lane in range(0, theta.size, LANES):
             summed = load(theta, 0, lane) * 0.0
@@ -139,27 +141,34 @@ def _linearise(
     """Rows: the counts' equations, then the moments'. Columns: intercepts, slopes, residual."""
     size, zero = len(own), load(theta, 0, 0) * 0.0
     clear(system[: 2 * size])
-    for part in range(2):
-        for i in range(size):
-            row, one, expected = part * size + i, own[i], zero
+    for i in range(size):
+        one, counts, moments = own[i], zero, zero
+        for lane in range(0, theta.size, LANES):
+            share = load(shares, one, lane)
+            counts, moments = (
+                counts + share * load(mass, 0, lane),
+                moments + share * load(mass, 1, lane),
+            )
+        system[i, 2 * size] = chosen[0, one] - total(counts)
+        system[size + i, 2 * size] = chosen[1, one] - total(moments)
+        # Each pair of categories pulls on both; the diagonal follows, as a row sums to zero.
+        for j in range(i):
+            other = own[j]
+            counts = moments = tilted_counts = tilted_moments = zero
             for lane in range(0, theta.size, LANES):
-                expected = expected + load(mass, part, lane) * load(shares, one, lane)
-            system[row, 2 * size] = chosen[part, one] - total(expected)
-            # Each pair of categories pulls on both; the diagonal follows, as a row sums to zero.
-            for j in range(i):
-                plain = linear = zero
-                for lane in range(0, theta.size, LANES):
-                    pair = (
-                        load(mass, part, lane)
-                        * load(shares, one, lane)
-                        * load(shares, own[j], lane)
-                    )
-                    plain, linear = plain + pair, linear + pair * load(theta, 0, lane)
-                for first, pull in ((0, total(plain)), (size, total(linear))):
-                    system[row, first + i] += pull
-                    system[row, first + j] -= pull
-                    system[part * size + j, first + j] += pull
-                    system[part * size + j, first + i] -= pull
+                pair, nodes = (
+                    load(shares, one, lane) * load(shares, other, lane),
+                    load(theta, 0, lane),
+                )
+                count, moment = pair * load(mass, 0, lane), pair * load(mass, 1, lane)
+                counts, tilted_counts = counts + count, tilted_counts + count * nodes
+                moments, tilted_moments = moments + moment, tilted_moments + moment * nodes
+            pulls = total(counts), total(tilted_counts), total(moments), total(tilted_moments)
+            for part in range(4):
+                row, column, pull = part // 2 * size, part % 2 * size, pulls[part]
+                system[row + i, column + j] = system[row + j, column + i] = -pull
+                system[row + i, column + i] += pull
+                system[row + j, column + j] += pull
 
 
 @inner
