@@ -66,6 +66,7 @@ def test_a_pass_matches_the_oracle(seed, precision, tolerance):
         )
 
 
+@pytest.mark.slow
 def test_a_fit_and_a_refit_reach_the_oracles_maximum():
     curves, study, rng = with_blanks(3, 4, 250)
     fitted, weights = fit(study, nodes=21, estimation="joint"), rng.poisson(1.0, len(study))
@@ -76,7 +77,8 @@ def test_a_fit_and_a_refit_reach_the_oracles_maximum():
         np.testing.assert_allclose(np.diff(ours[:, 1:]), np.diff(theirs[:, 1:]), atol=2e-3)
 
 
-@pytest.mark.parametrize("respondents", [300, pytest.param(9000, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("respondents", [300, 9000])
 @pytest.mark.parametrize("estimation", ["joint", "two-stage"])
 def test_refits_are_within_two_percent_of_their_spread_of_tight_ones(respondents, estimation):
     _, study, _ = with_blanks(4, 20, respondents, (0.7, 0.25, 0.04, 0.01))

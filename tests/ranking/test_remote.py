@@ -15,6 +15,7 @@ LOOPBACK = {
 }
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_numbers_even_if_a_worker_is_killed(demo, empty_cache, monkeypatch):
     fitted, settings = fit(demo), Resampling(replicates=2000)
     alone = resample(fitted, settings, Running(cache=False, progress=False))

@@ -120,6 +120,7 @@ def test_two_runs_at_once_share_the_work(fitted, computed):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
 @pytest.mark.parametrize(("stop", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+@pytest.mark.slow
 def test_a_stopped_run_resumes(demo, computed, empty_cache, tmp_path, stop, status):
     arguments = [
         "rank",

@@ -83,7 +83,7 @@ def make_sample(
 def aligned(*shape: int, precision: type = np.float64) -> NDArray:
     """An empty array that begins on a cache line; a straddled line doubles a store's cost."""
     size = math.prod(shape)
-    memory = np.empty(size + LANES, precision)
+    memory: NDArray = np.empty(size + LANES, precision)
     skip = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skip : skip + size].reshape(shape)
 
