@@ -80,22 +80,21 @@ def prevalence(study: Study, every: list[Misconception]) -> tuple[pd.DataFrame, 
     """The tables `prevalence` and `change` of `Modules`. Every figure adds up whole cells."""
     if not every:
         return pd.DataFrame(columns=COLUMNS), pd.DataFrame(columns=CHANGE_COLUMNS)
-    cells = Cells(study)
+    cells, units = Cells(study), independent_units(study)
     counts = np.stack([one.counts(cells.study) for one in every], axis=1)
     names = pd.DataFrame(map(vars, every)).astype({"module": "Int64"})
 
     def answered_by_enough(sets: NDArray) -> NDArray[np.bool_]:
-        students = study.students[sets]
-        return (
-            np.array([len(pd.unique(students[on > 0])) for on in counts[1][:, sets]]) >= cells.floor
-        )
+        students = [pd.unique(study.students[sets[on > 0]]) for on in counts[1][:, sets]]
+        return np.array([len(own) >= cells.floor for own in students])
 
     tables, waves = [], dict[str, NDArray]()
     for wave, by, level, sets in cells.slices("all", "ability", "group"):
         chosen, offered, wrong = counts[..., sets].sum(axis=2)
         share, influence = ratio_influence(*counts[:2, :, sets])
-        error, freedom, unit = _error(study, sets, influence, counts[1][:, sets])
+        error, freedom, unit = _error(study, units, sets, influence, counts[1][:, sets])
         with np.errstate(invalid="ignore", divide="ignore"):
+            # The effective sample size. Where nobody or everybody chose it, each unit counts once.
             size = np.fmin(share * (1 - share) / error**2, np.where(error > 0, offered, freedom))
             percents = 100 * np.array(
                 [share, *wilson_interval(share * size, size, freedom), chosen / wrong]
@@ -104,7 +103,7 @@ def prevalence(study: Study, every: list[Misconception]) -> tuple[pd.DataFrame, 
         figures = wave, by, level, len(sets), score, chosen, offered, *percents, unit
         table = names.assign(**dict(zip(COLUMNS[2:], figures, strict=True)))
         tables.append(table[answered_by_enough(sets)])
-        waves.setdefault(wave, sets)
+        waves.setdefault(wave, sets)  # a wave's first slice is the whole of it
 
     change = pd.DataFrame(columns=CHANGE_COLUMNS).astype({"module": "Int64"})
     if len(waves) > 1:
@@ -113,7 +112,9 @@ def prevalence(study: Study, every: list[Misconception]) -> tuple[pd.DataFrame, 
         ends = cells.followed if matched else (waves[first], waves[last])
         (before, falls), (after, rises) = (ratio_influence(*counts[:2, :, sets]) for sets in ends)
         sets = np.concatenate(ends)
-        error, freedom, unit = _error(study, sets, np.hstack([-falls, rises]), counts[1][:, sets])
+        error, freedom, unit = _error(
+            study, units, sets, np.hstack([-falls, rises]), counts[1][:, sets]
+        )
         limits = 100 * (after - before + np.outer([0, -1, 1], margin(error, freedom)))
         figures = first, last, *limits, unit, 100 * before, 100 * after, matched
         change = names.assign(**dict(zip(CHANGE_COLUMNS[2:], figures, strict=True)))
@@ -122,14 +123,13 @@ def prevalence(study: Study, every: list[Misconception]) -> tuple[pd.DataFrame, 
 
 
 def _error(
-    study: Study, sets: NDArray, influence: NDArray, offered: NDArray
+    study: Study, units: NDArray, sets: NDArray, influence: NDArray, offered: NDArray
 ) -> tuple[NDArray, NDArray, str]:
     """Standard errors, their degrees of freedom, and the unit that they take as independent."""
-    units = independent_units(study)[sets]
-    error, freedom = clustered_error(influence, units, offered)
+    error, freedom = clustered_error(influence, units[sets], offered)
     if study.classes is None or study.classes[sets].value_counts().gt(0).sum() < FEWEST_CLASSES:
         return error, freedom, "student"
     classes = study.classes.codes[sets]  # a student in no known class stands alone
-    classes = pd.factorize(np.where(classes < 0, -1 - units, classes))[0]
+    classes = pd.factorize(np.where(classes < 0, -1 - units[sets], classes))[0]
     by_class, freedom = clustered_error(influence, classes, offered)
     return np.fmax(error, by_class), freedom, "class"

@@ -192,7 +192,7 @@ def test_a_calibration_of_another_test_is_refused(planted):
 def test_the_wrong_kind_of_argument_is_named(planted):
     with pytest.raises(InputError, match="needs a Study"):
         modules(pd.DataFrame())
-    with pytest.raises(InputError, match="(?i)calibration"):
+    with pytest.raises(InputError, match="alibration"):
         modules(planted[0], pd.DataFrame())
 
 
