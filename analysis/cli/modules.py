@@ -34,7 +34,7 @@ def modules(request: Request) -> None:
             "Misconceptions were not looked for: that needs 100 students whose rows are not "
             "copies. Give a --calibration that has some, or label wrong answers in a --text file."
         )
-    elif not result.found:
+    elif result.summary["kind"].isna().all():
         typer.echo("No wrong answers go together beyond what ability explains.")
     for number, module in enumerate(result.found, start=1):
         named = f", {module.label}" if module.label else ""

@@ -31,7 +31,7 @@ def check_labels(every: list[Misconception], residuals: Residuals | None) -> pd.
         columns = np.flatnonzero([answer in own for answer in answers])
         shared = [len({item for item, _ in own & {*one.options}}) for one in modules]
         module = int(np.argmax(shared)) + 1 if max(shared, default=0) > 1 else None
-        row = {"label": labelled.label, "options": len(own), "tested": len(columns)}
+        row: dict = {"label": labelled.label, "options": len(own), "tested": len(columns)}
         row |= {"module": module, "strays": []}
         rows.append(row | (_coherence(residuals, columns) if residuals else {}))
     table = pd.DataFrame(rows, columns=[*COLUMNS, "kind"]).astype({"module": "Int64", "p": float})
