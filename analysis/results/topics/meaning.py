@@ -7,7 +7,6 @@ import pandas as pd
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.meaning.label_checks import labels_for_file
 from analysis.meaning.reasons import wave_name
 from analysis.results.topics.topic import Topic
 
@@ -49,16 +48,19 @@ class MeaningTopic(Topic):
         members = self._found.modules.members
         place = members.groupby("module")["loading"].rank(ascending=False, method="first")
         frame = members[place <= MOST_ANSWERS].head(2 * MOST_ROWS)
+        names = frame["module"].astype(str) + (". " + frame["label"].astype("string")).fillna("")
         frame = frame.assign(
-            module=frame["module"].astype(str).mask(frame["module"].duplicated(), ""),
+            module=names.mask(names.duplicated(), ""),
             question=[self._found.names.question(item, 90) for item in frame["item"]],
         )
-        columns = {"module": "No.", "item": "Item"}
+        columns = {"module": "Misconception", "item": "Item"}
         columns |= {"question": "Question"} if frame["question"].any() else {}
         return self._table(frame, columns | {"option": "Wrong answer"}, download=members)
 
     def label_checks(self) -> Table:
         """How well each label's answers go together."""
+        from analysis.meaning.label_checks import labels_for_file  # it loads SciPy
+
         labels = labels_for_file(self._found.modules.labels)
         frame = labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)
         columns: dict = {"label": "Label", "correlation": ("Correlation", ".2f")}
