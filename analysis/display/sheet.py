@@ -3,14 +3,17 @@
 import os
 from dataclasses import dataclass
 from functools import cache
+from html import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from analysis.display.mathml import MATHS, with_mathml
 from analysis.display.text import html, number
 from analysis.meaning.reasons import wave_name
 from analysis.plots.labels import tags, titled
@@ -25,7 +28,10 @@ class Sheet:
 
     def save(self, path: str | os.PathLike) -> Path:
         """Write it as one HTML file, which needs no other file and no network."""
-        Path(path).write_text(layout(False).document(**self.facts), encoding="utf-8")
+        # As in the report, each formula comes marked and percent-encoded.
+        page = layout(True).document(**self.facts)
+        page = MATHS.sub(lambda found: escape(unquote(found[0])), page)
+        Path(path).write_text(with_mathml([page])[0], encoding="utf-8")
         return Path(path)
 
     def _repr_html_(self) -> str:
@@ -37,9 +43,9 @@ class Sheet:
 
 @cache
 def layout(in_report: bool) -> Any:
-    """The macros of sheet.html. In the report, items are linked and maths is left to Quarto."""
+    """The macros of sheet.html. Outside the report, maths is left to the notebook."""
 
-    def as_text(value: object) -> object:
+    def as_text(value: object) -> Markup:
         return value if isinstance(value, Markup) else Markup(html(str(value), in_report))
 
     environment = Environment(

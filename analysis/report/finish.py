@@ -21,6 +21,7 @@ _TABLE = re.compile(r'<div id="(tbl-[^"]*)"(.*?)</table>', re.DOTALL)
 _OPENS_ROW = re.compile(r'<tr>\s*<t[dh][^>]*><a class="item"[^>]*>(.*?)</a>')
 # Each depends on the HTML that Quarto writes, so a test fails when one no longer matches it.
 MENDS: dict[str, str | Callable[[re.Match], str]] = {
+    r"<!--sheets|sheets-->": "",  # see display/sheet.html
     # Browsers refuse modules from a folder on disk, and a bar that slides away would uncover the
     # tables' headers. `site.js` does what the pages need of them.
     r'<script src="[^"]*site_libs/[^"]*" type="module"></script>': "",

@@ -10,7 +10,7 @@ import pytest
 
 from analysis import InputError, Results, load_study, simulate
 from analysis.display.sheet import label_places
-from tests.report.reading import ODD_WORDS
+from tests.report.reading import ODD_WORDS, needs_quarto
 from tests.shared_data import ROOT
 
 DEMO = ROOT / "data/demo"
@@ -120,6 +120,17 @@ def test_a_saved_sheet_stands_alone_and_keeps_text_as_text(tmp_path):
     assert not re.search(r"<(img|script|u|link)\b|href=|url\(", page)
     for typed in ODD_WORDS, formula, "<u>&amp;", "</title><script>":
         assert typed in words(page)
+
+
+@needs_quarto
+@pytest.mark.slow
+def test_maths_is_set_in_a_saved_sheet_and_left_to_a_notebook(tmp_path):
+    study = simulate(40, 8)
+    first = replace(study.items[0], text=r"Is $x^2 < 50\%$ or $5?", maths=True)
+    sheet = results_of(replace(study, items=(first, *study.items[1:]))).sheet("Q1")
+    page = sheet.save(tmp_path / "Q1.html").read_text(encoding="utf-8")
+    assert re.search(r"Is <math.*<msup>.*&lt;.*%.*</math> or \$5\?", page)
+    assert r"Is $x^2 &lt; 50\%$ or" in sheet._repr_html_()
 
 
 def test_an_unknown_item_is_refused_with_the_known_ones():

@@ -268,7 +268,9 @@ class TestFromDisk:
         figure = page.locator("#fig-option-curves img").first
         small = figure.bounding_box()
         assert small["x"] + small["width"] <= 390
-        page.locator("#fig-option-curves").get_by_role("button", name="Enlarge").first.press("Enter")
+        page.locator("#fig-option-curves").get_by_role("button", name="Enlarge").first.press(
+            "Enter"
+        )
         large = page.locator("#enlarged img").bounding_box()
         assert min(large["x"], large["y"]) >= 0
         assert large["x"] + large["width"] <= 390
