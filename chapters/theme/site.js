@@ -160,16 +160,18 @@
         const [line, { heading, chapter }] = [add(list, "li"), hit.place];
         add(line, "a", { href: address(hit) }, heading || chapter);
         if (heading && chapter !== heading) add(line, "small", {}, chapter);
-        // A heading alone would say nothing, so the passage after it stands in.
+        // A heading alone would say nothing, so what follows it stands in, less a sheet's line on its study.
         const others = hit.place.passages.map(([text]) => text).filter((text) => text !== heading);
-        const text = hit.text === heading ? others.slice(0, 3).join(" · ") : hit.text;
+        const text = hit.text === heading ? others.slice("item" in hit.place ? 1 : 0, 4).join(" · ") : hit.text;
         mark(add(line, "p", {}, excerpt({ ...hit, text }).join("")), hit.terms);
       }
     }
     input.oninput = search;
     input.form.onsubmit = (event) => (event.preventDefault(), search().then(() => one("a", list)?.click()));
     // A link to the address that is already open would only jump to its anchor.
-    list.onclick = ({ target }) => target.href === location.href && setTimeout(() => one("main mark")?.scrollIntoView({ block: "center" }));
+    list.onclick = ({ target }) => {
+      if (target.href === location.href) setTimeout(() => one("main mark")?.scrollIntoView({ block: "center" }));
+    };
     dialog.onkeydown = (event) => {
       if (event.key === "Escape") event.preventDefault(), dialog.close(); // a search box would keep the first press for itself
       const stops = [input, ...all("a", list)];

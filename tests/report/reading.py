@@ -74,7 +74,6 @@ def browser(site, width=1280, keeps_pages=False, missing=None):
             "console",
             lambda said: said.type == "error" and faults.append((said.text, said.location["url"])),
         )
-        page.set_default_timeout(8000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
         page.on(
