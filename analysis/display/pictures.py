@@ -7,8 +7,6 @@ from functools import cache, partial
 from io import BytesIO
 from typing import TYPE_CHECKING
 
-import joblib
-
 from analysis.cache import Cache
 from analysis.display.quarto import add_to_site, book_folder, raw_blocks
 from analysis.display.text import html, markdown, typst
@@ -32,6 +30,7 @@ class Pictures:
     alt: str  # what it shows, for those who cannot see it
     synthetic: bool
     cache: Cache
+    key: str = ""  # tells it from the study's other figures in the cache
     halves: bool = False  # its left and right halves stand alone, so a phone can stack them
 
     def figures(self) -> list[Figure]:
@@ -44,23 +43,24 @@ class Pictures:
 
     def site_files(self) -> dict[str, str | bytes]:
         files: dict[str, str | bytes] = {}
-        for stem, draw in zip(self._stems(), self.pages, strict=True):
-            key = f"figure-{joblib.hash((_drawing_code(), draw))}"
+        for page, (stem, draw) in enumerate(zip(self._stems(), self.pages, strict=True)):
+            key = f"figure-{self.key}-{page}-{_drawing_code()[:16]}"
             drawn = self.cache.get(key, partial(picture_files, draw, self.synthetic))
             files |= {f"{stem}.{kind}": content for kind, content in drawn.items()}
         return files
 
     def for_report(self) -> str:
         """Markdown that has the figure in each of the report's formats."""
-        blocks = []
-        for stem in self._stems():
+        blocks, stems = [], self._stems()
+        for stem in stems:
             image = f'<img src="/{stem}.svg" alt="{html(self.alt)}" class="plot">'
             image += f'<img src="/{stem}.svg" alt="" class="half">' * self.halves
             on_site = (
                 f'<div class="picture"><a href="/{stem}.svg">{image}</a></div><p class="files">'
                 f'Download this figure: <a href="/{stem}.pdf" download>PDF</a></p>'
             )
-            in_pdf = f'#picture("/_build/site/{stem}.svg", {typst(self.alt)})'
+            last = str(stem == stems[-1]).lower()
+            in_pdf = f'#picture("/_build/site/{stem}.svg", {typst(self.alt)}, last: {last})'
             blocks.append(raw_blocks(on_site, in_pdf, f"![{markdown(self.alt)}](/{stem}.svg)\\ "))
         return "".join(blocks)
 
@@ -98,5 +98,7 @@ def picture_files(draw: partial[Figure], synthetic: bool) -> dict[str, bytes]:
 @cache
 def _drawing_code() -> str:
     return source_digest(
-        STYLE, PACKAGE / "display/pictures.py", *sorted(PACKAGE.glob("plots/*.py"))
+        STYLE,
+        PACKAGE / "display/pictures.py",
+        *sorted([*PACKAGE.glob("plots/*.py"), *PACKAGE.glob("results/topics/*.py")]),
     )

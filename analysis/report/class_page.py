@@ -2,8 +2,6 @@
 
 import hashlib
 import re
-import shutil
-import subprocess
 from collections import Counter
 from collections.abc import Collection
 from functools import partial
@@ -15,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.core.inference import ALPHA, Z
 from analysis.core.strata import label_numbers
-from analysis.errors import InputError
+from analysis.display.mathml import with_mathml
 from analysis.meaning.class_excess import beyond_two_largest
 from analysis.meaning.classes import COMPARED, compare_classes
 from analysis.meaning.reasons import wave_name
@@ -26,7 +24,6 @@ from analysis.study.data import Study
 
 FEWEST_TO_RETEACH, MOST_TO_RETEACH = 3, 5
 FEWEST_FOLLOWED = 1 / 3  # of a class
-_MATHS = re.compile("\ufdd3(.*?)\ufdd4")
 _WINDOWS_DEVICE = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")
 
 
@@ -65,7 +62,7 @@ def class_pages(study: Study, calibration: Calibration | None = None) -> dict[st
             gains=gains.set_index("cluster"),
             left=np.sum(left & (study.classes == name) if name else left),
         )
-    texts = _with_mathml(pages.values()) if study.settings.maths else pages.values()
+    texts = with_mathml(pages.values())
     return dict(zip(file_names(pages), texts, strict=True))
 
 
@@ -118,20 +115,6 @@ def _to_reteach(now: pd.DataFrame) -> list:
     wrong = wrong.drop_duplicates("item")
     pressing = (wrong["stands_out"] | (wrong["right"] < 50)).sum()
     return list(wrong.head(np.clip(pressing, FEWEST_TO_RETEACH, MOST_TO_RETEACH)).itertuples())
-
-
-def _with_mathml(pages: Collection[str]) -> list[str]:
-    """Set the marked TeX, which is already escaped as HTML, with one call of Quarto's Pandoc."""
-    if not (quarto := shutil.which("quarto")):
-        raise InputError(
-            "Setting maths needs Quarto on the PATH. Install it, or set `maths: false`."
-        )
-    formulas = list({tex for page in pages for tex in _MATHS.findall(page)})
-    command = [quarto, "pandoc", "--from=html+tex_math_dollars", "--mathml", "--wrap=none"]
-    source = "".join(f"<p>${tex}$</p>" for tex in formulas)
-    html = subprocess.check_output(command, input=source, encoding="utf-8")
-    mathml = dict(zip(formulas, re.findall("<p>(.*?)</p>", html, re.DOTALL), strict=True))
-    return [_MATHS.sub(lambda found: mathml[found[1]], page) for page in pages]
 
 
 def file_names(names: Collection[str]) -> list[str]:

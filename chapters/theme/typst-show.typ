@@ -27,7 +27,7 @@
 // Nothing floats, so a figure stays in its own section. One of several pictures may span pages,
 // and its last picture keeps the caption with it.
 #show figure.where(kind: "quarto-float-fig"): set block(breakable: true)
-#let picture(path, alt) = block(breakable: false, sticky: true, image(path, width: 100%, alt: alt))
+#let picture(path, alt, last: true) = block(breakable: false, sticky: last, image(path, width: 100%, alt: alt))
 
 // The site's menu is grouped by reader, which the PDF does not need.
 #let part(title) = none

@@ -41,7 +41,9 @@ def test_the_demo_s_taught_class_opens_with_its_taught_answer(tmp_path):
     pages = {path.stem: path.read_text("utf-8") for path in tmp_path.glob("*.html")}
     assert len(pages) == 24
     first = re.search("<li.*?</li>", pages["room 101"], re.DOTALL)[0]
-    assert re.search(r"1/3 \+ 1/4.*53% chose answer A&nbsp;“1/12”.*mistake is new", first, re.DOTALL)
+    assert re.search(
+        r"1/3 \+ 1/4.*53% chose answer A&nbsp;“1/12”.*mistake is new", first, re.DOTALL
+    )
     assert "Nothing stands out" in pages["room 102"]
     for name, page in pages.items():
         assert set(re.findall(r"room \d+", page)) == {name}

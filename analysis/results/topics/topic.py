@@ -27,7 +27,7 @@ class Topic:
         """With items `chosen` by the caller, its files get a name of their own."""
         name += f"-{crc32(repr(chosen).encode()):08x}" if chosen else ""
         found = self._found
-        return Pictures(list(pages), name, alt, found.settings.synthetic, found.cache, halves)
+        return Pictures(list(pages), name, alt, found.settings.synthetic, found.cache, name, halves)
 
     def __repr__(self) -> str:
         return ", ".join(name for name in dir(self) if not name.startswith("_"))
