@@ -1,6 +1,6 @@
 """One table, for Jupyter, any Quarto document, the report's formats and its downloads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -12,7 +12,7 @@ from analysis.display.quarto import add_to_site, book_folder, in_quarto, raw_blo
 from analysis.display.text import Names, number, plain
 from analysis.output import csv_text
 
-Columns = Mapping[str, str | tuple[str, str]]
+Columns = Mapping[str, Sequence[str]]  # a header, or a header and a number format
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +42,7 @@ class Table:
     @cached_property
     def _shown(self) -> dict[str, tuple[str, str]]:
         return {
-            name: (spec, "") if isinstance(spec, str) else spec
+            name: (spec, "") if isinstance(spec, str) else (spec[0], spec[1])
             for name, spec in self.columns.items()
             if name not in ("wave", "group") or (self.frame[name] != "").any()
         }

@@ -175,6 +175,6 @@ def number(value: object, spec: str = "") -> str:
     return re.sub(r"^[-+](?=[0.%]*$)", "", shown).replace("-", "−")
 
 
-def interval(value: float, low: float, high: float, spec: str) -> str:
+def interval(value_low_high: Iterable[float], spec: str) -> str:
     """As "0.31 (0.20 to 0.42)"."""
-    return "{} ({} to {})".format(*(number(each, spec) for each in (value, low, high)))
+    return "{} ({} to {})".format(*(number(each, spec) for each in value_low_high))

@@ -54,7 +54,8 @@ def make_coding(model: ModelName, option_counts: list[int], penalty: float) -> C
             category_of[item, 1:options] = add_block(options - 1, SLOPE_SD**-2, 0)
             for code in range(1, options):
                 add_row(item, code, wrong, category_of[item, code])
-    least_count = 1e-12 * np.isin(block_start[:-1], baseline_of)  # right and wrong always stay
+    # Right and wrong always stay in the model.
+    least_count = np.where(np.isin(block_start[:-1], baseline_of), 1e-12, 0.0)
     return Coding(
         np.array(block_start),
         np.array(precision),

@@ -75,9 +75,8 @@ class SecondStage:
         sittings, theta = sittings_of(study), moments[:, 0]
         stratum = _strata(study, sittings, theta)
         sample = make_sample(first.rows, first.grid, spans, stratum)
-        codes, sittings, theta, weights = (
-            part[sample.order] for part in (study.codes, sittings, theta, first.weights)
-        )
+        codes, sittings = study.codes[sample.order], sittings[sample.order]
+        theta, weights = theta[sample.order], first.weights[sample.order]
         wrong = codes > CORRECT
         standing = habit_weights(study, moments[:, 0])[:, sample.order]
         counts, widening = np.empty((2, *first.counts.shape))

@@ -361,7 +361,9 @@ class Analyses:
         """The credit for each option, if there is a calibration."""
         from analysis.learning.scoring import Scoring
 
-        return self.calibration and Scoring.of(self.study, self.calibration, bool(self._borrowed))
+        if self.calibration is None:
+            return None
+        return Scoring.of(self.study, self.calibration, bool(self._borrowed))
 
     @cached_property
     @on_disk

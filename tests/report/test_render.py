@@ -27,7 +27,9 @@ def stand_in(tmp_path, monkeypatch):
         (tmp_path / "quarto").write_text(script)
         (tmp_path / "quarto").chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-        monkeypatch.setattr(render.Book, "site_files", lambda _: {"figures/one.pdf": b""})
+        monkeypatch.setattr(
+            render.Book, "site_files", lambda _: {"figures/one.pdf": b"", "downloads/one.csv": ""}
+        )
 
     return install
 
@@ -84,10 +86,9 @@ def test_the_guide_to_ones_own_paper(tmp_path, monkeypatch):
         done = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
         said += done.stdout
         assert done.exit_code == 0, done.output
-        method = tmp_path / "method.qmd"
-        method.write_text(
-            method.read_text(encoding="utf-8").replace("# Method", "# Our way"), "utf-8"
-        )
+        for method in tmp_path.glob("method.qmd"):
+            method.write_text(method.read_text("utf-8").replace("# Method", "# Our way"), "utf-8")
+    assert (tmp_path / "article/paper.qmd").is_file()
     assert "chapters: [data, method.qmd, ranking, discussion.qmd, references]" in said
     assert re.search(r"the data put\s\d+ in order", said)
 

@@ -75,7 +75,7 @@ class DataTopic(Topic):
         """The data's fingerprint, and the settings that decide the numbers."""
         digest = " ".join(self._found.digest[at : at + 16] for at in range(0, 64, 16))
         values = {"Data (SHA-256 of the cleaned answers)": digest}
-        sections = {
+        sections: dict = {
             "resampling": True,
             "model": True,
             "thresholds": True,

@@ -19,7 +19,7 @@ SCORES = {"number_correct": "Number correct", "theta_2pl": "2PL", "theta": "Part
 
 
 def _intervals(frame: pd.DataFrame, *columns: str) -> list[str]:
-    return [interval(*row, ".3f") for row in frame[list(columns)].to_numpy()]
+    return [interval(row, ".3f") for row in frame[list(columns)].to_numpy()]
 
 
 class ScoreTopic(Topic):
