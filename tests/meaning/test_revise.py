@@ -83,8 +83,8 @@ def test_unfairness_is_told_in_the_shares_of_the_wave_where_it_is_largest(demo):
     answers = pd.Series(demo.scored()[:, 3])[demo.waves == "pre"]
     right = answers.groupby(demo.groups[demo.waves == "pre"], observed=True).mean()
     assert reason.words().evidence == (
-        f"At the pretest, {right['evening']:.0%} of “evening” students were right, against "
-        f"{right['day']:.0%} of “day” students."
+        f"At the pretest, {right['evening']:.0%} of all “evening” students were right, against "
+        f"{right['day']:.0%} of all “day” students."
     )
 
 
