@@ -41,6 +41,7 @@ _DOCUMENTS = {"pdf": "Download the PDF", "docx": "Download for Word"}
 
 
 def finish(project: Path, site: Path) -> None:
+    (project / SITE_FILES).mkdir(exist_ok=True)  # a report may have no figure and no download
     shutil.copytree(project / SITE_FILES, site, dirs_exist_ok=True)
     (site / "search.json").unlink(missing_ok=True)  # Quarto's own, which no page reads
 

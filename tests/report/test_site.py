@@ -452,7 +452,6 @@ def test_a_restricted_test_has_no_wording_anywhere(site):
 def test_without_the_sheets_an_item_leads_to_its_rows_if_it_has_any(tmp_path, row, link):
     named = html(Names([Item("Q%1", ("A",), ("B",))]).item("Q%1"))
     files = {
-        "_build/site/downloads/a.csv": "",
         "_build/cover.json": '{"title": "", "authors": [], "pages": ["chapters/a.qmd"]}',
         "_site/chapters/a.html": f'({named})<div id="tbl-a"><table>{row.format(named)}</table>',
     }
