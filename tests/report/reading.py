@@ -131,8 +131,10 @@ def read_site(site):
                 else:
                     assert parts.hostname in ("doi.org", "arxiv.org"), link
     printed = pdf_pages(site)
-    # A page of one figure has little text but its caption.
-    assert min(len(text.removeprefix(SYNTHETIC)) for text in printed) > 30, "a blank page"
+    # A page of pictures has no text, but thousands of strokes.
+    for text, sheet in zip(printed, PdfReader(site / "report.pdf").pages, strict=True):
+        drawn = len(sheet.get_contents().get_data()) > 20_000
+        assert drawn or len(text.removeprefix(SYNTHETIC)) > 30, "a blank page"
     assert [
         mark for mark in LEAKED_MARKUP for text in [*texts.values(), *printed] if mark in text
     ] == []
