@@ -12,6 +12,7 @@ from analysis.study.data import CORRECT, ENOUGH_TO_ORDER, Study
 WEAK_KEY = 0.1  # correlation with the score on the other items
 SOUND_KEY = 0.2
 LEAST_BISERIAL = 0.2
+NEARLY_ALL = 0.95  # above this share correct, the few errors are slips and say nothing of the key
 NEAR_GUESSING = 0.03  # how far above a blind guess the share correct may be
 FEWEST_TO_CORRELATE = 10  # students
 NOTABLE_COPIES = 0.01
@@ -54,7 +55,7 @@ def poor_keys(study: Study) -> pd.DataFrame:
         p = ndtr((np.arctanh(np.clip(key, -0.999, 0.999)) - np.arctanh(SOUND_KEY)) * np.sqrt(n - 3))
         if r[best] > max(t / np.sqrt(n - 2 + t**2), WEAK_KEY + max(key, 0)):
             finding = "doubtful_key"
-        elif key * spread >= LEAST_BISERIAL * density or n < ENOUGH_TO_ORDER:
+        elif key * spread >= LEAST_BISERIAL * density or share > NEARLY_ALL or n < ENOUGH_TO_ORDER:
             continue
         elif key > -WEAK_KEY and share - guess < max(NEAR_GUESSING, Z * spread / np.sqrt(n)):
             finding = "too_hard"

@@ -57,3 +57,10 @@ def test_q3_finds_an_item_that_copies_another(demo):
     codes[::2, 1] = codes[::2, 0]
     flagged = q3(fit(replace(demo, codes=codes), "2pl")).query("flagged")
     assert flagged[["first", "second"]].to_numpy().tolist() == [["Q1", "Q2"]]
+
+
+def test_a_few_chance_errors_on_a_very_easy_item_do_not_condemn_it():
+    for share_wrong, named in ((0.01, []), (0.3, ["Q1"])):
+        study = simulate(2000, 12)
+        study.codes[:, 0] = np.random.default_rng(0).random(2000) < share_wrong
+        assert list(weak_keys(study)["item"]) == named

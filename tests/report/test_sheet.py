@@ -63,7 +63,7 @@ def test_every_sheet_is_plain_and_says_what_the_results_do(demo):
         text = words(page)
         assert re.findall(JARGON, text) == []
         assert f"{verdicts[item.name].capitalize()} this question." in text
-        assert "adds up all the times that the test was given" in text
+        assert "from all sittings together" in text
         assert '<details class="rule">' in page
         assert "It is no test" in text
         assert "†" not in text
