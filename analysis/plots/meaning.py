@@ -122,7 +122,9 @@ def prevalence(
         raise InputError(f"This study's prevalence can be plotted by {', '.join(known)}.")
     figure, panels = _side_by_side(rows["name"], len(kinds), 0.4, (0.25, 1.1), ax)
     for axes, kind in zip(panels, kinds, strict=True):
-        canvas.title(axes, f"By {kind}" if kind != "all" else "By sitting" if last else "All students")
+        canvas.title(
+            axes, f"By {kind}" if kind != "all" else "By sitting" if last else "All students"
+        )
         label = "% chosen" + f", {labels.shorten(last, 9)}" * bool(last and kind != "all")
         axes.set(xlim=(0, min(table["high"].max() * 1.02, 100)), xlabel=label)
         levels = table[table["by"] == kind].groupby(

@@ -217,7 +217,8 @@ def fairness(study: Study) -> Fairness:
     if cells.study.groups is None:
         raise InputError(
             "Fairness needs groups, other than single classes. Name their column with --group, or "
-            "`group` in the study."
+            "`group` in the study. If that column was wrongly taken for the classes, add "
+            "--classroom none."
         )
     unweighted = study.settings.model.estimation == "joint"  # which is to agree with R
     weights = None if unweighted else copy_weights(study) * (1 - random_rows(study))

@@ -49,6 +49,8 @@ def course_site(tmp_path_factory):
     configuration = yaml.safe_load((project / "_quarto.yml").read_bytes())
     steps = configuration["project"]
     steps["post-render"] = ["python keep.py", steps["post-render"]]
-    (project / "keep.py").write_text("import shutil; shutil.copytree('_site', '_unfinished')")
+    (project / "keep.py").write_text(
+        "import shutil; shutil.copytree('_site', '_unfinished', dirs_exist_ok=True)"
+    )
     (project / "_quarto.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
     return quarto_render(project, STUDY=str(folder / "study.yml"))

@@ -86,6 +86,7 @@ DRAWN = [
 def test_every_chapter_has_something_true_to_print(case, monkeypatch):
     answers, settings = CASES[case]
     defaults = {"key": KEY, "group": {"column": "section"}, "resampling": {"replicates": 50}}
+    defaults["classroom"] = "none"
     book = Book(
         results := Results(
             load_study(answers, **defaults | settings), jobs=1, cache=False, progress=False

@@ -80,6 +80,7 @@ def site(tmp_path_factory):
         "responses": "réponses.csv",
         "key": key,
         "group": {"column": "section"},
+        "classroom": "none",
         "clusters": {ITEMS[5]: ITEMS[:2]},
         "text": "text.csv",
         "maths": True,
@@ -117,7 +118,7 @@ def test_users_text_stays_text(site):
         read_site(site),
         "".join(" ".join(pdf_pages(site)).replace("\u200b", "").split()),
     )
-    assert texts["index"].count(TITLE) == texts["data"].count(TITLE) == 1
+    assert (texts["index"].count(TITLE), texts["data"].count(TITLE)) == (2, 1)
     for label in [*ITEMS, *OPTIONS.values()]:
         assert label in texts["ranking"]
     for label in [TITLE, *ITEMS, *OPTIONS.values(), *GROUPS.values()]:
@@ -155,9 +156,9 @@ def test_the_explorer_shows_it_as_text_too(site):
     with browser(site) as page:
         page.goto((site / "chapters/ranking.html").as_uri())
         page.get_by_role("link", name=f"Item {ITEMS[1]}").click()
-        page.wait_for_selector("#rows td")
+        page.wait_for_selector(".sheet.chosen td")
         assert page.input_value("#item") == ITEMS[1]
-        assert all(label in page.inner_text("#rows") for label in OPTIONS.values())
+        assert all(label in page.inner_text(".sheet.chosen") for label in OPTIONS.values())
 
 
 def test_no_name_id_or_small_group_is_published(site):

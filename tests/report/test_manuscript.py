@@ -40,6 +40,7 @@ def folder(tmp_path_factory):
         folder / "key.csv", index=False
     )
     study = {"title": TITLE, "authors": ["Our group"], "responses": "answers.csv", "key": "key.csv"}
+    study |= {"classroom": "none"}
     study |= {"synthetic": True, "group": {"column": "section"}, "resampling": {"replicates": 50}}
     (folder / "study.yml").write_text(yaml.safe_dump(study))
     run("manuscript", folder / "study.yml", "--out", folder / "paper")
