@@ -52,7 +52,7 @@ def test_only_panels_of_items_are_titled_as_items(site):
     drawn = {
         path.stem: PdfReader(path).pages[0].extract_text() for path in site.glob("figures/*.pdf")
     }
-    assert "Item 19" in drawn["option-curves"]
+    assert "Item 18" in drawn["option-curves"]
     assert "Mean of the slopes" in drawn["replicate-screen"]
     assert not [name for name, text in drawn.items() if re.search("Item [A-Za-z]", text)]
 
