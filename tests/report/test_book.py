@@ -234,3 +234,16 @@ def test_a_wrong_key_is_on_the_first_page_whatever_the_chapters(small):
     codes[:, 2] = np.array([1, 0, 2, 3, 4])[codes[:, 2]]
     text = prose(book_of(replace(small, codes=codes), chapters=["data"]), "summary")
     assert "Item Q3: The key may be wrong: stronger students choose B, not A." in text
+
+
+def test_an_outside_measure_and_a_studys_parts_get_their_answers():
+    study = simulate(1200, 10, groups=2, resampling={"replicates": 100})
+    study = replace(study, criterion=study.truth["ability"].to_numpy(), parts=study.groups)
+    book = book_of(study, criterion="grade", compare_by="site")
+    first = prose(book, "summary")
+    assert "The partial-credit score predicts “grade” better than both" in first
+    assert (
+        "No order of wrong answers is clearly reversed** between “group 1” and “group 2”" in first
+    )
+    assert re.search(r"bears out \d+ of \d+ supported orders", prose(book, "score"))
+    assert {"criterion", "pooled-ranking"} <= {shown.name for shown in book.shown}
