@@ -35,8 +35,8 @@ class LearningTopic(Topic):
             for side in ("before", "after")
         }
         columns: dict = {"item": "Item", "before": "From", "after": "To"}
-        columns |= {"label": "Which is"} if frame["label"].any() else {}
         columns |= {"moved": ("Students", "d"), "back": ("The other way", "d")}
+        columns |= {"label": "Misconception moved into"} if frame["label"].any() else {}
         return self._table(frame.assign(**worded), columns, download=self._changes.one_way())
 
     def transition_grids(self, items: list[str] | None = None) -> Pictures:

@@ -159,13 +159,13 @@ class RankingTopic(Topic):
         """Who chose an item's key and two of its wrong answers, in the first wave."""
         shares = self._found.shares.query("item == @item and by != 'group'")
         shares = shares[shares["wave"] == shares["wave"].iloc[0]]
-        kinds = {shares["option"].iloc[0]: "right", better: "wrong, better", worse: "wrong, worse"}
+        kinds = {shares["option"].iloc[0]: "right", better: "better", worse: "worse"}
         frame = shares.pivot_table("share", "option", "level").loc[list(kinds)]
         everyone, *bands = frame
         headers = {everyone: "All students"}
         if len(bands) > 1:
-            headers |= {
-                bands[0]: "Lowest scores",
+            headers = {
+                bands[0]: "Lowest",
                 bands[len(bands) // 2]: "Middle",
                 bands[-1]: "Highest",
             }
