@@ -21,6 +21,7 @@ book:
 # Jupyter runs every chapter that has cells. A kernel that was kept would keep the last study too.
 execute:
   daemon: false
+  echo: false  # only the site shows the code
 
 # The other chapters are templates. The pre-render step fills them in, and this engine hands Quarto
 # the result. The filter finishes the tables and figures for each format.
@@ -46,12 +47,12 @@ format:
     crossrefs-hover: false  # nor do these
     anchor-sections: false
     code-copy: false
+    echo: true
     code-fold: true
     code-overflow: wrap
     toc: true
     toc-title: On this page
   typst:
-    echo: false
     papersize: a4
     font-paths: [chapters/theme]  # any folder silences a warning about missing fonts
     template-partials: [chapters/theme/typst-show.typ, chapters/theme/page.typ]

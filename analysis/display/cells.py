@@ -67,9 +67,10 @@ class Cells:
         def line(cells: Iterable[str]) -> str:
             return f"| {' | '.join(cells)} |"
 
+        shares = [width / sum(self.widths) for width in self.widths] or self.shares()
         rule = [
             "-" * round(100 * share + 1) + ":" if numeric else ":" + "-" * round(100 * share + 1)
-            for share, numeric in zip(self.shares(), self.numeric, strict=True)
+            for share, numeric in zip(shares, self.numeric, strict=True)
         ]
         lines = [line(map(markdown, self.headers)), line(rule)]
         for heading, rows in self.parts.items():

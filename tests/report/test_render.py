@@ -118,3 +118,5 @@ def test_the_guide_to_ones_own_paper(tmp_path, monkeypatch):
         re.S,
     )
     assert "<m:oMath>" in document
+    assert "Results" not in text
+    assert "compared_options" in pages["ranking"]
