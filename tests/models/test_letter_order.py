@@ -41,3 +41,13 @@ def test_a_true_slope_is_not_taken_for_a_habit():
     study = simulate(4000, curves)
     theta = fit(study, "2pl").abilities["theta"].to_numpy()
     np.testing.assert_allclose(letter_order.habit_weights(study, theta), 1, atol=0.06)
+
+
+def test_a_habit_that_follows_only_wrong_answers_is_undone_there():
+    curves = random_curves(np.random.default_rng(0), 30, shuffled=True)
+    study = simulate(4000, curves, letter_habits=0.9)
+    weights = letter_order.habit_weights(study, study.truth["ability"].to_numpy())[1:]
+    after_right = study.codes.T[:-1] == 0
+    assert weights[after_right].min() == 1
+    # The simulator adds half a logit to the next letter, in nine students of ten.
+    assert np.log(weights[~after_right].min()) == pytest.approx(-0.45, abs=0.1)
