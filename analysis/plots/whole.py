@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
+from analysis.core.inference import Z
 from analysis.core.profiles import HasProfiles, Profiles
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import Ax, styled
@@ -21,7 +22,6 @@ STANDINGS = {
     (False, True): ("among the worst", "#B84A00"),
     (False, False): ("not told apart", "#707070"),
 }
-Z = 1.96
 # In points: half of the figure, and the room that a tile needs.
 HALF, LEFT, RIGHT, LEGEND = canvas.WIDTH * 36, 22, 4, 16
 TALLEST, LOWEST_TILE = 560, 37
