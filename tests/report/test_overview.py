@@ -50,7 +50,7 @@ def test_letters_bars_and_colours_are_those_of_the_ranking(ranking):
     for row, letter, bar in zip(ranked.itertuples(), letters, bars.get_paths(), strict=True):
         if abs(row.slope) + 1.96 * row.se < reach:
             heights = np.array([letter.get_position()[1], *bar.get_extents().intervaly])
-            expected = row.slope + np.array([0, -1.96, 1.96]) * row.se
+            expected = row.slope + np.array([0, -1.959964, 1.959964]) * row.se
             np.testing.assert_allclose((heights - zeros[row.item]) / per_slope, expected)
             read += 1
     assert read > len(ranked) / 2
