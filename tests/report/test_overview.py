@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from scipy.stats import norm
 
 from analysis import plots, rank
 from analysis.plots import whole
@@ -50,7 +51,7 @@ def test_letters_bars_and_colours_are_those_of_the_ranking(ranking):
     for row, letter, bar in zip(ranked.itertuples(), letters, bars.get_paths(), strict=True):
         if abs(row.slope) + 1.96 * row.se < reach:
             heights = np.array([letter.get_position()[1], *bar.get_extents().intervaly])
-            expected = row.slope + np.array([0, -1.959964, 1.959964]) * row.se
+            expected = row.slope + norm.ppf([0.5, 0.025, 0.975]) * row.se
             np.testing.assert_allclose((heights - zeros[row.item]) / per_slope, expected)
             read += 1
     assert read > len(ranked) / 2
