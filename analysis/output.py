@@ -163,9 +163,8 @@ class OutputFolder:
                 )
         for path in _kept(self.folder, self.command):
             with _explaining_a_lock(path):
-                path.replace(
-                    path
-                )  # changes nothing, but is refused as the real replacement would be
+                # This changes nothing, but is refused just as the real replacement would be.
+                path.replace(path)
 
     def _keep_private_and_public_apart(self) -> None:
         if self.command in _PRIVATE and (public := _public_folder_around(self.folder)):

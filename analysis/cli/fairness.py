@@ -16,7 +16,8 @@ def fairness(request: Request) -> None:
     folder = OutputFolder(request.out, "fairness", ["dif.csv"])
     results = request.results()
     describe(study := results.study)
-    found = results.fairness or analysis.fairness(study)  # which says why there is none
+    # Where there is no result, asking for one directly raises an error that says why.
+    found = results.fairness or analysis.fairness(study)
     consistency, checks = results.reliability, results.fit_checks
     tables = {
         "dif": found.dif,

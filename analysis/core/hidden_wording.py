@@ -44,7 +44,8 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     matched by the `fingerprints` of their real words, never by these labels.
     """
     study = withhold_one_offs(study, known)
-    if study.settings.show_text or study.items[0].fingerprints:  # the latter are hidden already
+    # Items that have fingerprints have had their wording hidden already.
+    if study.settings.show_text or study.items[0].fingerprints:
         return shareable(study)
     settings, cleaning = study.settings, study.cleaning
     names = {

@@ -85,7 +85,8 @@ def calibration_of(
 
     for index, item in enumerate(study.items):
         chosen = [code for code in range(1, len(item.options)) if nested.counts[index, code]]
-        said = (ranking.fit if ranking else nested).study.items[index].options  # none withheld
+        # The fit's own study still has the real labels of rare answers.
+        said = (ranking.fit if ranking else nested).study.items[index].options
         distractors = [
             Distractor(
                 option=item.options[code],

@@ -64,7 +64,7 @@ def ordered_pairs(items: list[CalibratedItem], tested: Tables, shown: Tables) ->
     for way, (lead, p) in zip(
         WAYS[1:], np.reshape(tests, (-1, 2, 2)).transpose(1, 2, 0), strict=True
     ):
-        # Moves to the key are so plain that, in one family, they would carry the others through.
+        # Moves to the key have tiny p-values. Adjusted together, they would let weak ones pass.
         clear = pd.Series(p).groupby(pairs["to_key"]).transform(adjust) < ALPHA
         pairs[way] = (np.sign(lead) * clear).astype(int)
     votes = pairs[WAYS]

@@ -37,7 +37,8 @@ def search_study(study: Study, fitted: Fit | None = None) -> tuple[list[Module],
     rows = _independent_rows(study)
     while len(np.unique(study.students[rows])) >= ENOUGH_TO_ORDER:
         if fitted is None or fitted.estimation != "two-stage":
-            fitted = fit(study, estimation="two-stage")  # a joint fit's ability can be a module
+            # In a joint fit, a common misconception can pass for ability.
+            fitted = fit(study, estimation="two-stage")
         residuals = residuals_of(fitted, rows)
         groups = sorted(_groups(residuals), key=lambda group: -group[0])
         copiers = np.any([_sheet_copiers(residuals, columns) for _, columns, _ in groups], axis=0)
@@ -53,7 +54,8 @@ def loadings(products: NDArray, overlap: NDArray, columns: NDArray) -> NDArray[n
     block, loading = np.ix_(columns, columns), np.full(len(columns), 0.4)
     for _ in range(12):
         fitted = products[block] @ loading / (overlap[block] @ loading**2 + 1e-9)
-        loading = np.clip((loading + fitted) / 2, 0.01, 1)  # undamped, it oscillates
+        # Take half a step, since whole steps would swing to and fro.
+        loading = np.clip((loading + fitted) / 2, 0.01, 1)
     return loading
 
 
@@ -200,7 +202,8 @@ def _as_module(
         if marked == option
     )
     clusters = {item.cluster for item in items}
-    # A z varies by about 1 between samples, so the narrowest pass sets the chance of another.
+    # A z varies by about 1 between samples. The check that passed most narrowly therefore sets
+    # the chance of finding the module again.
     stability = ndtr(np.minimum(members_spare, min(spare, gap_spare)))
     figures = np.round([loadings(residuals.products, residuals.overlap, columns), stability], 3)
     return Module(

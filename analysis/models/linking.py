@@ -11,7 +11,8 @@ from analysis.errors import InputError
 # Keys with no floor absorb guessing differently in a weak and a strong sample. That can put the
 # log of their ratio of SDs out by about this much for each SD between the means.
 GUESSING_BIAS = 0.3
-OTHER_BIAS = 0.05  # and by this much with equal means, where one sample guesses more
+# Even with equal means, it can be out by this much if one sample guesses more.
+OTHER_BIAS = 0.05
 OUTLIER = 3.0  # standard errors; a gap that changes by more has no further say in the link
 
 

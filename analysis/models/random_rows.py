@@ -21,10 +21,12 @@ from analysis.models.posterior import summarise_posteriors
 from analysis.models.problem import Problem
 from analysis.study.data import CORRECT, MISSING, Study
 
-THETA = np.linspace(-4.5, 4.5, 31)  # with a node for the random rows, two of the kernel's lanes
+# One more node for the random rows makes 32, and the kernel works on 16 nodes at a time.
+THETA = np.linspace(-4.5, 4.5, 31)
 LOG_PRIOR = log_softmax(-(THETA**2) / 2)
 STRAY_SHARE = 0.001  # of an item's answers; a rarer option is a stray mark, and not on the sheet
-SHARE_PENALTY = 10.0  # times the share: where the data cannot tell, few rows are random
+# A penalty on the random share, so that it is small where the data cannot tell.
+SHARE_PENALTY = 10.0
 FLOOR_SD = 0.2  # of a normal penalty; the data say little of an easy item's floor
 KEY_START, ANGLE_START = np.array([0.1, 1.3, -0.3]), 0.15
 FEWEST_ROWS = 30  # with fewer, the curves are so rough that an honest row can look random
@@ -82,7 +84,8 @@ class _Mixture(Likelihood):
         by[items:, 1], by[items:, 2] = self.theta, 1.0
         residual[items:-1] = (chosen - expected).reshape(-1, nodes)
         weight[items:-1] = expected.reshape(-1, nodes)
-        by[..., -1] = 0.0  # no curve has a part in the random rows
+        # The last node is the random rows', whose answers depend on no curve.
+        by[..., -1] = 0.0
 
         everyone = self.weights.sum()
         by[-1, 2, -1], weight[-1, -1] = 1.0, 4 * everyone
@@ -107,7 +110,8 @@ def random_rows(study: Study) -> NDArray[np.float64]:
     if study not in _FOUND:
         mixture = _Mixture(study)
         mixture(maximise(mixture, mixture.start, TOLERANCE)[0])
-        is_random = np.append(0 * THETA, 1)  # its posterior mean is the probability
+        # The posterior mean of this indicator is the probability that a row is random.
+        is_random = np.append(0 * THETA, 1)
         moments, _ = summarise_posteriors(
             mixture.lookup(), mixture.sample.rows, is_random, mixture.grid.log_prior
         )

@@ -220,7 +220,8 @@ def fairness(study: Study) -> Fairness:
             "`group` in the study. If that column was wrongly taken for the classes, add "
             "--classroom none."
         )
-    unweighted = study.settings.model.estimation == "joint"  # which is to agree with R
+    # The joint fit weights all rows alike, so that its results agree with R's.
+    unweighted = study.settings.model.estimation == "joint"
     weights = None if unweighted else copy_weights(study) * (1 - random_rows(study))
     pairs = list(group_pairs(study, weights))
     if not pairs:

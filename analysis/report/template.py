@@ -96,7 +96,8 @@ class Language(Environment):
 @cache
 def _compiled(text: str, path: Path, macros_only: bool) -> CodeType:
     language = Language(Names([]), [])
-    language.optimized = False  # it would work out an item's name now, with no study at hand
+    # Jinja's optimiser would work out items' names now, when no study is at hand.
+    language.optimized = False
     tree = language.parse(text, filename=str(path))
     if macros_only:
         tree = nodes.Template(list(tree.find_all(nodes.Macro)), lineno=1)

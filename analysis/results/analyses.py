@@ -337,7 +337,8 @@ class Analyses:
     def own_calibration(self) -> Calibration:
         """The study's ranking, in the form that can be saved to score other classes."""
         weight = float(self.predictions["weight"].iloc[0])
-        found = None if self._saved else self.modules.found  # those would be the saved one's
+        # With a saved calibration the modules are borrowed from it, and are not ours to save.
+        found = None if self._saved else self.modules.found
         return analysis.calibrate(
             self.ranking, self.two_pl, weight=weight, modules=found, known=self._calibrated_options
         )

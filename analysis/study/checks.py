@@ -37,7 +37,8 @@ def check_item_names(key: Key, settings: Settings) -> None:
     }
     for setting, items in named.items():
         unknown = [item for item in items if item and item not in key.answers]
-        if unknown and not settings.items:  # which may have left these out
+        # A study that lists its items may have left these out on purpose.
+        if unknown and not settings.items:
             raise InputError(
                 f"`{setting}` names {listing(unknown)}, which the key does not have. "
                 f"Use the key's names: {listing(key.answers)}."

@@ -195,7 +195,8 @@ def _unscored(sets: ResponseSets, readings: Sequence[Reading]) -> dict[str, int]
         "several marks": several,
         "not an option of the item": sum(lost.values()) - several,
     }
-    return dict(+Counter(reasons))  # without those that count nothing
+    # The plus sign drops the reasons whose count is zero.
+    return dict(+Counter(reasons))
 
 
 def _kept_waves(

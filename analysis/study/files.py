@@ -244,7 +244,8 @@ def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         check_size(str(path), columns=sheet.width)
         frame = pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
-    except (CalamineError, OverflowError) as error:  # the second from an impossible date
+    # An impossible date in a cell raises OverflowError.
+    except (CalamineError, OverflowError) as error:
         raise InputError(
             f"{path}: cannot open this as a workbook ({error}). Save it as CSV, or again as .xlsx "
             "with no password and no date or time that shows as ####."

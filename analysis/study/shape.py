@@ -101,9 +101,8 @@ def _repeats(table: Table, headers: list[str], below: NDArray[np.bool_]) -> NDAr
     """Files pasted one below the other bring their headers along."""
     # Under headers such as 1, 2, 3, a student's answers can spell the header by chance.
     rows = below & any(len(header) > 1 for header in headers)
-    for column, header in [*zip(table.columns, headers, strict=False)][
-        ::-1
-    ]:  # ids, the slowest, last
+    # From the right, so that the ids, which are slowest to compare, are seldom reached.
+    for column, header in [*zip(table.columns, headers, strict=False)][::-1]:
         if rows.any():
             rows &= column.relabel(tidy).holds(header)
     return rows

@@ -121,7 +121,8 @@ def solve_blocks(
                 length = max(length, _substitute(system, size, 2 * size, system[-1]))
             for i in range(size):
                 onwards, last[i] = onwards + last[i] * step[i], step[i]
-            if attempt and onwards < 0 and length > longest:  # it jumps to and fro over the root
+            # The steps are jumping to and fro over the solution, so shorten them.
+            if attempt and onwards < 0 and length > longest:
                 longest /= 2
             shrink = longest / max(length, longest)
             for i in range(size):

@@ -59,7 +59,8 @@ class MeaningTopic(Topic):
 
     def label_checks(self) -> Table:
         """How well each label's answers go together."""
-        from analysis.meaning.label_checks import labels_for_file  # it loads SciPy
+        # Imported here, since it loads SciPy and a cached run seldom needs that.
+        from analysis.meaning.label_checks import labels_for_file
 
         labels = labels_for_file(self._found.modules.labels)
         frame = labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)

@@ -65,7 +65,7 @@ def _linking(
     names = [column for column in others if words.may_be_id(column.header)]
     for candidates in (ids, names) if waves or within else ():
         sound = [c for c in candidates if not repeated_rows(c, waves, within).any()]
-        # A running number is sound too, but it links no rows.
+        # A running number has no duplicates either, but it links no rows between waves.
         if linking := [column for column in sound if repeated_rows(column).any()]:
             return max(linking, key=lambda column: repeated_rows(column).sum())
         if sound != candidates:
