@@ -86,3 +86,15 @@ def test_hard_real_tests_converge(name, penalty):
     fitted = fit(real_study(name), penalty=penalty)
     assert fitted.converged
     assert np.abs(fitted.curves.slopes[:, 1:][fitted.choosers >= 20]).max() < 5
+
+
+def test_the_second_stage_converges_for_millions_of_students():
+    fitted = fit(simulate(2000, 10, seed=1))
+    stage, _ = fitted.second
+    millions, more = (
+        stage.solve(fitted.solution.lookup, 1e-4, weights=np.full(2000, copies))
+        for copies in (2000, 2500)
+    )
+    assert millions.converged
+    assert more.converged
+    np.testing.assert_allclose(millions.slopes, more.slopes, atol=1e-4)

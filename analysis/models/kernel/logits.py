@@ -176,15 +176,18 @@ def _linearise(
 def _penalise(
     system: NDArray, part: int, values: NDArray, own: NDArray, precision: float, counts: NDArray
 ) -> None:
-    """Pull the intercepts (part 0) or the slopes (1) towards their mean. Ones pin their common
+    """Pull the intercepts (part 0) or the slopes (1) towards their mean. Also pin their common
     shift, and any intercept that is out of play.
     """
     size = len(own)
-    first, pull = part * size, precision / size
+    first, pull, firmness = part * size, precision / size, 1.0
+    # Rounding errors in the totals grow with the counts, and would keep moving a loose pin.
+    for one in own:
+        firmness += 0.001 * counts[one]
     for i in range(size):
         for j in range(size):
             pin = part or (counts[own[i]] > 0 and counts[own[j]] > 0) or i == j
-            system[first + i, first + j] += pin - pull
+            system[first + i, first + j] += pin * firmness - pull
             system[first + i, 2 * size] -= pull * (values[own[i]] - values[own[j]])
         system[first + i, first + i] += precision + RIDGE
 
