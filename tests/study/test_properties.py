@@ -58,7 +58,7 @@ def damaged(text, pieces):
     study=st.just(STUDY) | st.just("responses: a.csv") | damaged(STUDY, [*"{}[]:*&!~?-\n ", "\0"]),
 )
 def test_damaged_input_loads_or_is_refused_but_never_crashes(tmp_path_factory, answers, study):
-    folder = tmp_path_factory.mktemp("spelling")
+    folder = tmp_path_factory.mktemp("damaged")
     (folder / "a.csv").write_bytes(answers.encode())
     (folder / "study.yml").write_bytes(study.encode())
     with contextlib.suppress(InputError):
