@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,9 @@ TOPIC_CORRELATION = 0.8
 FAVOURITE_LETTER, NEXT_LETTER = 1.5, 0.5
 NO_LETTER = np.array([-2])  # a place that no letter follows or repeats
 SKIPPED, MISCOPIED = 0.2, 0.03
+ADAPTIVE_NOISE = 0.3  # in SDs of ability; without it everyone would begin with the same items
 
+Design = Literal["whole", "booklets", "bank", "adaptive"]
 Effects = Mapping[tuple[str, int], Callable[[pd.DataFrame], ArrayLike]]
 
 
@@ -73,6 +75,8 @@ def simulate(
     *,
     mean: float = 0.0,
     sd: float = 1.0,
+    design: Design = "whole",
+    given: float = 0.5,
     classes: int = 0,
     class_habits: float = 0.5,
     groups: int = 0,
@@ -98,6 +102,10 @@ def simulate(
         seed: The seed of every draw.
         mean: The mean of ability, over all waves and groups.
         sd: Its standard deviation within a wave and group.
+        design: Who is given which items. `booklets` are runs of items, each of which shares half
+            with the next. From a `bank`, each student gets a random draw. An `adaptive` test gives
+            next the item whose difficulty best suits the student's answers so far.
+        given: The share of the items that each student is given, unless the design is `whole`.
         classes: Each has its own mean ability, with SD 0.5.
         class_habits: The SD of a class's liking for each distractor, in logits.
         groups: Labels given at random, so no item is unfair to any.
@@ -132,6 +140,8 @@ def simulate(
     shares = dropout, guessing, random_rows, letter_habits, copied, left_blank
     if students < 2 or waves < 1 or min(shares) < 0 or max(shares) >= 1:
         raise InputError("Simulate at least 2 students and 1 wave, with shares from 0 to below 1.")
+    if design not in get_args(Design) or not 0 < given <= 1:
+        raise InputError(f"Simulate a design of {get_args(Design)}, with `given` above 0, up to 1.")
     rng = np.random.default_rng(seed)
     apart = rng.spawn(1)[0]  # a second stream, so that adding most threats redraws nothing else
     curves = items if isinstance(items, Curves) else random_curves(rng, items)
@@ -176,6 +186,9 @@ def simulate(
         codes[:, index] = choose(right, np.nan_to_num(wrong, nan=-np.inf), rng)
         last = np.append(NO_LETTER, letters[1:])[codes[:, [index]]]
 
+    if design != "whole":
+        length = max(round(given * len(curves.items)), 2)
+        codes[~_given(codes, curves, design, length, rng.spawn(1)[0])] = MISSING
     _copy(codes, room * waves + wave, copied, rng)
     _leave_blank(codes, left_blank, apart)
     resolve = standing + apart.normal(0, 0.5, students)[student]
@@ -191,6 +204,29 @@ def simulate(
     return Simulated(**vars(study), truth=truth)
 
 
+def _given(
+    codes: NDArray, curves: Curves, design: Design, length: int, rng: np.random.Generator
+) -> NDArray[np.bool_]:
+    """Which `length` items each row is given, of all those that it has an answer ready for."""
+    sets, items = codes.shape
+    if design == "booklets":
+        starts = rng.choice(np.arange(0, items, length // 2), (sets, 1))
+        return (np.arange(items) - starts) % items < length
+    if design == "bank":
+        return rng.permuted(np.tile(np.arange(items) < length, (sets, 1)), axis=1)
+    slopes, intercepts = curves.slopes[:, 0], curves.intercepts[:, 0]
+    difficulty = -intercepts / np.maximum(slopes, 0.1)
+    given, rows = np.zeros(codes.shape, bool), np.arange(sets)
+    estimate, precision = np.zeros(sets), np.ones(sets)
+    for _ in range(length):  # each answer moves the estimate by one Newton step
+        distance = np.abs(difficulty - rng.normal(estimate, ADAPTIVE_NOISE)[:, None])
+        item = np.where(given, np.inf, distance).argmin(axis=1)
+        given[rows, item], chance = True, expit(slopes[item] * estimate + intercepts[item])
+        precision += slopes[item] ** 2 * chance * (1 - chance)
+        estimate += slopes[item] * ((codes[rows, item] == CORRECT) - chance) / precision
+    return given
+
+
 def _copy(codes: NDArray, sittings: NDArray, share: float, rng: np.random.Generator) -> None:
     copies = rng.random(len(codes)) < share
     for sitting in np.unique(sittings[copies]):
@@ -198,7 +234,9 @@ def _copy(codes: NDArray, sittings: NDArray, share: float, rng: np.random.Genera
         sources, copiers = np.flatnonzero(present & ~copies), np.flatnonzero(present & copies)
         if len(sources):
             own = rng.random(codes[copiers].shape) < MISCOPIED
-            codes[copiers] = np.where(own, codes[copiers], codes[rng.choice(sources, len(copiers))])
+            seen = codes[rng.choice(sources, len(copiers))]
+            own &= (seen != MISSING) & (codes[copiers] != MISSING)
+            codes[copiers] = np.where(own, codes[copiers], seen)
 
 
 def _leave_blank(codes: NDArray, share: float, rng: np.random.Generator) -> None:

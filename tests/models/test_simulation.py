@@ -73,3 +73,15 @@ def test_a_dominant_misconception_holds_most_wrong_answers():
 def test_an_impossible_share_is_refused():
     with pytest.raises(InputError, match="shares from 0"):
         simulate(random_rows=10)
+
+
+@pytest.mark.parametrize("design", ["booklets", "bank", "adaptive"])
+def test_a_design_gives_each_student_a_part_of_the_same_answers(design):
+    whole, part = simulate(2000, 24), simulate(2000, 24, design=design, given=1 / 3)
+    given = part.codes >= 0
+    assert set(given.sum(axis=1)) == {8}
+    assert (part.codes == whole.codes)[given].all()
+    assert (len(np.unique(given, axis=0)) == 6) == (design == "booklets")
+    easiness = given @ (whole.codes == 0).mean(axis=0)
+    abler_get_harder = np.corrcoef(easiness, part.truth["ability"])[0, 1] < -0.5
+    assert abler_get_harder == (design == "adaptive")
