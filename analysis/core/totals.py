@@ -1,14 +1,86 @@
-"""A student's total score where some answers are blank, and bands of ability."""
+"""Scores that can be compared between students who answered different items, and bands of them.
+
+In booklets, draws from a bank and adaptive tests, the number correct says as much about the items
+as about the student. There every total here is an ability, on the scale of the whole test's marks.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit, logit, softmax
 
 from analysis.study.blanks import SKIPPED, blank_kinds
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING, Study
 
 LOGIT_LIMIT = 12.0  # a perfect or zero score has no finite estimate
+NEARLY_WHOLE = 0.9  # of the items, answered by the average student
+NODES = np.linspace(-5, 5, 41)  # abilities, in standard deviations
+DIFFICULTY_SD = 4.0  # logits; a prior that keeps an item with few answers finite
+MOST_SETS = 20_000  # more would hardly move the items' difficulties
+
+
+def sat_whole(codes: NDArray[np.int8]) -> bool:
+    """Whether students answered so nearly the same items that plain totals can be compared."""
+    seen = codes != MISSING
+    return bool(seen.sum() >= NEARLY_WHOLE * len(seen) * seen.any(axis=0).sum())
+
+
+def unlinked_booklets(study: Study) -> list[list[str]]:
+    """The items of each booklet, if no chain of shared items joins them all; otherwise nothing.
+
+    An easier booklet then looks just like abler students, so scores can be compared between
+    booklets only if these were handed out at random.
+    """
+    seen = (study.codes != MISSING).astype(np.float32)
+    labels = sparse.csgraph.connected_components(seen.T @ seen > 0)[1]
+    names, used = np.array(study.item_names, object), np.unique(labels[seen.any(axis=0)])
+    return [names[labels == label].tolist() for label in used if len(used) > 1]
+
+
+@dataclass(frozen=True, eq=False)
+class AbilityScale:
+    """The Rasch model with normal ability: P(right) = logistic(spread * ability + intercept).
+
+    It is fitted by marginal maximum likelihood, which holds however the items were handed out, even
+    if earlier answers chose them.
+    """
+
+    intercepts: NDArray[np.float64]
+    spread: float
+
+    @classmethod
+    def of(cls, codes: NDArray[np.int8], known: Self | None = None) -> Self:
+        """With `known` items, only these students' mean and spread of ability are fitted."""
+        codes = codes[np.random.default_rng(0).permutation(len(codes))[:MOST_SETS]]
+        right, seen = (codes == CORRECT).sum(axis=0), (codes != MISSING).astype(float)
+        scale = known or cls(np.zeros(len(right)), 1.0)
+        for _ in range(200):
+            posteriors, chance, step = scale.posteriors(codes), scale.chances, np.zeros(len(right))
+            if not known:
+                expected = seen.T @ posteriors * chance
+                pull = (scale.intercepts - scale.intercepts.mean()) / DIFFICULTY_SD**2
+                step = right - expected.sum(axis=1) - pull
+                step /= (expected * (1 - chance)).sum(axis=1) + DIFFICULTY_SD**-2
+            mean, square = posteriors.mean(axis=0) @ NODES[:, None] ** [1, 2]
+            step, stretch = step.clip(-1, 1) + scale.spread * mean, np.sqrt(square - mean**2)
+            scale = cls(scale.intercepts + step, scale.spread * stretch)
+            if max(np.abs(step).max(), abs(stretch - 1)) < 5e-4:
+                break
+        return scale
+
+    @property
+    def chances(self) -> NDArray[np.float64]:
+        """Of a right answer, [item, node]."""
+        return expit(self.intercepts[:, None] + self.spread * NODES)
+
+    def posteriors(self, codes: NDArray[np.int8]) -> NDArray[np.float64]:
+        """[response set, node], each row summing to 1."""
+        logs = np.outer((codes == CORRECT).sum(axis=1), self.spread * NODES) - NODES**2 / 2
+        return softmax(logs + (codes != MISSING) @ np.log1p(-self.chances.clip(0, 1 - 1e-12)), 1)
 
 
 def completed(codes: NDArray[np.int8]) -> NDArray[np.float32]:
@@ -22,7 +94,9 @@ def completed(codes: NDArray[np.int8]) -> NDArray[np.float32]:
     used = seen.any(axis=0)
     if seen[:, used].all():
         return right
-    levels = [np.zeros((len(codes), 1), np.float32), np.zeros((1, len(used)), np.float32)]
+    # Starting from the items' shares takes students as equal in booklets that nothing links.
+    share = (right.sum(axis=0, keepdims=True) + 1) / (seen.sum(axis=0) + 2)
+    levels = [np.zeros((len(codes), 1), np.float32), logit(share).astype(np.float32)]
     for _ in range(100):
         moved = 0.0
         for level, axis in zip(levels, (1, 0), strict=True):
@@ -58,10 +132,21 @@ def total_scores(study: Study) -> NDArray[np.float64]:
 def rest_scores(study: Study) -> Iterator[NDArray[np.float64]]:
     """For each item, everyone's number correct on the other items.
 
-    With missing answers, a student's mean lead over the items' averages stands for those items too.
-    The item's own answer plays no part, as it would through `completed`.
+    With a few answers missing, a student's mean lead over the items' averages stands for those too.
+    In a test that is not `sat_whole`, it is the total to expect from the student's other answers.
+    The item's own answer plays no part, as it would through `completed`. An adaptive test gives an
+    item to a narrow range of these scores, which lowers its correlation with them.
     """
     right, seen = study.codes == CORRECT, study.codes != MISSING
+    if not sat_whole(study.codes):
+        scale = AbilityScale.of(study.codes)
+        posteriors, whole = scale.posteriors(study.codes), seen.any(axis=0) @ scale.chances
+        for marks, own, chance in zip(right.T, seen.T, scale.chances, strict=True):
+            rest = posteriors @ (whole - chance)
+            others = posteriors[own] / np.where(marks[own, None], chance, 1 - chance).clip(1e-12)
+            rest[own] = others @ (whole - chance) / others.sum(axis=1)
+            yield rest.round(6)
+        return
     means = right.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
     lead, answered = right.sum(axis=1) - seen @ means, seen.sum(axis=1)
     others = seen.any(axis=0).sum() - 1
