@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.key import Entry, Key, build_key
-from analysis.study.labels import counted, fold, listing, number_in
-from analysis.study.marks import is_blank, spelling, unless_blank, unordered
+from analysis.study.key import EVERYONE, UNSCORED, Entry, Key, build_key
+from analysis.study.labels import counted, fold, listing, number_in, tidy
+from analysis.study.marks import is_blank, kind_of, spelling, unless_blank, unordered
 from analysis.study.people import role
 from analysis.study.settings import Columns, Misread, Settings
 from analysis.study.slots import Slot, answer_slots, keyed, located, match_pattern, widened
@@ -31,6 +31,7 @@ class ResponseSets:
     answers: dict[str, Column]
     waves: Column | None
     printed: dict[str, Column]  # with `versions`, the answers in the letters that were printed
+    ruled: dict[str, str]  # item -> EVERYONE or UNSCORED, where the key says so
 
 
 def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
@@ -49,12 +50,18 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         key = build_key(entries, table.source, () if settings.columns.score else settings.items)
     answered = {fold(slot.item) for slot in slots if not all(map(is_blank, slot.column.counts))}
     for item in key.unfilled:
-        if fold(item) in answered or not key.named:
+        if (fold(item) in answered or not key.named) and item not in settings.rescore:
             raise InputError(
                 f"{key.places[item]}: the key of item '{item}' is empty. Fill in its correct "
                 "answer, or list the other items under `items` in the study."
             )
-    key = _fitted(key, slots, settings)
+    original = key = _fitted(key, slots, settings)
+    corrected = {
+        item: list(map(tidy, answers)) for item, answers in settings.rescore.items() if answers
+    }
+    key = Key(
+        key.answers | corrected, key.places | dict.fromkeys(corrected, "`rescore`"), key.source
+    )
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
     if both := [column.header for column in used if column.header in settings.roles]:
         raise InputError(
@@ -62,8 +69,11 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
             "it as an item. Name another column, or take it out of the key."
         )
     people = table.without(used)
+    # The key's own row holds the key as it was before any correction.
     totals: Any = sum(
-        slot.column.relabel(spelling).where([*map(spelling, key.answers[slot.item])].__contains__)
+        slot.column.relabel(spelling).where(
+            [*map(spelling, original.answers.get(slot.item, [""]))].__contains__
+        )
         for slot in slots
     )
     # A student may be called Key, and an answer may be the word.
@@ -128,7 +138,16 @@ def _unfolded(
             if (found := parts[item])
         }
 
-    return ResponseSets(table, key, by_item(slots), next(iter(waves), None), by_item(printed))
+    answers = by_item(slots)
+    ruled = {item: rule for item in answers if (rule := _rule(key.answers[item][0], answers[item]))}
+    return ResponseSets(table, key, answers, next(iter(waves), None), by_item(printed), ruled)
+
+
+def _rule(key: str, answers: Column) -> str | None:
+    """Among answers in words or signs, `Everyone` and `*` can be ordinary options."""
+    if key in answers.counts and set(map(kind_of, answers.counts)) == {"text"}:
+        return None
+    return {"*": EVERYONE, EVERYONE: EVERYONE, UNSCORED: UNSCORED}.get(key.casefold())
 
 
 def _as_letters(stated: Columns, label: str) -> str:
@@ -186,7 +205,7 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
     if beside is None or not answers.counts:
         return []
     if slot.key:
-        right = slot.key.relabel(unless_blank)
+        right = slot.key.relabel(unless_blank) if slot.key.distinct != ["*"] else slot.key
         right = right.relabel(unordered) if len(right.counts) > 1 else right
         accepted = right.distinct or [""]
         rivals = len(right.relabel(spelling).counts) > 1

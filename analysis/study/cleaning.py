@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study.arrange import ResponseSets
-from analysis.study.blanks import not_given
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING, Cleaning, Item, Study
+from analysis.study.given import not_given
+from analysis.study.key import EVERYONE, UNSCORED
 from analysis.study.labels import counted, listing, natural, tidy
 from analysis.study.marks import spelling
 from analysis.study.one_letter import one_letter_rows
@@ -19,6 +21,7 @@ from analysis.study.options import OTHER_COMBINATION, Reading
 from analysis.study.people import (
     categories,
     identify_students,
+    names_and_emails,
     order_groups,
     order_waves,
     read_criterion,
@@ -27,9 +30,11 @@ from analysis.study.people import (
 from analysis.study.settings import MIN_ITEMS, Misread, Settings
 from analysis.study.table import Column
 from analysis.study.versions import check_one_key
+from analysis.study.vocabulary import is_version, may_be_version
 from analysis.study.wording import with_wording
 
 KEPT = "kept"
+RULED = {EVERYONE: "the key credits everyone", UNSCORED: "the key leaves it unscored"}
 CONSTANT = {  # by whether anyone was right, and anyone wrong
     (True, False): "everyone who answered got it right",
     (False, True): "no one got it right",
@@ -41,6 +46,8 @@ def clean(
     sets: ResponseSets, readings: Sequence[Reading], settings: Settings, keep_constant_items: bool
 ) -> Study:
     table, notes = sets.table, sets.table.notes
+    if not readings:
+        raise InputError(f"{sets.key.source}: no item has a correct answer. Correct the key.")
     waves = order_waves(sets.waves, settings, table.source) if sets.waves else None
     # Items run down these arrays, so that each one's answers lie together.
     items, codes = _code(readings, slice(None), settings)
@@ -48,17 +55,18 @@ def clean(
     check_one_key(table, codes, settings)
     answered = marked.any(axis=0)
     ids, students, repeats = identify_students(table, sets.waves, answered, settings)
-    offered = _offered(sets, marked, waves)
+    _check_waves(sets, readings, marked, waves)
     rooms = role(table, settings.classroom, "classroom")
-    sides = settings.group and table.column(settings.group.column, "group.column")
+    sides = table.column(settings.group.column, "group.column") if settings.group else None
     # Waves that come from files or headers have no column to name.
     by_wave = settings.compare_by == "wave" and sets.waves
     compared = by_wave or role(table, settings.compare_by, "compare_by")
     measure = role(table, settings.criterion, "criterion")
-    if settings.blanks.drop_at or settings.blanks.score == "wrong":
-        splits = [categories(c.take(answered)) for c in (sides, rooms, compared) if c]
-        sittings = None if waves is None else waves[answered]
-        offered[:, answered] &= ~not_given(~marked.T[answered], sittings, *splits).T
+    counting = [item for item in sets.answers if sets.ruled.get(item) != UNSCORED]
+    credited = np.array([item in sets.ruled for item in counting])
+    splits = [sides, rooms, compared, *table.headed(is_version), *table.headed(may_be_version)]
+    absent = _absent(sets, counting, readings, answered, waves, splits, settings)
+    offered = ~absent[~credited]
     rules = {"no answers": ~answered, "another attempt by the same student": repeats}
     if waves is not None:
         rules["no wave"] = waves.isna()
@@ -81,9 +89,12 @@ def clean(
         {
             "row": np.arange(1, len(table) + 1),
             "id": ids.values() if ids else None,
+            **names_and_emails(table),
             "wave": waves,
             "status": status.values(),
-            "number_correct": pd.arrays.IntegerArray((codes == CORRECT).sum(axis=0), ~kept),
+            "number_correct": (codes == CORRECT).sum(axis=0)
+            + (~absent[credited] & answered).sum(axis=0),
+            "out_of": (~absent).sum(axis=0),
         },
         index=table.index,
     )
@@ -92,8 +103,12 @@ def clean(
     set_aside = {} if keep_constant_items else _constant_items(items, codes, table.source)
     if settings.blanks.score == "wrong":
         codes[(codes == MISSING) & offered[:, kept]] = BLANK_WRONG
-    codes = codes[[item.name not in set_aside for item in items]]
-    items = [item for item in items if item.name not in set_aside]
+    set_aside |= {item: RULED[rule] for item, rule in sets.ruled.items()}
+    worded = {item.name: item for item in with_wording(items, sets.answers, settings)}
+    items = [worded.get(name) or Item(name, ("*",), ()) for name in counting]
+    absent = absent[:, kept]
+    marks = np.where(absent, np.int8(MISSING), np.int8(CORRECT))
+    marks[~credited] = codes
 
     groups = sides and settings.group and order_groups(sides.take(kept), settings.group, table)
     classes = rooms and categories(rooms.take(kept))
@@ -101,12 +116,13 @@ def clean(
     parts = waves if by_wave else compared and categories(compared.take(kept))
     if compared and parts is None:
         raise InputError("`compare_by` (--by) needs a column with at least two different values.")
-    examples = settings.examples.renamed({item.name: item.name for item in items}.get)
+    fitted = [name for name in counting if name not in set_aside]
+    examples = settings.examples.renamed({name: name for name in fitted}.get)
     used = {"examples": examples, "classroom": None if classes is None else settings.classroom}
-    return Study(
+    study = Study(
         settings=settings.model_copy(update=used),
-        items=tuple(with_wording(items, sets.answers, settings)),
-        codes=np.ascontiguousarray(codes.T),
+        items=tuple(items),
+        codes=np.ascontiguousarray(marks.T),
         students=students[kept],
         roster=roster,
         positions=np.flatnonzero(kept),
@@ -116,28 +132,56 @@ def clean(
         classes=classes,
         parts=parts,
         criterion=read_criterion(measure.take(kept), table.take(kept)) if measure else None,
+        absent=absent.T if marks.min() < 0 else None,
     )
+    if fitted == counting:
+        return study
+    return replace(study.select_items(fitted), marked=(study.items, study.codes, absent.T))
 
 
-def _offered(
-    sets: ResponseSets, marked: NDArray, waves: pd.Categorical | None
+def _absent(
+    sets: ResponseSets,
+    items: Sequence[str],
+    readings: Sequence[Reading],
+    answered: NDArray[np.bool_],
+    waves: pd.Categorical | None,
+    splits: Sequence[Column | None],
+    settings: Settings,
 ) -> NDArray[np.bool_]:
-    """False where nobody in the set's wave marked the item: its blanks are nobody's fault."""
-    used, offered = marked.any(axis=1), np.ones_like(marked)
+    """[item, set]: the items not given. Their cells are empty, or hold the commonest blank code.
+
+    Any other code, such as 9 among empty cells, says that the student had the item and skipped it.
+    """
+    written = Counter[str]()
+    for reading in readings:
+        column = sets.answers[reading.item]
+        written.update(column.take(~reading.given.filled).counts)
+        written[""] += int(column.holds("").sum())
+    gaps = {"", written.most_common(1)[0][0]}
+    blank = np.array([sets.answers[item].where(gaps.__contains__) for item in items]).T
+    parts = [categories(column.take(answered)) for column in splits if column]
+    sittings = None if waves is None else waves[answered]
+    absent = np.zeros_like(blank)
+    absent[answered] = not_given(blank[answered], sittings, *parts, given=settings.blanks.given)
+    return absent.T
+
+
+def _check_waves(
+    sets: ResponseSets, readings: Sequence[Reading], marked: NDArray, waves: pd.Categorical | None
+) -> None:
+    used = marked.any(axis=1)
     for wave in [] if waves is None else waves.categories:
         seen = marked[:, waves == wave].any(axis=1)
-        offered[np.ix_(~seen, waves == wave)] = False
         if not seen.any():
             raise InputError(
                 f"{sets.table.source}: the wave '{wave}' has no answer to any item. Name the "
                 "items alike in every wave, or leave this wave out."
             )
-        if unseen := list(compress(sets.answers, used & ~seen)):
+        if unseen := [reading.item for reading in compress(readings, used & ~seen)]:
             sets.table.notes.append(
                 f"Nobody in the wave '{wave}' answered {counted(len(unseen), 'item')} "
                 f"({listing(unseen)}), so those blanks count against no one."
             )
-    return offered
 
 
 def _code(

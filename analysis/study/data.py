@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.study.given import not_given
 from analysis.study.settings import Settings
 
 CORRECT = 0
 MISSING = -1
 BLANK_WRONG = -2  # scored wrong, with no option chosen
+IDENTIFYING = ["id", "name", "email"]  # the roster's columns that name a student
 ENOUGH_TO_ORDER = 100  # students; for fewer, no order is put before a reader
 
 
@@ -70,8 +72,10 @@ class Study:
     """Cleaned responses. `codes`, `students`, `waves` and `groups` have a row for each kept set.
 
     `roster` has a row for every set read, in the input's order, with the columns `row` (from 1),
-    `id`, `wave`, `status` ("kept" or the reason for dropping it) and `number_correct`. It is
-    labelled as `index` is. It identifies students, so it never goes into a report.
+    `id`, `name` and `email` (these two only where the file has them), `wave`, `status` ("kept" or
+    the reason for dropping it), `number_correct` and `out_of`. Those are the student's mark and
+    its maximum, over every scored item that they were given, whether or not the model has it. It
+    is labelled as `index` is. It identifies students, so it never goes into a report.
     """
 
     settings: Settings
@@ -86,6 +90,10 @@ class Study:
     classes: pd.Categorical | None = None  # NaN where unknown
     parts: pd.Categorical | None = None  # the column named by `compare_by`; NaN where unknown
     criterion: NDArray[np.float64] | None = None  # an outside measure; NaN where unknown
+    # [set, item]: the blanks of items not given, as the reader found them. Use `blank_kinds`.
+    absent: NDArray[np.bool_] | None = None
+    # The `items`, `codes` and `absent` of `with_constant_items`, where those differ.
+    marked: tuple[tuple[Item, ...], NDArray[np.int8], NDArray[np.bool_]] | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -116,6 +124,18 @@ class Study:
     def number_correct(self) -> NDArray[np.int64]:
         return (self.codes == CORRECT).sum(axis=1)
 
+    @property
+    def with_constant_items(self) -> "Study":
+        """The same response sets with every item that counts in the marks, in the test's order.
+
+        That adds the items that everyone or no one got right, and those credited to everyone,
+        which have the key `*`. `cleaning.set_aside` still names them.
+        """
+        if self.marked is None:
+            return self
+        items, codes, absent = self.marked
+        return replace(self, items=items, codes=codes, absent=absent, marked=None)
+
     def scored(self) -> NDArray[np.float64]:
         """1 for right, 0 for wrong and NaN for missing."""
         return np.where(self.codes == MISSING, np.nan, self.codes == CORRECT)
@@ -134,9 +154,10 @@ class Study:
             codes=self.codes[sets],
             students=self.students[sets],
             positions=self.positions[sets],
+            marked=self.marked and (self.marked[0], self.marked[1][sets], self.marked[2][sets]),
             **{
                 name: column[sets]
-                for name in ("waves", "groups", "classes", "parts", "criterion")
+                for name in ("waves", "groups", "classes", "parts", "criterion", "absent")
                 if (column := getattr(self, name)) is not None
             },
         )
@@ -144,7 +165,9 @@ class Study:
     def select_items(self, names: Sequence[str]) -> "Study":
         columns = [self.item_names.index(name) for name in names]
         items = tuple(self.items[column] for column in columns)
-        return replace(self, items=items, codes=np.ascontiguousarray(self.codes[:, columns]))
+        codes = np.ascontiguousarray(self.codes[:, columns])
+        absent = None if self.absent is None else self.absent[:, columns]
+        return replace(self, items=items, codes=codes, absent=absent, marked=None)
 
     def by_wave(self) -> dict[str, "Study"]:
         """Each wave alone; a study without waves is one wave, named ""."""
@@ -181,6 +204,7 @@ def study_from_codes(
             "wave": waves,
             "status": "kept",
             "number_correct": (codes == CORRECT).sum(axis=1),
+            "out_of": (~not_given(codes == MISSING, waves)).sum(axis=1),
         }
     )
     return Study(

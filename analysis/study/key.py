@@ -8,6 +8,7 @@ from analysis.study.files import check_size
 from analysis.study.labels import listing
 
 Entry = tuple[str, str, str]  # an item, one accepted answer, and where that is written
+EVERYONE, UNSCORED = "everyone", "unscored"  # in place of an answer; `*` is everyone too
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,8 @@ class Reading:
 
 def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
     """A cell is read in the light of the whole test: `1/2` is two marks only among codes."""
-    keys, stated = sets.key.answers, settings.options
+    keys = {item: key for item, key in sets.key.answers.items() if item not in sets.ruled}
+    stated = settings.options
     blanks = list(map(tidy, settings.blanks.codes))
     worded = answers_are_text(sets)
     counts = {item: c.renamed(dict.fromkeys(blanks, "")).counts for item, c in sets.answers.items()}
@@ -53,9 +54,9 @@ def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
     )
     select_all = [keys[item][0] for item in keys if _is_select_all(keys[item][0], counts[item])]
     readings, merged = [], []
-    for item, column in sets.answers.items():
+    for item, accepted in keys.items():
         declared = list(map(tidy, stated.get(item, []) if isinstance(stated, dict) else stated))
-        accepted, answers = keys[item], counts[item]
+        column, answers = sets.answers[item], counts[item]
         kind = _declared_kind(declared) if declared else _apparent_kind(accepted, answers, worded)
         if select_all and (kind == "letters" or accepted[0] in select_all):
             kind, names = "letters", _combinations(select_all[0], accepted, answers, declared)

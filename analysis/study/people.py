@@ -12,7 +12,14 @@ from analysis.errors import InputError
 from analysis.study.labels import counted, fold, folded, listing, natural, plain_number, stem
 from analysis.study.settings import MAX_WAVES, Fixable, Group, Settings
 from analysis.study.table import Column, Table
-from analysis.study.vocabulary import NO_VALUE, UNKNOWN_GROUPS, is_attempt, time_of
+from analysis.study.vocabulary import (
+    NO_VALUE,
+    UNKNOWN_GROUPS,
+    is_attempt,
+    is_email,
+    is_name,
+    time_of,
+)
 
 ONE_NUMBER_OR_ISO_DATE = re.compile(r"\D*\d+\D*|\d{4}-\d\d(-\d\d)?( [\d:]+)?")
 # A number above 12 is no month, and a date that starts with its year has the month next.
@@ -157,6 +164,16 @@ def identify_students(
         clash = repeated_rows(loose, waves).sum() > repeated_rows(ids, waves).sum()
         matched = ids if clash else loose
     return ids, pd.factorize(np.where(ids.filled, matched.codes, numbers))[0], again
+
+
+def names_and_emails(table: Table) -> dict[str, NDArray[np.object_]]:
+    """For the roster. A name in several columns is joined in the file's order."""
+    found = {}
+    for detail, test in (("name", is_name), ("email", is_email)):
+        if columns := [column.values() for column in table.headed(test) if column.counts]:
+            joined = (" ".join(filter(None, parts)) or None for parts in zip(*columns, strict=True))
+            found[detail] = np.fromiter(joined, object)
+    return found
 
 
 def categories(column: Column) -> pd.Categorical | None:

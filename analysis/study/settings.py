@@ -160,6 +160,7 @@ class Blanks(Section):
     codes: Labels = []
     score: Literal["missing", "wrong"] = "missing"
     drop_at: PositiveInt | None = None
+    given: bool | None = None  # whether a blank's item was put to the student; by default, found
 
 
 class Group(Section):
@@ -177,6 +178,7 @@ class Model(Section):
     estimation: Literal["two-stage", "joint"] = "two-stage"
     penalty: NonNegativeFloat = 1.0
     nodes: int | None = Field(default=None, ge=11, le=1001)
+    random_rows: bool = True  # whether rows that look answered at random count for less
 
 
 class Resampling(Section):
@@ -229,6 +231,7 @@ class Settings(Section):
     columns: Columns = Columns()
     select: dict[str, Labels] = {}  # column -> the values whose rows are read
     key: File | dict[str, Labels] | None = None
+    rescore: dict[str, Labels] = {}  # item -> its key, in place of the one that was read
     key_row: Labels = KEY_ROW_LABELS
     versions: Versions | None = None
     items: Labels = []

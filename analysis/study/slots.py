@@ -186,7 +186,8 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
     answers = Slot(
         "",
         "",
-        table.column(stated.response or "", "columns.response"),
+        # A row with no response is a skip, where a missing row may be an item not given.
+        table.column(stated.response or "", "columns.response").renamed({"": "BLANK"}),
         role(table, stated.key, "columns.key"),
         role(table, stated.score, "columns.score"),
     )

@@ -34,6 +34,10 @@ is_id = _any_of(
 )
 # Two students can share a name, so these only ever link waves.
 may_be_id = _any_of("(student|full|user)?name|email(address)?|subject|user|code")
+is_name = _any_of(
+    "(student|full|first|last|given|family|sur|fore|vor|nach)?name|(pré)?nom|nombre|apellidos?"
+)
+is_email = _any_of("(student)?email(add?resse?)?")
 is_other_detail = _any_of(
     "(first|last|given|family|sur)name|group|gender|sex|major|cohort|age|date|timestamp",
     "(total|raw)?(score|points|marks)|total|sum|grade|percent(age|correct)?|(num|number|n)correct",

@@ -16,7 +16,6 @@ ITEMS = np.arange(24)
 def designs(rng, students):
     draw = rng.random((students, 1))
     return {
-        "short form": (draw < 0.4) & (ITEMS >= 16),
         "booklets": (3 * draw).astype(int) == ITEMS // 8,
         "bank": rng.random((students, 24)).argsort(axis=1) < 10,
         "complete": np.zeros((students, 24), bool),
@@ -24,13 +23,13 @@ def designs(rng, students):
 
 
 @pytest.mark.parametrize("students", [100, 2000])
-@pytest.mark.parametrize("design", ["short form", "booklets", "bank", "complete"])
-def test_a_design_is_seen_through_skipping(design, students):
+@pytest.mark.parametrize("design", ["booklets", "bank", "complete"])
+def test_a_blank_is_not_given_only_where_nobody_sits_the_whole_test(design, students):
     rng = np.random.default_rng(0)
-    absent = designs(rng, students)[design]
-    found = not_given(absent | (rng.random(absent.shape) < 0.02), None)
-    assert found.sum(axis=1).tolist() == absent.sum(axis=1).tolist()
-    assert design == "bank" or (found == absent).all()
+    blank = designs(rng, students)[design] | (rng.random((students, 24)) < 0.1)
+    assert (not_given(blank, None) == blank & (design != "complete")).all()
+    assert not not_given(blank, None, given=True).any()
+    assert (not_given(blank, None, given=False) == blank).all()
 
 
 @pytest.mark.parametrize("students", [30, 200, 5000])
@@ -65,7 +64,7 @@ def test_totals_are_equated_across_an_easy_and_a_hard_form():
     easy = (study.codes == 0).mean(axis=0).argsort()
     codes = study.codes.copy()
     codes[:1000, easy[:8]] = codes[1000:2000, easy[-8:]] = MISSING
-    partial = replace(study, codes=codes)
+    partial = replace(study, codes=codes, absent=codes == MISSING)
     error = (total_scores(partial) - study.number_correct).reshape(3, -1).mean(axis=1)
     assert np.abs(error).max() < 0.15
     codes[:, 5] = np.where(

@@ -109,7 +109,7 @@ def test_dropping_and_scoring_blanks(frame):
     assert study.cleaning.dropped == {"no answers": 1, "2 or more blank or unscorable answers": 1}
     assert study.cleaning.unscored == {"blank": 5, "several marks": 1}
     assert study.positions.tolist() == [2, 3, 4, 5, 6, 7]
-    assert study.roster["number_correct"].tolist() == [pd.NA, pd.NA, 1, 2, 0, 2, 1, 3]
+    assert study.roster["number_correct"].tolist() == [0, 0, 1, 2, 0, 2, 1, 3]
     assert study.codes[2].tolist() == [2, 1, BLANK_WRONG]
     assert study.items[0].distractors == ("B", "D")  # C went with its only chooser
 
@@ -241,5 +241,5 @@ def test_a_booklet_counts_against_no_one():
     key = long_key(8)
     frame = class_of(200, key, blank=0)
     frame.loc[:99, ["Q1", "Q2", "Q3"]] = ""
-    study = load_study(frame, key, blanks={"score": "wrong", "drop_at": 2})
+    study = load_study(frame, key, blanks={"score": "wrong", "drop_at": 2, "given": False})
     assert (len(study), (study.codes == MISSING).sum()) == (200, 300)

@@ -1,0 +1,49 @@
+"""Which items a student was never given."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+FEWEST_ALIKE = 5  # response sets, before what they all leave blank says anything
+FEWEST_IN_CLASS = 10  # fewer students may all skip one item by chance
+NEARLY_WHOLE = 0.9  # of the items
+HARDLY_ANYONE = 0.02  # of the response sets
+
+
+def not_given(
+    blank: NDArray[np.bool_],
+    waves: pd.Categorical | None,
+    *parts: pd.Categorical | None,
+    given: bool | None = None,
+) -> NDArray[np.bool_]:
+    """Which blanks [set, item] are of items never put to the student. Within each wave:
+
+    - where hardly anyone answered over nine tenths of the items, as with booklets, a bank or an
+      adaptive test, every blank;
+    - in a test that is sat whole, those of an item that nobody answered, or nobody in one of the
+      `parts` (a group, a class, a form) of ten.
+
+    `given` is the setting `blanks.given`, which says whether the test is sat whole.
+    """
+    if given is False or not blank.any():
+        return blank
+    absent = np.zeros(blank.shape, bool)
+    for sets in _members(waves, len(blank)):
+        if len(sets) < FEWEST_ALIKE and waves is None:
+            continue
+        gaps = blank[sets]
+        unused = gaps.all(axis=0)
+        whole = (~gaps).sum(axis=1) > NEARLY_WHOLE * (~unused).sum()
+        partial = given is None and len(sets) >= FEWEST_ALIKE and whole.mean() < HARDLY_ANYONE
+        found = unused | (gaps & partial)
+        for part in parts:
+            for members in _members(None if part is None else part[sets], len(sets)):
+                found[members] |= gaps[members].all(axis=0) & (len(members) >= FEWEST_IN_CLASS)
+        absent[sets] = found
+    return absent
+
+
+def _members(labels: pd.Categorical | None, sets: int) -> list[NDArray]:
+    if labels is None:
+        return [np.arange(sets)]
+    return list(pd.Series(labels).groupby(labels, observed=True).indices.values())
