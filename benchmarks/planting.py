@@ -89,6 +89,54 @@ def with_misconceptions(
     return simulate(students, curves, seed, effects=effects, **threats or {}), planted
 
 
+def weak_groups(seed: int, students: int = 780) -> tuple[Simulated, list[Answers], NDArray]:
+    """A hard test with guessing, and twelve groups as small and weak as a real pretest's.
+
+    Each group has two or three answers, on items of its own, and a standard normal trait that makes
+    students miss those items. In four groups the answers hold 93% of their items' errors whatever
+    the trait, as those against Newton's third law do. In the rest they hold 25% to 60%, and the
+    trait also draws students to them from the other wrong answers, some weakly and some strongly.
+
+    The traits' strengths are tuned on large samples, so that net of the score nine groups correlate
+    by 0.15 to 0.23, and three by 0.32 to 0.35. The last result gives those correlations in one more
+    large sample.
+    """
+    rng = np.random.default_rng([seed, 2])
+    curves = random_curves(rng, 30, shuffled=True)
+    group = rng.permutation(np.repeat(np.arange(12), [2, 3] * 6))
+    shares = np.where(group % 3 == 0, 0.93, rng.uniform(0.25, 0.6, 30))
+    drawing = np.where(np.arange(12) % 3 == 0, 0, rng.uniform(0.3, 1, 12))[group]
+    wanted = rng.permutation([*np.linspace(0.15, 0.23, 9), *np.linspace(0.32, 0.35, 3)])
+    strengths = np.full(12, 1.5)
+    curves.slopes[:, 1:] /= 2  # steeper ones would change the shares among these weak students
+    others = np.exp(curves.intercepts[:, 2:]).sum(axis=1)
+    curves.intercepts[:, 1] = np.log(shares / (1 - shares) * others)
+
+    def draw(size: int) -> Simulated:
+        pulls, effects = strengths[:, None] * rng.normal(size=(12, size)), {}
+        for item, pull, share, part in zip(
+            curves.items, pulls[group], shares, drawing, strict=True
+        ):
+            effects[item.name, 0] = of_student(-np.log(1 - share + share * np.exp(pull)))
+            effects[item.name, 1] = of_student(part * pull)
+        return simulate(
+            size, curves, rng.integers(2**31), mean=-0.8, guessing=0.15, effects=effects
+        )
+
+    def correlations() -> NDArray:
+        study = draw(10_000)
+        cubic, chosen = np.vander(study.number_correct / 30, 4), study.codes == 1
+        pairs = np.corrcoef((chosen - cubic @ np.linalg.lstsq(cubic, chosen)[0]).T)
+        same = (group[:, None] == group) & ~np.eye(30, dtype=bool)
+        return np.bincount(group, (pairs * same).sum(axis=1)) / np.bincount(group, same.sum(axis=1))
+
+    for _ in range(4):
+        strengths *= (wanted / correlations().clip(0.03)) ** 0.7
+    answers = [(item.name, item.distractors[0]) for item in curves.items]
+    planted = [{answers[index] for index in np.flatnonzero(group == one)} for one in range(12)]
+    return draw(students), planted, correlations()
+
+
 def overlap(found: Sequence[Any], planted: list[Answers]) -> float:
     """The mean Jaccard index of the best pairing. A module missed or invented counts as 0."""
     sets = [{(one.item, one.option) for one in module.members} for module in found]

@@ -12,12 +12,13 @@ def modules(request: Request) -> None:
     from analysis.meaning.label_checks import labels_for_file
     from analysis.meaning.modules import EVIDENCE
 
-    folder = OutputFolder(request.out, "modules", ["modules.csv"])
+    folder = OutputFolder(request.out, "modules", ["modules.csv", "links.csv"])
     results = request.results(against_calibration=True)
     describe(study := results.study)
     result = results.modules
     tables = {
         "modules.csv": result.members,
+        "links.csv": result.links,
         "labels.csv": labels_for_file(result.labels),
         "prevalence.csv": result.prevalence,
         "prevalence-change.csv": result.change,
@@ -26,7 +27,7 @@ def modules(request: Request) -> None:
         {
             name: csv_text(table, study.settings.synthetic)
             for name, table in tables.items()
-            if len(table) or name == "modules.csv"
+            if len(table) or name in ("modules.csv", "links.csv")
         }
     )
     if result.source == "none":
@@ -34,7 +35,7 @@ def modules(request: Request) -> None:
             "Misconceptions were not looked for: that needs 100 students whose rows are not "
             "copies. Give a --calibration that has some, or label wrong answers in a --text file."
         )
-    elif result.summary["kind"].isna().all():
+    elif result.summary["kind"].isna().all() and result.links.empty:
         typer.echo("No wrong answers go together beyond what ability explains.")
     for number, module in enumerate(result.found, start=1):
         named = f", {module.label}" if module.label else ""
@@ -42,5 +43,8 @@ def modules(request: Request) -> None:
         members = ", ".join(f"{one.item} {one.option}" for one in module.members)
         typer.echo(f"Misconception {number}{named}: {members}")
         typer.echo(f"  {EVIDENCE[module.kind]}{within * bool(module.cluster)}")
+    for (number, kind), own in result.linked.groupby(["number", "kind"]):
+        typer.echo(f"Linked set {number}: {', '.join(own['item'] + ' ' + own['option'])}")
+        typer.echo(f"  {EVIDENCE[kind]}")
     for row in result.labels.itertuples():
         typer.echo(f'Label "{row.label}": {row.verdict}.')

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from analysis.meaning.label_checks import check_labels
+from analysis.meaning.links import find_links
 from analysis.meaning.module_search import search_study
 from analysis.meaning.prevalence import misconceptions, prevalence
 from analysis.models import Fit
@@ -20,9 +21,14 @@ if TYPE_CHECKING:
     from analysis.plots.canvas import Ax
 
 COLUMNS = ["module", "item", "option", "loading", "stability", "label", "option_label", "cluster"]
-EVIDENCE = {
+EVIDENCE = {  # by the `kind` of a module, and then of a set of linked answers
     "choice": "Among students who miss these questions, the same ones pick these answers.",
     "error": "The same students miss these questions, and mostly with these answers.",
+    "answers": "The same students pick these very answers, which a weak topic would not explain.",
+    "topic": "The same students miss these questions, nearly always with these answers. "
+    "The data cannot tell whether they share a misconception or are just weak in the topic.",
+    "unclear": "The same students give these answers. "
+    "There is too little evidence to tell a misconception from a weak topic.",
 }
 UNCHECKED = "These answers share a label. The data do not show that they go together."
 
@@ -36,6 +42,9 @@ class Modules:
     wrong answer in a module, and `labels` one for each of the user's labels, with its `verdict`.
     `prevalence` says how often each is chosen in each wave, group and band of ability, and
     `change` how that moved from the first wave to the last.
+
+    `links` is weaker evidence, with a row for each linked pair of wrong answers. `linked` gathers
+    the links that the modules do not cover into sets, whose numbers follow the modules'.
     """
 
     found: list[Module]
@@ -46,16 +55,26 @@ class Modules:
     labels: pd.DataFrame
     prevalence: pd.DataFrame
     change: pd.DataFrame
+    links: pd.DataFrame
+    linked: pd.DataFrame
+    keys: dict[str, str]  # each item's right answer, in the test's order
 
-    def explains(self, item: str, other: str) -> int | None:
-        """The number of a module that would make students miss both of these items together."""
-        for number, module in enumerate(self.found, start=1):
-            if {item, other} <= {member.item for member in module.members}:
-                return number
-        return None
+    @property
+    def answers(self) -> pd.DataFrame:
+        """The wrong answers of each module and each linked set, by its `number`, typical first."""
+        members = self.members.sort_values(["module", "loading"], ascending=[True, False])
+        return pd.concat(
+            [members.rename(columns={"module": "number"}), self.linked], ignore_index=True
+        )
+
+    def explains(self, item: str, other: str) -> bool:
+        """Whether a module or a link accounts for students' missing these two items together."""
+        sets = self.answers.groupby("number")["item"].agg(list)
+        pairs = self.links[["item", "other_item"]].to_numpy()
+        return any(item in one and other in one for one in [*sets, *pairs])
 
     def plot(self, *, ax: "Ax" = None) -> "Figure":
-        """Each module's wrong answers: see `plots.module_map`."""
+        """The network of modules and links: see `plots.module_map`."""
         from analysis import plots
 
         return plots.module_map(self, ax=ax)
@@ -67,10 +86,12 @@ class Modules:
         return plots.prevalence(self, by, ax=ax)
 
     def __repr__(self) -> str:
-        return self.members.to_string(index=False) if self.found else "Modules(none)"
+        tables = [one.to_string(index=False) for one in (self.members, self.links) if len(one)]
+        return "\n\n".join(tables) or "Modules(none)"
 
     def _repr_html_(self) -> str:
-        return self.members.to_html(index=False, max_rows=60) if self.found else repr(self)
+        tables = (one for one in (self.members, self.links) if len(one))
+        return "".join(one.to_html(index=False, max_rows=60) for one in tables) or repr(self)
 
 
 def modules(
@@ -84,6 +105,10 @@ def modules(
     answer students pick, and "error" if it lies mostly in their missing the items together. The
     search allows for class, wave, copied rows, rows answered at random, guessers' habits with
     letters and weakness in a topic. A blank is neither a choice nor an offer.
+
+    Small and weak misconceptions seldom pass that search, so `links` lists the pairs of wrong
+    answers that correlate by 0.12 or more, at a false discovery rate of 5%. A link may come from
+    weakness in a topic. Only modules go into scores, calibrations and class pages.
 
     Args:
         study: Its `text` file's labels name the modules, and are checked against the data.
@@ -145,4 +170,6 @@ def modules(
         labels,
         shares,
         change,
+        *find_links(residuals, found),
+        {item.name: item.options[0] for item in study.items},
     )

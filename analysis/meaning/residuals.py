@@ -32,6 +32,7 @@ class Residuals:
     study: Study
     answers: list[tuple[str, str]]
     items: NDArray[np.int64]  # each column's place in the test
+    shares: NDArray[np.float64]  # each column's share of its item's errors
     choice: NDArray[np.float32]
     error: NDArray[np.float32]
     scale: NDArray[np.float32]
@@ -101,12 +102,14 @@ def residuals_of(fitted: Fit, rows: NDArray) -> Residuals:
     items, codes = np.array(answers, int).reshape(-1, 2).T
     wrong = study.codes > 0
     choice, error = np.zeros((2, len(rows), len(items)), np.float32, "F")
+    shares = np.zeros(len(items))
     for index in np.unique(items):
         own, missed = items == index, wrong[:, index]
         chosen = study.codes[:, [index]] == codes[own]
-        share = ERROR_WEIGHT * chosen[missed].mean(axis=0)
+        shares[own] = chosen[missed].mean(axis=0)
         choice[:, own] = unexplained(chosen, missed)
-        error[:, own] = unexplained(missed[:, None], study.codes[:, index] >= 0) * share
+        error[:, own] = unexplained(missed[:, None], study.codes[:, index] >= 0) * shares[own]
+    error *= ERROR_WEIGHT
     both_wrong = (wrong.T * weights).astype(np.float32) @ wrong
     scale = np.sqrt(((choice + error) ** 2).sum(axis=0) / both_wrong[items, items] + 1e-6)
     np.fill_diagonal(both_wrong, 0)
@@ -114,6 +117,7 @@ def residuals_of(fitted: Fit, rows: NDArray) -> Residuals:
         study,
         [(study.items[index].name, study.items[index].options[code]) for index, code in answers],
         items,
+        shares,
         choice / scale,
         error / scale,
         scale,

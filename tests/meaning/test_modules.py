@@ -41,8 +41,8 @@ def test_both_kinds_are_found_and_told_apart(planted, result):
 
 def test_a_module_explains_its_own_items_alone(planted, result):
     (first, _), (second, _), _ = planted[1][0]
-    assert result.found[result.explains(first, second) - 1].kind == "error"
-    assert result.explains(first, "Q1") is None
+    assert result.explains(first, second)
+    assert not result.explains(first, "Q1")
 
 
 def test_dominant_misconceptions_are_found_in_800_students():
