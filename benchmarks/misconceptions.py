@@ -1,27 +1,33 @@
 """Measure the search for misconceptions, beside the field's plain method.
 
-    python -m benchmarks.misconceptions {recovery,mimics,labels,stability,coverage,real} [TESTS]
+    python -m benchmarks.misconceptions PART [TESTS] [--checkout ../earlier-release]
 
-`python -m benchmarks.threats --columns module` gives the false rates under the usual threats.
+The parts are recovery, weak, false_links, mimics, labels, stability, coverage and real. With
+`--checkout`, recovery, weak and real also run that checkout's search on the same answers.
+`python -m benchmarks.threats --columns module` gives the modules' false rates under the threats.
 """
 
-import sys
+import argparse
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtr
 
-from analysis import Study, load_study, modules, random_curves, simulate
-from analysis.core.inference import ALPHA, normal_above
+from analysis import Modules, Study, modules, random_curves, simulate
+from analysis.core.inference import ALPHA, adjust, normal_above
+from analysis.core.strata import sittings
 from analysis.meaning.prevalence import misconceptions, prevalence
 from benchmarks import planting
-from benchmarks.planting import Answers, overlap, with_misconceptions
-from benchmarks.real_data import FOLDER, SETTINGS
+from benchmarks.planting import Answers, overlap, weak_groups, with_misconceptions
+from benchmarks.real_data import real_study
+from benchmarks.threats import THREATS, in_checkout
 
 FIRST_SEED = 2000
 CROWDED = {"classes": 20, "waves": 2, "copied": 0.3, "letter_habits": 0.3, "random_rows": 0.1}
@@ -59,6 +65,54 @@ def plain_method(study: Study) -> list[Any]:
     return [SimpleNamespace(members=group) for group in groups if len(group) > 1]
 
 
+def plain_links(study: Study) -> list[Answers]:
+    """The same idea for weak groups: pairs of answers, each chosen by 3%, whose residuals correlate
+    over 0.15 at a false discovery rate of 5%. It also allows for class and wave.
+    """
+    every = [
+        (index, code)
+        for index, item in enumerate(study.items)
+        for code in range(1, len(item.options))
+    ]
+    common = [one for one in every if (study.codes[:, one[0]] == one[1]).mean() >= 0.03]
+    items, codes = np.transpose(common)
+    chosen = (study.codes[:, items] == codes).astype(float)
+    cubic = np.vander(study.number_correct / len(study.items), 4)
+    known = np.hstack([cubic, pd.get_dummies(sittings(study))])
+    a, b = np.nonzero(items[:, None] < items)
+    r = np.corrcoef((chosen - known @ np.linalg.lstsq(known, chosen)[0]).T)[a, b]
+    linked = (r > 0.15) & (adjust(2 * ndtr(-abs(r) * np.sqrt(len(study)))) < ALPHA)
+    names = [(study.items[index].name, study.items[index].options[code]) for index, code in common]
+    return [{names[one], names[other]} for one, other in zip(a[linked], b[linked], strict=True)]
+
+
+def links_of(result: Modules) -> list[Answers]:
+    return [{(a, b), (c, d)} for a, b, c, d, *_ in result.links.itertuples(index=False)]
+
+
+def earlier_modules(checkout: Path, studies: Iterable[Study]) -> list[list[Any]]:
+    """The modules that another checkout finds in each study."""
+    tests = []
+    for study in studies:
+        answers = pd.DataFrame(
+            {
+                item.name: np.array([*item.options, "", ""])[codes]
+                for item, codes in zip(study.items, study.codes.T, strict=True)
+            }
+        )
+        people = {"id": study.students, "wave": study.waves, "class": study.classes}
+        answers = answers.assign(**{name: one for name, one in people.items() if one is not None})
+        key = {item.name: item.keys[0] for item in study.items}
+        tests.append(({"ideas": (answers, key, {})}, ["module"]))
+    return [
+        [
+            SimpleNamespace(members=[SimpleNamespace(item=a, option=b) for a, b in module])
+            for module in found["module"]
+        ]
+        for found in in_checkout(checkout, tests)
+    ]
+
+
 def answers_of(module: Any) -> Answers:
     return {(member.item, member.option) for member in module.members}
 
@@ -91,12 +145,61 @@ def seeds(tests: int) -> Iterable[int]:
     return range(FIRST_SEED, FIRST_SEED + tests)
 
 
-def recovery(tests: int = 20) -> None:
+def recovery(tests: int = 20, checkout: Path | None = None) -> None:
     for design in DESIGNS:
-        runs = [with_misconceptions(seed, **design) for seed in seeds(tests)]
-        ours = np.mean([overlap(modules(study).found, truth) for study, truth in runs])
-        plain = np.mean([overlap(plain_method(study), truth) for study, truth in runs])
-        print(f"{design}: Jaccard {ours:.2f}, plain method {plain:.2f}", flush=True)
+        studies, truths = zip(
+            *(with_misconceptions(s, **design) for s in seeds(tests)), strict=True
+        )
+        found = {
+            "Jaccard": [modules(study).found for study in studies],
+            "plain method": map(plain_method, studies),
+        } | ({"checkout": earlier_modules(checkout, studies)} if checkout else {})
+        means = (
+            f"{name} {np.mean([*map(overlap, own, truths)]):.2f}" for name, own in found.items()
+        )
+        print(f"{design}:", ", ".join(means), flush=True)
+
+
+def groups_found(sets: list[Answers], planted: list[Answers]) -> int:
+    """A group is found if two of its answers are linked, or are over half of a module."""
+    return sum(any(2 * len(one & group) > len(one) for one in sets) for group in planted)
+
+
+def weak(tests: int = 20, checkout: Path | None = None) -> None:
+    """Twelve small, weak groups in a hard test of 780 students."""
+    studies, truths, correlations = zip(*map(weak_groups, seeds(tests)), strict=True)
+    print("planted correlations:", np.sort(correlations).mean(axis=0).round(2))
+    results = [modules(study) for study in studies]
+    found = {
+        "modules or links": [[*map(answers_of, one.found), *links_of(one)] for one in results],
+        "modules alone": [[*map(answers_of, one.found)] for one in results],
+        "plain links": [plain_links(study) for study in studies],
+    }
+    if checkout:
+        found["checkout"] = [[*map(answers_of, one)] for one in earlier_modules(checkout, studies)]
+    for name, runs in found.items():
+        pairs = list(zip(runs, truths, strict=True))
+        every = np.mean([groups_found(sets, truth) for sets, truth in pairs])
+        dominant = np.mean([groups_found(sets, truth[::3]) for sets, truth in pairs])
+        false = np.mean([not groups_found([one], truth) for sets, truth in pairs for one in sets])
+        print(f"{name}: {every:.1f} of 12, {dominant:.1f} of the 4 dominant; {false:.0%} false")
+
+
+def false_links(tests: int = 40) -> None:
+    """With nothing planted, the tests that have any link: ours, and then the plain method's."""
+    threats = {"none": {}} | {name: one for name, one in THREATS.items() if "planting" not in one}
+    threats["gap"] = threats["gap"] | {"groups": 2}
+    threats["hard, with habits"] = {"mean": -1, "guessing": 0.15, "letter_habits": 0.5}
+    threats["easy"] = {"mean": 1.5}
+    threats |= {name: {"design": name, "given": 0.4} for name in ("booklets", "bank", "adaptive")}
+    for number, (name, threat) in enumerate(threats.items()):
+        cells = []
+        for students in 250, 780, 6000:
+            own = (seed + 10_000 * number for seed in seeds(tests))
+            studies = (with_misconceptions(seed, students, threats=threat)[0] for seed in own)
+            false = np.sum([[len(modules(s).links) > 0, bool(plain_links(s))] for s in studies], 0)
+            cells.append(f"{students}: {false[0]} ({false[1]})")
+        print(f"{name}, of {tests} tests at", ", ".join(cells), flush=True)
 
 
 def mimics(tests: int = 40) -> None:
@@ -109,8 +212,10 @@ def mimics(tests: int = 40) -> None:
     for name, draw in designs.items():
         for students in 650, 6000:
             studies = (draw(seed, students) for seed in seeds(tests))
-            false = np.sum([[bool(modules(s).found), bool(plain_method(s))] for s in studies], 0)
-            print(f"{name}, {students}: {false[0]} of {tests}, plain method {false[1]}", flush=True)
+            results = ((modules(study), plain_method(study)) for study in studies)
+            counts = np.sum([[bool(r.found), len(r.links) > 0, bool(p)] for r, p in results], 0)
+            said = "modules in {}, links in {}, plain method {}".format(*counts)
+            print(f"{name}, {students}, of {tests}: {said}", flush=True)
 
 
 def labels(tests: int = 30) -> None:
@@ -161,15 +266,20 @@ def coverage(tests: int = 100) -> None:
         print(design, covers.round(2).to_dict())
 
 
-def real(_: int = 0) -> None:
+def real(checkout: Path | None = None) -> None:
     for name in "hci", "swesat", "sphere-fci", "enem-maths":
-        files = FOLDER / name / "responses.csv", FOLDER / name / "key.csv"
-        study = load_study(*files, **SETTINGS.get(name, {}))
+        study = real_study(name)
         result = modules(study)
         print(f"\n{name}: {result.examined} of {len(study)} rows searched")
         for module in result.found:
             members = (f"{m.item}:{m.option} ({m.loading}, {m.stability})" for m in module.members)
             print(f"  {module.kind}", *members)
+        for link in result.links.itertuples(index=False):
+            print("  link {}:{} {}:{}, r {:.2f}, adjusted p {:.2g}".format(*link))
+        pairs = [" ".join(map(":".join, sorted(pair))) for pair in plain_links(study)]
+        print(f"  {len(pairs)} plain links:", ", ".join(pairs[:5]))
+        for module in earlier_modules(checkout, [study])[0] if checkout else ():
+            print("  checkout's module", *map(":".join, sorted(answers_of(module))))
         plain = plain_method(study)
         named = {" ".join(map(":".join, sorted(answers_of(g)))): answers_of(g) for g in plain}
         for row in modules(labelled(study, named)).labels.itertuples():
@@ -177,6 +287,11 @@ def real(_: int = 0) -> None:
 
 
 if __name__ == "__main__":
-    for part in recovery, mimics, labels, stability, coverage, real:
-        if sys.argv[1:2] in ([], [part.__name__]):
-            part(*map(int, sys.argv[2:]))
+    parts = recovery, weak, false_links, mimics, labels, stability, coverage, real
+    by_name: dict[str, Any] = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("part", choices=by_name)
+    parser.add_argument("tests", nargs="?", type=int, default=None)
+    parser.add_argument("--checkout", type=Path)
+    asked = {name: value for name, value in vars(parser.parse_args()).items() if value}
+    by_name[asked.pop("part")](**asked)

@@ -24,7 +24,8 @@ COLUMNS = ["module", "item", "option", "loading", "stability", "label", "option_
 EVIDENCE = {  # by the `kind` of a module, and then of a set of linked answers
     "choice": "Among students who miss these questions, the same ones pick these answers.",
     "error": "The same students miss these questions, and mostly with these answers.",
-    "answers": "The same students pick these very answers, which a weak topic would not explain.",
+    "answers": "The same students pick these very answers, and not just any wrong ones. "
+    "That suggests a misconception more than a weak topic.",
     "topic": "The same students miss these questions, nearly always with these answers. "
     "The data cannot tell whether they share a misconception or are just weak in the topic.",
     "unclear": "The same students give these answers. "

@@ -10,13 +10,15 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from analysis.errors import InputError
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ACCENT, BLUE, GREY, WIDTH, Ax, styled
 
-MOST_MODULES, MOST_MEMBERS, MOST_CLASSES, MOST_CLUSTERS, MOST_LEVELS = 12, 6, 30, 5, 5
-STABLE = 0.8
+MOST_MODULES, MOST_CLASSES, MOST_CLUSTERS, MOST_LEVELS = 12, 30, 5, 5
+MOST_ANSWERS, MOST_MEMBERS = 48, 6  # in the network, and of one set in it
 PHONE_WIDTH = 4.2  # inches; shrunk to a phone's screen, 9-point text is still 11 pixels high
 
 
@@ -26,7 +28,9 @@ class Misconceptions(Protocol):
     @property
     def summary(self) -> pd.DataFrame: ...
     @property
-    def members(self) -> pd.DataFrame: ...
+    def answers(self) -> pd.DataFrame: ...
+    @property
+    def links(self) -> pd.DataFrame: ...
     @property
     def prevalence(self) -> pd.DataFrame: ...
 
@@ -63,37 +67,43 @@ def _intervals(axes: Axes, y: np.ndarray, values: np.ndarray, colour: object) ->
 
 @styled
 def module_map(result: Misconceptions, *, ax: Ax = None) -> Figure:
-    """The first 12 misconceptions that were found, each with its six most typical wrong answers.
+    """The network of wrong answers: a dot for each, and a line for each link, thicker if stronger.
 
-    An answer's box is hollow where its stability is under 0.8.
+    A dot bears the number of its module, and is then filled, or of its linked set. The picture has
+    the six most typical answers of each, and 48 in all.
 
     >>> from analysis import modules, simulate
     >>> figure = module_map(modules(simulate(2000, 12, misconceptions=1)))
-    >>> figure.axes[0].texts[0].get_text().startswith("Misconception 1")
-    True
+    >>> figure.axes[0].texts[0].get_text()
+    '1'
     """
-    if result.members.empty:
-        raise InputError("No misconception was found, so there is none to plot.")
-    members = result.members[result.members["module"] <= MOST_MODULES]
-    count = members["module"].max()
+    shown = result.answers.groupby("number").head(MOST_MEMBERS)
+    shown = shown.drop_duplicates(["item", "option"]).head(MOST_ANSWERS)
+    if shown.empty:
+        raise InputError("No misconception or link was found, so there is none to plot.")
     if ax is None:
-        ax = canvas.Sheet((PHONE_WIDTH, 0.72 * count)).add_axes((0, 0, 1, 1))
+        ax = canvas.Sheet((PHONE_WIDTH, PHONE_WIDTH)).add_axes((0, 0, 1, 1))
     figure, (axes,) = canvas.panels(1, 1, 1, ("", ""), ax)
-    axes.set(xlim=(-0.55, MOST_MEMBERS - 0.45), ylim=(count + 1, 1))
+    axes.set(xlim=(-1.6, 1.6), ylim=(-1.6, 1.6), aspect=1)
     axes.set_axis_off()
-    for number, own in members.groupby("module"):
-        label = own["label"].iloc[0]
-        name = f"Misconception {number}" if pd.isna(label) else f"{number}. {label}"
-        more = f" ({MOST_MEMBERS} of {len(own)} answers)" * (len(own) > MOST_MEMBERS)
-        title = labels.shorten(name, 52 - len(more)) + more
-        axes.text(-0.48, number + 0.24, title, size=9, weight="bold")
-        for place, one in enumerate(
-            own.nlargest(MOST_MEMBERS, "loading").sort_index().itertuples()
-        ):
-            ink, paper = ("white", BLUE) if one.stability >= STABLE else ("black", "white")
-            axes.barh(number + 0.6, 0.94, 0.54, place - 0.47, color=paper, edgecolor=BLUE)
-            words = f"{labels.shorten(one.item, 8)}\n{labels.shorten(one.option, 8)}"
-            axes.text(place, number + 0.61, words, ha="center", va="center", size=9, color=ink)
+    # The dots go clockwise round a ring, with a wider step from one set to the next.
+    steps = np.cumsum(1 + 0.6 * (shown["number"].diff() != 0))
+    places = {}
+    for one, angle in zip(shown.itertuples(), 360 * steps / steps.max(), strict=True):
+        place = places[one.item, one.option] = np.sin(np.radians([angle, 90 - angle]))
+        colour = labels.PALETTE[(one.number - 1) % len(labels.PALETTE)]
+        ink, paper = ("black", "white") if pd.isna(one.loading) else ("white", colour)
+        axes.plot(*place, "o", markersize=10.5, color=colour, markerfacecolor=paper)
+        axes.text(*place, one.number, size=6.5, color=ink, ha="center", va="center_baseline")
+        name = f"{labels.shorten(one.item, 9)} {labels.shorten(one.option, 4)}"
+        turn, side = (90 - angle, "left") if angle <= 180 else (270 - angle, "right")
+        axes.text(*place * 1.09, name, rotation=turn, rotation_mode="anchor", ha=side, va="center")
+    for link in result.links.itertuples():
+        ends = (link.item, link.option), (link.other_item, link.other_option)
+        if {*ends} <= {*places}:
+            start, end = map(places.__getitem__, ends)
+            curve = Path([start, (start + end) / 4, end], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
+            axes.add_patch(PathPatch(curve, fill=False, color=GREY, linewidth=6 * link.correlation))
     return figure
 
 

@@ -23,7 +23,7 @@ def test_the_demos_chapter_names_its_misconceptions_and_judges_its_labels(demo):
     assert "The answers point to 4 misconceptions" in text
     assert "“Adds instead of scaling” (32% before, 24% after)" in text
     assert "Different students give the answers of “Misplaces the decimal point”" in text
-    assert "odule" not in text.replace("-module", "")
+    assert "odule" not in text.replace("-module", "").replace("module-map", "")
     assert "room 1" not in text + str(book.site_files())
 
 

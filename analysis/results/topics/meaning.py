@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from analysis import plots
@@ -14,15 +15,23 @@ MOST_ROWS, MOST_ANSWERS = 12, 4
 
 
 class MeaningTopic(Topic):
+    def supported(self) -> pd.DataFrame:
+        """The rows of the summary that the data support: modules, and labels that hold."""
+        return self._found.modules.summary.dropna(subset="kind")
+
+    def followed(self) -> pd.DataFrame:
+        """Those rows, or failing them the labels, with the most common first."""
+        rows = self.supported() if len(self.supported()) else self._found.modules.summary
+        return rows.dropna(subset="percent").sort_values("percent", ascending=False)
+
     def side_by_side(self) -> list[int]:
-        """The modules whose items lie in one cluster, or follow one another in the test."""
-        members = self._found.modules.members
-        places = pd.Index(self._found.study.item_names).get_indexer(members["item"])
+        """The modules and linked sets whose items lie in one cluster, or follow one another."""
+        result = self._found.modules
+        places = pd.Index(result.keys).get_indexer(result.answers["item"])
         return [
-            module
-            for module, own in members.assign(place=places).groupby("module")
-            if own["cluster"].any()
-            or own["place"].max() - own["place"].min() < own["item"].nunique()
+            number
+            for number, own in result.answers.assign(place=places).groupby("number")
+            if own["cluster"].any() or np.ptp(own["place"]) < own["item"].nunique()
         ]
 
     def prevalence(self) -> Table:
@@ -45,17 +54,36 @@ class MeaningTopic(Topic):
 
     def module_members(self) -> Table:
         """Each module's most typical wrong answers. The download has them all."""
-        members = self._found.modules.members
-        place = members.groupby("module")["loading"].rank(ascending=False, method="first")
-        frame = members[place <= MOST_ANSWERS].head(2 * MOST_ROWS)
-        names = frame["module"].astype(str) + (". " + frame["label"].astype("string")).fillna("")
+        result = self._found.modules
+        return self._answers(result.answers.dropna(subset="loading"), result.members)
+
+    def linked_answers(self) -> Table:
+        """The wrong answers of each linked set. The download has them all."""
+        result = self._found.modules
+        return self._answers(result.linked.assign(label=None), result.linked)
+
+    def _answers(self, answers: pd.DataFrame, download: pd.DataFrame) -> Table:
+        names, keys = self._found.names, self._found.modules.keys
+        frame = answers[answers["number"] < answers["number"].min() + MOST_ROWS]
+        frame = frame.groupby("number").head(MOST_ANSWERS)
+        titles = frame["number"].astype(str) + (". " + frame["label"].astype("string")).fillna("")
         frame = frame.assign(
-            module=names.mask(names.duplicated(), ""),
-            question=[self._found.names.question(item, 90) for item in frame["item"]],
+            number=titles.mask(titles.duplicated(), ""),
+            question=[names.question(item, 160) for item in frame["item"]],
+            key=[names.option(item, keys[item]) for item in frame["item"]],
         )
-        columns = {"module": "Misconception", "item": "Item"}
+        columns = {"number": "No.", "item": "Item"}
         columns |= {"question": "Question"} if frame["question"].any() else {}
-        return self._table(frame, columns | {"option": "Wrong answer"}, download=members)
+        columns |= {"option": "Wrong answer", "key": "Right answer"}
+        return self._table(frame, columns, download=download)
+
+    def links(self) -> Table:
+        """The strongest links. The download has them all."""
+        links = self._found.modules.links
+        columns: dict = {"item": "Item", "option": "Answer"}
+        columns |= {"other_item": "Linked item", "other_option": "Its answer"}
+        columns |= {"correlation": ("Correlation", ".2f"), "p_adjusted": ("Adjusted p", "p")}
+        return self._table(links.head(MOST_ROWS), columns, download=links)
 
     def label_checks(self) -> Table:
         """How well each label's answers go together."""
@@ -70,8 +98,8 @@ class MeaningTopic(Topic):
         return self._table(frame, columns, download=labels)
 
     def module_map(self) -> Pictures:
-        """Each module's most typical wrong answers, and how stable they are."""
-        alt = "The wrong answers of each misconception."
+        """The network of wrong answers that go together."""
+        alt = "A ring of wrong answers, with a line between each two that are linked."
         return self._pictures("module-map", alt, [partial(plots.module_map, self._found.modules)])
 
     def prevalence_by(self) -> Pictures:
