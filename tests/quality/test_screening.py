@@ -1,11 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from analysis import fit, simulate
+from analysis import fit, load_study, simulate
 from analysis.quality.dependence import q3
 from analysis.quality.screening import doubtful_keys, many_copies, poor_keys, weak_keys
+from benchmarks.drawing import mistyped
+from benchmarks.keys import rates
 from benchmarks.planting import with_faults
 from tests.shared_data import real_study
 
@@ -64,3 +67,46 @@ def test_a_few_chance_errors_on_a_very_easy_item_do_not_condemn_it():
         study = simulate(2000, 12)
         study.codes[:, 0] = np.random.default_rng(0).random(2000) < share_wrong
         assert list(weak_keys(study)["item"]) == named
+
+
+def test_a_key_that_nobody_chose_is_doubted_among_constant_items():
+    study = simulate(30, 12, mean=1)
+    letters = np.array(list("ABCDE"))[study.codes]
+    answers = pd.DataFrame(letters, columns=study.item_names).assign(Q1="A", Q2="B", Q3="")
+    key = dict.fromkeys(study.item_names, "A")
+    doubted = doubtful_keys(load_study(answers, key, keep_constant_items=True))
+    assert doubted[["item", "key", "likelier"]].to_numpy().tolist() == [["Q2", "A", "B"]]
+
+
+def test_the_same_counts_are_doubted_only_if_the_strong_students_chose_the_rival():
+    study = simulate(40, 20)
+    by_ability = np.argsort(study.truth["ability"].to_numpy())
+    for weakest_first, doubted in (([0, 1], ["Q1"]), ([1, 0], [])):
+        study.codes[by_ability, 0] = np.repeat(weakest_first, 20)
+        assert list(doubtful_keys(study)["item"]) == doubted
+
+
+def test_an_unpopular_key_is_no_surprise_in_a_very_hard_test():
+    assert sum(len(doubtful_keys(simulate(35, 30, seed, mean=-2.5))) for seed in range(10)) <= 2
+
+
+def test_an_answer_that_is_not_ranked_is_never_the_likelier_key():
+    study = mistyped(simulate(200, 12), 0, 1)
+    assert list(doubtful_keys(study)["likelier"]) == ["A"]
+    items = (replace(study.items[0], unranked=("A",)), *study.items[1:])
+    assert "A" not in set(doubtful_keys(replace(study, items=items))["likelier"])
+
+
+@pytest.mark.parametrize("students", [2, 5, 35, 25_000])
+def test_a_mistyped_key_is_doubted_at_any_size_that_can_show_it(students):
+    doubted = doubtful_keys(mistyped(simulate(students, 12, mean=1), 3, 4))
+    assert set(doubted["item"]) <= {"Q4"}
+    assert len(doubted) or students < 35
+
+
+@pytest.mark.slow
+def test_most_mistyped_keys_of_a_real_class_are_doubted_and_few_true_ones():
+    real_study("hci")  # skips without the data
+    found = rates("hci", 100)
+    assert found["mistyped doubted"] > 0.7
+    assert found["true doubted"] < 0.03
