@@ -1,9 +1,9 @@
 """Which of an item's options behaves as its key should, by how many chose it and who did.
 
 Each option is tried as the key. It then follows a 2PL in the normal score on the other items, and
-the other options share the remaining students by a Dirichlet distribution. The 2PL's slope and
-intercept are integrated out, under a prior that is learnt from the whole test. So an unpopular key
-is surprising in an easy test, and not in a hard one.
+the other options share the remaining students, with small slopes of their own. All parameters are
+integrated out. The 2PL's prior is learnt from the whole test, so an unpopular key is surprising in
+an easy test, and not in a hard one.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ from analysis.study.data import CORRECT, Study
 # Otherwise a slight misfit would become overwhelming evidence.
 MOST_STUDENTS = 150
 MOST_SETS = 20_000  # reading more would only take time
-DIRICHLET = 2.0
+DIRICHLET, WRONG_SLOPE_SD = 2.0, 0.25  # the priors of the wrong answers' shares and slopes
 LOG_SLOPES, INTERCEPTS = np.meshgrid(np.linspace(-3, 1.2, 15), np.linspace(-5, 6, 45))
 # The prior before the test is seen, which counts as so many items beside the test's own.
 USUAL_LOG_SLOPE, LOG_SLOPE_SD, USUAL_INTERCEPT, INTERCEPT_SD = -0.2, 0.5, 0.6, 1.2
@@ -62,18 +62,32 @@ def _likelihoods(study: Study) -> NDArray[np.float64]:
         normal = ndtri((pd.Series(rest[answered]).rank().to_numpy() - 0.5) / size)
         students = min(len(pd.unique(units[answered])), MOST_STUDENTS)
         counts, sums = (
-            np.bincount(chosen, part, len(item.options))[:, None, None] * students / size
+            np.bincount(chosen, part, len(item.options)) * students / size
             for part in (None, normal - normal.sum() / size)
         )
         # Where nobody chose the key, other options may have gone unchosen, and so unseen, too.
         wrong_options = max(np.count_nonzero(counts[1:]), 1 if counts[0] else usual_wrong_options)
-        sharing = gammaln(counts + DIRICHLET)
-        sharing += gammaln(students - counts + DIRICHLET * wrong_options)
-        own[: len(counts)] = sums * slopes + counts * INTERCEPTS + students * log_wrong - sharing
+        others = students * log_wrong + _among_others(counts, sums, wrong_options)[:, None, None]
+        own[: len(counts)] = (
+            sums[:, None, None] * slopes + counts[:, None, None] * INTERCEPTS + others
+        )
         for code, option in enumerate(item.distractors, start=1):
             if option in item.unranked or not counts[code]:  # "I don't know" is never the key
                 own[code] = -np.inf
     return np.exp(logs - logs.max(axis=(1, 2, 3), keepdims=True))
+
+
+def _among_others(counts: NDArray, sums: NDArray, wrong_options: float) -> NDArray[np.float64]:
+    """For each option as the key, the log-likelihood of how the other students chose, less a
+    constant. `sums` adds up the normal scores of each option's choosers.
+    """
+    others = counts.sum() - counts
+    shares = -gammaln(counts + DIRICHLET) - gammaln(others + DIRICHLET * wrong_options)
+    # [key, wrong answer]: how far its choosers lie above the others who were wrong.
+    leads = sums + np.outer(sums / np.maximum(others, 1e-9), counts)
+    widening = 1 + WRONG_SLOPE_SD**2 * counts
+    slopes = ((WRONG_SLOPE_SD * leads) ** 2 / widening - np.log(widening)) / 2
+    return shares + slopes.sum(axis=1) - slopes.diagonal()
 
 
 def _learnt_prior(likelihoods: NDArray) -> NDArray[np.float64]:

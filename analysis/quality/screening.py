@@ -17,7 +17,7 @@ NEARLY_ALL = 0.95  # above this share correct, the few errors are slips and say 
 NEAR_GUESSING = 0.03  # how far above a blind guess the share correct may be
 FEWEST_TO_CORRELATE = 10  # students
 NOTABLE_COPIES = 0.01
-LEAST_BAYES_FACTOR = 25
+LEAST_BAYES_FACTOR = 16
 COLUMNS = ["item", "finding", "sure", "key", "correlation", "share", "guess"]
 COLUMNS += ["likelier", "likelier_correlation"]
 
@@ -80,15 +80,15 @@ def doubtful_keys(study: Study) -> pd.DataFrame:
     """The items where another option is `likelier` to be right than the stated `key`, by how many
     chose each and who did. The most doubtful come first.
 
-    The `bayes_factor` for that option must pass 25, or the number of items if that is more, since a
-    long test has more chances of a false alarm. A hard item with a tempting trap can pass too, so
-    this is a reason to ask, and no proof.
+    The `bayes_factor` for that option must pass 16, or half the number of items if that is more,
+    since a long test has more chances of a false alarm. A hard item with a tempting trap can pass
+    too, so this is a reason to ask, and no proof.
     """
     logs = log_bayes_factors(study)
     rows = [
         (item.name, item.options[CORRECT], item.options[own.argmax()], np.exp(own.max()))
         for item, own in zip(study.items, logs, strict=True)
-        if own.max() > np.log(max(LEAST_BAYES_FACTOR, len(logs)))
+        if own.max() > np.log(max(LEAST_BAYES_FACTOR, len(logs) / 2))
     ]
     table = pd.DataFrame(rows, columns=["item", "key", "likelier", "bayes_factor"])
     return table.sort_values("bayes_factor", ascending=False, ignore_index=True)

@@ -87,7 +87,10 @@ def test_the_same_counts_are_doubted_only_if_the_strong_students_chose_the_rival
 
 
 def test_an_unpopular_key_is_no_surprise_in_a_very_hard_test():
-    assert sum(len(doubtful_keys(simulate(35, 30, seed, mean=-2.5))) for seed in range(10)) <= 2
+    for mean, doubted in ((1, True), (-2.5, False)):
+        study = simulate(35, 30, mean=mean)
+        study.codes[:, 0] = np.repeat(range(5), [2, 20, 5, 4, 4])
+        assert ("Q1" in set(doubtful_keys(study)["item"])) == doubted
 
 
 def test_an_answer_that_is_not_ranked_is_never_the_likelier_key():
