@@ -22,6 +22,7 @@ book:
 execute:
   daemon: false
   echo: false  # only the site shows the code
+  warning: false  # a warning may quote this machine's paths
 
 # The other chapters are templates. The pre-render step fills them in, and this engine hands Quarto
 # the result. The filter finishes the tables and figures for each format.

@@ -119,6 +119,9 @@ class OutputFolder:
     def copy_from(self, source: Path) -> None:
         self.write(files_under(source))
 
+    def write_tables(self, tables: Mapping[str, pd.DataFrame], synthetic: bool) -> None:
+        self.write({f"{name}.csv": csv_text(table, synthetic) for name, table in tables.items()})
+
     def write(self, files: Mapping[str, str | bytes | Path]) -> None:
         """Make these contents, and copies of these paths, this command's files: all or none."""
         self._check(files)

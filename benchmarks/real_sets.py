@@ -7,9 +7,7 @@ import sys
 
 import pandas as pd
 
-from analysis import held_out_comparison, modules, rank, what_to_revise
-from analysis.core.copies import copied_rows
-from analysis.models.random_rows import random_share
+from analysis import Results
 from benchmarks.real_data import SETTINGS, real_study
 
 SHOWN = ["number_correct", "two_pl", "nested", "gain", "gain_low", "gain_high", "weight", "verdict"]
@@ -18,19 +16,22 @@ SHOWN = ["number_correct", "two_pl", "nested", "gain", "gain_low", "gain_high", 
 def main(names: list[str]) -> None:
     found, predicted = {}, {}
     for name in names:
-        study = real_study(name)
-        revision = what_to_revise(rank(study, progress=False))
+        results = Results(real_study(name))
+        verdicts, pairs = results.revision.items["verdict"], results.order.pairs
         found[name] = {
-            "rows": len(study),
-            "items": len(study.items),
-            "random": f"{random_share(study):.1%}",
-            "copied": copied_rows(study),
-            "modules": len(modules(study).found),
-            "revise": (revision.items["verdict"] == "revise").sum(),
-            "look at": (revision.items["verdict"] == "look at").sum(),
-            "doubtful keys": " ".join(revision.reasons.query("code == 'doubtful_key'")["item"]),
+            "rows": results.sets,
+            "items": len(results.items),
+            "random": f"{results.adjustments.random_share:.1%}",
+            "copied": results.copies,
+            "better": (pairs["verdict"] == "better").sum(),
+            "robust": pairs["robust"].sum(),
+            "modules": len(results.modules.found),
+            "links": len(results.modules.links),
+            "revise": (verdicts == "revise").sum(),
+            "look at": (verdicts == "look at").sum(),
+            "doubtful keys": " ".join(results.doubtful_keys["item"]),
         }
-        predicted[name] = held_out_comparison(study).set_index("wave")[SHOWN]
+        predicted[name] = results.predictions.set_index("wave")[SHOWN]
     print(pd.DataFrame(found).T.to_string())
     print(pd.concat(predicted).round(4).to_string())
 

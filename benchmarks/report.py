@@ -16,6 +16,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis import load_study, simulate
+from analysis.models.adjustments import Adjustments
 from analysis.models.refit import Draws
 from analysis.study.settings import Resampling
 from benchmarks.speed import STAND_IN, ours, peers
@@ -34,7 +35,7 @@ def timed(name: str, fork: Path, *command: object) -> float:
 
 def cold_fit_by_mirt() -> float:
     """The median time for a subsample of the stand-in. Our refits are timed beside it."""
-    draws = Draws.of(study := load_study(STAND_IN), Resampling())
+    draws = Draws.of(Adjustments(study := load_study(STAND_IN)), Resampling())
     rows = [
         *ours(study, draws, "two-stage"),
         *ours(study, draws, "joint"),

@@ -21,6 +21,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.models import Fit, fit
+from analysis.models.adjustments import Adjustments
 from analysis.models.refit import Draws, Refitter
 from analysis.models.second_stage import SecondStage
 from analysis.ranking.resample import Running, resample
@@ -99,9 +100,7 @@ def tight_refit(fitted: Fit, weights: NDArray) -> NDArray[np.float64]:
     solution = problem.solve(fitted.solution.params, 1e-6, weights=weights)
     slopes = problem.slopes(solution)
     if fitted.second:
-        stage = SecondStage.of(
-            fitted.study, problem, fitted.abilities.to_numpy(), None, fitted.penalty
-        )
+        stage = SecondStage.of(fitted.adjustments, problem, fitted.solution, fitted.penalty, 1e3)
         found = stage.solve(solution.lookup, 1e-6, None, weights, np.float64)
         centre = fitted.curves.slopes[:, 1:]
         slopes[:, 1:] = centre + stage.widening * (found.slopes - centre)
@@ -133,7 +132,7 @@ def main(python: str | None = None) -> None:
     if real_data.FOLDER.is_dir():
         studies |= {name: real_data.real_study(name) for name in ("sphere-fmce", "spm-ls")}
     for name, study in studies.items():
-        draws = Draws.of(study, Resampling())
+        draws = Draws.of(Adjustments(study), Resampling())
         print(f"\n{name}: {study}, refits of {draws.size:,}")
         rows = [row for way in ESTIMATIONS for row in ours(study, draws, way)]
         rows += peers(study, draws, python)

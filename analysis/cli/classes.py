@@ -3,17 +3,17 @@
 import typer
 
 import analysis
-from analysis.cli.request import Request, analysing, describe
+from analysis.cli.request import Request, analysing
 from analysis.output import OutputFolder
 
 
-@analysing
+@analysing(unused={"criterion"})
 def classes(request: Request) -> None:
     """Write a private page for each class's teacher: what to reteach, its gain and each item."""
     from analysis.report.class_page import class_pages
 
     folder = OutputFolder(request.out, "classes", [])
-    describe(study := request.study(against_calibration=True))
+    study = request.results(private=True)._read
     saved = study.settings.calibration
     calibration = analysis.Calibration.load(saved) if saved else None
     folder.write(pages := class_pages(study, calibration))

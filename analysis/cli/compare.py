@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import analysis
-from analysis.cli.request import Request, analysing, describe
-from analysis.core.hidden_wording import publishable
+from analysis.cli.request import Request, analysing
+from analysis.errors import InputError
 from analysis.output import OutputFolder, csv_text
-from analysis.study import Study
 
 MOST_LISTED = 12
 
@@ -35,25 +34,37 @@ class PlanRequest(Request):
     ] = None
 
 
-def _load(request: Request, path: Path, by: str | None = None) -> Study:
-    typer.echo(f"{path}:")
-    describe(publishable(study := replace(request, source=path).study(compare_by=by)))
-    return study
+def _sources(request: Request, others: list[Path], **overrides: Any) -> dict[str, Any]:
+    """By name: the `Results` of each study, and any saved calibration or published ranking."""
+    from analysis.comparison.sources import named, read_source
+
+    def load(path: Path) -> Any:
+        typer.echo(f"{path}:")
+        return replace(request, source=path).results(**overrides)
+
+    paths = named((request.source, *others))
+    sources = {name: read_source(path, load) for name, path in paths.items()}
+    if not any(isinstance(source, analysis.Results) for source in sources.values()):
+        request.refuse_settings(**overrides)
+    return sources
 
 
-@analysing
+@analysing(unused={"reference", "criterion", "calibration"})
 def compare(request: CompareRequest) -> None:
     """Test whether rankings replicate, in comparison.csv, and pool them into a calibration."""
-    from analysis.comparison.sources import named, read_source
     from analysis.plots import source_gaps
 
     folder = OutputFolder(
         request.out, "compare", ["comparison.csv", "pooled.csv", "calibration.json"]
     )
-    load = partial(_load, request, by=request.by)
-    paths = named((request.source, *(request.others or [])))
-    sources = {name: read_source(path, load) for name, path in paths.items()}
-    found = analysis.compare(sources, by=request.by, **request.running())
+    sources = _sources(request, request.others or [], compare_by=request.by)
+    if request.by and len(sources) > 1:
+        raise InputError("--by compares the parts of one study, so give just that study.")
+    (name, first), *others = sources.items()
+    if isinstance(first, analysis.Results):
+        found = first.compare(dict(others), name)
+    else:
+        found = analysis.compare(sources, **request.running())
     tables = {
         "comparison": found.pairs,
         "rankings": found.table(),
@@ -81,16 +92,14 @@ def compare(request: CompareRequest) -> None:
     typer.echo("\n".join(found.notes))
 
 
-@analysing
+@analysing(unused={"reference", "criterion", "calibration"})
 def plan(request: PlanRequest) -> None:
     """Predict from a pilot or a calibration what more students would settle, in plan.csv."""
-    from analysis.comparison.planning import SIZES
-    from analysis.comparison.sources import read_source
     from analysis.plots import sample_sizes
 
     folder = OutputFolder(request.out, "plan", ["plan.csv", "plan.svg", "plan.pdf"])
-    pilot = read_source(request.source, partial(_load, request))
-    found = analysis.plan(pilot, request.students or SIZES, **request.running())
+    (pilot,) = _sources(request, []).values()
+    found = analysis.plan(pilot, request.students or (), **request.running())
     pictures = _pictures("plan", partial(sample_sizes, found), found.synthetic)
     folder.write({"plan.csv": csv_text(found.shares, found.synthetic), **pictures})
     typer.echo("The share of neighbouring wrong answers told apart, with an 80% range:")

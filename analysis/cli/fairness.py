@@ -3,21 +3,20 @@
 import typer
 
 import analysis
-from analysis.cli.request import Request, analysing, describe
-from analysis.output import OutputFolder, csv_text
+from analysis.cli.request import REFITTING, Request, analysing, warn
+from analysis.output import OutputFolder
 
 
-@analysing
+@analysing(unused={"criterion", "calibration", *REFITTING})
 def fairness(request: Request) -> None:
     """Compare groups item by item in dif.csv, and write tables of fit and reliability."""
-    from analysis.cli.cautions import named, warn
     from analysis.quality.groups import FEWEST_TO_COMPARE
+    from analysis.results.cautions import named
 
     folder = OutputFolder(request.out, "fairness", ["dif.csv"])
     results = request.results()
-    describe(study := results.study)
     # Where there is no result, asking for one directly raises an error that says why.
-    found = results.fairness or analysis.fairness(study)
+    found = results.fairness or analysis.fairness(results.study)
     consistency, checks = results.reliability, results.fit_checks
     tables = {
         "dif": found.dif,
@@ -35,10 +34,8 @@ def fairness(request: Request) -> None:
         "grouped-fit": checks.grouped,
         "q3": checks.q3,
     }
-    synthetic = study.settings.synthetic
-    folder.write(
-        {f"{name}.csv": csv_text(table, synthetic) for name, table in tables.items() if len(table)}
-    )
+    filled = {name: table for name, table in tables.items() if len(table)}
+    folder.write_tables(filled, results.settings.synthetic)
     tests = found.dif
     flagged = tests.loc[
         tests["flagged"], ["item", "wave", "focal", "delta_mh", "ets_class", "favours"]
@@ -56,4 +53,4 @@ def fairness(request: Request) -> None:
         )
     if drawing := named(found.distractors.loc[found.distractors["flagged"], "item"]):
         typer.echo(f"Groups of equal score choose different wrong answers in {drawing}.")
-    warn(study, results.fit)
+    warn(results)

@@ -2,19 +2,18 @@
 
 import typer
 
-from analysis.cli.request import Request, analysing, describe
+from analysis.cli.request import REFITTING, Request, analysing
 from analysis.output import OutputFolder, csv_text
 
 
-@analysing
+@analysing(unused={"criterion", *REFITTING})
 def modules(request: Request) -> None:
     """Find misconceptions (wrong answers that go together), and how common each is."""
     from analysis.meaning.label_checks import labels_for_file
     from analysis.meaning.modules import EVIDENCE
 
     folder = OutputFolder(request.out, "modules", ["modules.csv", "links.csv"])
-    results = request.results(against_calibration=True)
-    describe(study := results.study)
+    results = request.results()
     result = results.modules
     tables = {
         "modules.csv": result.members,
@@ -25,7 +24,7 @@ def modules(request: Request) -> None:
     }
     folder.write(
         {
-            name: csv_text(table, study.settings.synthetic)
+            name: csv_text(table, results.settings.synthetic)
             for name, table in tables.items()
             if len(table) or name in ("modules.csv", "links.csv")
         }

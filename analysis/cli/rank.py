@@ -4,18 +4,15 @@ import json
 
 import typer
 
-from analysis.cli.request import Request, analysing, describe
+from analysis.cli.request import Request, analysing, warn
 from analysis.output import OutputFolder, csv_text
 
 
-@analysing
+@analysing(unused={"reference", "criterion", "calibration"})
 def rank(request: Request) -> None:
     """Print the ranking, and write options.csv, pairs.csv and fit.json."""
-    from analysis.cli.cautions import cautions
-
     folder = OutputFolder(request.out, "rank", ["options.csv", "pairs.csv", "fit.json"])
     results = request.results()
-    describe(results.study)
     order, summary, settings = results.order, results.estimation, results.settings
     folder.write(
         {
@@ -31,7 +28,4 @@ def rank(request: Request) -> None:
             typer.echo(f"  paper's rule: {paper}")
     if failed := summary["failed_replicates"]:
         typer.echo(f"\nRefits that did not converge, and are left out: {failed}.")
-    # Kept with the results, so that a second run fits nothing.
-    typer.echo(
-        results.cache.get("cautions", lambda: cautions(results.study, results.fit)), nl=False
-    )
+    warn(results)

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 import analysis
-from analysis.cli.request import Request, analysing, app, describe
+from analysis.cli.request import Request, analysing, app
 from analysis.study import read_settings
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="A study.yml.")]
@@ -22,21 +22,20 @@ class ReportRequest(Request):
     ] = None
 
 
-@analysing
+@analysing()
 def report(request: ReportRequest) -> None:
     """Write the report as a site (index.html) and a PDF (report.pdf), or for Word. Needs Quarto."""
-    describe(study := request.study(against_calibration=True))
     formats = request.format or ["html", "pdf"]
-    first = analysis.write_report(study, request.out, formats=formats, **request.running())
+    first = analysis.write_report(request.results(), request.out, formats=formats)
     typer.echo(f"Open {first}")
 
 
-@analysing
+@analysing()
 def manuscript(request: Request) -> None:
     """Write paper.qmd, a short Quarto article with live results, for you to finish."""
     from analysis.report.manuscript import write_manuscript
 
-    describe(study := request.study())
+    study = request.results()._read
     # Flags, or a bare file of responses, are settings that the article needs a file for.
     as_filed = request.source.suffix in (".yml", ".yaml") and request == Request(
         request.source, request.out

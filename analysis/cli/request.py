@@ -1,7 +1,7 @@
 """The arguments that the commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +10,8 @@ import typer
 from typer import Argument, Option
 
 import analysis
-from analysis.study import Study, load_study, read_settings
+from analysis.errors import InputError
+from analysis.study import Study, read_settings
 
 app = typer.Typer(
     help="Rank the wrong answers of a multiple-choice test.",
@@ -19,6 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a traceback must not print variables that hold students' rows
     rich_markup_mode=None,
 )
+
+REFITTING = {"replicates", "scheduler"}  # flags that only a command with refits uses
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Request:
     missing: Annotated[
         list[str] | None, Option(metavar="CODE", help="A code for a blank; may be repeated.")
     ] = None
+    id: Annotated[str | None, Option(metavar="COLUMN", help="The column that names a student.")] = (
+        None
+    )
     group: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of groups to compare.")
     ] = None
@@ -50,7 +56,7 @@ class Request:
         str | None, Option(metavar="two-stage|joint", help="How the model is fitted.")
     ] = None
     calibration: Annotated[
-        Path | None, Option(help="A saved calibration, for score, modules and report.")
+        Path | None, Option(help="A saved calibration, to score by and compare with.")
     ] = None
     replicates: Annotated[int | None, Option(help="How many refits.")] = None
     seed: Annotated[int | None, Option(help="The seed of every random draw.")] = None
@@ -62,8 +68,10 @@ class Request:
         str | None, Option(metavar="ADDRESS", help="Refit on the workers of this Dask scheduler.")
     ] = None
 
-    def study(self, against_calibration: bool = False, **overrides: Any) -> Study:
+    def study(self, **overrides: Any) -> Study:
         """`overrides` are the settings that a command has flags of its own for."""
+        from analysis.results import open_study
+
         sections: dict[str, dict[str, Any]] = {
             "group": {"column": self.group, "reference": self.reference},
             "model": {"penalty": self.penalty, "nodes": self.nodes, "estimation": self.estimation},
@@ -72,20 +80,27 @@ class Request:
         given: dict[str, Any] = {
             name: _given(section) for name, section in sections.items() if _given(section)
         }
-        plain = ("calibration", "classroom", "criterion", "text")
+        plain = ("id", "calibration", "classroom", "criterion", "text")
         given |= _given({name: getattr(self, name) for name in plain} | overrides)
         stated = read_settings(self.source).group if self.group else None
         if stated and stated.column != self.group:  # its reference belongs to the other column
             given["group"]["reference"] = self.reference
-        settings, missing = read_settings(self.source, **given), self.missing or ()
-        if not (against_calibration and settings.calibration):
-            return load_study(self.source, self.key, missing=missing, **given)
-        own_key = self.key or settings.key or settings.columns.key
-        key = self.key if own_key else analysis.Calibration.load(settings.calibration).key()
-        return load_study(self.source, key, keep_constant_items=True, missing=missing, **given)
+        return open_study(self.source, self.key, missing=self.missing or (), **given)
 
-    def results(self, against_calibration: bool = False, **overrides: Any) -> "analysis.Results":
-        return analysis.Results(self.study(against_calibration, **overrides), **self.running())
+    def results(self, private: bool = False, **overrides: Any) -> "analysis.Results":
+        """It first says what was read. Only a `private` command takes a study below the floor."""
+        results = analysis.Results(self.study(**overrides), progress=True, **self.running())
+        describe(results, private)
+        return results
+
+    def refuse_settings(self, **overrides: Any) -> None:
+        """Saved results hold no responses, so no flag can change how those are read or fitted."""
+        flags = _given(
+            {field.name: getattr(self, field.name) for field in fields(Request)} | overrides
+        )
+        if unused := flags.keys() - {"source", "out", "jobs", "no_cache"}:
+            flag = min(unused).removeprefix("compare_")
+            raise InputError(f"--{flag} applies to responses, and {self.source} holds none.")
 
     def running(self) -> dict[str, Any]:
         return {"jobs": self.jobs, "cache": not self.no_cache, "scheduler": self.scheduler}
@@ -95,24 +110,37 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def analysing(command: Callable[[Any], None]) -> None:
-    """Register a command that takes the fields of its argument, a `Request`, as its own."""
-    kind = command.__annotations__["request"]
+def analysing(unused: Collection[str] = ()) -> Callable[[Callable[[Any], None]], None]:
+    """Register a command that takes the fields of its argument, a `Request`, as its own.
 
-    def run(**arguments: Any) -> None:
-        command(kind(**arguments))
+    It has no flags for the `unused` ones, so those are refused.
+    """
 
-    run.__signature__ = inspect.signature(kind)  # type: ignore[attr-defined]
-    run.__annotations__ = {field.name: field.type for field in fields(kind)}
-    app.command(command.__name__, help=command.__doc__)(run)
+    def register(command: Callable[[Any], None]) -> None:
+        kind = command.__annotations__["request"]
+
+        def run(**arguments: Any) -> None:
+            command(kind(**arguments))
+
+        used = [
+            one for one in inspect.signature(kind).parameters.values() if one.name not in unused
+        ]
+        run.__signature__ = inspect.Signature(used)  # type: ignore[attr-defined]
+        run.__annotations__ = {one.name: one.annotation for one in used}
+        app.command(command.__name__, help=command.__doc__)(run)
+
+    return register
 
 
-def describe(study: Study) -> None:
-    """Say what was read, dropped and decided, before any result."""
-    from analysis.quality.screening import doubtful_keys
-
+def describe(results: "analysis.Results", private: bool) -> None:
+    """Ask about doubtful keys, and then say what was read, dropped and decided."""
+    study = results.adjustments.study if private else results.study
     cleaning = study.cleaning
     lines = [
+        f"Check the key of {row.item}: is it {row.likelier}, and not {row.key}?"
+        for row in results.doubtful_keys.itertuples()
+    ]
+    lines += [
         f"Kept {len(study):,} of {cleaning.read:,} response sets, and {len(study.items)} items."
     ]
     lines += ["The responses are synthetic."] * study.settings.synthetic
@@ -122,8 +150,10 @@ def describe(study: Study) -> None:
         for reason, count in cleaning.unscored.items()
     ]
     lines += [f"Item {item} is set aside: {reason}." for item, reason in cleaning.set_aside.items()]
-    lines += [
-        f"Check the key of {row.item}: {row.likelier} looks likelier than {row.key}."
-        for row in doubtful_keys(study).itertuples()
-    ]
     typer.echo("\n".join([*lines, *cleaning.notes, ""]))
+
+
+def warn(results: "analysis.Results") -> None:
+    """Say what casts doubt on a command's result."""
+    if results.shareable and len(texts := results.cautions["text"]):
+        typer.echo("".join(f"\nWarning: {text}" for text in texts))

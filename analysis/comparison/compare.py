@@ -117,9 +117,15 @@ def compare(
         if by:
             raise InputError("`by` compares the parts of one study, so give just that study.")
         return _compare(read, [], margin, running, None)
-    found = _compare(*parts_of(with_parts(study, by) if by else study), margin, running)
-    # The parts' counts, taken from the whole study's, would give away whoever is in no part.
+    found = compare_parts(with_parts(study, by) if by else study, margin, running)
     return replace(found, calibration=as_calibration(OURS, study, running))
+
+
+def compare_parts(study: Study, margin: float, running: Running) -> Comparison:
+    """It has no calibration. The pooled parts' counts, taken from the whole study's, would give
+    away whoever is in no part.
+    """
+    return replace(_compare(*parts_of(study), margin, running), calibration=None)
 
 
 def comparison_for_report(ours: Study | Ranking, running: Running) -> Comparison | None:

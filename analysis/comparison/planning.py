@@ -123,7 +123,7 @@ def _inflation(choosers: float) -> float:
 
 def plan(
     pilot: Given,
-    students: Sequence[int] = SIZES,
+    students: Sequence[int] = (),
     *,
     jobs: int | None = None,
     cache: bool = True,
@@ -139,7 +139,7 @@ def plan(
 
     Args:
         pilot: A study, a ranking or a calibration, or the path of a study file or a calibration.
-        students: The sample sizes to predict for.
+        students: The sample sizes to predict for; by default, from 100 to 20,000.
         jobs: As in `rank`, like `cache`, `progress` and `scheduler`.
 
     >>> from analysis import simulate
@@ -147,8 +147,8 @@ def plan(
     >>> plan(pilot, [500, 5000], progress=False).table()["share"].is_monotonic_increasing
     True
     """
-    source = read_source(pilot)
-    if isinstance(source, pd.DataFrame) or not len(students) or min(students) < 1:
+    source, students = read_source(pilot), students if len(students) else SIZES
+    if isinstance(source, pd.DataFrame) or min(students) < 1:
         raise InputError("Plan from a study or a calibration, for one student or more.")
     running = Running(jobs, cache, progress, scheduler)
     calibration = as_calibration("The pilot", source, running, weight=0.0)

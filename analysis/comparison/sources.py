@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import pandas as pd
 
-from analysis.core.disclosure import CLASS_RULE, single_classes
+from analysis.core.disclosure import CLASS_RULE, shareable, single_classes
 from analysis.errors import InputError
 from analysis.learning.calibrate import calibrate
 from analysis.models import fit
@@ -21,7 +21,16 @@ from analysis.study.data import ENOUGH_TO_ORDER
 from analysis.study.load import apply_layout, read_layout
 
 Source: TypeAlias = Study | Ranking | Calibration | pd.DataFrame  # a table is a published ranking
-Given: TypeAlias = Source | str | PathLike
+
+
+@runtime_checkable
+class HasSource(Protocol):
+    """A `Results`."""
+
+    def as_source(self) -> Source: ...
+
+
+Given: TypeAlias = Source | HasSource | str | PathLike
 
 
 def read_source(given: Given, load: Callable[[Path], Study] = load_study) -> Source:
@@ -31,6 +40,8 @@ def read_source(given: Given, load: Callable[[Path], Study] = load_study) -> Sou
         if path.suffix.lower() == ".json":
             return Calibration.load(path)
         return read_published(path) if is_published(path) else load(path)
+    if isinstance(given, HasSource):
+        return given.as_source()
     is_table = isinstance(given, pd.DataFrame) and "relation_to_previous" in given
     return given if is_table or isinstance(given, Ranking | Calibration) else as_study(given)
 
@@ -49,7 +60,7 @@ def as_calibration(name: str, source: Source, running: Running, **options: Any) 
                 f"{name} has {source.student_count} students, and a ranking takes "
                 f"{ENOUGH_TO_ORDER}."
             )
-        source = rank_fit(fit(source), running)
+        source = rank_fit(fit(shareable(source)), running, check=False)
     if isinstance(source, Ranking):
         return calibrate(source, modules=[], **options)
     for item in source.items:
@@ -70,7 +81,7 @@ def named(sources: Sequence[Given]) -> dict[str, Given]:
             parts = Path(source).resolve().with_suffix("").parts[1:]
             usual = parts[-1] in ("study", "calibration") and len(parts) > 1
             return "/".join(parts[: len(parts) - usual][-depth:])
-        if isinstance(source, Calibration):
+        if isinstance(source := read_source(source), Calibration):
             return source.title
         return "published" if (study := study_of(source)) is None else study.settings.title
 

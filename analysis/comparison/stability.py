@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.core.copies import independent_units
 from analysis.models.refit import Refitter
 from analysis.ranking.rank import Ranking
+from analysis.ranking.robust import gaps
 
 
 class Replication(NamedTuple):
@@ -38,18 +38,13 @@ def halves(ranking: Ranking) -> Replication:
     left out.
     """
     study, pairs, refit = ranking.fit.study, ranking.pairs, Refitter.of(ranking.fit)
-    units = independent_units(study)
+    units = ranking.fit.adjustments.units
     half = np.random.default_rng(study.settings.resampling.seed).permutation(units.max() + 1) % 2
-    items = pd.Index(study.item_names).get_indexer(pairs["item"])
-    higher, lower = (
-        [study.items[item].options.index(label) for item, label in zip(items, side, strict=True)]
-        for side in (pairs["higher"], pairs["lower"])
-    )
     sides = [half[units] == side for side in (0, 1)]
     slopes = np.array([refit(side) for side in sides])
     chosen = study.codes[..., None] == np.arange(slopes.shape[2])
     fewest = np.min([chosen[side].sum(axis=0) for side in sides], axis=0)
     slopes[:, fewest < study.settings.thresholds.min_choosers] = np.nan
-    gaps = slopes[:, items, higher] - slopes[:, items, lower]
-    supported = np.abs(gaps).max(axis=0) > np.sqrt(2) * (pairs["high"] - pairs["difference"])
-    return Replication(int(supported[gaps.prod(axis=0) > 0].sum()), int(supported.sum()))
+    found = gaps(study, pairs, slopes)
+    supported = np.abs(found).max(axis=0) > np.sqrt(2) * (pairs["high"] - pairs["difference"])
+    return Replication(int(supported[found.prod(axis=0) > 0].sum()), int(supported.sum()))

@@ -45,13 +45,17 @@ def copied_rows(study: Study) -> int:
 
 
 def independent_units(study: Study) -> NDArray[np.int64]:
-    """A number for each response set, shared by one student's sets and by all their copies."""
-    sets = np.arange(len(study))
+    return joined(study.students, copy_sets(study))
+
+
+def joined(*numberings: NDArray) -> NDArray[np.int64]:
+    """A number for each row, shared by all the rows that any of these numberings links."""
+    sets = np.arange(len(numberings[0]))
     links = []
-    for labels in (study.students, copy_sets(study)):
+    for labels in numberings:
         _, first, which = np.unique(labels, return_index=True, return_inverse=True)
         links.append([sets, first[which]])
-    return _connect(len(study), np.hstack(links))
+    return _connect(len(sets), np.hstack(links))
 
 
 def _connect(size: int, pairs: NDArray) -> NDArray[np.int64]:

@@ -1,190 +1,236 @@
 """The one gate for what may be shared. docs/privacy.md states the promise.
 
 Leaving a small group out of a table is not enough, since the whole less the other groups gives it
-back. So the response sets are split once into cells of at least `privacy.min_group` students, and
-every shareable count, share and mean adds up whole cells. Any sum or difference of such figures
-is then about whole cells too. Tests and models use everyone, and never look at the cells.
+back. So the gate takes the sets of students that a report describes in order of importance, and
+rounds the figures of any set that would let a reader subtract their way to a few students or to one
+class. Nobody is ever left out of a figure, and tests and models never look at the gate.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.core.strata import crossed, end_waves, label_numbers, matched_sets
 from analysis.core.totals import ability_bands, total_scores
 from analysis.errors import InputError
-from analysis.study.data import MISSING, Study
+from analysis.study.data import Study
 
 MOST_BANDS = 5
-LEFT_OUT = -1
+ROUNDED_TO = 5  # students
+WHOLE_PERCENT_FROM = 40  # students; one percent of their mean then hides one student's score
+NEARLY_ALL = 0.8  # of those in a set or in a class are in both, where the set counts as the class
 CLASS_RULE = (
     "Nothing shareable describes a single class. `distractors classes` writes a private page for "
     "each."
 )
 
 
+def enough(study: Study, students: Any) -> Any:
+    """Whether a shareable figure may describe so many students. It takes arrays too."""
+    return students >= study.settings.privacy.min_group
+
+
+def sets_needed(study: Study) -> int:
+    """So many of the study's response sets are sure to come from `enough` different students."""
+    most_by_one = np.unique(study.students, return_counts=True)[1].max()
+    return study.settings.privacy.min_group * int(most_by_one)
+
+
+def answered_by_enough(study: Study) -> NDArray[np.bool_]:
+    """For each item, whether `enough` different students chose an option."""
+    return enough(study, np.array([len(pd.unique(study.students[i >= 0])) for i in study.codes.T]))
+
+
 def shareable(study: Study) -> Study:
     """The study without the items that too few answered, and without groups that are classes."""
-    floor = study.settings.privacy.min_group
-    enough = answered_by_enough(study)
-    if not enough.any():
+    floor, answered = study.settings.privacy.min_group, answered_by_enough(study)
+    if not answered.any():
         raise InputError(
             f"Nothing shareable may describe fewer than {floor} students (`privacy.min_group`), "
             f"and no item was answered by that many: the study has {study.student_count}. "
             "`distractors score` and `distractors classes` still write their private files."
         )
     cleaning, names = study.cleaning, np.array(study.item_names, object)
-    if not enough.all():
-        rare = dict.fromkeys(names[~enough], f"fewer than {floor} students answered it")
+    if not answered.all():
+        rare = dict.fromkeys(names[~answered], f"fewer than {floor} students answered it")
         cleaning = replace(cleaning, set_aside=cleaning.set_aside | rare)
-        study = study.select_items(names[enough].tolist())
+        study = study.select_items(names[answered].tolist())
     if study.groups is not None and (classes := single_classes(study, study.groups)):
-        note = f"Groups that are single classes are left out: {len(classes)}. {CLASS_RULE}"
-        cleaning = replace(cleaning, notes=(*cleaning.notes, note))
+        note = f"Groups that are single classes, or nearly, are left out: {len(classes)}."
+        cleaning = replace(cleaning, notes=(*cleaning.notes, f"{note} {CLASS_RULE}"))
         others = [name for name in study.groups.categories if name not in classes]
         study = replace(study, groups=study.groups.set_categories(others) if others else None)
-    return replace(study, cleaning=cleaning)
-
-
-def answered_by_enough(study: Study) -> NDArray[np.bool_]:
-    """For each item, whether at least `privacy.min_group` different students chose an option."""
-    floor = study.settings.privacy.min_group
-    return np.array([len(pd.unique(study.students[item >= 0])) >= floor for item in study.codes.T])
+    return study if cleaning is study.cleaning else replace(study, cleaning=cleaning)
 
 
 def single_classes(study: Study, labels: pd.Categorical) -> list[str]:
-    """The groups or compared parts that hold one class and no other, and share it with none."""
-    if study.classes is None:
-        return []
-    pairs = pd.DataFrame({"label": labels, "class": study.classes}).dropna().drop_duplicates()
-    shared = pairs["label"].duplicated(keep=False) | pairs["class"].duplicated(keep=False)
-    return pairs.loc[~shared, "label"].tolist()
+    """The groups or compared parts that are one class, or nearly."""
+    classes = label_numbers(study.classes, len(study))
+    return [name for name in labels.categories if _is_a_class(classes, labels == name)]
 
 
-def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
-    """The positions of each matched student's first and last response set, and the unmatched.
+def _is_a_class(classes: NDArray, inside: NDArray, sizes: NDArray | int = 1) -> bool:
+    """Whether the rows `inside` are nearly those of one class. Each stands for `sizes` students.
 
-    A match needs the same id, and one item answered both times.
+    A class that is nearly all the rows does not count: whoever reports on them describes it anyway.
     """
-    if study.waves is None:
-        return np.zeros(0, int), np.zeros(0, int), (len(study), 0)
-    first, last = (np.flatnonzero(study.waves == study.waves.categories[end]) for end in (0, -1))
-    _, in_first, in_last = np.intersect1d(
-        study.students[first], study.students[last], return_indices=True
-    )
-    before, after = first[in_first], last[in_last]
-    overlap = ((study.codes[before] != MISSING) & (study.codes[after] != MISSING)).any(axis=1)
-    matched = int(overlap.sum())
-    return before[overlap], after[overlap], (len(first) - matched, len(last) - matched)
+    whole, within = (np.bincount(classes, part * sizes) for part in (classes >= 0, inside))
+    either = whole + within.sum() - within
+    alike = (within > NEARLY_ALL * either) & (whole < NEARLY_ALL * whole.sum())
+    return bool(alike[1:].any())
 
 
-class Slice(NamedTuple):
-    """Whole cells of one wave. Add up over all the `sets`, never only over those who answered."""
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """All the students of one wave that a figure names. Publish their figures through its methods,
+    with `rounded` beside them.
+    """
 
     wave: str  # empty in a study without waves
-    by: str  # "all", "group" or "ability"
+    by: str  # "all", "group", "ability" or "followed"
     level: str  # empty, the group's name, or the band's number from "1", the weakest
     sets: NDArray[np.int64]  # positions in the study
+    rounded: bool = False
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.wave, self.by, self.level, self.sets))
+
+    def count(self, counts: Any, most: Any = np.inf) -> Any:
+        """Counts of answers, of which there can be at `most` so many."""
+        if not self.rounded:
+            return counts
+        return np.minimum(np.rint(counts / ROUNDED_TO) * ROUNDED_TO, most).astype(int)
+
+    def share(self, shares: Any, respondents: Any) -> Any:
+        if not self.rounded:
+            return shares
+        return self.count(np.nan_to_num(shares * respondents), respondents) / respondents
+
+    def mean(self, mean: Any, out_of: float) -> Any:
+        """A mean score. A rounded one is a whole percentage, or coarser for few students."""
+        step = out_of / 100 * np.ceil(WHOLE_PERCENT_FROM / len(self.sets))
+        return np.rint(mean / step) * step if self.rounded else mean
 
 
-class Cells:
-    """A study's response sets, split by wave, then by whether the student is `followed` from the
-    first wave to the last, then by group, and last by band of total score.
+class Gate:
+    """The slices of a study that may be described, and which of them only in rounded figures.
 
-    Make it from the whole study, never from a selection, so that every table has the same cells.
+    The whole study is always exact, and so is the mean change of the students who are `followed`
+    from one wave to another. Then come those students' two `ends`, the waves, the groups, and last
+    the bands of total score. Make it from the whole study, so that every table has the same slices.
     """
 
     def __init__(self, study: Study) -> None:
-        self.study, self.floor = shareable(study), study.settings.privacy.min_group
-        # The seed is fixed, since the tables of two runs with different seeds could be subtracted.
-        self._lots = np.random.default_rng(0).permutation(len(study))
-        self._waves, self._wave = [""], np.zeros(len(study), int)
-        if study.waves is not None:
-            wave = self._split(self._wave, study.waves.codes)
-            if (wave != LEFT_OUT).any():  # otherwise the waves are described only together
-                self._waves, self._wave = list(study.waves.categories), wave
-        self.followed = self._follow()
-        self._cell = 2 * self._wave + np.isin(np.arange(len(study)), self.followed)
-        self._group = np.full(len(study), LEFT_OUT)
-        if (groups := self.study.groups) is not None:
-            self._group = self._split(self._cell, groups.codes)
-            self._cell = self._cell * (len(groups.categories) + 1) + self._group + 1
+        self.study = study = shareable(study)
+        self.floor = study.settings.privacy.min_group
+        self.totals = total_scores(study)
+        self._waves = label_numbers(study.waves, len(study))
+        self._classes = label_numbers(study.classes, len(study))
+        everyone, pairs = np.arange(len(study)), np.array(matched_sets(study)[:2])
+        self.followed = pairs if enough(study, pairs.shape[1]) else pairs[:, :0]
+        change = self._marked(self.followed[1]) - self._marked(self.followed[0])
+        self._exact = [self._marked(everyone), change]
+        ends = zip(end_waves(study), self.followed, strict=True)
+        self.ends = self._admit([Slice(w, "followed", "", sets) for w, sets in ends if len(sets)])
+        waves = [Slice(name, "all", "", sets) for name, sets in self._large(study.waves, everyone)]
+        self._slices: list[Slice] = []
+        waves = self._admit(waves) or [Slice("", "all", "", everyone)]
+        groups = [self._admit(self._groups(wave), wave) for wave in waves]
+        for wave, own in zip(waves, groups, strict=True):
+            self._slices += [wave, *own, *self._admit(self._bands(wave), wave)]
 
-    @cached_property
-    def totals(self) -> NDArray[np.float64]:
-        return total_scores(self.study)
-
-    @property
-    def left_out(self) -> int:
-        """How many response sets are in no wave's figures."""
-        return int((self._wave == LEFT_OUT).sum())
-
-    def slices(self, *by: str) -> Iterator[Slice]:
+    def slices(self, *by: str) -> list[Slice]:
         """Wave by wave, those of "all", "group" and "ability" that are asked for."""
-        groups = [] if self.study.groups is None else self.study.groups.categories
-        for code, sets in _members(self._wave).items():
-            wave = self._waves[code]
-            if "all" in by:
-                yield Slice(wave, "all", "", sets)
-            if "group" in by:
-                for group, own in _members(self._group[sets]).items():
-                    yield Slice(wave, "group", groups[group], sets[own])
-            if "ability" in by and len(bands := _members(self._bands(sets))) > 1:
-                for number, own in enumerate(bands.values(), start=1):
-                    yield Slice(wave, "ability", str(number), sets[own])
+        return [one for one in self._slices if one.by in by]
 
-    def _split(self, cells: NDArray, labels: NDArray) -> NDArray[np.int64]:
-        """Leave labels out until, in each cell, every label and the remainder are large or empty.
-
-        A small remainder is made up by lot from the largest label, or with the whole of it.
+    def both_times(self, answered: NDArray[np.bool_]) -> tuple[NDArray, Slice]:
+        """The followed sets [first or last, student] of those who `answered` an item both times,
+        and the slice through which a table of their moves is published.
         """
-        split = np.full(len(labels), LEFT_OUT)
-        for sets in _members(cells).values():
-            sets = sets[np.argsort(self._lots[sets])]
-            own, students = labels[sets].astype(int), self.study.students[sets]
-            sizes = pd.Series(students).groupby(own).nunique().drop(LEFT_OUT, errors="ignore")
-            own[np.isin(own, sizes.index[sizes < self.floor])] = LEFT_OUT
-            remainder = np.unique(students[own == LEFT_OUT])
-            if 0 < len(remainder) < self.floor:
-                largest = own == sizes.idxmax()
-                others = pd.unique(students[largest & ~np.isin(students, remainder)])
-                drawn = others[: self.floor - len(remainder)]
-                can_spare = sizes.max() - len(drawn) >= self.floor
-                own[largest & np.isin(students, drawn) if can_spare else largest] = LEFT_OUT
-            split[sets] = own
-        return split
+        pairs = self.followed[:, answered[self.followed].all(axis=0)]
+        figures = np.array([*self._exact, *map(self._marked, pairs)]) * answered
+        rounded = any(end.rounded for end in self.ends) or self._gives_away(figures)
+        return pairs, replace(self.ends[0], sets=pairs[0], rounded=rounded)
 
-    def _follow(self) -> NDArray[np.int64]:
-        """[first or last wave, student]: the matched sets that tables of change may describe.
+    def _marked(self, sets: NDArray) -> NDArray[np.int8]:
+        return np.bincount(sets, minlength=len(self.study)).astype(np.int8)
 
-        A wave less these gives its other students, who are made up by lot if they are few.
+    def _large(self, labels: pd.Categorical | None, sets: NDArray) -> list[tuple[str, NDArray]]:
+        """Each label that enough of these sets have, with those sets."""
+        named = [] if labels is None else labels.categories
+        parts = [(name, sets[(labels == name)[sets]]) for name in named]
+        return [
+            part for part in parts if enough(self.study, len(set(self.study.students[part[1]])))
+        ]
+
+    def _groups(self, wave: Slice) -> list[Slice]:
+        """Rounding hides a few students but not a class, so a group that would give one away is
+        withheld. That is the smallest group, where the rest of the wave is a class.
         """
-        pairs = np.array(matched_sets(self.study)[:2])
-        ends = np.array([[0], [len(self._waves) - 1]])
-        pairs = pairs[:, (self._wave[pairs] == ends).all(axis=0) & (len(self._waves) > 1)]
-        others = (self._wave == ends).sum(axis=1) - pairs.shape[1]
-        if ((others > 0) & (others < self.floor)).any():
-            pairs = pairs[:, np.argsort(self._lots[pairs[0]])[self.floor - others.min() :]]
-        return pairs if pairs.shape[1] >= self.floor else pairs[:, :0]
 
-    def _bands(self, sets: NDArray) -> NDArray[np.int64]:
-        """One wave's bands. Where a cell has too few in a band, they join the band next to it."""
-        least = sets_needed(self.study.students[sets], self.floor)
-        bands = ability_bands(self.totals[sets].round(3), least, MOST_BANDS)
-        for own in _members(self._cell[sets]).values():
-            pieces = ability_bands(bands[own], least)
-            bands[own] = pd.Series(bands[own]).groupby(pieces).transform("median").round()
-        return bands
+        def is_a_class(sets: NDArray) -> bool:
+            return _is_a_class(self._classes[wave.sets], self._marked(sets)[wave.sets])
+
+        groups = [
+            Slice(wave.wave, "group", name, sets)
+            for name, sets in self._large(self.study.groups, wave.sets)
+            if not is_a_class(sets)
+        ]
+        while groups and is_a_class(np.setdiff1d(wave.sets, np.hstack([g.sets for g in groups]))):
+            groups.remove(_smallest(groups))
+        return groups
+
+    def _bands(self, wave: Slice) -> list[Slice]:
+        """Rounding would swamp the figures of a small band, so a rounded wave has larger ones."""
+        least = sets_needed(self.study.select(wave.sets)) * (1 + wave.rounded)
+        bands = ability_bands(self.totals[wave.sets].round(3), least, MOST_BANDS)
+        numbers = range(bands.max() + 1) if bands.any() else ()
+        return [Slice(wave.wave, "ability", str(n + 1), wave.sets[bands == n]) for n in numbers]
+
+    def _admit(self, slices: list[Slice], within: Slice | None = None) -> list[Slice]:
+        """Round the smallest of these slices until the others give nobody away."""
+        exact = [] if within and within.rounded else list(slices)
+        while exact and self._gives_away(
+            np.array([*self._exact, *(self._marked(one.sets) for one in exact)])
+        ):
+            exact.remove(_smallest(exact))
+        self._exact += [self._marked(one.sets) for one in exact]
+        return [replace(one, rounded=one not in exact) for one in slices]
+
+    def _gives_away(self, figures: NDArray[np.int8]) -> bool:
+        """Whether sums and differences of figures [figure, set] describe a few students or a class.
+
+        Sets that no figure tells apart form a cell. Gaussian elimination cancels the largest cells
+        first, which leaves the combinations that are about the fewest students.
+        """
+        cells = pd.factorize(np.random.default_rng(0).integers(2**40, size=len(figures)) @ figures)[
+            0
+        ]
+        kinds = crossed(crossed(cells, self._waves), self._classes)
+        _, first, sizes = np.unique(kinds, return_index=True, return_counts=True)
+        order = np.argsort(-np.bincount(cells)[cells[first]], kind="stable")
+        first, sizes = first[order], sizes[order]
+        rows, waves = figures[:, first].astype(float), self._waves[first]
+        for row in rows:
+            for lead in np.flatnonzero(abs(row) > 1e-9)[:1]:
+                pivot = row / row[lead]
+                rows -= np.outer(rows[:, lead], pivot)
+                row[:] = pivot
+        return any(
+            # A student has one set in each wave, so the fullest wave counts the students.
+            not enough(self.study, np.bincount(waves, sizes * inside).max())
+            or _is_a_class(self._classes[first], inside, sizes * np.isin(waves, waves[inside]))
+            for inside in abs(rows) > 1e-9
+            if inside.any()
+        )
 
 
-def sets_needed(students: NDArray, floor: int) -> int:
-    """So many of these response sets are sure to come from `floor` different students."""
-    return floor * int(np.unique(students, return_counts=True)[1].max())
+def _smallest(slices: list[Slice]) -> Slice:
+    return min(reversed(slices), key=lambda one: len(one.sets))
 
 
-def _members(labels: NDArray) -> dict[int, NDArray[np.int64]]:
-    return {label: np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])}
+Cells = Gate

@@ -1,13 +1,14 @@
 """Keep what a few students typed, and a restricted test's wording, out of what is shared."""
 
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from analysis.core.disclosure import shareable
+from analysis.core.disclosure import enough, shareable
 from analysis.study.data import Item, Study
 from analysis.study.labels import listing
 from analysis.study.marks import is_code
@@ -23,22 +24,37 @@ def withhold_one_offs(study: Study, known: Container[tuple[str, str]] = ()) -> S
 
     Letters, small numbers and declared options stay, and so does each `known` (item, option).
     """
-    declared, items = study.settings.options, []
-    for item, cells in zip(study.items, study.codes.T, strict=True):
+    declared = study.settings.options
+
+    def withheld(item: Item, cells: NDArray) -> Item:
         stated = item.name in declared if isinstance(declared, dict) else bool(declared)
         listed = dict(item.option_texts + item.misconceptions + item.fingerprints)
         labels = {
             option: f"(rare answer {code})"
             for code, option in enumerate(item.distractors, start=1)
             if not (stated or is_code(option) or option in listed or (item.name, option) in known)
-            and len(np.unique(study.students[cells == code])) < study.settings.privacy.min_group
+            and not enough(study, len(np.unique(study.students[cells == code])))
         }
-        items.append(item.relabelled(labels))
-    return replace(study, items=tuple(items))
+        return item.relabelled(labels)
+
+    return _with_items(study, withheld)
+
+
+def _with_items(study: Study, change: Callable[[Item, NDArray], Item]) -> Study:
+    """Change each item, given its answers. That includes those that only count in the marks."""
+    items, every = (
+        tuple(map(change, each.items, each.codes.T)) for each in (study, study.with_constant_items)
+    )
+    return replace(study, items=items, marked=study.marked and (every, *study.marked[1:]))
 
 
 def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
-    """The `shareable` study, under labels that may be published.
+    """The `shareable` study, under its `public_labels`."""
+    return shareable(public_labels(study, known))
+
+
+def public_labels(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
+    """The study under labels that may be published.
 
     One study's statistics see only codes, so they may as well start from this. Two sources are
     matched by the `fingerprints` of their real words, never by these labels.
@@ -46,11 +62,11 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     study = withhold_one_offs(study, known)
     # Items that have fingerprints have had their wording hidden already.
     if study.settings.show_text or study.items[0].fingerprints:
-        return shareable(study)
+        return study
     settings, cleaning = study.settings, study.cleaning
     names = {
         name: name if ITEM_CODE.fullmatch(name) else f"#{number}"
-        for number, name in enumerate([*study.item_names, *cleaning.set_aside], start=1)
+        for number, name in enumerate(dict.fromkeys([*study.item_names, *cleaning.set_aside]), 1)
     }
 
     def unquoted(note: str) -> str:
@@ -63,13 +79,11 @@ def publishable(study: Study, known: Container[tuple[str, str]] = ()) -> Study:
     }
     stated = {"examples": settings.examples.renamed(names.get), "clusters": clusters}
     set_aside = {names[item]: why for item, why in cleaning.set_aside.items()}
-    hidden = replace(
-        study,
-        items=tuple(_without_wording(item, names[item.name]) for item in study.items),
+    return replace(
+        _with_items(study, lambda item, _: _without_wording(item, names[item.name])),
         settings=settings.model_copy(update=stated),
         cleaning=replace(cleaning, set_aside=set_aside, notes=tuple(map(unquoted, cleaning.notes))),
     )
-    return shareable(hidden)
 
 
 def _without_wording(item: Item, name: str) -> Item:

@@ -22,7 +22,7 @@ class Table:
     `columns` maps the frame's columns to a header, or to a header and a number format. Columns
     called `item` and `option` are shown with their wording, and an unnamed `wave` or `group` is
     left out. With `blocks`, which maps each item to a heading, an item's rows stay together under
-    it. A true `<column>_filled` puts a dagger on that cell.
+    it. A true `<column>_filled` puts a dagger on that cell, and a true `rounded` a note on its row.
     """
 
     frame: pd.DataFrame
@@ -41,9 +41,10 @@ class Table:
 
     @cached_property
     def _shown(self) -> dict[str, tuple[str, str]]:
+        note = {"rounded": "Note"} if any(self.frame.get("rounded", ())) else {}
         return {
             name: (spec, "") if isinstance(spec, str) else (spec[0], spec[1])
-            for name, spec in self.columns.items()
+            for name, spec in {**self.columns, **note}.items()
             if name not in ("wave", "group") or (self.frame[name] != "").any()
         }
 
@@ -55,6 +56,8 @@ class Table:
         def cell(name: str, item: str, value: object) -> str:
             if pd.isna(value):
                 return "" if self.blocks else "–"
+            if name == "rounded":
+                return "rounded for privacy" if value else ""
             if spec := shown[name][1]:
                 return number(value, spec)
             if name == "option":

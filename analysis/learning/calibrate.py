@@ -125,6 +125,8 @@ def calibration_of(
         estimation=nested.estimation,
         data_sha256=study.digest(),
         nodes=nested.nodes,
-        weight=held_out_comparison(study)["weight"][0] if weight is None else weight,
+        weight=held_out_comparison(study, nested.adjustments)["weight"][0]
+        if weight is None
+        else weight,
         items=items,
     )

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.copies import independent_units
+from analysis.core.disclosure import enough
 from analysis.core.strata import sittings
 from analysis.errors import InputError
 from analysis.learning.calibrate import calibrate
 from analysis.learning.prediction import correlate, with_limits
 from analysis.learning.scores import thetas
+from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import Calibration, Matched, match
 from analysis.study import Study, as_study
 from analysis.study.blanks import NOT_GIVEN
@@ -34,7 +35,9 @@ class Criterion:
         return self.correlations.to_html(index=False) + summary
 
 
-def criterion_validity(study: Study, calibration: Calibration | None = None) -> Criterion:
+def criterion_validity(
+    study: Study, calibration: Calibration | None = None, adjustments: Adjustments | None = None
+) -> Criterion:
     """Test whether the partial-credit score predicts the study's `criterion` better than the 2PL
     and the number correct do, and count the supported orders that the criterion bears out.
 
@@ -48,6 +51,7 @@ def criterion_validity(study: Study, calibration: Calibration | None = None) -> 
     Args:
         study: Loaded with `criterion`, the name of a numeric column.
         calibration: The scores' parameters and the ranking; by default the study's own.
+        adjustments: As in `fit`.
 
     >>> from dataclasses import replace
     >>> from analysis import simulate
@@ -63,18 +67,21 @@ def criterion_validity(study: Study, calibration: Calibration | None = None) -> 
     share = matched.study.number_correct / (matched.kinds != NOT_GIVEN).sum(axis=1)
     scores.insert(0, "number_correct", share)
     leads = _leads(matched, study.criterion, share)
-    return Criterion(correlations(study, scores), len(leads), int((leads > 0).sum()))
+    return Criterion(correlations(study, scores, adjustments), len(leads), int((leads > 0).sum()))
 
 
-def correlations(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
+def correlations(
+    study: Study, scores: pd.DataFrame, rows: Adjustments | None = None
+) -> pd.DataFrame:
     """Each column's correlation with the criterion in each wave, and the last column's lead."""
-    clusters, target = independent_units(study), np.asarray(study.criterion)
+    clusters, target = (rows or Adjustments(study)).units, np.asarray(study.criterion)
     if study.classes is not None and len(study.classes.unique()) >= FEWEST_CLASSES:
         clusters = study.classes.codes + 1
-    fewest, rows = max(FEWEST_MEASURED, study.settings.privacy.min_group), []
+    found = []
     waves = pd.Series("" if study.waves is None else study.waves, scores.index)
     for wave, own in scores[~np.isnan(target)].groupby(waves, observed=True):
-        if len(np.unique(study.students[own.index])) >= fewest:
+        students = len(np.unique(study.students[own.index]))
+        if students >= FEWEST_MEASURED and enough(study, students):
             r, influence = correlate(own.to_numpy().T[:, None], target[None, own.index])
             figures = np.vstack(
                 [
@@ -82,10 +89,10 @@ def correlations(study: Study, scores: pd.DataFrame) -> pd.DataFrame:
                     with_limits(r[-1] - r, influence[-1] - influence, clusters[own.index]),
                 ]
             )
-            rows += [
+            found += [
                 (name, wave, len(own), *each) for name, each in zip(own, figures.T, strict=True)
             ]
-    return pd.DataFrame(rows, columns=["score", "wave", "respondents", *COLUMNS])
+    return pd.DataFrame(found, columns=["score", "wave", "respondents", *COLUMNS])
 
 
 def _leads(matched: Matched, criterion: NDArray, right: NDArray) -> pd.Series:

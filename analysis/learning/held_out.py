@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.copies import independent_units
+from analysis.core.disclosure import enough
 from analysis.core.inference import ALPHA, clustered_error, normal_above
 from analysis.learning.prediction import correlate, with_limits
 from analysis.models import Curves, fit
-from analysis.models.random_rows import random_rows
+from analysis.models.adjustments import Adjustments
 from analysis.models.scored_options import only_scored, scored_options, skips_as_worst
 from analysis.study import as_study
 from analysis.study.blanks import NOT_GIVEN, blank_kinds
@@ -23,7 +23,7 @@ LEADS = [name + end for name in ("gain", "gain_on_count") for end in ("", "_low"
 COLUMNS = ["wave", "respondents", "number_correct", "two_pl", "nested", *LEADS, "verdict", "weight"]
 
 
-def held_out_comparison(study: Study) -> pd.DataFrame:
+def held_out_comparison(study: Study, adjustments: Adjustments | None = None) -> pd.DataFrame:
     """Test whether crediting wrong answers predicts better than right and wrong alone.
 
     The model is fitted to four fifths of the students. The rest are scored on half the items, and
@@ -33,6 +33,7 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
 
     Args:
         study: As `load_study` returns it.
+        adjustments: As in `fit`.
 
     A row for each wave, since waves differ in level. `number_correct`, `two_pl` and `nested` are
     the correlations, the last at the `weight` that `score` and `calibrate` use. `gain` is its lead
@@ -45,12 +46,13 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
     ('gain', True)
     """
     study, rows = as_study(study), list[object]()
-    rng, units = np.random.default_rng(study.settings.resampling.seed), independent_units(study)
+    adjustments = adjustments or Adjustments(study)
+    rng, units = np.random.default_rng(study.settings.resampling.seed), adjustments.units
     untested = {"wave": "", "respondents": len(study), "verdict": "not tested", "weight": 0.0}
     if study.student_count < ENOUGH_TO_ORDER or units.max() < FEWEST_IN_WAVE:
         return pd.DataFrame([untested], columns=COLUMNS)
     units = rng.permutation(units.max() + 1)[units]
-    scores, targets = _held_out(study, units, rng)
+    scores, targets = _held_out(adjustments, units, rng)
 
     # The last score is the number correct. Each wave's figures are [score] and [score, set].
     waves = {
@@ -71,7 +73,7 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
             r[best] - r[[0, -1]], influence[best] - influence[[0, -1]], units[sets]
         ).T
         verdict = "gain" if gain[1] > 0 else "loss" if gain[2] < 0 else "no gain here"
-        if sets.sum() >= study.settings.privacy.min_group:
+        if enough(study, sets.sum()):
             rows.append(
                 (name, sets.sum(), *r[[-1, 0, best]], *gain, *on_count, verdict, WEIGHTS[best])
             )
@@ -79,10 +81,13 @@ def held_out_comparison(study: Study) -> pd.DataFrame:
 
 
 @np.errstate(invalid="ignore")
-def _held_out(study: Study, units: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+def _held_out(
+    rows: Adjustments, units: NDArray, rng: np.random.Generator
+) -> tuple[NDArray, NDArray]:
     """The scores [each weight and then the share correct, split, set] on half the items, and the
     share correct [split, set] on the others. A student's waves and copies stay in one fold.
     """
+    study = rows.study
     kinds, count, used = blank_kinds(study), len(study.items), units < MOST_STUDENTS
     drawn = [rng.permutation(count) < count // 2 for _ in range(SPLITS // 2)]
     halves = np.array([side for half in drawn for side in (half, ~half)], np.float32)
@@ -93,12 +98,12 @@ def _held_out(study: Study, units: NDArray, rng: np.random.Generator) -> tuple[N
     scores = np.tile(shares, (len(WEIGHTS) + 1, 1, 1))
     for fold in range(FOLDS):
         held, kept = used & (units % FOLDS == fold), used & (units % FOLDS != fold)
-        others = study.select(kept)
-        nested = fit(others, nodes=61, random=random_rows(study)[kept])
+        others = rows.select(kept)
+        nested = fit(others.study, nodes=61, adjustments=others)
         curves = only_scored(nested.curves, scored_options(nested))
         codes = skips_as_worst(study.codes[held], kinds[held], curves)
         seen = np.concatenate(np.where(halves[:, None], codes, MISSING))
-        abilities = _abilities(curves, fit(others, "2pl", nodes=61).curves, seen)
+        abilities = _abilities(curves, fit(others.study, "2pl", nodes=61).curves, seen)
         scores[:-1, :, held] = abilities.reshape(len(WEIGHTS), SPLITS, -1)
     return scores, targets
 

@@ -8,15 +8,18 @@ from analysis.learning.calibrate import calibration_of
 from analysis.meaning.module_search import find_modules
 from analysis.meaning.prevalence import module_counts
 from analysis.models import Curves, Fit, fit
+from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import CalibratedItem, Calibration, Matched, as_saved, match
-from analysis.models.random_rows import random_given, random_rows
+from analysis.models.random_rows import random_given
 from analysis.models.scored_options import skips_as_worst
 from analysis.study import as_study
 from analysis.study.blanks import ANSWERED, NOT_GIVEN
 from analysis.study.data import ENOUGH_TO_ORDER, Study
 
 
-def score(study: Study, calibration: Calibration | None = None) -> pd.DataFrame:
+def score(
+    study: Study, calibration: Calibration | None = None, adjustments: Adjustments | None = None
+) -> pd.DataFrame:
     """Estimate each student's ability, with credit for the better wrong answers.
 
     theta is the mean of the posterior whose log is
@@ -31,9 +34,11 @@ def score(study: Study, calibration: Calibration | None = None) -> pd.DataFrame:
         study: As `load_study` returns it.
         calibration: The item parameters and the weight. Without one they come from the study
             itself.
+        adjustments: As in `fit`.
 
-    A row for every response set read, under the index of the user's own rows; dropped ones have no
-    scores. `answered` counts the scored items that have an answer. `theta` has the error `se`, and
+    A row for every response set read, under the index of the user's own rows. Each has its mark,
+    `number_correct` `out_of` a maximum, and those that the fit drops have no more than that.
+    `answered` counts the scored items that have an answer. `theta` has the error `se`, and
     `theta_2pl` is from right and wrong alone. `random` is the probability that the row was answered
     at random; it is scored all the same. Then come each student's class, and how many answers of
     each module and label they chose. The table identifies students.
@@ -44,10 +49,23 @@ def score(study: Study, calibration: Calibration | None = None) -> pd.DataFrame:
     (True, 20)
     """
     study = as_study(study)
-    return score_matched(study, match(study, calibration or own_calibration(fit(study))))
+    adjustments = adjustments or Adjustments(study)
+    matched = match(study, calibration or scoring_calibration(fit(study, adjustments=adjustments)))
+    calibration, scores = matched.calibration, thetas(matched)
+    scores["answered"] = pd.array((matched.kinds == ANSWERED).sum(axis=1), "Int64")
+    scores["random"] = (
+        adjustments.random
+        if study.student_count >= ENOUGH_TO_ORDER
+        else random_given(calibration.curves(), matched.study.codes, calibration.nodes)
+    )
+    if study.classes is not None:
+        scores["class"] = study.classes.astype(object)
+    counts = module_counts(study, calibration.modules).astype("Int64").reset_index(drop=True)
+    scores = scores.join(counts).set_axis(study.positions)
+    return study.roster.reset_index(drop=True).join(scores).set_axis(study.roster.index)
 
 
-def own_calibration(nested: Fit) -> Calibration:
+def scoring_calibration(nested: Fit) -> Calibration:
     """For scoring the fit's own students, which needs no resampling."""
     return calibration_of(nested).model_copy(update={"modules": find_modules(nested)})
 
@@ -62,21 +80,6 @@ def thetas(matched: Matched) -> pd.DataFrame:
     scores = _abilities(matched, matched.calibration.scoring_curves())[["theta", "se"]]
     scores.insert(0, "theta_2pl", _abilities(matched, matched.calibration.curves("2pl"))["theta"])
     return scores
-
-
-def score_matched(study: Study, matched: Matched) -> pd.DataFrame:
-    calibration, scores = matched.calibration, thetas(matched)
-    scores["answered"] = pd.array((matched.kinds == ANSWERED).sum(axis=1), "Int64")
-    scores["random"] = (
-        random_rows(study)
-        if study.student_count >= ENOUGH_TO_ORDER
-        else random_given(calibration.curves(), matched.study.codes, calibration.nodes)
-    )
-    if study.classes is not None:
-        scores["class"] = study.classes.astype(object)
-    counts = module_counts(study, calibration.modules).astype("Int64").reset_index(drop=True)
-    scores = scores.join(counts).set_axis(study.positions)
-    return study.roster.reset_index(drop=True).join(scores).set_axis(study.roster.index)
 
 
 def credit_table(calibration: Calibration) -> pd.DataFrame:

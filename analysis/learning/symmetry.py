@@ -1,7 +1,7 @@
 """Tests on each item's table of answers before and after: do as many students move each way?
 
-Each takes the tables to be `tested` and those to be `shown`, which may lack a few students. A
-statistic with all its digits would give those students back, so only rounded ones leave here.
+The tables that are `tested` are exact, and those that are `shown` may be rounded. A statistic with
+all its digits could give the exact counts back, so only rounded ones leave here.
 """
 
 from itertools import combinations
@@ -34,8 +34,8 @@ def bowker(table: NDArray, digits: int = 12) -> tuple[float, int, float]:
     return statistic, freedom, float(chi2_tail(statistic, max(freedom, 1)))
 
 
-def symmetry_tests(tested: Tables, shown: Tables) -> pd.DataFrame:
-    rows = [(i, shown[i].sum(axis=None), *bowker(t.to_numpy(), 1)) for i, t in tested.items()]
+def symmetry_tests(tested: Tables) -> pd.DataFrame:
+    rows = [(i, t.to_numpy().sum(), *bowker(t.to_numpy(), 1)) for i, t in tested.items()]
     tests = pd.DataFrame(rows, columns=["item", "students", "chi2", "df", "p"])
     return tests.assign(p_adjusted=adjust(tests["p"]))
 

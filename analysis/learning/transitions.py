@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.copies import independent_units
-from analysis.core.disclosure import Cells, matched_sets
+from analysis.core.disclosure import Gate, Slice, enough
 from analysis.core.inference import (
     clustered_error,
     margin,
     wilson_interval,
 )
+from analysis.core.strata import end_waves, matched_sets
 from analysis.core.totals import earned
 from analysis.errors import InputError
 from analysis.learning.prediction import with_limits
 from analysis.learning.symmetry import ordered_pairs, symmetry_tests
+from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import CalibratedItem, Calibration, match
 from analysis.study import as_study
 from analysis.study.blanks import blank_kinds
@@ -36,14 +37,14 @@ MOVES = ["better", "worse", "same", "unresolved"]
 class Transitions:
     """Aggregates only. In every table an item's options stand in ranked order, the key first.
 
-    Tests use every matched student. Counts and shares leave out the `withheld` few. With fewer than
-    100 matched students no single item is tested, and `symmetry` is empty.
+    Every figure is about all the matched students. Where exact ones would give away a few students,
+    an item's counts are `rounded`, and so are the `gain`'s two means. With fewer than 100 matched
+    students no single item is tested, and `symmetry` is empty.
     """
 
     waves: tuple[str, str]
     matched: int
     unmatched: tuple[int, int]  # only in the first wave, only in the last
-    withheld: int  # of the matched, left out so that nobody is found by subtraction
     counts: dict[str, pd.DataFrame]  # for each item, before (rows) by after (columns)
     symmetry: pd.DataFrame  # an item's McNemar-Bowker test
     options: pd.DataFrame  # each option's `label`, chance of ending correct, and net inflow
@@ -60,7 +61,9 @@ class Transitions:
             (r.item, *(r.lower, r.higher)[:: r.moves], *(r.up, r.down)[:: r.moves])
             for r in self.pairs.query("moves != 0").itertuples()
         ]
-        labels = self.options[["item", "option", "label"]].rename(columns={"option": "after"})
+        labels = self.options[["item", "option", "label", "rounded"]].rename(
+            columns={"option": "after"}
+        )
         return pd.DataFrame(rows, columns=["item", "before", "after", "moved", "back"]).merge(
             labels
         )
@@ -75,7 +78,9 @@ class Transitions:
         return self.options.to_html(index=False, max_rows=60)
 
 
-def transitions(study: Study, calibration: Calibration) -> Transitions:
+def transitions(
+    study: Study, calibration: Calibration, adjustments: Adjustments | None = None
+) -> Transitions:
     """Follow matched students from the first wave to the last, and read it against a ranking.
 
     net movement = (moves to a better wrong answer - moves to a worse one) / cases wrong both times
@@ -87,6 +92,7 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
     Args:
         study: A study with two or more waves, and ids that link them.
         calibration: The ranking: the study's own, `calibrate(rank(study))`, or a saved one.
+        adjustments: As in `fit`.
 
     >>> from analysis import calibrate, rank, simulate
     >>> study = simulate(200, 8, waves=2)
@@ -94,48 +100,49 @@ def transitions(study: Study, calibration: Calibration) -> Transitions:
     >>> changes.matched, bool(changes.gain["low"] > 10), changes.counts["Q1"].shape
     (200, True, (5, 5))
     """
-    cells = Cells(study := as_study(study))
-    (*everyone, unmatched), followed = matched_sets(study), cells.followed
-    if study.waves is None or not followed.size:
+    gate = Gate(study := as_study(study))
+    before, _, unmatched = matched_sets(study)
+    if not gate.ends:
         raise InputError(
-            f"Transitions need {cells.floor} students with the same id in two waves, and either "
-            f"none or {cells.floor} others in each wave; found {len(everyone[0])} in both."
+            f"Transitions need {gate.floor} students with the same id in two waves; found "
+            f"{len(before)}."
         )
-    matched, units = match(cells.study, calibration), independent_units(study)
+    matched = match(gate.study, calibration)
+    units = (adjustments or Adjustments(study)).units[before]
     items, codes = matched.calibration.items, matched.study.codes
-    tested, counts = (
-        {item.item: _count(item, *codes[sets, n]) for n, item in enumerate(items)}
-        for sets in (np.array(everyone), followed)
-    )
-    counts = {name: table for name, table in counts.items() if table.sum(axis=None) >= cells.floor}
-    if not (shown := [item for item in items if item.item in counts]):
-        raise InputError(f"No item was answered in both waves by {cells.floor} students.")
-    tested = {name: tested[name] for name in counts if len(everyone[0]) >= ENOUGH_TO_ORDER}
-    movement, of_everyone = (
-        _movement(items, codes[sets], units[sets[0]]) for sets in (followed, np.array(everyone))
-    )
-    up, down = of_everyone.filter(like="low") > 0, of_everyone.filter(like="high") < 0
     labels = {item.name: item.misconceptions for item in study.items}
-    options = [_options(i, counts[i.item], labels[i.item], cells.floor) for i in shown]
+    exact, counts, options = {}, {}, []
+    for item, answers in zip(items, codes.T, strict=True):
+        pairs, both = gate.both_times(answers >= 0)
+        if enough(study, len(both.sets)):
+            exact[item.item] = table = _count(item, *answers[pairs])
+            counts[item.item] = both.count(table)
+            options.append(_options(study, item, table, labels[item.item], both))
+    if not counts:
+        raise InputError(f"No item was answered in both waves by {gate.floor} students.")
+    tested = exact if len(before) >= ENOUGH_TO_ORDER else {}
+    movement = _movement(items, codes[gate.followed], units)
+    up, down = movement.filter(like="low") > 0, movement.filter(like="high") < 0
+    by_option = pd.concat(options, ignore_index=True)
+    ordered = ordered_pairs([item for item in items if item.item in counts], tested, counts)
     return Transitions(
-        (study.waves.categories[0], study.waves.categories[-1]),
-        len(everyone[0]),
+        end_waves(study),
+        len(before),
         unmatched,
-        len(everyone[0]) - followed.shape[1],
         counts,
-        symmetry_tests(tested, counts),
-        pd.concat(options, ignore_index=True),
-        ordered_pairs(shown, tested, counts),
+        symmetry_tests(tested),
+        by_option,
+        ordered.merge(by_option[["item", "rounded"]].drop_duplicates()),
         movement,
         int(up.all()) - int(down.all()),
-        _gain(cells.study, followed, units[followed[0]]),
+        _gain(gate, units),
     )
 
 
 def _count(item: CalibratedItem, before: NDArray, after: NDArray) -> pd.DataFrame:
-    labels, both = np.array(item.as_item().options, object), (before >= 0) & (after >= 0)
+    labels = np.array(item.as_item().options, object)
     table = np.zeros((len(labels), len(labels)), np.int64)
-    np.add.at(table, (before[both], after[both]), 1)
+    np.add.at(table, (before, after), 1)
     order = np.argsort([0, *(wrong.rank or np.inf for wrong in item.distractors)], kind="stable")
     return pd.DataFrame(table[np.ix_(order, order)], labels[order], labels[order])
 
@@ -190,8 +197,9 @@ def _mean(values: NDArray, clusters: NDArray) -> NDArray:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _gain(study: Study, sets: NDArray, units: NDArray) -> pd.Series:
+def _gain(gate: Gate, units: NDArray) -> pd.Series:
     """Percent correct on the items given in both waves, Hake's normalised gain and Cohen's d."""
+    study, sets, (first, last) = gate.study, gate.followed, gate.ends
     given = (study.codes[sets] != MISSING).any(axis=1).all(axis=0)
     pre, post = (
         100 * earned(study.codes, blank_kinds(study))[:, given].mean(axis=1, dtype=float)[sets]
@@ -199,25 +207,32 @@ def _gain(study: Study, sets: NDArray, units: NDArray) -> pd.Series:
     change, low, high = _mean(post - pre, units)
     return pd.Series(
         {
-            "before": pre.mean(),
-            "after": post.mean(),
+            "before": first.mean(pre.mean(), 100),
+            "after": last.mean(post.mean(), 100),
             "change": change,
             "low": low,
             "high": high,
-            "normalised_gain": change / (100 - pre.mean()),
+            # With all its digits, it would give back a mean that was rounded.
+            "normalised_gain": np.round(change / (100 - pre.mean()), 2 if first.rounded else 15),
+            "rounded": first.rounded,
             "effect_size": change / np.sqrt((pre.var(ddof=1) + post.var(ddof=1)) / 2),
         }
     )
 
 
-def _options(item: CalibratedItem, table: pd.DataFrame, labels: tuple, floor: int) -> pd.DataFrame:
+def _options(
+    study: Study, item: CalibratedItem, table: pd.DataFrame, labels: tuple, both: Slice
+) -> pd.DataFrame:
     counts = table.to_numpy()
-    started, ended_right = counts.sum(axis=1), counts[:, 0]
-    trials = np.where(started >= floor, started, np.nan)
+    started = both.count(counts.sum(axis=1))
+    ended_right, trials = (
+        both.count(counts[:, 0]),
+        np.where(enough(study, started), started, np.nan),
+    )
     low, high = wilson_interval(ended_right, trials)
     between = counts[1:, 1:] * (1 - np.eye(len(counts) - 1))
-    inflow, outflow = between.sum(axis=0), between.sum(axis=1)
-    net = (inflow - outflow) / np.where(inflow + outflow >= floor, inflow + outflow, np.nan)
+    inflow, outflow = both.count(between.sum(axis=0)), both.count(between.sum(axis=1))
+    net = (inflow - outflow) / np.where(enough(study, inflow + outflow), inflow + outflow, np.nan)
     ranks = {wrong.option: wrong.rank for wrong in item.distractors}
     columns = {
         "option": table.index,
@@ -228,5 +243,6 @@ def _options(item: CalibratedItem, table: pd.DataFrame, labels: tuple, floor: in
         "low": low,
         "high": high,
         "net_inflow": [np.nan, *net],
+        "rounded": both.rounded,
     }
     return pd.DataFrame({"item": item.item, **columns})

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import fdtri
 
-from analysis.core.copies import independent_units
-from analysis.core.disclosure import matched_sets
+from analysis.core.disclosure import enough
 from analysis.core.inference import ALPHA
+from analysis.core.strata import matched_sets
 from analysis.core.totals import total_scores
 from analysis.meaning.class_excess import beyond_two_largest
 from analysis.study.data import Study
@@ -14,15 +15,15 @@ from analysis.study.data import Study
 FEWEST_CLASSES = 5  # with fewer, the spread and the overall mean come close to giving each one's
 
 
-def between_classes(study: Study) -> pd.DataFrame:
+def between_classes(study: Study, units: NDArray) -> pd.DataFrame:
     """The `share` of the variance that lies between classes, from 0 to 1, with 95% limits.
 
     There is a row for the `measure` "score" in each `wave`, and one for the matched "gain", where
     at least five `classes` took part. The share is the intraclass correlation of a one-way analysis
-    of variance, with limits from its F ratio. Copied rows count once.
+    of variance, with limits from its F ratio. Rows of one independent unit count once.
     """
     before, after, _ = matched_sets(study)
-    people = {"class": study.classes, "unit": independent_units(study)}
+    people = {"class": study.classes, "unit": units}
     people = pd.DataFrame(people | {"value": (totals := total_scores(study))})
     parts = {
         ("score", wave): people[study.waves == wave] if wave else people for wave in study.by_wave()
@@ -32,7 +33,7 @@ def between_classes(study: Study) -> pd.DataFrame:
         part = part.dropna().drop_duplicates(["class", "unit"])
         classes, n = part.groupby("class", observed=True)["value"], len(part)
         sizes, k, means = classes.size(), classes.ngroups, classes.transform("mean")
-        if k >= FEWEST_CLASSES and beyond_two_largest(sizes) >= study.settings.privacy.min_group:
+        if k >= FEWEST_CLASSES and enough(study, beyond_two_largest(sizes)):
             ratio = means.var() / (part["value"] - means).var() * (n - k) / (k - 1)
             ratios = ratio / np.array([1, *fdtri(k - 1, n - k, [1 - ALPHA / 2, ALPHA / 2])])
             typical_size = (n - sizes @ sizes / n) / (k - 1)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.copies import independent_units
-from analysis.core.disclosure import Cells
+from analysis.core.disclosure import Gate, enough
 from analysis.core.inference import clustered_error, margin, ratio_influence, wilson_interval
 from analysis.models.calibration import Module
 from analysis.study.data import Study
@@ -16,9 +16,9 @@ from analysis.study.data import Study
 FEWEST_CLASSES = 5  # with fewer, an interval speaks of these classes, not of classes like them
 NAMED_ANSWERS, NAMED_LETTERS = 3, 40
 COLUMNS = ["module", "label", "wave", "by", "level", "students", "score", "chosen", "offered"]
-COLUMNS += ["percent", "low", "high", "percent_of_wrong", "unit"]
+COLUMNS += ["percent", "low", "high", "percent_of_wrong", "unit", "rounded"]
 CHANGE_COLUMNS = ["module", "label", "first", "last", "change", "low", "high", "unit"]
-CHANGE_COLUMNS += ["before", "after", "matched"]
+CHANGE_COLUMNS += ["before", "after", "matched", "rounded"]
 
 
 @dataclass(frozen=True)
@@ -77,48 +77,56 @@ def module_counts(study: Study, modules: Sequence[Module]) -> pd.DataFrame:
 
 
 def prevalence(study: Study, every: list[Misconception]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The tables `prevalence` and `change` of `Modules`. Every figure adds up whole cells."""
+    """The tables `prevalence` and `change` of `Modules`."""
     if not every:
         return pd.DataFrame(columns=COLUMNS), pd.DataFrame(columns=CHANGE_COLUMNS)
-    cells, units = Cells(study), independent_units(study)
-    counts = np.stack([one.counts(cells.study) for one in every], axis=1)
+    gate, units = Gate(study), independent_units(study)
+    counts = np.stack([one.counts(gate.study) for one in every], axis=1)
     names = pd.DataFrame(map(vars, every)).astype({"module": "Int64"})
 
     def answered_by_enough(sets: NDArray) -> NDArray[np.bool_]:
         students = [pd.unique(study.students[sets[on > 0]]) for on in counts[1][:, sets]]
-        return np.array([len(own) >= cells.floor for own in students])
+        return enough(study, np.array([len(own) for own in students]))
 
-    tables, waves = [], dict[str, NDArray]()
-    for wave, by, level, sets in cells.slices("all", "ability", "group"):
-        chosen, offered, wrong = counts[..., sets].sum(axis=2)
-        share, influence = ratio_influence(*counts[:2, :, sets])
-        error, freedom, unit = _error(study, units, sets, influence, counts[1][:, sets])
+    tables = []
+    figures: tuple
+    for one in gate.slices("all", "ability", "group"):
+        chosen, offered, wrong = counts[..., one.sets].sum(axis=2)
+        chosen, wrong = one.count(chosen, offered), one.count(wrong, offered)
+        influence = ratio_influence(*counts[:2, :, one.sets])[1]
+        error, freedom, unit = _error(study, units, one.sets, influence, counts[1][:, one.sets])
         with np.errstate(invalid="ignore", divide="ignore"):
+            share = chosen / offered
             # The effective sample size. Where nobody or everybody chose it, each unit counts once.
             size = np.fmin(share * (1 - share) / error**2, np.where(error > 0, offered, freedom))
             percents = 100 * np.array(
                 [share, *wilson_interval(share * size, size, freedom), chosen / wrong]
             )
-        score = 100 * cells.totals[sets].mean() / len(cells.study.items)
-        figures = wave, by, level, len(sets), score, chosen, offered, *percents, unit
+        score = one.mean(100 * gate.totals[one.sets].mean() / len(gate.study.items), 100)
+        whom = one.wave, one.by, one.level, len(one.sets)
+        figures = *whom, score, chosen, offered, *percents, unit, one.rounded
         table = names.assign(**dict(zip(COLUMNS[2:], figures, strict=True)))
-        tables.append(table[answered_by_enough(sets)])
-        waves.setdefault(wave, sets)  # a wave's first slice is the whole of it
+        tables.append(table[answered_by_enough(one.sets)])
 
     change = pd.DataFrame(columns=CHANGE_COLUMNS).astype({"module": "Int64"})
-    if len(waves) > 1:
-        first, *_, last = waves
-        matched = cells.followed.shape[1]
-        ends = cells.followed if matched else (waves[first], waves[last])
-        (before, falls), (after, rises) = (ratio_influence(*counts[:2, :, sets]) for sets in ends)
-        sets = np.concatenate(ends)
+    if len(ends := gate.ends or gate.slices("all")) > 1:
+        first, *_, last = ends
+        (before, falls), (after, rises) = (
+            ratio_influence(*counts[:2, :, end.sets]) for end in (first, last)
+        )
+        sets = np.append(first.sets, last.sets)
         error, freedom, unit = _error(
             study, units, sets, np.hstack([-falls, rises]), counts[1][:, sets]
         )
         limits = 100 * (after - before + np.outer([0, -1, 1], margin(error, freedom)))
-        figures = first, last, *limits, unit, 100 * before, 100 * after, matched
+        limits = limits.round(1) if last.rounded else limits
+        shares = (
+            100 * end.share(share, counts[1][:, end.sets].sum(axis=1).clip(1))
+            for end, share in ((first, before), (last, after))
+        )
+        figures = first.wave, last.wave, *limits, unit, *shares, len(gate.followed[0]), last.rounded
         change = names.assign(**dict(zip(CHANGE_COLUMNS[2:], figures, strict=True)))
-        change = change[answered_by_enough(ends[0]) & answered_by_enough(ends[1])]
+        change = change[answered_by_enough(first.sets) & answered_by_enough(last.sets)]
     return pd.concat(tables, ignore_index=True)[COLUMNS], change[CHANGE_COLUMNS]
 
 

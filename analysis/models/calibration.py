@@ -24,7 +24,7 @@ from analysis.core.hidden_wording import ITEM_CODE
 from analysis.errors import InputError
 from analysis.models import Curves
 from analysis.models.scored_options import only_scored
-from analysis.study.blanks import blank_kinds
+from analysis.study.blanks import NOT_GIVEN, blank_kinds
 from analysis.study.data import BLANK_WRONG, ENOUGH_TO_ORDER, MISSING, Item, Study
 from analysis.study.settings import MAX_ITEMS, MAX_OPTIONS, MIN_ITEMS
 
@@ -347,11 +347,18 @@ def match(study: Study, calibration: Calibration | str | PathLike) -> Matched:
             "key."
         )
     shared = calibration.model_copy(update={"items": kept})
+    kinds = blank_kinds(study)[:, np.isin(ours, same)]
     return Matched(
-        replace(study, items=shared.as_items(), codes=np.column_stack(columns)),
+        replace(
+            study,
+            items=shared.as_items(),
+            codes=np.column_stack(columns),
+            absent=kinds == NOT_GIVEN,
+            marked=None,
+        ),
         shared,
         pd.DataFrame(problems, columns=["item", "option", "problem"]),
-        blank_kinds(study)[:, np.isin(ours, same)],
+        kinds,
     )
 
 

@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from analysis.errors import InputError
+from analysis.models.adjustments import Adjustments
 from analysis.models.coding import ModelName
 from analysis.models.curves import Curves
 from analysis.models.information import error_roots
 from analysis.models.kernel.layout import GRID_LIMIT, Solution
 from analysis.models.problem import WELL_CHOSEN, Problem
-from analysis.models.random_rows import random_rows
 from analysis.models.refit import Draws, Refitter, Solved
 from analysis.models.second_stage import SecondStage
 from analysis.study import as_study
@@ -56,13 +56,13 @@ class Fit(Solved):
 
     @property
     def choosers(self) -> NDArray:
-        """How many chose each [item, distractor], less those thought to have answered at random."""
+        """How many chose each [item, distractor], as the rows are weighted."""
         return (self.second[0].counts if self.second else self.counts)[:, 1:]
 
     @property
     def random(self) -> NDArray[np.float64]:
         """Each response set's probability of being random. Only two stages allow for that."""
-        return 1 - self.problem.weights
+        return self.adjustments.random if self.second else np.zeros(len(self.study))
 
     @property
     def parameters(self) -> int:
@@ -138,7 +138,7 @@ class Fit(Solved):
 
     def _refit_errors(self) -> NDArray[np.float64]:
         """[(slope, intercept), item, distractor]"""
-        draws, refitter = Draws.of(self.study, Resampling()), Refitter.of(self)
+        draws, refitter = Draws.of(self.adjustments, Resampling()), Refitter.of(self)
         refits = [refitter.curves(draws.weights(number)) for number in range(ERROR_REFITS)]
         values = np.array([np.ravel([each.slopes, each.intercepts]) for each in refits])
         spread = pd.DataFrame(values).std().to_numpy().reshape(2, *self.counts.shape)
@@ -162,6 +162,7 @@ def fit(
     nodes: int | None = None,
     estimation: str | None = None,
     random: ArrayLike | None = None,
+    adjustments: Adjustments | None = None,
 ) -> Fit:
     """Fit an item response model, with ability N(0, 1) and rising with the number correct.
 
@@ -175,11 +176,12 @@ def fit(
         penalty: The strength of a weak normal penalty on the slopes; 0 for none.
         nodes: The size of the ability grid; by default it is chosen to suit the test.
         estimation: For the nested logit. "two-stage" fits the 2PL and then the distractors,
-            within each class and wave, and counts each row by its probability of not being
-            answered at random. "joint" maximises one likelihood, over all rows alike. Like
-            `penalty` and `nodes`, it defaults to the study's setting.
+            within each class and wave. It counts copies once, and each row by its probability of
+            not being answered at random. "joint" maximises one likelihood, over all rows alike.
+            Like `penalty` and `nodes`, it defaults to the study's setting.
         random: For two stages, each row's probability of being random, from 0 to below 1, where
             it is already known. By default it is estimated; 0 counts every row in full.
+        adjustments: The rows' weights, units and sittings, if another fit has them already.
 
     In R, for "joint", penalty 0 and 61 nodes: `mirt(data, 1, itemtype = "2PLNRM", key = key)`.
 
@@ -196,15 +198,21 @@ def fit(
         raise InputError(f'The model must be "2pl", "nominal" or "nested", not {model!r}.')
     if estimation not in ("two-stage", "joint"):
         raise InputError(f'The estimation must be "two-stage" or "joint", not {estimation!r}.')
+    rows = adjustments or Adjustments(
+        study, weighted=settings.random_rows and estimation != "joint"
+    )
     if model != "nested" or estimation == "joint":
-        return Fit(study, *_maximise(study, model, penalty, nodes), penalty)
-    weights = 1 - np.asarray(random_rows(study) if random is None else random, float)
-    if weights.shape not in ((), (len(study),)) or not ((weights > 0) & (weights <= 1)).all():
-        raise InputError("`random` needs a probability from 0 to below 1 for each response set.")
-    problem, solution = _maximise(study, "2pl", penalty, nodes, weights)
-    moments, spans = problem.posteriors(solution, problem.refit_depth(solution) + 2)
-    stage = SecondStage.of(study, problem, moments, spans, penalty)
-    return Fit(study, problem, solution, penalty, (stage, stage.solve(solution.lookup, 1e-4)))
+        return Fit(study, rows, *_maximise(study, model, penalty, nodes), penalty)
+    if random is not None:
+        known = np.asarray(random, float)
+        if known.shape not in ((), (len(study),)) or not ((known >= 0) & (known < 1)).all():
+            raise InputError(
+                "`random` needs a probability from 0 to below 1 for each response set."
+            )
+        rows = rows.alike(known)
+    problem, solution = _maximise(study, "2pl", penalty, nodes, rows.weights)
+    stage = SecondStage.of(rows, problem, solution, penalty)
+    return Fit(study, rows, problem, solution, penalty, (stage, stage.solve(solution.lookup, 1e-4)))
 
 
 def _maximise(

@@ -7,7 +7,6 @@ mostly the previous key, so in a large study this habit would pass for a slope.
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.core.copies import copy_weights
 from analysis.study.data import CORRECT, Study
 
 BAND_EDGES = np.linspace(-2, 2, 17)  # of ability; in wider bands a true slope passes for a habit
@@ -18,16 +17,17 @@ GUESSERS = np.array([0, -1, 1, -1, 1])
 ROUNDS = 20
 
 
-def habit_weights(study: Study, theta: NDArray) -> NDArray[np.float32]:
+def habit_weights(study: Study, theta: NDArray, once: NDArray) -> NDArray[np.float32]:
     """[item, response set]: weights under which the wrong answers show no such habit.
 
     Within an item and a band of ability `theta`, the wrong answer is taken to be independent of the
     previous answer, but for one odds ratio for each kind of step. Iterative proportional fitting
     finds those ratios, and a weight undoes them. Only the guessers' direction is undone: more
-    repeats than chance may come from an idea that has one letter in neighbouring items.
+    repeats than chance may come from an idea that has one letter in neighbouring items. Under the
+    weights `once`, copies count as one.
     """
     letters = [np.argsort(np.argsort(item.options)) for item in study.items]
-    codes, band, once = study.codes.T, np.digitize(theta, BAND_EDGES), copy_weights(study)
+    codes, band = study.codes.T, np.digitize(theta, BAND_EDGES)
     width = max(map(len, letters))
     kinds = np.zeros((len(codes), 1, width, width), np.int8)  # [item, band, previous, chosen]
     counts = np.zeros((len(codes), len(BAND_EDGES) + 1, width, width))

@@ -7,13 +7,11 @@ well would look random.
 """
 
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logit
 
-from analysis.core.copies import copy_weights
 from analysis.models.curves import Curves
 from analysis.models.floors import Likelihood, maximise
 from analysis.models.kernel.layout import UNCHOSEN_LOGIT, Grid
@@ -29,11 +27,7 @@ STRAY_SHARE = 0.001  # of an item's answers; a rarer option is a stray mark, and
 SHARE_PENALTY = 10.0
 FLOOR_SD = 0.2  # of a normal penalty; the data say little of an easy item's floor
 KEY_START, ANGLE_START = np.array([0.1, 1.3, -0.3]), 0.15
-FEWEST_ROWS = 30  # with fewer, the curves are so rough that an honest row can look random
 TOLERANCE = 0.1  # in standard errors
-MOST_CERTAIN = 0.999  # so that no row's weight is quite zero
-
-_FOUND: WeakKeyDictionary[Study, NDArray[np.float64]] = WeakKeyDictionary()
 
 
 class _Mixture(Likelihood):
@@ -43,8 +37,8 @@ class _Mixture(Likelihood):
     random rows are one more node of the grid.
     """
 
-    def __init__(self, study: Study) -> None:
-        problem = Problem.of(study, "nested", 0.0, len(THETA), copy_weights(study))
+    def __init__(self, study: Study, weights: NDArray) -> None:
+        problem = Problem.of(study, "nested", 0.0, len(THETA), weights)
         grid = Grid(np.append(THETA, 0)[None], np.zeros((1, len(THETA) + 1)), len(THETA) + 1)
         super().__init__(replace(problem, grid=grid), 1.0)
         self.counts, self.distractors = problem.counts, self.coding.category_of[:, 1:]
@@ -101,27 +95,22 @@ def _chances_at_random(study: Study, counts: NDArray) -> NDArray[np.float64]:
     return places / places.sum(axis=1, keepdims=True)
 
 
-def random_rows(study: Study) -> NDArray[np.float64]:
-    """Each response set's probability of being random, to three decimals. Copies count once in
-    the fit, since a much-copied row would otherwise shape it.
+def random_rows(study: Study, weights: NDArray | None = None) -> NDArray[np.float64]:
+    """Each response set's probability of being random. The `weights` count copies once, since a
+    much-copied row would otherwise shape the fit.
     """
-    if len(study) < FEWEST_ROWS:
-        return np.zeros(len(study))
-    if study not in _FOUND:
-        mixture = _Mixture(study)
-        mixture(maximise(mixture, mixture.start, TOLERANCE)[0])
-        # The posterior mean of this indicator is the probability that a row is random.
-        is_random = np.append(0 * THETA, 1)
-        moments, _ = summarise_posteriors(
-            mixture.lookup(), mixture.sample.rows, is_random, mixture.grid.log_prior
-        )
-        _FOUND[study] = moments[:, 0].round(3).clip(max=MOST_CERTAIN)
-    return _FOUND[study]
+    if weights is None:
+        from analysis.models.adjustments import Adjustments
 
-
-def random_share(study: Study) -> float:
-    """The share of the rows that are random, with a row and its copies counted as one."""
-    return round(float(np.average(random_rows(study), weights=copy_weights(study))), 4)
+        return Adjustments(study).random
+    mixture = _Mixture(study, weights)
+    mixture(maximise(mixture, mixture.start, TOLERANCE)[0])
+    # The posterior mean of this indicator is the probability that a row is random.
+    is_random = np.append(0 * THETA, 1)
+    moments, _ = summarise_posteriors(
+        mixture.lookup(), mixture.sample.rows, is_random, mixture.grid.log_prior
+    )
+    return moments[:, 0]
 
 
 def random_given(curves: Curves, codes: NDArray[np.int8], nodes: int) -> NDArray[np.float64]:

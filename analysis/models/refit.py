@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.core.copies import independent_units
+from analysis.models.adjustments import Adjustments
 from analysis.models.curves import Curves
 from analysis.models.information import slow_directions
 from analysis.models.kernel.layout import Sample, Solution
@@ -38,9 +38,8 @@ class Draws:
     units: int
 
     @classmethod
-    def of(cls, study: Study, settings: Resampling) -> "Draws":
-        unit_of = independent_units(study)
-        return cls(settings, unit_of, int(unit_of.max()) + 1)
+    def of(cls, rows: Adjustments, settings: Resampling) -> "Draws":
+        return cls(settings, rows.units, int(rows.units.max()) + 1)
 
     @property
     def size(self) -> int:
@@ -67,6 +66,7 @@ class Solved:
     """What a fit consists of. In two stages, `problem` and `solution` are those of the first."""
 
     study: Study
+    adjustments: Adjustments
     problem: Problem
     solution: Solution
     penalty: float

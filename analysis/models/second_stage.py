@@ -7,8 +7,7 @@ their class and wave who were also wrong. These are the multinomial logit's like
 with standing as the instrument for ability. So a slope is zero unless, within a class and a
 wave, the abler students choose differently.
 
-Within a wave, each large class is a *stratum*, with its own intercepts and prior. Smaller classes
-of like mean ability share one: their own intercepts would be noise, and would inflate the slopes.
+Each *stratum* of `Adjustments` has its own intercepts and distribution of ability.
 
 Each row counts by its probability of not being random. Those weights were estimated from the same
 answers, yet stay fixed in a refit, which therefore varies too little. The *widening* restores its
@@ -23,8 +22,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from analysis.core import strata
 from analysis.models import kernel
+from analysis.models.adjustments import Adjustments
 from analysis.models.coding import SLOPE_SD
 from analysis.models.curves import Curves, from_average_wrong
 from analysis.models.kernel.layout import (
@@ -32,6 +31,7 @@ from analysis.models.kernel.layout import (
     Blocks,
     Grid,
     Sample,
+    Solution,
     WrongAnswers,
     make_blocks,
     make_sample,
@@ -40,10 +40,8 @@ from analysis.models.kernel.layout import (
 from analysis.models.letter_order import habit_weights
 from analysis.models.posterior import group_distributions
 from analysis.models.problem import Problem
-from analysis.study.data import CORRECT, Study
+from analysis.study.data import CORRECT
 
-SMALLEST_CLASS, LARGE_CLASS, MOST_LARGE_CLASSES = 5, 200, 12
-BAND = 0.5  # of mean ability, in SDs
 LEAST_PRECISION = 0.01  # of the penalty, without which a rare option can have no solution
 NEWTON_STEPS = 200
 
@@ -69,40 +67,33 @@ class SecondStage:
 
     @classmethod
     def of(
-        cls, study: Study, first: Problem, moments: NDArray, spans: NDArray | None, penalty: float
+        cls,
+        rows: Adjustments,
+        first: Problem,
+        solution: Solution,
+        penalty: float,
+        depth: float = 2.0,
     ) -> "SecondStage":
-        """`moments` and `spans` are those of the first stage's posteriors."""
-        sittings, theta = sittings_of(study), moments[:, 0]
-        stratum = _strata(study, sittings, theta)
+        """From the first stage's solution. Posteriors are followed `depth` further than there."""
+        moments, spans = first.posteriors(solution, first.refit_depth(solution) + depth)
+        stratum, codes = rows.strata(moments[:, 0]), rows.study.codes
         sample = make_sample(first.rows, first.grid, spans, stratum)
-        codes, sittings = study.codes[sample.order], sittings[sample.order]
-        theta, weights = theta[sample.order], first.weights[sample.order]
+        standing = _standings(rows, moments[:, 0])
+        counts, widening = _counts_and_widening(rows, standing, first.counts.shape[1])
+        codes, standing = codes[sample.order], standing.T[sample.order]
         wrong = codes > CORRECT
-        standing = habit_weights(study, moments[:, 0])[:, sample.order]
-        counts, widening = np.empty((2, *first.counts.shape))
-        for item, column in enumerate(np.ascontiguousarray(codes.T).clip(CORRECT)):
-            counted = weights * (column > CORRECT)
-            means = np.bincount(sittings, theta * counted) / np.bincount(sittings, counted).clip(
-                1e-9
-            )
-            standing[item] *= theta - means[sittings]
-            squares = counted * standing[item] ** 2
-            counts[item], if_known, observed = (
-                np.bincount(column, part, counts.shape[1])
-                for part in (counted, squares, squares * weights)
-            )
-            widening[item] = (if_known + 1e-12) / (observed + 1e-12)
-        items = np.broadcast_to(np.arange(codes.shape[1], dtype=np.uint16), codes.shape)
+        items = np.broadcast_to(np.arange(codes.shape[1], dtype=np.uint16), codes.shape)[wrong]
         answers = WrongAnswers(
             np.append(0, wrong.sum(axis=1).cumsum()).astype(np.uint64),
-            items[wrong],
-            (items[wrong] * (counts.shape[1] - 1) + codes[wrong] - 1).astype(np.uint16),
-            standing.T[wrong],
+            items,
+            (items * (counts.shape[1] - 1) + codes[wrong] - 1).astype(np.uint16),
+            standing[wrong],
             stratum[sample.order[sample.batches[:, 0]]],
             _log_priors(first, moments, stratum)[:, None].copy(),
         )
         precision = np.tile([0.0, max(penalty * SLOPE_SD**-2, LEAST_PRECISION)], (len(counts), 1))
-        return cls(first.grid, sample, answers, counts, weights, precision, widening[:, 1:])
+        weights = rows.weights[sample.order]
+        return cls(first.grid, sample, answers, counts, weights, precision, widening)
 
     def solve(
         self,
@@ -154,18 +145,29 @@ def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDAr
     return from_average_wrong(np.where(chosen > 0, intercepts, np.nan), counts)[0]
 
 
-def sittings_of(study: Study) -> NDArray[np.int64]:
-    return strata.sittings(study, SMALLEST_CLASS)
+def _standings(rows: Adjustments, theta: NDArray) -> NDArray[np.float32]:
+    """[item, response set]: ability, less the mean of those in the same sitting who were wrong."""
+    codes, sittings = np.ascontiguousarray(rows.study.codes.T), rows.sittings
+    standing = np.ones(codes.shape, np.float32)
+    if rows.undo_letter_order:
+        standing = habit_weights(rows.study, theta, rows.once)
+    for own, column in zip(standing, codes, strict=True):
+        counted = rows.weights * (column > CORRECT)
+        means = np.bincount(sittings, theta * counted) / np.bincount(sittings, counted).clip(1e-9)
+        own *= theta - means[sittings]
+    return standing
 
 
-def _strata(study: Study, sittings: NDArray, theta: NDArray) -> NDArray[np.int64]:
-    sizes = np.bincount(sittings)
-    large = np.argsort(-sizes, kind="stable")[:MOST_LARGE_CLASSES]
-    band = np.round(np.bincount(sittings, theta) / sizes / BAND).astype(np.int64)
-    band -= band.min()
-    own = large[sizes[large] >= LARGE_CLASS]
-    band[own] = band.max() + 1 + own
-    return strata.crossed(strata.label_numbers(study.waves, len(study)), band[sittings])
+def _counts_and_widening(rows: Adjustments, standing: NDArray, width: int) -> tuple[NDArray, ...]:
+    """The weighted counts [item, option], and the widening [item, distractor]."""
+    sums = []
+    for own, column in zip(standing, rows.study.codes.T.clip(CORRECT, order="C"), strict=True):
+        counted = rows.weights * (column > CORRECT)
+        squares = counted * own**2
+        parts = counted, squares, squares * (1 - rows.random)
+        sums.append([np.bincount(column, part, width) for part in parts])
+    counts, if_known, observed = np.ascontiguousarray(np.swapaxes(sums, 0, 1))
+    return counts, ((if_known + 1e-12) / (observed + 1e-12))[:, 1:]
 
 
 def _log_priors(first: Problem, moments: NDArray, stratum: NDArray) -> NDArray[np.float64]:

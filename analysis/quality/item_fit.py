@@ -11,7 +11,6 @@ from analysis.core.totals import ability_bands
 from analysis.models import Fit
 from analysis.models.curves import key_chance
 from analysis.models.estimate import WELL_CHOSEN
-from analysis.models.second_stage import sittings_of
 from analysis.study.data import CORRECT, MISSING
 
 GROUP_SIZE = 100
@@ -71,7 +70,7 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     have its own favourites, and so does this test. Like the fit, it leaves out random rows, each
     by lot with its probability of being one.
     """
-    sittings, rows = sittings_of(nested.study) * (nested.estimation == "two-stage"), []
+    sittings, rows = nested.adjustments.sittings * (nested.estimation == "two-stage"), []
     earnest = np.random.default_rng(0).random(len(sittings)) >= nested.random
     for codes, rest, joint in _with_rest_scores(nested):
         wrong, width = earnest & (codes > CORRECT), joint.shape[1] - 2

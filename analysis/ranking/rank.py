@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.copies import copied_rows
 from analysis.core.profiles import Profiles
 from analysis.errors import InputError
 from analysis.models import Fit, fit
-from analysis.models.random_rows import random_share
 from analysis.ranking.contrasts import compare_options, spread
 from analysis.ranking.order import Order
 from analysis.ranking.profiles import profiles_of
 from analysis.ranking.resample import Replicates, Running, resample
+from analysis.ranking.robust import robust
 from analysis.study.data import Study
 
 if TYPE_CHECKING:
@@ -66,8 +65,8 @@ class Ranking(Order):
             "failed_replicates": self.replicates.failed,
             "estimation": self.fit.estimation,
             "classes": 0 if study.classes is None else len(study.classes.unique().dropna()),
-            "copied_rows": copied_rows(study),
-            "random_share": random_share(study),
+            "copied_rows": self.fit.adjustments.copied_rows,
+            "random_share": self.fit.adjustments.random_share,
             "nodes": self.fit.nodes,
             "penalty": self.fit.penalty,
             "seed": study.settings.resampling.seed,
@@ -118,7 +117,8 @@ def rank(
 
     A wrong answer's slope is its rise in log odds, against the other wrong answers, for one SD of
     ability. A pair is `better` where its gap is above zero by a 95% interval that holds for all
-    of the item's pairs at once. A blank says nothing of which wrong answer a student prefers. The
+    of the item's pairs at once, and `robust` where that does not depend on how rows are weighted or
+    on fitting in two stages. A blank says nothing of which wrong answer a student prefers. The
     study's settings decide the numbers; the other arguments only how they are reached.
 
     Args:
@@ -136,7 +136,8 @@ def rank(
     return rank_fit(fit(study), Running(jobs, cache, progress, scheduler))
 
 
-def rank_fit(fitted: Fit, running: Running) -> Ranking:
+def rank_fit(fitted: Fit, running: Running, check: bool = True) -> Ranking:
+    """Without the `check`, which takes two more fits, the pairs lack `robust`."""
     replicates = resample(fitted, running=running)
     if replicates.failed > len(replicates) / 2:
         raise InputError(
@@ -158,6 +159,8 @@ def rank_fit(fitted: Fit, running: Running) -> Ranking:
         )
     found = {name: table for name, table in found.items() if len(table)} or found
     pairs = pd.concat(found, names=["item"]).reset_index(0).reset_index(drop=True)
+    if check:
+        pairs["robust"] = robust(fitted, pairs)
 
     se, gain_se = np.hstack(errors) * to_error
     options["se"] = np.where(options["status"].isin(["not chosen", "too rare"]), np.nan, se)

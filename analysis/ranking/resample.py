@@ -16,7 +16,6 @@ from tqdm import tqdm
 from analysis.cache import Cache
 from analysis.models import Fit
 from analysis.models.refit import ESTIMATOR_DIGEST, Draws, Refitter
-from analysis.models.second_stage import sittings_of
 from analysis.paths import source_digest
 from analysis.study.settings import Resampling
 
@@ -58,9 +57,10 @@ def resample(
 ) -> Replicates:
     """The slopes of `settings.replicates` true refits. See `Draws` for what is drawn."""
     settings, running = settings or fit.study.settings.resampling, running or Running()
-    draws = Draws.of(fit.study, settings)
-    rows = hashlib.sha256(np.append(sittings_of(fit.study), fit.random).data).hexdigest()
-    model = (fit.curves.model, fit.estimation, fit.penalty, fit.nodes, rows)
+    draws = Draws.of(fit.adjustments, settings)
+    rows = [fit.adjustments.units, fit.adjustments.sittings, fit.problem.weights, fit.random]
+    digest = hashlib.sha256(np.concatenate(rows).data).hexdigest()
+    model = (fit.curves.model, fit.estimation, fit.penalty, fit.nodes, digest)
     scheme = (settings.seed, settings.scheme, draws.size)
     cache = Cache.keyed(fit.study.digest(), model, scheme, _CODE, enabled=running.cache)
 

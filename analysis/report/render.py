@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def copy_project(target: Path) -> None:
 
 
 def write_report(
-    study: Study | str | os.PathLike,
+    study: Results | Study | str | os.PathLike,
     out: str | os.PathLike,
     *,
     formats: str | Iterable[str] = ("html", "pdf"),
@@ -57,7 +58,8 @@ def write_report(
 
     `formats` are any of "html" (`index.html` and its site), "pdf" (`report.pdf`) and "docx"
     (`report.docx`). The figures and the tables' downloads come with each. The other arguments are
-    those of `rank`. It needs Quarto, and earlier output stays as it was if Quarto fails.
+    those of `rank`, and `Results` bring their own. It needs Quarto, and earlier output stays as
+    it was if Quarto fails.
 
         write_report(load_study("study.yml"), "my-report", formats=["html", "docx"])
     """
@@ -68,14 +70,17 @@ def write_report(
     folder = OutputFolder(Path(out), "report", [OUTPUTS[name] for name in formats])
     with tempfile.TemporaryDirectory(prefix="distractors-") as name:
         scratch, documents = Path(name).resolve(), [kind for kind in formats if kind != "html"]
-        results = Results(study, jobs=jobs, cache=cache, progress=progress, scheduler=scheduler)
-        if not cache:  # the kernels read the results from a cache, so this render has its own
+        running: dict = {"jobs": jobs, "cache": cache, "progress": progress, "scheduler": scheduler}
+        results = copy(study) if isinstance(study, Results) else Results(study, **running)
+        if (
+            not results.cache.folder
+        ):  # the kernels read the results from a cache, so this render has its own
             results.cache = Cache(scratch / "cache")
         files = project_files(book := Book(results), progress)
         if progress:
             print(f"Drawing the figures, and rendering {' and '.join(formats)}...", file=sys.stderr)
         write_files(scratch, {"jupyter/kernels/python3/kernel.json": json.dumps(KERNEL)})
-        with ThreadPoolExecutor(jobs) as pool:
+        with ThreadPoolExecutor(results.running.jobs) as pool:
             render = partial(_render, quarto, scratch, documents, files)
             # The site only refers to the figures, so Quarto can make it while they are drawn.
             runs = [pool.submit(render, "html", {})] if "html" in formats else []

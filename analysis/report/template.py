@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from types import CodeType
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import (
     Environment,
@@ -71,6 +72,7 @@ class Language(Environment):
             "items": self.items,
             "option": self.option,
             "wave": wave_name,
+            "link": lambda name: Markdown(quote(name)),
         }
 
     @staticmethod

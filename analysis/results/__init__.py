@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import pickle
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
@@ -17,13 +18,18 @@ from analysis.display.quarto import HANDOVER, book_folder
 from analysis.errors import InputError
 from analysis.results.analyses import Analyses
 from analysis.results.topics import Report
-from analysis.study import Study, as_study
+from analysis.study import Study, as_study, load_study, read_settings
+from analysis.study.data import IDENTIFYING
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from analysis.comparison.compare import Comparison
+    from analysis.comparison.sources import Given
     from analysis.display.sheet import Sheet
+    from analysis.learning.scoring import Scoring
     from analysis.meaning.classes import Classes
+    from analysis.models.calibration import Calibration
 
 
 class Results(Analyses):
@@ -64,7 +70,7 @@ class Results(Analyses):
         # A notebook or a rendered document would keep the progress bar among its outputs.
         shows = sys.stderr.isatty() if progress is None else progress
         running = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
-        super().__init__(as_study(study_at_hand() if study is None else study), running)
+        super().__init__(_opened(study_at_hand() if study is None else study), running)
 
     @cached_property
     def report(self) -> Report:
@@ -79,7 +85,48 @@ class Results(Analyses):
     def scores(self) -> pd.DataFrame:
         """Private: each student's scores, indexed by the user's own rows."""
         self._refuse_in_report("scores")
-        return analysis.score(self._read, self._saved)
+        # The shared calibration lacks an item that too few answered, which counts for those few.
+        if self._saved or len(self.scored_by.items) == len(self._read.items):
+            return analysis.score(self._labelled, self.scored_by, self.adjustments)
+        return analysis.score(self._labelled)
+
+    @cached_property
+    def scored_by(self) -> Calibration:
+        """What `scores` and `credit` rest on. A small class's own is private."""
+        from analysis.learning.scores import scoring_calibration
+
+        if self._borrowed or (self.modelled and self.shareable):
+            return self._borrowed or self._own_scoring
+        return scoring_calibration(analysis.fit(self._labelled))
+
+    @property
+    def credit(self) -> pd.DataFrame:
+        """The points for each option, whose sum follows the partial-credit score."""
+        return self._scoring.credit
+
+    @property
+    def mismatches(self) -> pd.DataFrame:
+        """The items and options that the responses and a saved calibration do not share."""
+        return self._scoring.mismatches
+
+    @cached_property
+    def _scoring(self) -> Scoring:
+        from analysis.learning.scoring import Scoring
+
+        shared = self.scoring if self.shareable else None
+        return shared or Scoring.of(self._labelled, self.scored_by, bool(self._saved))
+
+    def compare(
+        self, others: Mapping[str, Given] | None = None, name: str = "this study"
+    ) -> Comparison:
+        """As `analysis.compare`: with named sources, or else between the `compare_by` parts."""
+        from analysis.comparison.compare import compare_parts
+
+        if others:
+            margin = self.settings.thresholds.margin
+            return analysis.compare({name: self, **others}, margin=margin, **self._options)
+        found = compare_parts(self._read, self.settings.thresholds.margin, self.running)
+        return replace(found, calibration=self.own_calibration)
 
     @cached_property
     def classes(self) -> Classes:
@@ -93,7 +140,7 @@ class Results(Analyses):
 
     def handover(self) -> bytes:
         """What `Results()` reads in a render's kernels. It has no student's id."""
-        roster = self._read.roster.assign(id=None).reset_index(drop=True)
+        roster = self._read.roster.assign(**dict.fromkeys(IDENTIFYING)).reset_index(drop=True)
         paths = {
             name: path.absolute()
             for name in ("published", "calibration")
@@ -108,6 +155,21 @@ class Results(Analyses):
 
     def __repr__(self) -> str:
         return f"Results({self.sets:,} response sets, {len(self._read.items)} items)"
+
+
+def open_study(source: str | os.PathLike, key: Path | None = None, **given: Any) -> Study:
+    """`load_study`, as every command and `Results` use it. A study that names a calibration may
+    take its key from there, and keeps the items that everyone or no one got right.
+    """
+    settings = read_settings(source, **{k: v for k, v in given.items() if k != "missing"})
+    if settings.calibration and not (key or settings.key or settings.columns.key):
+        saved = analysis.Calibration.load(settings.calibration).key()
+        return load_study(source, saved, keep_constant_items=True, **given)
+    return load_study(source, key, keep_constant_items=bool(settings.calibration), **given)
+
+
+def _opened(source: Study | str | os.PathLike) -> Study:
+    return open_study(source) if isinstance(source, str | os.PathLike) else as_study(source)
 
 
 def study_at_hand() -> Path:

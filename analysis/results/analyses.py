@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import platform
 from collections.abc import Callable
 from functools import cached_property, wraps
@@ -9,10 +10,12 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
+from numpy.typing import NDArray
 
 import analysis
 from analysis.cache import Cache
-from analysis.core.hidden_wording import publishable, relabelled
+from analysis.core.disclosure import Gate, answered_by_enough, shareable
+from analysis.core.hidden_wording import public_labels, relabelled
 from analysis.display.table import Columns, Table, own_columns
 from analysis.display.text import Names
 from analysis.paths import PACKAGE, source_digest
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from analysis.meaning.modules import Modules
     from analysis.meaning.revise import Revision
     from analysis.models import Fit
+    from analysis.models.adjustments import Adjustments
     from analysis.models.calibration import Calibration
     from analysis.quality.dependence import Dimensionality
     from analysis.quality.summary import Fairness, ModelFit, Reliability
@@ -44,17 +48,18 @@ PRESENTATION = ("cli", "display", "plots", "report", "topics")  # folders that c
 Value = TypeVar("Value")
 
 
-def on_disk(compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
-    """Keep an attribute in the cache, for later runs and for the kernels of a render.
+class stored(cached_property[Value]):  # named like the decorator that it is
+    """An attribute that is kept in the cache, for later runs and for the kernels of a render.
 
     Only aggregates are kept so. What holds students' rows lasts as long as its `Results`.
     """
 
-    @wraps(compute)
-    def kept(self: Analyses) -> Value:
-        return self.cache.get(compute.__name__, lambda: compute(self))
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        @wraps(compute)
+        def kept(found: Analyses) -> Value:
+            return found.cache.get(compute.__name__, lambda: compute(found))
 
-    return kept
+        super().__init__(kept)
 
 
 class Analyses:
@@ -71,12 +76,18 @@ class Analyses:
     @cached_property
     def study(self) -> Study:
         """The responses, with any hidden wording replaced. Every shareable result comes from it."""
-        return publishable(self._read, self._calibrated_options)
+        return shareable(self._labelled)
 
-    @property
+    @cached_property
+    def shareable(self) -> bool:
+        """False for a study below the privacy floor, which has only its private results."""
+        return bool(answered_by_enough(self._read).any())
+
+    @cached_property
     def settings(self) -> Settings:
         """The study's settings, without those that could name a student or a class."""
-        return self.study.settings.model_copy(update={"responses": None, "key": None, "select": {}})
+        unsaid: dict = {"responses": None, "key": None, "select": {}}
+        return self._labelled.settings.model_copy(update=unsaid)
 
     @property
     def items(self) -> tuple[Item, ...]:
@@ -137,39 +148,43 @@ class Analyses:
     # The model and the ranking
 
     @cached_property
+    def adjustments(self) -> Adjustments:
+        """Private: the rows' weights, independent units and sittings, which every analysis uses."""
+        from analysis.models.adjustments import Adjustments
+
+        return Adjustments(self.study if self.shareable else self._labelled)
+
+    @cached_property
     def fit(self) -> Fit:
         """The nested logit, fitted to the study."""
-        return analysis.fit(self.study)
+        return analysis.fit(self.study, adjustments=self.adjustments)
 
     @cached_property
     def two_pl(self) -> Fit:
         """The 2PL, which sees only right and wrong."""
-        return analysis.fit(self.study, "2pl")
+        return analysis.fit(self.study, "2pl", adjustments=self.adjustments)
 
     @cached_property
     def ranking(self) -> Ranking:
         """The ranking, with the fit and the refits that it came from."""
         from analysis.ranking.rank import rank_fit
 
-        return rank_fit(self.fit, self._running)
+        return rank_fit(self.fit, self.running)
 
-    @cached_property
-    @on_disk
+    @stored
     def order(self) -> Order:
         """The ranking's tables alone: `options` and `pairs`."""
         from analysis.ranking.order import Order
 
         return Order(self.ranking.options, self.ranking.pairs, self.ranking.thresholds)
 
-    @cached_property
-    @on_disk
+    @stored
     def estimation(self) -> dict[str, Any]:
         """What `fit.json` holds, and how many of how many `units` were `drawn` for a refit."""
         refits = self.ranking.replicates
         return self.ranking.summary() | {"drawn": refits.drawn, "units": refits.units}
 
-    @cached_property
-    @on_disk
+    @stored
     def profiles(self) -> Profiles:
         """Each item's curves and resampled slopes, from which `analysis.plots` draws."""
         return self.ranking.profiles
@@ -181,32 +196,28 @@ class Analyses:
 
         return examples(self.order, self.settings.examples)
 
-    @cached_property
-    @on_disk
+    @stored
     def replication(self) -> Replication:
         """How many of the orders that one half of the students supports hold in the other half."""
         from analysis.comparison.stability import halves
 
         return halves(self.ranking)
 
-    @cached_property
-    @on_disk
+    @stored
     def screen(self) -> Screen:
         """Whether the refits fall into separate clumps."""
         from analysis.ranking.anomaly import screen_replicates
 
         return screen_replicates(self.ranking)
 
-    @cached_property
-    @on_disk
+    @stored
     def dummy(self) -> DummyExperiment:
         """The fits with a dummy respondent, which can bring about the paper's anomaly."""
         from analysis.ranking.anomaly import dummy_experiment
 
         return dummy_experiment(self.fit)
 
-    @cached_property
-    @on_disk
+    @stored
     def published(self) -> Agreement | None:
         """The agreement with the table that `published` names, if there is one."""
         from analysis.ranking.published import compare_with_published, read_published
@@ -216,107 +227,96 @@ class Analyses:
         table = relabelled(read_published(self.settings.published), self._read)
         return compare_with_published(self.order, table, self.settings.synthetic)
 
-    @cached_property
-    @on_disk
+    @stored
     def compared(self) -> Comparison | None:
         """The comparison with the `compare` sources, or between the `compare_by` parts."""
         from analysis.comparison.compare import comparison_for_report
 
-        return comparison_for_report(self.ranking, self._running) if self.modelled else None
+        return comparison_for_report(self.as_source(), self.running) if self.modelled else None
 
     # The answers and the items
 
-    @cached_property
-    @on_disk
+    @stored
     def shares(self) -> pd.DataFrame:
         """Each option's `count` and `share` in each wave: in all, by group and by band of score."""
         from analysis.core.observed import option_shares
 
         return option_shares(self.study)
 
-    @cached_property
+    @stored
     def counts(self) -> pd.DataFrame:
         """Each option's `count` and `percent`, over all waves."""
-        everyone = self.shares.query("by == 'all'").groupby(
-            ["item", "option", "correct"], sort=False
-        )
-        counts = everyone["count"].sum().reset_index()
-        return counts.assign(
-            percent=100 * counts["count"] / counts.groupby("item")["count"].transform("sum")
-        )
+        from analysis.core.observed import option_counts
 
-    @cached_property
-    @on_disk
+        return option_counts(self.study)
+
+    @stored
     def blanks(self) -> pd.DataFrame:
         """Each item's blanks: skipped, not reached and not given."""
         return analysis.blank_table(self.study)
 
-    @cached_property
-    @on_disk
+    @stored
     def weak_keys(self) -> pd.DataFrame:
         """The items whose key hardly tells strong students from weak."""
         from analysis.quality.screening import weak_keys
 
         return weak_keys(self.study)
 
-    @cached_property
-    @on_disk
+    @stored
     def doubtful_keys(self) -> pd.DataFrame:
         """The items where a wrong answer behaves like the key."""
         from analysis.quality.screening import doubtful_keys
 
-        return doubtful_keys(self.study)
+        every = self._labelled.with_constant_items
+        return doubtful_keys(shareable(every) if self.shareable else every)
 
-    @cached_property
-    @on_disk
+    @stored
     def copies(self) -> int:
         """How many response sets repeat another student's, errors included."""
-        from analysis.core.copies import copied_rows
+        return self.adjustments.copied_rows
 
-        return copied_rows(self.study)
+    @stored
+    def cautions(self) -> pd.DataFrame:
+        """What casts doubt on the results: each `kind` that applies, and its `text`."""
+        from analysis.results.cautions import cautions
 
-    @cached_property
-    @on_disk
+        return cautions(self)
+
+    @stored
     def reliability(self) -> Reliability:
         """Cronbach's alpha, and the classical item statistics."""
         return analysis.reliability(self.study)
 
-    @cached_property
-    @on_disk
+    @stored
     def item_parameters(self) -> pd.DataFrame:
         """The 2PL's discriminations and difficulties, with standard errors."""
         return self.two_pl.table(se=True)
 
-    @cached_property
-    @on_disk
+    @stored
     def fit_checks(self) -> ModelFit:
         """How well the curves match the answers."""
         return analysis.model_fit(self.fit, self.two_pl)
 
-    @cached_property
-    @on_disk
+    @stored
     def dimensionality(self) -> Dimensionality:
         """Whether the test measures more than one thing."""
         from analysis.quality.dependence import dimensionality
 
         return dimensionality(self.fit)
 
-    @cached_property
-    @on_disk
+    @stored
     def fairness(self) -> Fairness | None:
         """Differential item functioning, if there are groups to compare."""
         from analysis.quality.groups import group_pairs
 
         return analysis.fairness(self.study) if any(group_pairs(self.study)) else None
 
-    @cached_property
-    @on_disk
+    @stored
     def modules(self) -> Modules:
         """The wrong answers that the same students choose, and how common each set is."""
         return analysis.modules(self.study, self._borrowed, self.fit if self.modelled else None)
 
-    @cached_property
-    @on_disk
+    @stored
     def revision(self) -> Revision:
         """Each item's verdict, with its reasons."""
         from analysis.meaning.revise import revision
@@ -327,20 +327,17 @@ class Analyses:
 
     # Scores and learning
 
-    @cached_property
-    @on_disk
+    @stored
     def predictions(self) -> pd.DataFrame:
         """How well each score predicts items that it did not see."""
-        return analysis.held_out_comparison(self.study)
+        return analysis.held_out_comparison(self.study, self.adjustments)
 
-    @cached_property
+    @stored
     def own_calibration(self) -> Calibration:
         """The study's ranking, in the form that can be saved to score other classes."""
-        weight = float(self.predictions["weight"].iloc[0])
-        # With a saved calibration the modules are borrowed from it, and are not ours to save.
-        found = None if self._saved else self.modules.found
+        own = self._own_scoring
         return analysis.calibrate(
-            self.ranking, self.two_pl, weight=weight, modules=found, known=self._calibrated_options
+            self.ranking, self.two_pl, weight=own.weight, modules=own.modules, known=self._known
         )
 
     @cached_property
@@ -348,49 +345,63 @@ class Analyses:
         """The calibration that the study names, or else its own if it has enough students."""
         return self._borrowed or (self.own_calibration if self.modelled else None)
 
-    @cached_property
-    @on_disk
+    @stored
     def criterion(self) -> Criterion | None:
         """How well each score predicts the outside measure, if the study has one."""
         if self.study.criterion is None or not self.calibration:
             return None
-        return analysis.criterion_validity(self.study, self.calibration)
+        return analysis.criterion_validity(self.study, self.calibration, self.adjustments)
 
-    @cached_property
-    @on_disk
+    @stored
     def scoring(self) -> Scoring | None:
         """The credit for each option, if there is a calibration."""
         from analysis.learning.scoring import Scoring
 
-        if self.calibration is None:
+        if not (self._saved or self.modelled):
             return None
-        return Scoring.of(self.study, self.calibration, bool(self._borrowed))
+        return Scoring.of(self.study, self._borrowed or self._own_scoring, bool(self._saved))
 
-    @cached_property
-    @on_disk
+    @stored
     def transitions(self) -> Transitions | None:
         """The moves between answers, if students can be followed from one wave to another."""
-        from analysis.core.disclosure import Cells
-        from analysis.learning.calibrate import calibration_of
-
-        if not Cells(self.study).followed.size:
+        if not Gate(self.study).ends:
             return None
         return analysis.transitions(
-            self.study, self.calibration or calibration_of(self.fit, self.two_pl)
+            self.study, self.calibration or self._own_scoring, self.adjustments
         )
 
-    @cached_property
-    @on_disk
+    @stored
     def between_classes(self) -> pd.DataFrame:
         """How much of the variation in scores and gains lies between classes."""
         from analysis.meaning.class_summary import between_classes
 
-        return between_classes(self.study)
+        return between_classes(self.study, self.adjustments.units)
 
     # What the others rest on
 
+    @cached_property
+    def _labelled(self) -> Study:
+        return public_labels(self._read, self._known)
+
+    def as_source(self) -> Ranking | Study:
+        """For `compare` and `plan`. Another source may quote an answer that is withheld here."""
+        same = self.modelled and self._labelled.items == self._read.items
+        return self.ranking if same else self._read
+
+    @stored
+    def _own_scoring(self) -> Calibration:
+        """All of `own_calibration` that a score needs, which takes no refits."""
+        from analysis.learning.calibrate import calibration_of
+        from analysis.meaning.module_search import find_modules
+
+        own = calibration_of(self.fit, self.two_pl, weight=self.predictions["weight"].iloc[0])
+        # With a saved calibration, `modules` are borrowed from it and are not ours to save.
+        found = find_modules(self.fit) if self._saved else self.modules.found
+        return own.model_copy(update={"modules": list(found)})
+
     @property
-    def _running(self) -> Running:
+    def running(self) -> Running:
+        """How the work is done: its cores, cache, progress and scheduler."""
         from analysis.ranking.resample import Running
 
         return Running(**self._options)
@@ -401,13 +412,13 @@ class Analyses:
         return analysis.Calibration.load(path) if path else None
 
     @cached_property
-    def _calibrated_options(self) -> set[tuple[str, str]]:
+    def _known(self) -> set[tuple[str, str]]:
         return self._saved.known(self._read) if self._saved else set()
 
     @cached_property
     def _borrowed(self) -> Calibration | None:
         """The saved calibration, under the labels that `study` has."""
-        return self._saved and self._saved.labelled_as(self.items)
+        return self._saved and self._saved.labelled_as(self._labelled.items)
 
     @cached_property
     def cache(self) -> Cache:
@@ -432,9 +443,23 @@ def _contents(source: object) -> object:
     if not isinstance(source, Study):
         return source
     labels = [
-        None if part is None else (list(part.categories), part.codes.tobytes())
+        None if part is None else (list(part.categories), _digest(part.codes))
         for part in (source.waves, source.groups, source.classes, source.parts)
     ]
-    criterion = None if source.criterion is None else source.criterion.tobytes()
+    criterion = None if source.criterion is None else _digest(source.criterion)
     settings = source.settings.model_dump_json(exclude=NO_RESULT_USES)
-    return source.digest(), source.items, source.cleaning, labels, criterion, settings
+    every = source.with_constant_items
+    labels.append(None if every.absent is None else (every.item_names, _digest(every.absent)))
+    return (
+        every.digest(),
+        every.items,
+        source.item_names,
+        source.cleaning,
+        labels,
+        criterion,
+        settings,
+    )
+
+
+def _digest(values: NDArray) -> str:
+    return hashlib.sha256(values.tobytes()).hexdigest()

@@ -5,6 +5,7 @@ import pytest
 
 from analysis import simulate
 from analysis.core.copies import copy_sets, independent_units
+from analysis.models.adjustments import Adjustments
 from analysis.models.refit import Draws
 from analysis.study.settings import Resampling
 
@@ -30,7 +31,7 @@ def test_copies_with_slips_are_found_and_drawn_together():
     codes[600:] = codes[:300]
     codes[600:, 0] = (codes[600:, 0] + 1) % 5
     study = replace(study, codes=codes)
-    sets, weights = copy_sets(study), Draws.of(study, Resampling()).weights(0)
+    sets, weights = copy_sets(study), Draws.of(Adjustments(study), Resampling()).weights(0)
     assert (sets[600:] == sets[:300]).mean() > 0.9
     assert (weights[600:] == weights[:300]).mean() > 0.9
     assert len(set(sets[:600])) == 600

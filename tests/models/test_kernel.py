@@ -4,6 +4,7 @@ import pytest
 from scipy.special import softmax
 
 from analysis.models import fit
+from analysis.models.adjustments import Adjustments
 from analysis.models.kernel.expectation import expected_counts
 from analysis.models.kernel.lanes import exp, load, log, store
 from analysis.models.kernel.layout import make_sample, make_scratch, make_workspace
@@ -82,7 +83,10 @@ def test_a_fit_and_a_refit_reach_the_oracles_maximum():
 @pytest.mark.parametrize("estimation", ["joint", "two-stage"])
 def test_refits_are_within_two_percent_of_their_spread_of_tight_ones(respondents, estimation):
     _, study, _ = with_blanks(4, 20, respondents, (0.7, 0.25, 0.04, 0.01))
-    fitted, draws = fit(study, estimation=estimation), Draws.of(study, study.settings.resampling)
+    fitted, draws = (
+        fit(study, estimation=estimation),
+        Draws.of(Adjustments(study), study.settings.resampling),
+    )
     refitter, weights = Refitter.of(fitted), [draws.weights(number) for number in range(25)]
     quick = np.diff([refitter(drawn)[:, 1:] for drawn in weights])
     tight = np.diff([tight_refit(fitted, drawn)[:, 1:] for drawn in weights])

@@ -40,13 +40,17 @@ def test_a_true_slope_is_not_taken_for_a_habit():
     curves.slopes[:, 1] = 1  # every key is A, and the next letter is always the best wrong answer
     study = simulate(4000, curves)
     theta = fit(study, "2pl").abilities["theta"].to_numpy()
-    np.testing.assert_allclose(letter_order.habit_weights(study, theta), 1, atol=0.06)
+    np.testing.assert_allclose(
+        letter_order.habit_weights(study, theta, np.ones(len(study))), 1, atol=0.06
+    )
 
 
 def test_a_habit_that_follows_only_wrong_answers_is_undone_there():
     curves = random_curves(np.random.default_rng(0), 30, shuffled=True)
     study = simulate(4000, curves, letter_habits=0.9)
-    weights = letter_order.habit_weights(study, study.truth["ability"].to_numpy())[1:]
+    weights = letter_order.habit_weights(
+        study, study.truth["ability"].to_numpy(), np.ones(len(study))
+    )[1:]
     after_right = study.codes.T[:-1] == 0
     assert weights[after_right].min() == 1
     # The simulator adds half a logit to the next letter, in nine students of ten.

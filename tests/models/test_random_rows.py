@@ -6,7 +6,8 @@ from scipy.special import expit, logsumexp, softmax
 
 from analysis import fit
 from analysis.models import random_rows as module
-from analysis.models.random_rows import random_given, random_rows, random_share
+from analysis.models.adjustments import Adjustments
+from analysis.models.random_rows import random_given
 from analysis.models.refit import Draws, Refitter
 from analysis.models.simulation import simulate
 from analysis.study.data import BLANK_WRONG, MISSING
@@ -45,8 +46,8 @@ def test_the_mixtures_likelihood_and_gradient_match_a_plain_calculation():
 
 
 def test_the_probabilities_are_calibrated(mixed):
-    random, truth = random_rows(mixed), mixed.truth["random"].to_numpy()
-    assert random_share(mixed) == pytest.approx(truth.mean(), abs=0.01)
+    random, truth = Adjustments(mixed).random, mixed.truth["random"].to_numpy()
+    assert Adjustments(mixed).random_share == pytest.approx(truth.mean(), abs=0.01)
     for rows in (random < 0.1, (random >= 0.1) & (random < 0.9), random >= 0.9):
         assert truth[rows].mean() == pytest.approx(random[rows].mean(), abs=0.7 / rows.sum() ** 0.5)
 
@@ -54,7 +55,7 @@ def test_the_probabilities_are_calibrated(mixed):
 @pytest.mark.parametrize("design", [{}, {"guessing": 0.2, "mean": -1}, {"classes": 10, "waves": 2}])
 def test_without_random_rows_the_slopes_barely_move(design):
     study = simulate(1500, 25, **design)
-    assert random_share(study) < 0.005
+    assert Adjustments(study).random_share < 0.005
     np.testing.assert_allclose(
         fit(study).curves.slopes, fit(study, random=0).curves.slopes, atol=0.05
     )
@@ -69,7 +70,9 @@ def test_stray_marks_do_not_hide_random_rows(mixed):
     codes[np.arange(30), np.arange(30)] = 5
     items = tuple(replace(item, distractors=(*item.distractors, "X")) for item in mixed.items)
     strayed = replace(mixed, codes=codes, items=items)
-    assert random_share(strayed) == pytest.approx(random_share(mixed), abs=0.005)
+    assert Adjustments(strayed).random_share == pytest.approx(
+        Adjustments(mixed).random_share, abs=0.005
+    )
 
 
 def test_known_curves_find_the_same_rows_in_a_small_class(mixed):
@@ -81,7 +84,7 @@ def test_known_curves_find_the_same_rows_in_a_small_class(mixed):
 @pytest.mark.slow
 def test_widened_refits_spread_as_refits_of_the_whole_mixture_do():
     study = simulate(1500, 15, guessing=0.2, random_rows=0.2)
-    fitted, draws = fit(study), Draws.of(study, study.settings.resampling)
+    fitted, draws = fit(study), Draws.of(Adjustments(study), study.settings.resampling)
     refitter, weights = Refitter.of(fitted), [draws.weights(number) for number in range(60)]
     whole, widened, fixed = (
         np.diff(np.array(slopes)[..., 1:]).std(axis=0)
@@ -97,4 +100,4 @@ def test_widened_refits_spread_as_refits_of_the_whole_mixture_do():
 
 @pytest.mark.parametrize(("name", "most"), [("sat12", 0.005), ("hci", 0.03), ("spm-ls", 0.08)])
 def test_few_rows_of_these_real_tests_are_random(name, most):
-    assert random_share(real_study(name)) < most
+    assert Adjustments(real_study(name)).random_share < most

@@ -29,7 +29,9 @@ def test_a_fit_and_a_refit_solve_the_oracles_equations(design):
     sums, sizes = (
         part.mul(kept, axis=0).groupby(sittings).transform("sum") for part in (wrong, wrong.notna())
     )
-    standings = (wrong - sums / sizes).to_numpy() * habit_weights(study, posterior @ theta).T
+    standings = (wrong - sums / sizes).to_numpy() * habit_weights(
+        study, posterior @ theta, np.ones(len(study))
+    ).T
     tilt = oracle.under_own_priors(posterior, theta, sittings, kept)
     for ours, weights, tolerance in (
         (fitted.curves.slopes, kept, 5e-4),

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from analysis import fit
+from analysis.models.adjustments import Adjustments
 from analysis.models.refit import Draws, Refitter
 from analysis.ranking import resample as module
 from analysis.ranking.resample import Running, resample
@@ -38,7 +39,7 @@ def computed(monkeypatch, empty_cache):
 def test_a_replicate_is_the_fit_of_its_own_draw(small, estimation, tolerance):
     # In two stages a refit keeps each student's standing from the full data. The SEs are over 0.4.
     fitted = fit(small, estimation=estimation, random=0)
-    drawn = Draws.of(small, small.settings.resampling).weights(57) > 0
+    drawn = Draws.of(Adjustments(small), small.settings.resampling).weights(57) > 0
     alone = fit(
         small.select(drawn), nodes=fitted.nodes, estimation=estimation, random=0
     ).curves.slopes
@@ -54,7 +55,7 @@ def test_workers_do_not_change_a_number(fitted):
 
 @pytest.mark.parametrize("scheme", ["subsample", "bootstrap"])
 def test_a_students_sets_are_drawn_together(demo, scheme):
-    weights = Draws.of(demo, Resampling(scheme=scheme)).weights(3)
+    weights = Draws.of(Adjustments(demo), Resampling(scheme=scheme)).weights(3)
     assert len(set(zip(demo.students, weights, strict=True))) == len(set(demo.students))
     assert (weights.max() > 1) == (scheme == "bootstrap")
 
@@ -160,7 +161,7 @@ def test_failures_are_counted_and_left_out(fitted, monkeypatch):
         lambda self, weights: original(self, weights)._replace(converged=bool(weights[0])),
     )
     replicates = resample(fitted, running=Running(cache=False, progress=False))
-    draws = Draws.of(fitted.study, fitted.study.settings.resampling)
+    draws = Draws.of(Adjustments(fitted.study), fitted.study.settings.resampling)
     failed = np.array([not draws.weights(number)[0] for number in range(150)])
     assert replicates.failed == failed.sum() > 0
     assert np.isnan(replicates.slopes[failed, :, 1:]).all()

@@ -1,0 +1,63 @@
+"""What casts doubt on a study's results, a sentence for each kind of doubt."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from analysis.study.data import ENOUGH_TO_ORDER
+
+if TYPE_CHECKING:
+    from analysis.results.analyses import Analyses
+
+MOST_NAMED = 8
+MANY_COPIES = 0.01  # of the rows, and at least two
+MANY_RANDOM = 0.02
+MANY_BLANKS = 0.1  # of those given an item
+WORDS = {
+    "weak_key": "The key hardly tells strong students from weak in {}.",
+    "copies": "Some rows look copied: {:,} repeat another's, errors included.",
+    "many_blanks": f"{MANY_BLANKS:.0%} or more skipped or did not reach {{}}. If they were not "
+    "given those items, set `blanks.given: false`.",
+    "not_given": "Some students seem not to have been given {}, and that counts against no one. "
+    "If they were, set `blanks.given: true`.",
+    "too_few": f"{{}} students are too few for the model, which takes {ENOUGH_TO_ORDER}.",
+    "not_converged": "The fit did not converge.",
+    "random_rows": "About {:.0%} of the rows look answered at random. They count for little.",
+    "random_rows_in_joint_fit": "About {:.0%} of the rows look answered at random. They mislead "
+    "the joint fit, so use two stages.",
+    "dimensions": 'The test seems to measure more than one thing, so "ability" is a blend.',
+    "key_misfit": "The model misses the pattern of the right answer in {}.",
+    "distractor_misfit": "The model misses the pattern of the wrong answers in {}.",
+}
+
+
+def named(items: Iterable[str]) -> str:
+    names = list(dict.fromkeys(items))
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
+
+
+def cautions(found: "Analyses") -> pd.DataFrame:
+    rows = [(kind, WORDS[kind].format(value)) for kind, value in _findings(found) if value]
+    return pd.DataFrame(rows, columns=["kind", "text"])
+
+
+def _findings(found: "Analyses") -> Iterator[tuple[str, object]]:
+    """Each kind of `WORDS` with what its sentence names, which is false where all is well."""
+    yield "weak_key", named(found.weak_keys["item"])
+    yield "copies", found.copies * (found.copies >= max(2, MANY_COPIES * found.sets))
+    blanks = found.blanks.query("group == ''").groupby("item", sort=False).sum(numeric_only=True)
+    left = blanks["skipped"] + blanks["not_reached"]
+    yield "many_blanks", named(blanks.index[left / (left + blanks["answered"]) >= MANY_BLANKS])
+    yield "not_given", named(blanks.index[blanks["not_given"] > 0])
+    if not found.modelled:
+        yield "too_few", found.students
+        return
+    share, checks = found.adjustments.random_share, found.fit_checks
+    joint = "_in_joint_fit" * (found.settings.model.estimation == "joint")
+    yield "not_converged", not found.fit.converged
+    yield f"random_rows{joint}", share * (share >= MANY_RANDOM)
+    yield "dimensions", found.dimensionality.flagged
+    yield "key_misfit", named(checks.key_fit.query("flagged")["item"])
+    yield "distractor_misfit", named(checks.distractor_fit.query("flagged")["item"])
