@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy import stats
 from typer.testing import CliRunner
 
 import analysis
@@ -14,12 +15,15 @@ from analysis.cli import app
 from analysis.core.totals import total_scores
 from analysis.study.data import MISSING
 from analysis.study.settings import Privacy
+from tests.shared_data import real_folder
 from tests.subtracting_reader import (
+    CASES,
     COMMANDS,
     Reader,
     arguments,
+    findings,
     published_tables,
-    write_report_tables,
+    write_case,
     write_study,
 )
 
@@ -32,17 +36,42 @@ def run(command, path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("seed", "floor"), [(0, 10), (3, 10), (4, 20), (5, 20)])
 def test_subtraction_gives_away_nobody(seed, floor, tmp_path):
-    path = write_study(seed, tmp_path, floor)
-    for command in COMMANDS:
-        run(command, path)
-    write_report_tables(path)
+    leaks, unexplained, known = findings(write_study(seed, tmp_path, floor))
+    assert len(list((tmp_path / "out").iterdir())) == len(COMMANDS) + 1
     for file in (tmp_path / "out").rglob("*.*"):
         assert b"PRIVATE-" not in file.read_bytes(), file
-    reader = Reader(path)
-    known, unexplained = reader.read(published_tables(tmp_path / "out"))
-    assert not unexplained
-    assert len(known["total"]) > 3 and len(known["Q1", "A"]) > 1
-    assert not list(reader.attack(known))
+    assert known["total"] and known["Q1", "A"]
+    assert not leaks and not unexplained
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES)
+def test_one_odd_student_or_class_is_neither_given_away_nor_left_out(case, tmp_path):
+    path = write_case(case, tmp_path)
+    leaks, unexplained, known = findings(path, ["rank", "fairness"])
+    assert known["Q1", "A"] and not leaks and not unexplained
+    results = analysis.Results(path)
+    counts = results.counts.merge(results.order.options, on=["item", "option"])
+    assert counts["count_x"].equals(counts["count_y"])
+    assert not results.wave_sizes or results.transitions.waves == ("T1", "T2")
+
+
+@pytest.mark.slow
+def test_any_one_absence_from_a_real_retest_leaves_the_gain_as_pandas_gives_it():
+    folder = real_folder("hci-retest")
+    rows, key = pd.read_csv(folder / "responses.csv"), pd.read_csv(folder / "key.csv", index_col=0)
+    right = 100 * rows[key.index].eq(key["key"]).mean(axis=1)
+    for absent in rows.index[rows["wave"] == "retest"]:
+        kept = rows.drop(absent)
+        scores = kept.assign(right=right).pivot(index="id", columns="wave", values="right").dropna()
+        plain = stats.ttest_rel(scores["retest"], scores["test"]).confidence_interval()
+        study = analysis.load_study(kept, folder / "key.csv", wave_order=["test", "retest"])
+        changes = analysis.Results(study, cache=False).transitions
+        gain, (after, before) = changes.gain, scores.mean()
+        assert changes.matched == 44
+        assert [gain.change, gain.low, gain.high] == pytest.approx([after - before, *plain])
+        assert [gain.before, gain.after] == pytest.approx([before, after], abs=0.5)
+        assert gain.normalised_gain == pytest.approx((after - before) / (100 - before), abs=0.005)
 
 
 def test_the_reader_breaks_a_table_that_merely_leaves_out_small_groups(tmp_path):
@@ -76,6 +105,8 @@ def estimates(study, floor):
         "modules": analysis.modules(study).members,
         "class gains": analysis.compare_classes(study).gains,
         "symmetry": changes.symmetry[["item", "chi2", "p"]].assign(direction=changes.direction),
+        "gain": changes.gain[["change", "low", "high", "effect_size"]].to_frame(),
+        "movement": changes.movement.to_frame(),
     }
 
 

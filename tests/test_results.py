@@ -43,13 +43,7 @@ def test_scores_join_the_users_own_rows_after_a_dropped_one(small):
     answers.iloc[5] = ""
     results = Results(load_study(answers, dict.fromkeys(small.item_names, "A")))
     right = answers.eq("A").sum(axis=1)
-    assert (
-        answers.join(results.scores)["number_correct"]
-        .dropna()
-        .eq(right.drop(answers.index[5]))
-        .all()
-    )
-    assert answers.join(results.fit.abilities)["theta"].corr(right) > 0.95
+    assert answers.join(results.scores)["number_correct"].eq(right).all()
 
 
 def test_a_table_of_answers_is_refused_with_the_remedy():

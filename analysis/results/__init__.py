@@ -16,7 +16,8 @@ import yaml
 import analysis
 from analysis.display.quarto import HANDOVER, book_folder
 from analysis.errors import InputError
-from analysis.results.analyses import Analyses
+from analysis.results.analyses import Analyses, stored
+from analysis.results.cautions import cautions
 from analysis.results.topics import Report
 from analysis.study import Study, as_study, load_study, read_settings
 from analysis.study.data import IDENTIFYING
@@ -76,6 +77,11 @@ class Results(Analyses):
     def report(self) -> Report:
         """The report's tables and figures, as in `results.report.ranking.full_ranking()`."""
         return Report(self)
+
+    @stored
+    def cautions(self) -> pd.DataFrame:
+        """What casts doubt on the results: each `kind` that applies, and its `text`."""
+        return cautions(self)
 
     def sheet(self, item: str | int) -> Sheet:
         """One item's page for its author. It shows in Jupyter, and `.save("Q4.html")` writes it."""

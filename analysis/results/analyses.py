@@ -276,13 +276,6 @@ class Analyses:
         return self.adjustments.copied_rows
 
     @stored
-    def cautions(self) -> pd.DataFrame:
-        """What casts doubt on the results: each `kind` that applies, and its `text`."""
-        from analysis.results.cautions import cautions
-
-        return cautions(self)
-
-    @stored
     def reliability(self) -> Reliability:
         """Cronbach's alpha, and the classical item statistics."""
         return analysis.reliability(self.study)

@@ -17,12 +17,12 @@ from analysis import (
     score,
     simulate,
 )
-from analysis.core.copies import independent_units
 from analysis.learning import held_out
 from analysis.learning.calibrate import calibration_of
 from analysis.learning.prediction import correlate
 from analysis.learning.scores import credit_agreement
 from analysis.models import fit
+from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import match
 from analysis.models.scored_options import only_scored, scored_options
 from analysis.study.settings import Model
@@ -95,7 +95,7 @@ def test_better_wrong_answers_raise_the_score_and_dropped_rows_stay():
     assert scores["row"].tolist() == [1, 2, 3, 4]
     assert scores["theta"][0] > scores["theta"][1] > scores["theta"][3]
     assert scores["theta_2pl"][1] == pytest.approx(scores["theta_2pl"][3])
-    assert scores.loc[2, ["number_correct", "theta", "se"]].isna().all()
+    assert scores.loc[2, ["theta", "se"]].isna().all() and scores["number_correct"][2] == 0
 
 
 def test_what_does_not_match_is_named():
@@ -248,12 +248,14 @@ def test_too_few_independent_students_support_no_weight(small):
 
 def test_a_students_answers_never_reach_the_fit_that_scores_them():
     study = simulate(300, 16, waves=2, copied=0.2)
-    units, shuffled = independent_units(study), replace(study, codes=study.codes.copy())
+    units, shuffled = Adjustments(study).units, replace(study, codes=study.codes.copy())
     held = np.flatnonzero(units % held_out.FOLDS == 0)
     shuffled.codes[held[1:]] = np.random.default_rng(0).permuted(study.codes[held[1:]], axis=0)
     joint = study.settings.model_copy(update={"model": Model(estimation="joint")})
     before, after = (
-        held_out._held_out(replace(each, settings=joint), units, np.random.default_rng(0))[0]
+        held_out._held_out(
+            Adjustments(replace(each, settings=joint)), units, np.random.default_rng(0)
+        )[0]
         for each in (study, shuffled)
     )
     np.testing.assert_allclose(before[..., held[0]], after[..., held[0]], atol=1e-5)
@@ -291,6 +293,7 @@ def test_a_shorter_form_costs_no_score(small):
     calibration = calibration_of(fit(small), weight=1).model_copy(update={"synthetic": False})
     short = replace(small, codes=small.codes.copy())
     short.codes[:200, 5:] = -1
+    short = replace(short, absent=short.codes < 0)
     change = score(short, calibration)[["theta", "se"]] - score(small, calibration)[["theta", "se"]]
     assert abs(change["theta"][:200].mean()) < 0.05 < change["se"][:200].mean()
 

@@ -70,19 +70,18 @@ def test_one_way_moves_name_the_label_that_they_go_into():
     first = replace(study.items[0], misconceptions=(("D", "impetus"),))
     found = transitions(replace(study, items=(first, *study.items[1:])), STORED).one_way()
     assert found.to_numpy().tolist() == [
-        ["Q1", "C", "A", 30, 0, ""],
-        ["Q1", "B", "D", 60, 10, "impetus"],
+        ["Q1", "C", "A", 30, 0, "", False],
+        ["Q1", "B", "D", 60, 10, "impetus", False],
     ]
 
 
-def test_the_floor_thins_the_tables_and_moves_no_test():
-    moves = ["DB"] * 70 + ["BD"] * 45 + ["C"]
-    low, high = (transitions(moved(moves, privacy={"min_group": n}), STORED) for n in (10, 30))
-    assert (low.counts["Q1"].sum(axis=None), high.counts["Q1"].sum(axis=None)) == (105, 85)
-    pd.testing.assert_frame_equal(
-        *(found.symmetry.drop(columns="students") for found in (low, high))
-    )
-    assert low.pairs["moves"].equals(high.pairs["moves"])
+def test_a_student_who_sat_once_rounds_the_tables_and_moves_no_test():
+    moves = ["DB"] * 72 + ["BD"] * 44
+    exact, rounded = (transitions(moved(each), STORED) for each in (moves, [*moves, "C"]))
+    assert exact.one_way()[["moved", "back", "rounded"]].to_numpy().tolist() == [[72, 44, False]]
+    assert rounded.one_way()[["moved", "back", "rounded"]].to_numpy().tolist() == [[70, 45, True]]
+    pd.testing.assert_frame_equal(exact.symmetry, rounded.symmetry)
+    assert exact.movement.equals(rounded.movement)
 
 
 @pytest.mark.slow

@@ -96,13 +96,13 @@ def test_a_lone_class_has_its_gain_by_cluster():
 
 def test_the_share_between_classes_is_the_intraclass_correlation():
     study = simulate(600, 20, classes=20, waves=2)
-    table = between_classes(study)
+    table = between_classes(study, study.students)
     assert table["measure"].tolist() == ["score", "score", "gain"]
     f = stats.f_oneway(*study.number_correct[:600].reshape(30, 20).T).statistic
     assert table["share"][0] == pytest.approx((f - 1) / (f + 29))
     assert 0 < table["low"][0] < table["share"][0] < table["high"][0]
     assert table["low"][2] == 0  # every class learns as much
-    assert between_classes(simulate(600, 20, classes=4)).empty
+    assert between_classes(simulate(600, 20, classes=4), np.arange(600)).empty
 
 
 def test_a_table_is_refused_with_the_remedy():

@@ -23,7 +23,7 @@ def test_the_mixtures_likelihood_and_gradient_match_a_plain_calculation():
     rng, study = np.random.default_rng(0), simulate(200, 4, random_rows=0.2)
     blanks = rng.choice([0, MISSING, BLANK_WRONG], study.codes.shape, p=[0.8, 0.1, 0.1])
     study = replace(study, codes=np.where(blanks, blanks, study.codes).astype(np.int8))
-    mixture, theta = module._Mixture(study), module.THETA
+    mixture, theta = module._Mixture(study, np.ones(200)), module.THETA
     values = mixture.start + rng.normal(0, 0.2, (21, 3)) * [0, 1, 1]
     by_model, at_random = np.log(softmax(-(theta**2) / 2)), 0.0
     for answers, (floor, slope, intercept), wrong in zip(

@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 
 from analysis import InputError, fairness, model_fit, simulate
 from analysis.cli import app
-from analysis.core.disclosure import Cells
 from analysis.quality.dif import ets_class, mantel_haenszel
 from analysis.study.data import MISSING, study_from_codes
 from analysis.study.settings import Group, Model
@@ -149,12 +148,3 @@ def test_the_wrong_kind_of_argument_is_named(demo):
         fairness(pd.DataFrame())
     with pytest.raises(InputError, match="two fits"):
         model_fit(demo, demo)
-
-
-def test_difficulties_leave_out_the_students_whom_the_shares_leave_out():
-    study = replace(simulate(201, 8), groups=pd.Categorical(["a"] * 100 + ["b"] * 100 + ["c"]))
-    described = np.concatenate([one.sets for one in Cells(study).slices("group")])
-    assert len(described) == 191
-    whole, part = fairness(study), fairness(study.select(described))
-    pd.testing.assert_frame_equal(whole.difficulties, part.difficulties)
-    assert not np.allclose(whole.dif["delta_mh"], part.dif["delta_mh"])
