@@ -13,7 +13,7 @@ from analysis.meaning.residuals import ERROR_WEIGHT, Residuals
 from analysis.models.calibration import Module
 
 LEAST_CORRELATION = 0.12
-WORTH_TESTING = 2.5  # a rough z; a pair with less is not tested, and counts with a p of 1
+WORTH_TESTING = 3  # a rough z; a pair with less is not tested, and counts with a p of 1
 LEAST_CARRIED = 0.4  # of the covariance between missing one item and missing the other
 NEARLY_ALWAYS = 0.75  # of an item's errors
 COLUMNS = ["item", "option", "other_item", "other_option", "correlation", "p_adjusted"]
@@ -26,14 +26,11 @@ def find_links(
     """The tables `links` and `linked` of `Modules`."""
     links, linked = [], []
     if residuals:
-        pairs, figures = _linked_pairs(residuals)
-        answers = residuals.answers
-        links = [
-            (*answers[a], *answers[b], *own) for (a, b), own in zip(pairs, figures, strict=True)
-        ]
+        found, answers = _linked_pairs(residuals), residuals.answers
+        links = [(*answers[a], *answers[b], *figures) for a, b, *figures in found]
         members = {(one.item, one.option) for module in modules for one in module.members}
-        in_module = np.array([answer in members for answer in answers], bool)
-        sets = _sets(residuals, pairs[~in_module[pairs].all(axis=1)])
+        beyond = [(a, b) for a, b, *_ in found if {answers[a], answers[b]} - members]
+        sets = _sets(residuals, np.array(beyond)) if beyond else []
         linked = [
             (number, *answers[column], kind)
             for number, (columns, kind) in enumerate(sets, start=len(modules) + 1)
@@ -42,38 +39,46 @@ def find_links(
     return pd.DataFrame(links, columns=COLUMNS), pd.DataFrame(linked, columns=SET_COLUMNS)
 
 
-def _linked_pairs(residuals: Residuals) -> tuple[NDArray, NDArray]:
-    """[link, column], strongest first, and each link's correlation and adjusted p-value.
+def _linked_pairs(residuals: Residuals) -> list[tuple]:
+    """Each link's two columns, its correlation and its adjusted p-value, the strongest first.
 
     The correlation is over everyone who answered both items, and not only those who missed them.
     """
     # With missing the item at full weight, the two steps add up to giving the answer.
     given = residuals.choice + residuals.error / ERROR_WEIGHT
-    answered = (residuals.study.codes >= 0).astype(np.float32)
-    squares = (given.T**2 @ answered)[:, residuals.items] + 1e-9
+    answered = (residuals.study.codes >= 0).astype(np.float32, "F")
     students = (answered.T @ answered)[np.ix_(residuals.items, residuals.items)]
-    norms = np.sqrt(squares * squares.T)
-    correlations = (given.T @ given - residuals.letter_habits) / norms
+    totals = given.T @ given
+    spread = np.sqrt(totals.diagonal() / students.diagonal())
+    totals -= residuals.letter_habits
     possible = np.triu(residuals.overlap > 0)
-    large = correlations >= np.maximum(LEAST_CORRELATION, WORTH_TESTING / np.sqrt(students + 1))
+    least = np.maximum(LEAST_CORRELATION * students, WORTH_TESTING * np.sqrt(students))
 
-    pairs, p = np.argwhere(possible & large), np.ones(possible.sum())
-    for place, (a, b) in enumerate(pairs):
-        products, total = given[:, a] * given[:, b], correlations[a, b] * norms[a, b]
-        # Rare answers skew a product, so the variance under independence is too small in the tail.
-        # Its mean with the observed variance is safe. A student's rows count together, since
-        # students repeat their answers from one wave to the next.
-        observed = products @ products + 1e-9
-        repeats = (np.bincount(residuals.units, products) ** 2).sum() / observed
-        variance = (norms[a, b] ** 2 / students[a, b] + observed) / 2 * max(repeats, 1)
-        if total > _of_the_items(residuals, a, b):
-            p[place] = ndtr(-total / np.sqrt(variance / residuals.freedom))
-    figures = np.column_stack(
-        [correlations[*pairs.T], adjust(p)[: len(pairs)] if len(pairs) else []]
-    )
-    order = np.argsort(-figures[:, 0])
-    order = order[figures[order, 1] < ALPHA]
-    return pairs[order], figures[order]
+    tested, p = [], np.ones(possible.sum())
+    for a, b in np.argwhere(possible & (totals > least * np.outer(spread, spread))):
+        # Where few answered both items, a rare answer may happen not to vary among them. So its
+        # spread is taken to be at least what it is among everyone.
+        among = (given[:, [a, b]] ** 2 * answered[:, residuals.items[[b, a]]]).sum(axis=0)
+        norm = np.sqrt(np.maximum(among, students[a, b] * spread[[a, b]] ** 2).prod())
+        if totals[a, b] > max(LEAST_CORRELATION * norm, _of_the_items(residuals, a, b)):
+            variance = _variance(residuals, given[:, a] * given[:, b], norm**2 / students[a, b])
+            p[len(tested)] = ndtr(-totals[a, b] / np.sqrt(variance))
+            tested.append((a, b, float(totals[a, b] / norm)))
+    adjusted = adjust(p) if tested else []
+    links = [(*pair, own) for pair, own in zip(tested, adjusted, strict=False) if own < ALPHA]
+    return sorted(links, key=lambda link: -link[2])
+
+
+def _variance(residuals: Residuals, products: NDArray, if_independent: float) -> float:
+    """The variance of the sum of two answers' `products`, for a test in the normal's far tail.
+
+    Rare answers skew a product, so the variance under independence would link far too many. Its
+    mean with the observed variance is safe. Students repeat their answers from one wave to the
+    next, so the result grows by the design effect of counting each student's rows together.
+    """
+    observed = products @ products
+    repeats = (np.bincount(residuals.units, products) ** 2).sum() / observed
+    return (if_independent + observed) / 2 * max(repeats, 1) / residuals.freedom
 
 
 def _of_the_items(residuals: Residuals, a: int, b: int) -> float:
@@ -84,7 +89,7 @@ def _of_the_items(residuals: Residuals, a: int, b: int) -> float:
     errors that they carry much of the items' dependence themselves.
     """
     by_missing = residuals.error[:, a] @ residuals.error[:, b] / ERROR_WEIGHT**2
-    return by_missing * min(2, LEAST_CARRIED / (residuals.shares[a] * residuals.shares[b]))
+    return by_missing * min(2, LEAST_CARRIED / residuals.shares[[a, b]].prod())
 
 
 def _sets(residuals: Residuals, pairs: NDArray) -> list[tuple[NDArray, str]]:
