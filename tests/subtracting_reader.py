@@ -224,7 +224,7 @@ class Reader:
             for labels, what, size, value in sums_in(table):
                 parts, counted = self.truth(what)
                 slack = 0.01
-                if rounded := labels.pop("rounded"):
+                if rounded := labels["rounded"]:
                     slack += (size + 40) * ITEMS / 200 if what == "total" else 2.5
                 if (key := str((labels, what[0] * ("followed" in labels)))) not in guesses:
                     guesses[key] = list(self.guesses(labels, what))

@@ -60,7 +60,7 @@ def test_one_odd_student_or_class_is_neither_given_away_nor_left_out(case, tmp_p
 def test_any_one_absence_from_a_real_retest_leaves_the_gain_as_pandas_gives_it():
     folder = real_folder("hci-retest")
     rows, key = pd.read_csv(folder / "responses.csv"), pd.read_csv(folder / "key.csv", index_col=0)
-    right = 100 * rows[key.index].eq(key["key"]).mean(axis=1)
+    right = 100 * (rows[key.index] == key["key"].to_numpy()).mean(axis=1)
     for absent in rows.index[rows["wave"] == "retest"]:
         kept = rows.drop(absent)
         scores = kept.assign(right=right).pivot(index="id", columns="wave", values="right").dropna()
