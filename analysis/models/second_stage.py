@@ -64,6 +64,7 @@ class SecondStage:
     weights: NDArray[np.float64]  # in the order of the sample
     precision: NDArray[np.float64]  # [item, (intercept, slope)]
     widening: NDArray[np.float64]  # [item, distractor]
+    letter_order: bool  # whether a habit of letters was undone
 
     @classmethod
     def of(
@@ -78,7 +79,10 @@ class SecondStage:
         moments, spans = first.posteriors(solution, first.refit_depth(solution) + depth)
         stratum, codes = rows.strata(moments[:, 0]), rows.study.codes
         sample = make_sample(first.rows, first.grid, spans, stratum)
-        standing = _standings(rows, moments[:, 0])
+        habits = (
+            habit_weights(rows.study, moments[:, 0], rows.once) if rows.undo_letter_order else 1
+        )
+        standing = _standings(rows, moments[:, 0]) * habits
         counts, widening = _counts_and_widening(rows, standing, first.counts.shape[1])
         codes, standing = codes[sample.order], standing.T[sample.order]
         wrong = codes > CORRECT
@@ -93,7 +97,16 @@ class SecondStage:
         )
         precision = np.tile([0.0, max(penalty * SLOPE_SD**-2, LEAST_PRECISION)], (len(counts), 1))
         weights = rows.weights[sample.order]
-        return cls(first.grid, sample, answers, counts, weights, precision, widening)
+        return cls(
+            first.grid,
+            sample,
+            answers,
+            counts,
+            weights,
+            precision,
+            widening,
+            bool(np.any(habits != 1)),
+        )
 
     def solve(
         self,
@@ -117,6 +130,13 @@ class SecondStage:
         slopes = np.where(chosen.any(axis=0), params[-1], np.nan).reshape(items, widest)
         slopes, _ = from_average_wrong(slopes, self.counts)
         return Distractors(slopes, params, blocks, converged and np.isfinite(params.sum()))
+
+    def summary(self) -> dict[str, object]:
+        return {
+            "strata": len(self.answers.log_priors),
+            "letter_order": self.letter_order,
+            "widening": round(float(np.median(self.widening[self.counts[:, 1:] > 0])), 3),
+        }
 
     def curves(self, keys: Curves, found: Distractors) -> Curves:
         """The nested logit with these 2PL curves for its keys, over all strata together."""
@@ -148,13 +168,11 @@ def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDAr
 def _standings(rows: Adjustments, theta: NDArray) -> NDArray[np.float32]:
     """[item, response set]: ability, less the mean of those in the same sitting who were wrong."""
     codes, sittings = np.ascontiguousarray(rows.study.codes.T), rows.sittings
-    standing = np.ones(codes.shape, np.float32)
-    if rows.undo_letter_order:
-        standing = habit_weights(rows.study, theta, rows.once)
+    standing = np.empty(codes.shape, np.float32)
     for own, column in zip(standing, codes, strict=True):
         counted = rows.weights * (column > CORRECT)
         means = np.bincount(sittings, theta * counted) / np.bincount(sittings, counted).clip(1e-9)
-        own *= theta - means[sittings]
+        own[:] = theta - means[sittings]
     return standing
 
 

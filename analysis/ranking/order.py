@@ -9,6 +9,7 @@ from analysis.ranking.contrasts import neighbours
 from analysis.study.settings import Thresholds
 
 _CODES = re.compile(r"\w{1,3}( / \w{1,3})*")
+NOT_ROBUST = " (not robust)"
 RELATIONS = {
     ("better", 0): "better than",
     ("better", 1): "slightly better than",
@@ -63,15 +64,17 @@ def supported_wording(pairs: pd.DataFrame, subjects: bool = True) -> str:
     """One item's supported comparisons, as "B, C better than D; E equivalent to F"."""
     if pairs.empty:
         return "nothing to compare"
-    above: dict[str, dict[str, list[str]]] = {relation: {} for relation in RELATIONS.values()}
-    for higher, lower, verdict, slight in zip(
-        pairs["higher"], pairs["lower"], pairs["verdict"], pairs["slight"], strict=True
-    ):
-        if verdict != "undecided":
-            above[RELATIONS[verdict, slight]].setdefault(quoted(higher), []).append(quoted(lower))
+    above: dict[tuple[str, str], dict[str, list[str]]] = {
+        (relation, doubt): {} for doubt in ("", NOT_ROBUST) for relation in RELATIONS.values()
+    }
+    for pair in pairs[pairs["verdict"] != "undecided"].to_dict("records"):
+        doubt = NOT_ROBUST * (pair["verdict"] == "better" and not pair.get("robust", True))
+        lowers_of = above[RELATIONS[pair["verdict"], pair["slight"]], doubt]
+        lowers_of.setdefault(quoted(pair["higher"]), []).append(quoted(pair["lower"]))
     clauses = []
-    for relation, lowers_of in above.items():
+    for (relation, doubt), lowers_of in above.items():
         for lowers in dict.fromkeys(map(tuple, lowers_of.values())):
             highers = [higher for higher, own in lowers_of.items() if tuple(own) == lowers]
-            clauses.append(f"{', '.join(highers)} " * subjects + f"{relation} {', '.join(lowers)}")
+            subject = f"{', '.join(highers)} " * subjects
+            clauses.append(f"{subject}{relation} {', '.join(lowers)}{doubt}")
     return "; ".join(clauses) or "undecided"

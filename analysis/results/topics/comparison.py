@@ -36,7 +36,7 @@ class ComparisonTopic(Topic):
         return self._table(self._compared.sources, columns)
 
     def changed_pairs(self) -> Table:
-        """The largest change in each item that has one. The download has every pair."""
+        """The largest change in each item that has one."""
         every = self._compared.pairs
         pairs = every.query("verdict in ['reversed', 'differs']")
         largest = pairs.assign(size=pairs["change"].abs()).sort_values(
@@ -52,7 +52,7 @@ class ComparisonTopic(Topic):
             "second_gap": ("Gap", ".2f"),
             "verdict": "Verdict",
         }
-        return self._table(largest.drop_duplicates("item").sort_index(), columns, download=every)
+        return self._table(largest.drop_duplicates("item").sort_index(), columns)
 
     def rankings_compared(self) -> Table:
         """Each source's wrong answers, from the highest slope to the lowest."""
@@ -62,7 +62,7 @@ class ComparisonTopic(Topic):
         return self._table(frame, {"item": "Item", **orders, "verdict": "Verdict"})
 
     def pooled_ranking(self) -> Table:
-        """What the sources support together. The download has every pair."""
+        """What the sources support together."""
         pooled = self._compared.pooled
         rows = [
             (item, supported_wording(pairs), pairs["tau"].iloc[0], pairs["i2"].iloc[0])
@@ -74,7 +74,7 @@ class ComparisonTopic(Topic):
             "tau": ("τ", ".2f"),
             "i2": ("I²", ".0%"),
         }
-        return self._table(pd.DataFrame(rows, columns=list(columns)), columns, download=pooled)
+        return self._table(pd.DataFrame(rows, columns=list(columns)), columns)
 
     def unmatched(self) -> Table:
         """The items and options that the sources do not share."""

@@ -15,6 +15,14 @@ BLANKS: dict = {
 
 
 class DataTopic(Topic):
+    def caution(self, kind: str) -> bool:
+        """Whether `cautions` has that kind, so that a page warns just where a command does."""
+        return kind in set(self._found.cautions["kind"])
+
+    def withheld_waves(self) -> list[str]:
+        described = set(self._found.shares["wave"])
+        return [wave for wave in self._found.wave_sizes if wave not in described]
+
     def cleaning(self) -> Table:
         """From the file to the responses analysed."""
         done = self._found.cleaning
@@ -28,11 +36,11 @@ class DataTopic(Topic):
         return self._table(frame, {"step": "Step", "count": ("Count", ",")})
 
     def blanks_by_item(self, most: int = 5) -> Table:
-        """The items most often left blank. The download has every item, wave and group."""
+        """The items most often left blank."""
         blanks = self._found.blanks
         some = blanks.query("group == '' and skipped + not_reached + not_given > 0")
         worst = some.sort_values(["percent_blank", "not_given"], ascending=False).head(most)
-        return self._table(worst, {"item": "Item", "wave": "Wave"} | BLANKS, download=blanks)
+        return self._table(worst, {"item": "Item", "wave": "Wave"} | BLANKS)
 
     def clusters(self) -> Table:
         """The items that the study says belong together: the paper's Table I."""
@@ -60,7 +68,8 @@ class DataTopic(Topic):
             columns["calibration"] = ("Right in the calibration", ".0%")
         frame["wrong"] = pd.Series(tallies, wrong["item"], object).groupby(level=0).agg(", ".join)
         columns["wrong"] = "Wrong answers, and how many chose each"
-        return self._table(frame.reset_index(), columns, download=shares)
+        frame["rounded"] = shares["rounded"].any()
+        return self._table(frame.reset_index(), columns)
 
     def common_errors(self, most: int) -> pd.DataFrame:
         """Each item's commonest wrong answer in the last wave, the commonest first."""

@@ -28,7 +28,7 @@ class LearningTopic(Topic):
         return moves.sort_values("moved", ascending=False, kind="stable")
 
     def moves(self, most: int = 8) -> Table:
-        """The largest moves between wrong answers. The download has those to the key as well."""
+        """The largest moves between wrong answers."""
         frame, names = self.between_wrong_answers().head(most), self._found.names
         worded = {
             side: list(map(partial(names.option, most=40), frame["item"], frame[side]))
@@ -37,7 +37,7 @@ class LearningTopic(Topic):
         columns: dict = {"item": "Item", "before": "From", "after": "To"}
         columns |= {"moved": ("Students", "d"), "back": ("The other way", "d")}
         columns |= {"label": "Misconception moved into"} if frame["label"].any() else {}
-        return self._table(frame.assign(**worded), columns, download=self._changes.one_way())
+        return self._table(frame.assign(**worded), columns)
 
     def transition_grids(self, items: list[str] | None = None) -> Pictures:
         """Each student's first answer against their second, for these items or for all."""

@@ -13,6 +13,7 @@ from analysis.results.topics.topic import Topic
 
 COMMON = 30  # choosers; an option with fewer makes a poor example
 PER_PARAMETER = 10  # students, by de Ayala's rule of thumb
+MANY_NOT_ROBUST = 0.25  # of the supported orders
 VERDICTS = ["better", "equivalent", "undecided"]
 FILLED = {"filled": "filled", "filled_slope": "slope_filled", "filled_percent": "percent_filled"}
 
@@ -42,9 +43,23 @@ class RankingTopic(Topic):
         """How many pairs of wrong answers are `better`, `equivalent` and `undecided`."""
         return self._found.order.pairs["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
 
+    def orders(self) -> dict[str, int]:
+        """How many pairs are `better`, in how many `items`, and how many of them are `robust`."""
+        better = self._found.order.pairs.query("verdict == 'better'")
+        count, robust = len(better), int(better["robust"].sum())
+        return {
+            "better": count,
+            "items": better["item"].nunique(),
+            "robust": robust,
+            "many_not_robust": count - robust > max(MANY_NOT_ROBUST * count, 1),
+        }
+
+    def students_advised(self) -> int:
+        return PER_PARAMETER * self._found.estimation["parameters"]
+
     def too_few(self) -> bool:
         """Whether the model has few students for its size, and leaves most pairs undecided."""
-        pairs, needed = self.verdicts(), PER_PARAMETER * self._found.estimation["parameters"]
+        pairs, needed = self.verdicts(), self.students_advised()
         return self._found.sets < needed and pairs["undecided"] >= pairs.sum() / 2
 
     def best_pairs(self, most: int) -> pd.DataFrame:
@@ -60,8 +75,12 @@ class RankingTopic(Topic):
         for side in ("higher", "lower"):
             names = ["item", side, f"{side}_count"]
             pairs = pairs.merge(sound[["item", "option", "count"]].set_axis(names, axis=1))
-        pairs = pairs.sort_values("low", ascending=False, kind="stable")
+        pairs = pairs.sort_values(["robust", "low"], ascending=False, kind="stable")
         return pairs.drop_duplicates("item").head(most)
+
+    def telling_pair(self) -> pd.DataFrame:
+        """Of the five best-supported pairs, a robust one with the commonest better answer."""
+        return self.best_pairs(5).nlargest(1, ["robust", "higher_count"])
 
     def compared_options(self) -> pd.DataFrame:
         """A row for each option, best first within its item, with what Table II says of it.
@@ -171,7 +190,8 @@ class RankingTopic(Topic):
             }
         columns: dict = {"option": "Answer", "kind": "It is"}
         columns |= {level: (header, ".0%") for level, header in headers.items()}
-        return self._table(frame.assign(item=item, kind=pd.Series(kinds)).reset_index(), columns)
+        frame = frame.assign(item=item, kind=pd.Series(kinds), rounded=shares["rounded"].any())
+        return self._table(frame.reset_index(), columns)
 
     def whole_ranking(self) -> Pictures:
         """Every item's wrong answers in one picture."""

@@ -47,7 +47,7 @@ class ScoreTopic(Topic):
             "gain": "Lead over the 2PL",
             "gain_on_count": "Lead over number correct",
         }
-        return self._table(frame.assign(**leads), columns, download=frame)
+        return self._table(frame.assign(**leads), columns)
 
     def criterion(self) -> Table:
         """How well each score predicts the outside measure."""
@@ -65,10 +65,10 @@ class ScoreTopic(Topic):
             "correlation": "Correlation",
             "lead": "Lead of partial credit",
         }
-        return self._table(shown, columns, download=frame)
+        return self._table(shown, columns)
 
     def credit(self) -> Table:
-        """The points for each option. The download is the one for a spreadsheet."""
+        """The points for each option."""
         credit = self._scoring.credit
         table = credit.sort_values(["correct", "credit"], ascending=False, kind="stable")
         table["points"] = [f"{quoted(row.option)}: {row.credit:.2f}" for row in table.itertuples()]
@@ -77,7 +77,7 @@ class ScoreTopic(Topic):
             ["key", "wrong"], axis=1
         )
         columns = {"item": "Item", "key": "Key", "wrong": "Wrong answers"}
-        return self._table(frame.reset_index(), columns, download=credit)
+        return self._table(frame.reset_index(), columns)
 
     def information(self) -> Pictures:
         """Test information, with and without the wrong answers."""
