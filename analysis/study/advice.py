@@ -1,13 +1,14 @@
 """What to tell a user whose file was not understood."""
 
 from collections.abc import Sequence
-
-import pandas as pd
+from itertools import permutations
 
 from analysis.study.key import Key
 from analysis.study.labels import listing
 from analysis.study.propose.headers import families
-from analysis.study.settings import Misread
+from analysis.study.questions import Misread
+from analysis.study.settings import Proposal
+from analysis.study.slots import Slot
 from analysis.study.table import Table
 
 WAYS = """\
@@ -33,13 +34,37 @@ def explained(error: Misread, table: Table, key: Key | None) -> Misread:
     """
     if key and table.unsplit:
         error = _at_fixed_positions(table.source, table.unsplit, len(key.answers)) or error
-    rows = pd.DataFrame([c.values()[:3] for c in table.columns], table.headers, table.lines[:3]).T
-    shown = rows.fillna("").to_string(max_cols=10, max_colwidth=24)
+    numbered = {p: slots for p, slots in families(table, []).items() if slots[0].item.isdigit()}
+    error.choices = _other_layouts(table, key, numbered) | error.choices
+    shown = table.head(3).to_string(max_cols=10, max_colwidth=24)
     error.add_note(f"\nThe first rows were read like this:\n{shown}\n")
-    if patterns := [p for p, slots in families(table, []).items() if slots[0].item.isdigit()]:
-        error.add_note(f"The headers follow these patterns: {listing(patterns)}.")
+    if numbered:
+        error.add_note(f"The headers follow these patterns: {listing(numbered)}.")
     error.add_note(WAYS)
     return error
+
+
+def _other_layouts(
+    table: Table, key: Key | None, numbered: dict[str, list[Slot]]
+) -> dict[str, Proposal]:
+    """With a key, a column for each option. Without, columns that repeat one of the answers."""
+    if key:
+        return {
+            f"There is a column for each option, as in ITEM{mark}A": {
+                "columns": {"answer": f"{{item}}{mark}{{option}}"}
+            }
+            for mark in "_-. "
+            for item, (answer, *_) in key.answers.items()
+            if item + mark + answer in table.headers
+        }
+    first = {pattern: slots[0].column.counts.keys() for pattern, slots in numbered.items()}
+    return {
+        f"The answers are under '{answer}', and the key is under '{right}'": {
+            "columns": {"answer": answer, "key": right}
+        }
+        for answer, right in permutations(first, 2)
+        if first[right] < first[answer]
+    }
 
 
 def _at_fixed_positions(source: str, lines: Sequence[str], items: int) -> Misread | None:
@@ -55,11 +80,8 @@ def _at_fixed_positions(source: str, lines: Sequence[str], items: int) -> Misrea
         "start": max(end - items * width, 0) + 1,
         "width": width,
     }
-    stated = str(place).replace("'", "")
     return Misread(
-        f"{source}: the lines have no separators, and the key's items were not found. If the "
-        f"answers end each line, put `table: {stated}` in the study. If they are numbers that "
-        "stand for the key's letters, list those under `columns.letters` too.",
-        {"table": place},
-        "CHECK: the answers were taken to be the last characters of each line",
+        f"{source}: the lines have no separators, and the key's items were not found.",
+        {"The answers are the last characters of each line": {"table": place}},
+        likely=True,
     )

@@ -12,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.key import EVERYONE, UNSCORED, Entry, Key, build_key
+from analysis.study.key import EVERYONE, IGNORED, UNSCORED, Entry, Key, build_key, other_keys
 from analysis.study.labels import counted, fold, listing, number_in, tidy
-from analysis.study.marks import is_blank, kind_of, spelling, unless_blank, unordered
+from analysis.study.marks import is_all_zero, is_blank, kind_of, spelling, unless_blank, unordered
 from analysis.study.people import role
-from analysis.study.settings import Columns, Misread, Settings
+from analysis.study.questions import Misread, Question
+from analysis.study.settings import Columns, Settings
 from analysis.study.slots import Slot, answer_slots, keyed, located, match_pattern, widened
 from analysis.study.table import FILE_WAVE, Column, Table
 from analysis.study.versions import refuse_rival_keys, refuse_versions, unscrambled
+from analysis.study.vocabulary import PREVIEW, may_mark_previews
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         table, slots = widened(table, key, settings)
     else:
         slots = answer_slots(table, key, settings)
+    if not slots:
+        raise InputError(
+            f"{table.source}: no header fits `columns.answer`. The headers are "
+            f"{listing(table.headers, 12)}. Correct the pattern."
+        )
     written, recode = slots, partial(_as_letters, settings.columns)
     slots = [slot.changed(lambda column: column.relabel(recode)) for slot in slots]
     printed: list[Slot] = []
@@ -51,17 +58,13 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
     answered = {fold(slot.item) for slot in slots if not all(map(is_blank, slot.column.counts))}
     for item in key.unfilled:
         if (fold(item) in answered or not key.named) and item not in settings.rescore:
-            raise InputError(
+            raise Question(
                 f"{key.places[item]}: the key of item '{item}' is empty. Fill in its correct "
-                "answer, or list the other items under `items` in the study."
+                "answer, or list the other items under `items` in the study.",
+                other_keys(item),
             )
     original = key = _fitted(key, slots, settings)
-    corrected = {
-        item: list(map(tidy, answers)) for item, answers in settings.rescore.items() if answers
-    }
-    key = Key(
-        key.answers | corrected, key.places | dict.fromkeys(corrected, "`rescore`"), key.source
-    )
+    key = _rescored(key, settings)
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
     if both := [column.header for column in used if column.header in settings.roles]:
         raise InputError(
@@ -83,11 +86,17 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         table.notes.append(f"Left out {counted(is_key.sum(), 'row')} that held the key.")
     # In a table of nothing but answers, an empty row is a student who gave none.
     rows = ~is_key & (set(people.headers) <= {FILE_WAVE} or table.filled_rows())
+    for column in people.headed(may_mark_previews):
+        if (previews := rows & column.where(PREVIEW.fullmatch)).any():
+            table.notes.append(f"Left out {counted(previews.sum(), 'row')} marked as a preview.")
+            rows &= ~previews
     if not rows.any():
-        raise InputError(f"{table.source}: it holds only the key. Add the students' answers.")
-    keys = [slot.key for slot in slots if slot.key]
-    if not keys and "{item}" in (pattern := settings.columns.key or ""):
-        keys = [slot.column for slot in match_pattern(table, pattern)]
+        raise InputError(
+            f"{table.source}: it holds only the key, or previews. Add the students' answers."
+        )
+    keys = [slot.key for slot in slots if slot.key] or [
+        slot.column for slot in match_pattern(table, settings.columns.key or "")
+    ]
     refuse_versions(people, keys, settings, totals=totals)
     return _unfolded(people, rows, slots, key, keyed(printed, key), settings.wave)
 
@@ -171,6 +180,12 @@ def _fitted(key: Key, slots: list[Slot], settings: Settings) -> Key:
     return key.renamed(items_of) if set(key.answers) <= set(items_of) else key
 
 
+def _rescored(key: Key, settings: Settings) -> Key:
+    stated = {item: list(map(tidy, keys)) for item, keys in settings.rescore.items() if keys}
+    answers = {item: keys for item, keys in (key.answers | stated).items() if keys != [IGNORED]}
+    return Key(answers, key.places | dict.fromkeys(stated, "`rescore`"), key.source)
+
+
 def _embedded_key(
     table: Table, slots: list[Slot], is_key: NDArray, settings: Settings
 ) -> list[Entry]:
@@ -183,9 +198,7 @@ def _embedded_key(
             f"{table.source}: there is no answer key. Give a file with the columns `item` and "
             "`key` (--key KEY.csv), put `key` in the study, or add a row labelled `key`. "
             "If columns repeat the key on every row, set `columns.key` to their pattern, in which "
-            "{item} stands for the same text as in `columns.answer`.",
-            {"key": {slot.item: [] for slot in slots}},
-            "FILL IN: each item's correct answer. Delete any line that is not an item.",
+            "{item} stands for the same text as in `columns.answer`."
         )
     rows = np.flatnonzero(is_key)
     entries = [(slot.item, slot.column[row], table.place(row)) for slot in slots for row in rows]
@@ -209,6 +222,9 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
         right = right.relabel(unordered) if len(right.counts) > 1 else right
         accepted = right.distinct or [""]
         rivals = len(right.relabel(spelling).counts) > 1
+        # Those who chose the key earned nothing by it.
+        if slot.score and accepted[0] in answers.counts and is_all_zero(slot.score.counts):
+            accepted = [UNSCORED]
     else:
         top = max(map(number_in, beside.counts), default=0)
         full = beside.where(lambda label: number_in(label) == top > 0)

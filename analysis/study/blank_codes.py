@@ -12,16 +12,19 @@ from analysis.study.arrange import ResponseSets
 from analysis.study.labels import counted, listing, natural
 from analysis.study.marks import kind_of
 from analysis.study.options import Reading, answers_are_text
-from analysis.study.settings import Fixable, Settings
+from analysis.study.questions import Question
+from analysis.study.settings import Settings
 
 NINES = re.compile(r"-9+|99+")
 WIDEST_LETTER_GAP = 5  # tests skip letters, as from E to J for "none of these"
 SLIPS = 1 / 1000  # a stray code in no more than this share of the answers was mistyped
+LUCK = 0.2
 FEWEST_ITEMS = 5  # that share an answer, before its pattern over them says anything
 
 
 def check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings: Settings) -> None:
     """Codes are judged across the test, because one item may well lack takers for a real option."""
+    stated = {*settings.ranked, *settings.unranked}
     for kind in ("letters", "numbers", "text"):
         alike = [r for r in readings if r.kind == kind and not {*r.counts, *r.keys} <= set("TFYN")]
         answers = sum((reading.counts for reading in alike), Counter[str]())
@@ -40,25 +43,37 @@ def check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings:
         slips = {code for code in found if answers[code] <= SLIPS * answers.total()}
         for reading in alike:
             reading.chosen = reading.chosen.renamed(dict.fromkeys(slips, ""))
-        # Any text may be a blank, but a code only if it comes after all the keys.
+        # Any text may be a blank, but a code only if it comes after all the keys. The very next
+        # code is often a last option that happens never to be right, so its pattern must tell.
         later = [c for c in offers if kind != "text" and natural(c) > natural(keys[-1])]
-        for code in set(later if kind != "text" else offers) - {*keys, *found, *settings.unranked}:
+        never = (set(later) if kind != "text" else set(shared)) - {*keys, *found, *stated}
+        # A few items that share all their options may leave one unkeyed by luck.
+        by_design = len(never) < len(keys) and (1 - 1 / max(len(shared), 1)) ** len(alike) < LUCK
+        asked = []
+        for code in never:
             apart = kind == "letters" and chr(ord(code) - 1) not in offers
-            if code in shared and offers[code] >= FEWEST_ITEMS and _is_skipping(code, alike, apart):
+            if code not in shared or offers[code] < FEWEST_ITEMS:
+                continue
+            if _is_skipping(code, alike, apart):
                 # A scanner's code for several marks lies next to it, and is rarer.
                 found += [code, *(c for c in later if 2 * answers[c] < answers[code])]
-        if codes := sorted(set(found) - slips, key=natural):
+            # Many tests go from H to J, since I looks like 1.
+            elif by_design if kind == "text" else apart and not (code == "J" and "H" in offers):
+                asked.append(code)
+        if codes := sorted(set(found) - slips - stated or asked, key=natural):
             flags = " ".join(f"--missing {shlex.quote(code)}" for code in codes)
             first = next(reading for reading in alike if codes[0] in reading.counts)
-            raise Fixable(
+            raise Question(
                 f"{sets.table.place(first.chosen.holds(codes[0]).argmax())}, item '{first.item}': "
                 f"the answer {listing(codes)} may stand for a blank. It is no item's key, and "
-                "either lies outside the other options or is given as blanks are: evenly "
-                f"over easy and hard items, or mostly by a few students. If so, pass {flags} or "
-                "list it under `blanks.codes` in the study. If not, list the valid options under "
-                "`options`. An option that all items share may go under `unranked` instead.",
-                {"blanks": {"codes": [*settings.blanks.codes, *codes]}},
-                "CHECK: these codes are no item's key, and were taken for blanks",
+                f"most items have it or it lies outside the options. If so, pass {flags} or list "
+                "it as a blank.",
+                {
+                    "It stands for a blank": {"blanks": {"codes": settings.blanks.codes + codes}},
+                    "It is an option, not to be ranked": {"unranked": settings.unranked + codes},
+                    "It is an option like the others": {"ranked": settings.ranked + codes},
+                },
+                likely=codes[0] in found,
             )
     if named := [r.item for r in readings if "NA" in set(r.counts) - set(r.keys)]:
         sets.table.notes.append(

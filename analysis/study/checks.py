@@ -10,8 +10,8 @@ import numpy as np
 from analysis.errors import InputError
 from analysis.study.arrange import ResponseSets
 from analysis.study.blank_codes import check_blank_codes
-from analysis.study.key import Key
-from analysis.study.labels import fold, listing
+from analysis.study.key import IGNORED, Key, other_keys
+from analysis.study.labels import fold, listing, natural
 from analysis.study.marks import (
     is_blank,
     is_code,
@@ -19,12 +19,15 @@ from analysis.study.marks import (
     is_several_marks,
     kind_of,
     spelling,
+    ticks,
 )
 from analysis.study.options import Reading
-from analysis.study.settings import MAX_OPTIONS, MIN_ITEMS, Misread, Settings
+from analysis.study.questions import Misread, Question
+from analysis.study.settings import MAX_OPTIONS, MIN_ITEMS, Settings
 from analysis.study.vocabulary import SCORES
 
 ENOUGH_TO_JUDGE = 5  # answers to one item, before its column is held against its key
+ENOUGH_TO_DOUBT = 10  # answers, before a key that is nobody's answer to any item is asked about
 
 
 def check_item_names(key: Key, settings: Settings) -> None:
@@ -47,16 +50,42 @@ def check_item_names(key: Key, settings: Settings) -> None:
         raise InputError(f"`clusters` has {listing(twice)} twice. Give an item one.")
 
 
-def check_answers(sets: ResponseSets, readings: Sequence[Reading], settings: Settings) -> None:
+def check_answers(
+    sets: ResponseSets, readings: Sequence[Reading], settings: Settings, key_is_sure: bool
+) -> None:
+    """A calibration's key is sure, and so is one that the export repeats."""
     _refuse_scores(sets, readings)
     _refuse_a_row_of_headers(sets)
     never_keyed = all(reading.counts.keys().isdisjoint(reading.keys) for reading in readings)
+    offers = Counter(answer for reading in readings for answer in reading.given.counts)
+    # Zeros and nines stand for blanks, and a code that few items have stands for several marks.
+    codes = [
+        a for a in sorted(offers, key=natural) if a.strip("09") and 2 * offers[a] > len(readings)
+    ]
+    chosen = {option for reading in readings for option in reading.counts}
     for reading in readings:
         place = f"{sets.key.places[reading.item]}: the key of item '{reading.item}'"
         _check_key_is_an_option(place, reading, settings)
         if reading.given.counts and reading.counts.keys().isdisjoint(reading.keys):
-            _check_key_fits(place, reading, never_keyed)
+            _check_key_fits(place, reading, never_keyed, codes)
         _check_options(sets, reading)
+        sure = (
+            key_is_sure
+            or settings.columns.key
+            or reading.declared
+            or reading.item in settings.rescore
+        )
+        if (
+            not sure
+            and chosen.isdisjoint(reading.keys)
+            and reading.counts.total() >= ENOUGH_TO_DOUBT
+        ):
+            raise Question(
+                f"{place} is {listing(reading.keys)}, which matches none of its answers. Correct "
+                "the key, or choose:",
+                other_keys(reading.item, reading.chosen.distinct)
+                | {"The key is right": {"rescore": {reading.item: list(reading.keys)}}},
+            )
     check_blank_codes(sets, [reading for reading in readings if not reading.declared], settings)
 
 
@@ -64,7 +93,9 @@ def _refuse_a_row_of_headers(sets: ResponseSets) -> None:
     """No student has an answer of their own to nearly every item, but the items' names do."""
     alone = sum(
         column.where(
-            {a for a, n in column.counts.items() if n == 1 and not is_code(a)}.__contains__
+            {
+                a for a, n in column.counts.items() if n == 1 and not (is_code(a) or ticks(a))
+            }.__contains__
         )
         for column in sets.answers.values()
     )
@@ -103,7 +134,7 @@ def _check_key_is_an_option(place: str, reading: Reading, settings: Settings) ->
             )
 
 
-def _check_key_fits(place: str, reading: Reading, never_keyed: bool) -> None:
+def _check_key_fits(place: str, reading: Reading, never_keyed: bool, codes: list[str]) -> None:
     """Nobody chose this key. That is a hard item, unless the key is written in another way."""
     answers, key = reading.given.counts, reading.keys[0]
     usual = mode(map(kind_of, answers.elements()))
@@ -117,15 +148,19 @@ def _check_key_fits(place: str, reading: Reading, never_keyed: bool) -> None:
         raise Misread(
             f"{place} is in {kind_of(key)} ('{key}'), but its answers are "
             f"in {usual} ({listing(reading.given.distinct, 4)}). Write the key as the "
-            "answers are written, or fill it in if this means that it is empty."
+            "answers are written, or fill it in if this means that it is empty.",
+            {f"{listing(codes)} stand for A, B, C and so on": {"columns": {"letters": codes}}}
+            if usual == "numbers" and never_keyed
+            else other_keys(reading.item, reading.given.distinct),
         )
 
 
 def _check_options(sets: ResponseSets, reading: Reading) -> None:
     count = len({*reading.counts, *reading.keys, *reading.declared})
     if count > MAX_OPTIONS or (not reading.declared and is_free_text(reading.counts)):
-        raise InputError(
+        raise Question(
             f"{sets.table.source}, item '{reading.item}': its {count:,} answers look like "
             f"names, ids or free text (the limit is {MAX_OPTIONS}). Take it out of the key or of "
-            "`items`, or list its valid options under `options`."
+            "`items`, or list its valid options under `options`.",
+            {"It is no item": {"rescore": {reading.item: [IGNORED]}}},
         )

@@ -20,6 +20,7 @@ from analysis.study.one_letter import one_letter_rows
 from analysis.study.options import OTHER_COMBINATION, Reading
 from analysis.study.people import (
     categories,
+    doubt_the_id,
     identify_students,
     names_and_emails,
     order_groups,
@@ -27,13 +28,15 @@ from analysis.study.people import (
     read_criterion,
     role,
 )
-from analysis.study.settings import MIN_ITEMS, Misread, Settings
+from analysis.study.questions import Misread, Question
+from analysis.study.settings import MIN_ITEMS, Settings
 from analysis.study.table import Column
 from analysis.study.versions import check_one_key
 from analysis.study.vocabulary import is_version, may_be_version
 from analysis.study.wording import with_wording
 
 KEPT = "kept"
+MANY_BLANKS = 0.2  # of the students
 RULED = {EVERYONE: "the key credits everyone", UNSCORED: "the key leaves it unscored"}
 CONSTANT = {  # by whether anyone was right, and anyone wrong
     (True, False): "everyone who answered got it right",
@@ -55,6 +58,7 @@ def clean(
     check_one_key(table, codes, settings)
     answered = marked.any(axis=0)
     ids, students, repeats = identify_students(table, sets.waves, answered, settings)
+    doubt_the_id(table, sets.waves, repeats, settings)
     _check_waves(sets, readings, marked, waves)
     rooms = role(table, settings.classroom, "classroom")
     sides = table.column(settings.group.column, "group.column") if settings.group else None
@@ -67,6 +71,19 @@ def clean(
     splits = [sides, rooms, compared, *table.headed(is_version), *table.headed(may_be_version)]
     absent = _absent(sets, counting, readings, answered, waves, splits, settings)
     offered = ~absent[~credited]
+    often = (offered & ~marked & answered).sum(axis=1) > MANY_BLANKS * answered.sum()
+    if often.any() and settings.blanks.given is None:
+        table.doubts.append(
+            Question(
+                f"Many students left {listing(r.item for r in compress(readings, often))} blank, "
+                "which counts against their marks. If they were not given these items, set "
+                "blanks.given to false.",
+                {
+                    "Everyone was given the whole test": {"blanks": {"given": True}},
+                    "A blank is an item not given": {"blanks": {"given": False}},
+                },
+            )
+        )
     rules = {"no answers": ~answered, "another attempt by the same student": repeats}
     if waves is not None:
         rules["no wave"] = waves.isna()
@@ -119,6 +136,7 @@ def clean(
     fitted = [name for name in counting if name not in set_aside]
     examples = settings.examples.renamed({name: name for name in fitted}.get)
     used = {"examples": examples, "classroom": None if classes is None else settings.classroom}
+    notes += [doubt.text for doubt in table.doubts]
     study = Study(
         settings=settings.model_copy(update=used),
         items=tuple(items),

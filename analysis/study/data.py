@@ -66,6 +66,15 @@ class Cleaning:
     set_aside: dict[str, str] = field(default_factory=dict)  # item -> reason
     notes: tuple[str, ...] = ()  # whole sentences on anything else that the reader decided
 
+    @property
+    def left_out(self) -> list[str]:
+        """In whole sentences."""
+        return [
+            *(f"Dropped {count:,}: {reason}." for reason, count in self.dropped.items()),
+            *(f"Answers with no option, {why}: {count:,}." for why, count in self.unscored.items()),
+            *(f"Item {item} is set aside: {reason}." for item, reason in self.set_aside.items()),
+        ]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:

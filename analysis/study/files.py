@@ -159,7 +159,9 @@ def _delimited(path: Path, place: TablePlace, stated: str | None) -> Grid:
     check_size(str(path), columns=(width := max(map(len, top), default=0)))
     if width < 2 or place.start:
         lines = text.split("\n")
-        grid = _grid(_fixed_width(lines, place), str(path), unsplit=lines[:TOP_ROWS])
+        grid = _grid(
+            _fixed_width(lines, place), str(path), unsplit=() if place.start else lines[:TOP_ROWS]
+        )
     else:
         if _has_row_names(*top):
             text, top[0] = delimiter + text, ["", *top[0]]
@@ -191,7 +193,8 @@ def _regularity(top: list[list[str]]) -> tuple[bool, int, int]:
     """The true separator cuts most rows into one number of cells."""
     widths = Counter(len(row) for row in top if len(row) > 1)
     width, rows = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
-    return (width > 2 and widths.total() * 2 > sum(map(bool, top)), rows, width)
+    filled = sum(map(bool, top))
+    return (rows == filled or (width > 2 and widths.total() * 2 > filled), rows, width)
 
 
 def _fixed_width(lines: list[str], place: TablePlace) -> list[Column]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from analysis.errors import InputError
 from analysis.study.files import check_size
 from analysis.study.labels import listing
+from analysis.study.settings import Proposal
 
 Entry = tuple[str, str, str]  # an item, one accepted answer, and where that is written
 EVERYONE, UNSCORED = "everyone", "unscored"  # in place of an answer; `*` is everyone too
+IGNORED = "ignored"  # under `rescore`: the column is no item
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,15 @@ class Key:
         answers = {names[item]: accepted for item, accepted in self.answers.items()}
         places = {names[item]: self.places[item] for item in self.answers}
         return Key(answers, places, self.source)
+
+
+def other_keys(item: str, answers: Iterable[str] = ()) -> dict[str, Proposal]:
+    """The choices for an item whose key is at fault."""
+    keys = {f"The key is '{answer}'": answer for answer in answers} | {
+        "Credit everyone": EVERYONE,
+        "Leave it unscored": UNSCORED,
+    }
+    return {label: {"rescore": {item: [key]}} for label, key in keys.items()}
 
 
 def build_key(entries: Iterable[Entry], source: str, items: Sequence[str] = ()) -> Key:

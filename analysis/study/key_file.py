@@ -66,7 +66,7 @@ def _table_entries(table: Table) -> list[Entry]:
     for column in table.headed(words.is_version):
         if len(column.relabel(fold).counts) > 1:
             problem = f"{table.source}, column '{column.header}': the key mixes versions."
-            raise mixed_versions(problem, column.header, min(column.counts))
+            raise mixed_versions(problem, column, min(column.counts))
     items = table.named("item") or table.headed(words.is_item)
     answers = table.named("key") or table.headed(words.is_key) + table.headed(words.is_response)
     answers.sort(key=table.named("correct").__contains__)  # which may only mark the right option

@@ -22,10 +22,12 @@ from analysis.study.key import Key
 from analysis.study.key_file import KeySource, read_key
 from analysis.study.labels import counted
 from analysis.study.options import read_items
+from analysis.study.own_marks import compare_marks
 from analysis.study.people import role
 from analysis.study.propose.columns import propose_columns
 from analysis.study.propose.table import propose_table
-from analysis.study.settings import Misread, Proposal, Settings
+from analysis.study.questions import Misread
+from analysis.study.settings import Proposal, Settings
 from analysis.study.shape import selected, shape
 from analysis.study.study_file import read_settings, validate_settings
 from analysis.study.table import FILE_WAVE, Column, Table, stack
@@ -59,24 +61,29 @@ def load_study(
     >>> study, study.cleaning.unscored
     (Study(3 response sets, 3 items), {'blank': 1})
     """
+    settings = stated_settings(source, key, overrides)
+    blanks = settings.blanks.model_copy(update={"codes": [*settings.blanks.codes, *missing]})
+    settings = settings.model_copy(update={"blanks": blanks})
+    frame = source if isinstance(source, pd.DataFrame) else None
+    table, answer_key, proposed = read_layout(settings, key, frame)
+    return apply_layout(table, answer_key, settings, proposed, keep_constant_items)[0]
+
+
+def stated_settings(
+    source: str | PathLike | pd.DataFrame, key: KeySource | None, overrides: dict[str, Any]
+) -> Settings:
     if isinstance(key, str | PathLike):
         overrides["key"] = key
-    frame = source if isinstance(source, pd.DataFrame) else None
-    if frame is not None:
-        settings = validate_settings(overrides, "Settings")
-    elif isinstance(source, str | PathLike):
-        settings = read_settings(source, **overrides)
-        if not settings.responses:
-            raise InputError(f"{source}: no responses are named. Add `responses: answers.csv`.")
-    else:
+    if isinstance(source, pd.DataFrame):
+        return validate_settings(overrides, "Settings")
+    if not isinstance(source, str | PathLike):
         raise InputError(
             f"Cannot read responses from a {type(source).__name__}. Pass the path of a study or "
             "of a responses file, or a pandas DataFrame."
         )
-    blanks = settings.blanks.model_copy(update={"codes": [*settings.blanks.codes, *missing]})
-    settings = settings.model_copy(update={"blanks": blanks})
-    table, answer_key, proposed = read_layout(settings, key, frame)
-    return apply_layout(table, answer_key, settings, proposed, keep_constant_items)[0]
+    if not (settings := read_settings(source, **overrides)).responses:
+        raise InputError(f"{source}: no responses are named. Add `responses: answers.csv`.")
+    return settings
 
 
 def as_study(source: Study | str | PathLike) -> Study:
@@ -143,7 +150,8 @@ def apply_layout(
         sets = arrange(table, key, layout)
         check_item_names(sets.key, settings)
         readings = read_items(sets, layout)
-        check_answers(sets, readings, layout)
+        check_answers(sets, readings, layout, keep_constant_items)
+        compare_marks(sets.table, readings, layout)
         return clean(sets, readings, layout, keep_constant_items), sets
     except Misread as error:
         raise explained(error, table, key) from None

@@ -15,6 +15,7 @@ LETTER = re.compile(r"\(?([A-Za-zΑ-ωЁ-џ])[.)]?")
 FULL_WIDTH = re.compile("[\uff01-\uff5e]{1,3}")
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 FRACTION = re.compile(r"-?\d+[/,]\d+")
+TICKED_NUMBERS = re.compile(r"\d\d?( ?[,;|] ?\d\d?)*")
 PLAIN_BLANKS = {"", "BLANK", "-", "--", "–", "—", "*", "<Unanswered>"}
 BLANKS_AMONG_CODES = NO_VALUE | {"blank", "omit", "omitted", "missing", "_"}
 SEVERAL_MARKS = {"MULT", "MULTI", "MULTIPLE"}
@@ -85,6 +86,11 @@ def letters_marked(label: str) -> list[str]:
     return re.findall(r"[^\W\d_]", narrow(label).upper()) * (marks and "MULT" not in label.upper())
 
 
+def ticks(label: str) -> list[str]:
+    """The letters marked, or the numbers of `3` or `2,1,3`."""
+    return re.findall(r"\d+", label) if TICKED_NUMBERS.fullmatch(label) else letters_marked(label)
+
+
 def is_right_or_wrong(labels: Collection[str]) -> bool:
     return len(labels) < 9 and folded(labels) in SCORES
 
@@ -93,6 +99,11 @@ def is_points(labels: Collection[str]) -> bool:
     """Figures that are 0 for some students and more for others."""
     earned = set(map(number_in, labels))
     return 0 in earned and len(earned) in (2, 3)
+
+
+def is_all_zero(labels: Collection[str]) -> bool:
+    """Marks that were given, unlike `Needs grading`, and were all nothing."""
+    return any(label.startswith("0") for label in labels) and not any(map(number_in, labels))
 
 
 def is_free_text(counts: Mapping[str, int]) -> bool:

@@ -15,6 +15,7 @@ from analysis.study.marks import (
     kind_of,
     letters_marked,
     spelling,
+    ticks,
     unordered,
 )
 from analysis.study.settings import MAX_OPTIONS, Settings
@@ -22,6 +23,8 @@ from analysis.study.table import Column
 
 OTHER_COMBINATION = "(other)"
 STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")  # a typed key seldom has an export's curly ones
+# Quotes tell `"5"` from `5`, so they are ignored only in a key that matches no answer with them.
+QUOTES = re.compile("[\"“”„«»]|^['‘’]|(?<=\\w\\w)['‘’`´]")
 MIN_WORDED = 5  # fewer answers in words than this, among codes, are slips and not options
 
 
@@ -57,9 +60,19 @@ def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
     for item, accepted in keys.items():
         declared = list(map(tidy, stated.get(item, []) if isinstance(stated, dict) else stated))
         column, answers = sets.answers[item], counts[item]
+        unquoted = {QUOTES.sub("", label): label for label in answers}
+        accepted = [
+            key if key in [*answers, *declared] else unquoted.get(QUOTES.sub("", key), key)
+            for key in accepted
+        ]
         kind = _declared_kind(declared) if declared else _apparent_kind(accepted, answers, worded)
-        if select_all and (kind == "letters" or accepted[0] in select_all):
-            kind, names = "letters", _combinations(select_all[0], accepted, answers, declared)
+        ticked = kind_of(ticks(select_all[0])[0]) if select_all else None
+        if ticked and (
+            kind == ticked
+            or accepted[0] in select_all
+            or (ticked == "numbers" and accepted[0].isdigit())
+        ):
+            kind, names = ticked, _combinations(select_all[0], accepted, answers, declared)
         elif kind == "text":
             names = _wordings(accepted, declared, answers)
             if any(old != new and old.lower() == new.lower() for old, new in names.items()):
@@ -112,12 +125,13 @@ def _apparent_kind(accepted: Sequence[str], answers: Mapping[str, int], worded: 
 def _is_select_all(key: str, answers: Mapping[str, int]) -> bool:
     """Sets of letters differ in size. `BCA` among `ABC` and `CAB` is an order, and `DC` a word."""
     sizes: Counter[int] = Counter()
-    for label, n in answers.items() if len(letters_marked(key)) > 1 else ():
-        marks = letters_marked(label)
+    for label, n in answers.items() if len(ticks(key)) > 1 else ():
+        marks = ticks(label)
         if not is_blank(label, "letters"):
             sizes[len(marks) if marks == sorted(marks) or not label.isalpha() else 0] += n
     total, others = sizes.total(), sizes.pop(0, 0)
-    return len(sizes) > 1 and others < 0.1 * total < total - others - sizes[1]
+    decimals = FRACTION.fullmatch(key) and max(sizes, default=0) < 3
+    return not decimals and len(sizes) > 1 and others < 0.1 * total < total - others - sizes[1]
 
 
 def _combinations(
@@ -125,16 +139,18 @@ def _combinations(
 ) -> dict[str, str]:
     """Each set of marks, spelt like `model`. Beyond the limit, the rarest share one option."""
     separator = "".join(re.findall(r"(?<=\w)\W+(?=\w)", model)[:1])
-    spelt = {label: separator.join(sorted(letters_marked(label))) for label in [*keys, *answers]}
+    spelt = {
+        label: separator.join(sorted(ticks(label), key=natural)) for label in [*keys, *answers]
+    }
     sizes: Counter[str] = Counter({spelt[key]: sum(answers.values()) for key in keys})
     for label, n in answers.items():
         sizes[spelt[label]] += n * bool(spelt[label])
     common = dict(sizes.most_common(MAX_OPTIONS - 1 - len(declared)))
-    valid = {mark for option in declared for mark in letters_marked(option)}
+    valid = {mark for option in declared for mark in ticks(option)}
     return {
         label: option if option in common else OTHER_COMBINATION
         for label, option in spelt.items()
-        if option and (not valid or valid.issuperset(letters_marked(label)))
+        if option and (not valid or valid.issuperset(ticks(label)))
     }
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from itertools import islice, permutations
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study.labels import counted, fold, folded, listing, natural, plain_number, stem
-from analysis.study.settings import MAX_WAVES, Fixable, Group, Settings
+from analysis.study.questions import Misread, Question
+from analysis.study.settings import MAX_WAVES, Group, Proposal, Settings
 from analysis.study.table import Column, Table
 from analysis.study.vocabulary import (
     NO_VALUE,
@@ -18,6 +20,7 @@ from analysis.study.vocabulary import (
     is_attempt,
     is_email,
     is_name,
+    may_be_id,
     time_of,
 )
 
@@ -83,14 +86,24 @@ def _attempt_order(table: Table) -> NDArray:
     return np.arange(len(table))
 
 
-def retakes(problem: str) -> Fixable:
-    return Fixable(
-        f"{problem} For retakes, put `repeats: first` or `repeats: last` in the study. For two "
-        "sittings, set `wave` to the column that tells them apart. If the column holds no ids, put "
-        "`id: none`, or name the one that does.",
-        {"repeats": "first"},
-        "CHECK: some students have several rows; if these are two sittings, set `wave` instead",
+def retakes(problem: str) -> Question:
+    return Question(
+        f"{problem} For two sittings, set `wave` to the column that tells them apart. If another "
+        "column holds the ids, name it as `id`.",
+        {
+            "Keep each student's first attempt": {"repeats": "first"},
+            "Keep each student's last attempt": {"repeats": "last"},
+            "The column holds no ids": {"id": "none"},
+        },
+        likely=True,
     )
+
+
+def which_id(problem: str, table: Table, others: dict[str, Proposal] | None = None) -> Misread:
+    """The columns with most values come first."""
+    columns = sorted(table.columns, key=lambda column: -len(column.counts))[:6]
+    choices = {f"'{c.header}' names the student": {"id": c.header} for c in columns if c.header}
+    return Misread(f"{table.source}: {problem}", choices | (others or {}))
 
 
 def _gist(label: str) -> str:
@@ -108,8 +121,18 @@ def unify(column: Column, unknown: Collection[str]) -> Column:
 
 def time_order(waves: Collection[str]) -> list[str] | None:
     """The waves in time order, if their names give one."""
-    times = {time: wave for wave in waves if (time := time_of(wave)) is not None}
-    if len(times) == len(waves):
+    times = {
+        time: wave
+        for wave in waves
+        # The word may be part of a longer name, as in `TSTPre`.
+        for word in (
+            [wave]
+            if time_of(wave) is not None
+            else re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", wave)
+        )
+        if (time := time_of(word)) is not None and (word == wave or time != 1)
+    }
+    if sorted(times.values()) == sorted(waves):
         return list(map(times.__getitem__, sorted(times)))
     numbered = all(map(ONE_NUMBER_OR_ISO_DATE.fullmatch, waves))
     if len(waves) == 1 or (numbered and len(set(map(stem, waves))) == 1):
@@ -128,12 +151,13 @@ def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorica
     files = settings.responses if isinstance(settings.responses, dict) else {}
     order = list(map(fold, settings.wave_order or time_order(labels) or files))
     if not folded(labels) <= set(order):
-        raise Fixable(
+        # Neither the alphabet nor a file sorted by it says which came first.
+        raise Question(
             f"{source}: cannot tell the time order of the waves {listing(labels, MAX_WAVES)}. List "
-            "them all, earliest first, under `wave_order` in the study. If they are no waves, put "
-            "`wave: none` for a column, or set `columns.answer` for headers.",
-            {"wave_order": labels},
-            "CHECK: these were taken for sittings of one test; put the earliest first",
+            "them all, earliest first, under `wave_order`. If they are no waves, put `wave: none` "
+            "for a column, or set `columns.answer` for headers.",
+            {", then ".join(o): {"wave_order": list(o)} for o in islice(permutations(labels), 24)},
+            likely=labels == ["x", "y"],  # R's names for the first and second tables merged
         )
     return waves.categorical(sorted(labels, key=lambda wave: order.index(fold(wave))))
 
@@ -145,6 +169,9 @@ def identify_students(
     # A row without an id is a student of its own, in each wave that its headers name.
     numbers = -1 - (table.files.codes.astype(np.int64) << 32) - table.lines
     if not (ids := role(table, settings.id, "id")):
+        if settings.repeats:
+            problem = "`repeats` is set, but no column was found to tell the students apart."
+            raise which_id(problem, table, {"Every row is another student": {"repeats": None}})
         return None, pd.factorize(numbers)[0], np.zeros(len(table), dtype=bool)
     ids = ids.relabel(lambda label: plain_number(label) if has_value(label) else "")
     waves = waves and unify(waves, NO_VALUE)
@@ -164,6 +191,20 @@ def identify_students(
         clash = repeated_rows(loose, waves).sum() > repeated_rows(ids, waves).sum()
         matched = ids if clash else loose
     return ids, pd.factorize(np.where(ids.filled, matched.codes, numbers))[0], again
+
+
+def doubt_the_id(table: Table, waves: Column | None, repeats: NDArray, settings: Settings) -> None:
+    """Two students can share a name, so many repeated ones only raise a doubt."""
+    for column in table.headed(may_be_id):
+        again = repeated_rows(column, waves) & ~repeats
+        if column.header not in settings.roles and 0.05 < again.mean() < 0.6:
+            table.doubts.append(
+                Question(
+                    f"{counted(again.sum(), 'row')} repeat another's '{column.header}', and count "
+                    "as other students. If they are retakes, name that column as the id.",
+                    {"They are retakes": {"id": column.header}},
+                )
+            )
 
 
 def names_and_emails(table: Table) -> dict[str, NDArray[np.object_]]:

@@ -17,7 +17,6 @@ from pydantic import (
     model_validator,
 )
 
-from analysis.errors import InputError
 from analysis.study.vocabulary import KEY_ROW_LABELS
 
 PAPER_FRACTION = 7300 / 12388
@@ -30,19 +29,6 @@ MAX_OPTIONS = 26
 MIN_ITEMS = 3
 
 Proposal = dict[str, Any]  # settings that were found in the data, nested as in a study file
-
-
-class Fixable(InputError):
-    """A refusal, with settings that would get past it if the user agrees with them."""
-
-    def __init__(self, message: str, remedy: Proposal | None = None, check: str = "") -> None:
-        """`distractors init` takes the remedy, and writes `check` above it."""
-        super().__init__(message)
-        self.remedy, self.check = remedy or {}, check
-
-
-class Misread(Fixable):
-    """The file's layout was not understood, so the user is shown how it was read."""
 
 
 class Written(str):
@@ -248,6 +234,7 @@ class Settings(Section):
     privacy: Privacy = Privacy()
     criterion: str | None = None  # the column of an outside measure, such as a course grade
     unranked: Labels = []
+    ranked: Labels = []  # real options, though they look like codes for a blank
     clusters: dict[str, Labels] = {}
     blanks: Blanks = Blanks()
     group: Group | None = None

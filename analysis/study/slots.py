@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import cycle, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,9 @@ from analysis.errors import InputError
 from analysis.study.files import check_size
 from analysis.study.key import Key
 from analysis.study.labels import fold, folded, listing, natural, number_in, plain_number
-from analysis.study.people import other_attempts, retakes, role
-from analysis.study.settings import MAX_ITEMS, Columns, Fixable, Misread, Settings
+from analysis.study.people import other_attempts, retakes, role, which_id
+from analysis.study.questions import Misread, Question
+from analysis.study.settings import MAX_ITEMS, Columns, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
 
 PLACEHOLDERS = {
@@ -55,7 +57,7 @@ def match_pattern(table: Table, pattern: str, wave: str = "") -> list[Slot]:
     form = re.compile("".join(PLACEHOLDERS.get(p, re.escape(p)) for p in parts), re.IGNORECASE)
     slots, ticked = [], defaultdict[tuple[str, str], Any](str)
     for column in table.columns:
-        if match := form.fullmatch(column.header):
+        if "{item}" in pattern and (match := form.fullmatch(column.header)):
             place = match["item"], match.groupdict().get("wave", wave)
             if "{option}" in pattern:  # a column of 0 and 1 for each option
                 ticked[place] += column.where(number_in).astype(object) * f";{match['option']}"
@@ -73,16 +75,19 @@ def answer_slots(table: Table, key: Key | None, settings: Settings) -> list[Slot
     patterns = stated.answer or ["{item}"]
     if isinstance(patterns, dict):
         fits = [[s for wave, form in patterns.items() for s in match_pattern(table, form, wave)]]
+        if len(set(patterns.values())) == 1:  # the same headers, for each wave in turn
+            turns = defaultdict[str, Any](lambda: cycle(patterns))
+            fits = [
+                [
+                    s._replace(wave=next(turns[s.item]))
+                    for s in match_pattern(table, *set(patterns.values()))
+                ]
+            ]
     else:
         fits = [match_pattern(table, pattern) for pattern in patterns]
     slots = max(
         fits, key=lambda found: (key and len({s.item for s in keyed(found, key)}), len(found))
     )
-    if not slots:
-        raise InputError(
-            f"{table.source}: no header fits `columns.answer`. The headers are "
-            f"{listing(table.headers, 12)}. Correct the pattern."
-        )
     keys, scores, questions = (
         {slot.item: slot.column for slot in match_pattern(table, pattern)} if pattern else {}
         for pattern in (stated.key, stated.score, stated.question)
@@ -117,7 +122,15 @@ def located(table: Table, slots: Sequence[Slot], key: Key) -> list[Slot]:
         if (first := seen.setdefault((item, fold(wave)), column)) is not column:
             raise Misread(
                 f"{table.source}: item '{item}' is repeated, in the columns headed "
-                f"'{first.header}' and '{column.header}'. Each item needs one column."
+                f"'{first.header}' and '{column.header}'. Each item needs one column, so "
+                "correct the headers, or give others under `table.names`.",
+                {
+                    f"The {left}-test is on the left, and the {right}-test on the right": {
+                        "columns": {"answer": {left: "{item}", right: "{item}"}}
+                    }
+                    for left, right in permutations(["pre", "post"])
+                    if len(found) == 2 * len(key.answers)
+                },
             )
     return found
 
@@ -170,12 +183,10 @@ def _refuse_a_row_for_each_option(table: Table, answers: NDArray) -> None:
         if len(column.counts) == 2:
             rows = column.holds(mark := column.counts.most_common()[1][0])
             if rows.mean() < 0.4 and len(set(answers[rows])) > 0.8 * len(set(answers)):
-                raise Fixable(
-                    f"{table.source}: a student has several rows for each item. If those with "
-                    f"'{mark}' are the answers chosen, put "
-                    f"`select: {{{column.header}: {mark}}}` in the study.",
-                    {"select": {column.header: [mark]}},
-                    "CHECK: these rows were taken for the answers that were chosen",
+                raise Question(
+                    f"{table.source}: a student has several rows for each item.",
+                    {f"Those with '{mark}' are the answers": {"select": {column.header: mark}}},
+                    likely=True,
                 )
 
 
@@ -191,10 +202,11 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
         role(table, stated.key, "columns.key"),
         role(table, stated.score, "columns.score"),
     )
-    if not (ids := role(table, settings.id, "id")):
-        raise Misread(
-            f"{table.source}: the file seems to have one row an answer, but no column says whose. "
-            "Name that column `id`, or set `id` in the study."
+    ids = role(table, settings.id, "id")
+    if not ids or len(ids.counts) == len(table):  # which would be one answer a student
+        raise which_id(
+            "the file seems to have one row an answer, but no column was found that says whose.",
+            table.without([ids, *table.named(items.header), *table.named(answers.column.header)]),
         )
     for column in (ids, items):
         if not (filled := column.filled).all():

@@ -12,8 +12,8 @@ import yaml
 from analysis.errors import InputError
 from analysis.output import csv_text
 from analysis.study.key_file import KeySource
-from analysis.study.load import apply_layout, read_layout
-from analysis.study.settings import Fixable, Proposal, Settings
+from analysis.study.preview import Preview, preview
+from analysis.study.settings import Proposal
 from analysis.study.study_file import STUDY_SUFFIXES, merged
 
 TEMPLATE = Path(__file__).with_name("starter.yml")
@@ -29,64 +29,56 @@ def write_study_file(
     beside the responses. The study runs as it is, or has a line marked FILL IN or EDIT. Where the
     responses carry the questions' wording, that goes into a text file beside the study.
     """
-    responses = Path(responses)
-    target = Path(out or responses.parent)
+    taken: Proposal = {}
+    remarks: dict[str, str] = {}
+    seen = preview(responses, key)
+    for _ in range(MAX_REMEDIES):
+        if seen.study or not seen.questions[0].likely:
+            break
+        label, choice = next(iter(seen.questions[0].choices.items()))
+        remarks |= dict.fromkeys(choice, f"CHECK: {label}. This is a guess.")
+        seen = preview(responses, key, **(taken := merged(taken, choice)))
+    if not seen.roles:
+        raise seen.questions[0]
+    return save_study(seen, out or Path(responses).parent, remarks)
+
+
+def save_study(seen: Preview, out: str | PathLike, remarks: dict[str, str] | None = None) -> Path:
+    """Write a study file that reads as `seen` did. `remarks` are comments above some settings.
+
+    `out` is the new file or its folder. The study names its files where they lie now.
+    """
+    target, remarks = Path(out), dict(remarks or {})
     if target.is_dir() or not target.suffix:
         target = target / "study.yml"
     if target.suffix.lower() not in STUDY_SUFFIXES:
         raise InputError(f"{target}: a study file's name ends in .yml. Choose such a name.")
     if target.exists():
         raise InputError(f"{target}: this file exists. Edit it, or choose another name.")
-    found, remarks, wording = _survey(responses, key)
-    found["responses"] = _relative(responses, target.parent)
-    if isinstance(key, str | PathLike):
-        found["key"] = _relative(Path(key), target.parent)
+    found = _portable(seen.settings.model_dump(exclude_defaults=True), target.parent)
+    if found.get("table") == {"header_row": 1}:
+        del found["table"]
+    if seen.given_key and "key" not in found:
+        found["key"] = (seen.sets.key if seen.sets else seen.given_key).answers
+    if not seen.study:  # the message may quote students, and a study file gets shared
+        remarks["responses"] = "EDIT: this study does not run yet. Any command on it says why."
+        if "no answer key" in seen.questions[0].text:
+            found["key"] = {item: [] for item in found.pop("items", ())}
+            remarks["key"] = "FILL IN: each item's correct answer. Delete any line that is no item."
+    # Some exports head a column with the item's name, a colon and the question.
+    wording = {
+        item: question
+        for item, column in (seen.sets.answers.items() if seen.sets else ())
+        if (question := column.caption or column.header.partition(f"{item}: ")[2])
+    }
     text_file = target.with_name(f"{target.stem}-text.csv")
     target.parent.mkdir(parents=True, exist_ok=True)
-    if wording and not text_file.exists():
+    if wording and "text" not in found and not text_file.exists():
         found["text"] = text_file.name
         rows = {"item": wording.keys(), "option": "", "text": wording.values(), "label": ""}
         text_file.write_text(csv_text(pd.DataFrame(rows)), encoding="utf-8")
     target.write_text(_compose(found, remarks), encoding="utf-8")
     return target
-
-
-def _survey(responses: Path, key: KeySource | None) -> tuple[dict, dict[str, str], dict]:
-    """Read the file as every command does, and take the advice of each refusal in turn."""
-    taken: dict[str, Any] = {}
-    remarks, wording, proposed, answer_key = dict[str, str](), {}, Proposal(), None
-    for _ in range(MAX_REMEDIES):
-        settings = Settings(responses=responses, **taken)
-        try:
-            table, answer_key, proposed = read_layout(settings, key)
-            sets = apply_layout(table, answer_key, settings, proposed)[1]
-        except InputError as refusal:
-            if isinstance(refusal, Fixable) and refusal.remedy:
-                taken = merged(taken, refusal.remedy)
-                remarks |= dict.fromkeys(refusal.remedy, refusal.check)
-                if "key" not in refusal.remedy:
-                    continue
-            elif proposed:  # the message may quote students, and a study file gets shared
-                remarks["responses"] = (
-                    "EDIT: this study does not run yet. Any command on it says why."
-                )
-            else:
-                raise
-        else:
-            answer_key = answer_key and sets.key
-            for item, column in sets.answers.items():
-                # Some exports head a column with the item's name, a colon and the question.
-                if question := column.caption or column.header.partition(f"{item}: ")[2]:
-                    wording[item] = question
-        break
-    if answer_key and not isinstance(key, str | PathLike):
-        taken["key"] = answer_key.answers
-    if "key" in taken:
-        proposed.pop("items", None)
-    found = Settings(**taken).filled(proposed).model_dump(exclude_defaults=True)
-    if found.get("table") == {"header_row": 1}:
-        del found["table"]
-    return found, remarks, wording
 
 
 def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
@@ -107,8 +99,14 @@ def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
     return text
 
 
-def _relative(path: Path, folder: Path) -> str:
-    try:
-        return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
-    except ValueError:  # on another Windows drive
-        return path.resolve().as_posix()
+def _portable(value: Any, folder: Path) -> Any:
+    """Settings as plain data, with paths relative to the folder."""
+    if isinstance(value, dict):
+        return {str(name): _portable(part, folder) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_portable(part, folder) for part in value]
+    if isinstance(value, Path):
+        path = value.parent.resolve() / value.name
+        same_drive = path.drive == folder.resolve().drive
+        return Path(os.path.relpath(path, folder.resolve()) if same_drive else path).as_posix()
+    return str(value) if isinstance(value, str) else value

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study.labels import fold, listing, natural, squash
+from analysis.study.questions import Question
 
 FILE_WAVE = "(wave of the file)"  # the header of the column that says which file a row is from
 MAX_LABELLED_ROWS = 12
@@ -121,6 +122,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what was decided; tables made from it share it
     unit: str = "row"  # what a line is in the file
     unsplit: Sequence[str] = ()  # the first lines of a text file that has no separators
+    doubts: list[Question] = field(default_factory=list)  # that do not stop the reading; shared too
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -142,6 +144,10 @@ class Table:
         columns = [column.take(rows) for column in self.columns]
         lines, index, files = self.lines[rows], self.index[rows], self.files.take(rows)
         return replace(self, columns=columns, lines=lines, index=index, files=files)
+
+    def head(self, rows: int) -> pd.DataFrame:
+        cells = [column.take(slice(rows)).values() for column in self.columns]
+        return pd.DataFrame(cells, self.headers, self.lines[:rows]).T.fillna("")
 
     def without(self, columns: Collection[Column | None]) -> Self:
         return replace(self, columns=[column for column in self.columns if column not in columns])

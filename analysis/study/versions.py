@@ -13,7 +13,8 @@ from analysis.errors import InputError
 from analysis.study.data import CORRECT
 from analysis.study.labels import fold, listing, natural, stem
 from analysis.study.marks import is_blank, letters_marked, spelling, unless_blank
-from analysis.study.settings import MAX_OPTIONS, Fixable, Settings, Versions
+from analysis.study.questions import Question
+from analysis.study.settings import MAX_OPTIONS, Settings, Versions
 from analysis.study.shape import read_rows
 from analysis.study.slots import Part, Slot, gather
 from analysis.study.table import FILE_WAVE, Column, Table
@@ -103,13 +104,19 @@ def _relettered(slot: Slot, letters: dict[str, str]) -> Slot:
     return slot.changed(lambda column: column.relabel(master)) if letters else slot
 
 
-def mixed_versions(problem: str, column: str, value: str) -> Fixable:
-    return Fixable(
-        f"{problem} Analyse one version: put `select: {{{column}: {value}}}` in the study. Or map "
-        "them all onto one with `versions`. If they share one key and one order of options, list "
-        "them all under `select`.",
-        {"select": {column: [value]}},
-        "CHECK: the file mixes versions of the test, and only this one is read; see `versions`",
+def mixed_versions(problem: str, column: Column, best: str) -> Question:
+    return Question(
+        f"{problem} To read them all, map them onto one with `versions`.",
+        {
+            f"Read only version '{value}'": {"select": {column.header: value}}
+            for value in [best, *column.distinct]
+        }
+        | {
+            "They share one key and one order of options": {
+                "select": {column.header: column.distinct}
+            }
+        },
+        likely=True,
     )
 
 
@@ -146,7 +153,7 @@ def refuse_versions(
                 problem
                 or f"{table.source}, column '{column.header}': the rows mix the key versions "
                 f"{listing(column.distinct)}.",
-                column.header,
+                column,
                 max(merit, key=merit.__getitem__),
             )
 
@@ -185,7 +192,7 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
                 "letters in the order that the version printed them."
             )
         else:
-            raise mixed_versions(f"{people.source}: {problem}.", column.header, values[best])
+            raise mixed_versions(f"{people.source}: {problem}.", column, values[best])
 
 
 def _candidates(table: Table, settings: Settings) -> list[Column]:

@@ -38,6 +38,10 @@ is_name = _any_of(
     "(student|full|first|last|given|family|sur|fore|vor|nach)?name|(pré)?nom|nombre|apellidos?"
 )
 is_email = _any_of("(student)?email(add?resse?)?")
+is_total = _any_of(
+    "(total|raw|overall|earned)(score|points|marks)|score|total|sc0|grade\\d+|(num|number|n)correct"
+)
+may_mark_previews = _any_of("status|responsetype|distributionchannel|(user|student)?name")
 is_other_detail = _any_of(
     "(first|last|given|family|sur)name|group|gender|sex|major|cohort|age|date|timestamp",
     "(total|raw)?(score|points|marks)|total|sum|grade|percent(age|correct)?|(num|number|n)correct",
@@ -49,6 +53,9 @@ KEY_PATTERN = re.compile(r"key|solution|(correct|right).?(answer|response|option
 ANSWER_PATTERN = re.compile(r"stu|response|answer|option", re.IGNORECASE)
 SCORE_PATTERN = re.compile(r"score|points|mark|correct|check", re.IGNORECASE)
 QUESTION_PATTERN = re.compile(r"question ?(text)? ?\{item\}", re.IGNORECASE)
+
+# Qualtrics' previews and test responses, and the dummy students of Blackboard and Canvas.
+PREVIEW = re.compile(r"preview|Survey (Preview|Test)|.*_previewuser|Test Student|Student, Test")
 
 SCORES = ({"0", "1"}, {"false", "true"}, {"incorrect", "correct"}, {"wrong", "right"})
 KEY_ROW_LABELS = ["key", "answer key", "correct answer", "correct answers", "right answer"]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from analysis.errors import InputError
-from analysis.study import load_study
+from analysis.study import load_study, merged, preview, save_study
 
 KEY = {"Q1": "A", "Q2": "B", "Q3": "C"}
 HEADER = ["id", "Q1", "Q2", "Q3"]
@@ -47,6 +47,18 @@ def refusal(*arguments, **settings):
     with pytest.raises(InputError) as caught:
         load_study(*arguments, **settings)
     return str(caught.value)
+
+
+def by_choices(folder, source, key=None, **settings):
+    """Take the first choice of each question, and check that the saved study reads alike."""
+    for _ in range(3):
+        if (seen := preview(source, key, **settings)).study:
+            break
+        settings = merged(settings, next(iter(seen.questions[0].choices.values())))
+    saved = load_study(save_study(seen, folder / "saved"))
+    assert saved.digest() == seen.study.digest()
+    assert saved.roster.equals(seen.study.roster)
+    return seen
 
 
 CLASS_KEY = dict(zip(["Q1", "Q2", "Q3", "Q4", "Q5", "Q6"], "ACBDAB", strict=True))

@@ -3,17 +3,13 @@
 import pytest
 
 from analysis.study import load_study, write_study_file
-from analysis.study.settings import Fixable
 from benchmarks.real_data import FOLDER
+from tests.study.samples import by_choices
 
 CASES = sorted(FOLDER.with_name("cases").glob("*/clean.csv"))
 OPEN_CASES = sorted(FOLDER.with_name("open-cases").glob("*/input.*"))
-# What a user takes from the refusal, where `init` does not.
-STATED = {
-    "column-per-option": {"columns": {"answer": "{item}_{option}"}},
-    "moodle-german": {"columns": {"key": "Richtige Antwort {item}"}},
-    "two-digit-bit-codes": {"columns": {"letters": ["01", "02", "04", "08", "16"]}},
-}
+FAULTS = sorted(FOLDER.with_name("faults").glob("files/*/input.*"))
+STUDENTS = {"canvas-new-quizzes": 240, "moodle-retakes": 240, "qualtrics-previews": 230}
 
 
 def answers(study):
@@ -35,13 +31,13 @@ def test_an_export_reads_as_its_clean_copy(tmp_path, clean):
         assert answers(load_study(study)) == answers(expected)
 
 
-@pytest.mark.parametrize("export", OPEN_CASES, ids=lambda path: path.parent.name)
-def test_an_export_reads_as_its_clean_copy_in_one_step(export):
-    key = next(export.parent.glob("key.csv"), None)
-    try:
-        study = load_study(export, key)
-    except Fixable as refusal:
-        remedy = refusal.remedy if key else {}
-        study = load_study(export, key, **remedy, **STATED.get(export.parent.name, {}))
-    clean = load_study(export.with_name("clean.csv"), export.with_name("clean-key.csv"))
-    assert study.digest() == clean.digest()
+@pytest.mark.parametrize("export", OPEN_CASES + FAULTS, ids=lambda path: path.parent.name)
+def test_an_export_is_read_right_by_picking_choices(tmp_path, export):
+    key, clean = next(export.parent.glob("key.csv"), None), export.with_name("clean.csv")
+    study = by_choices(tmp_path, export, key).study
+    if export.parent.name in STUDENTS:
+        assert study.codes.shape == (STUDENTS[export.parent.name], 8)
+    else:
+        expected = load_study(clean, next(export.parent.glob("clean-key.csv"), key))
+        assert answers(study) == answers(expected)
+        assert study.student_count == expected.student_count

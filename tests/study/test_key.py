@@ -76,7 +76,7 @@ def test_a_student_called_key_is_kept(frame):
         ("item,key\nQ1,A;B\nQ2,B\nQ3,C", ["row 2", "a row for each"]),
         ("item,key\nQ1,A\nQ2,B", ["2 usable items", "three"]),
         ("a,b,c\nQ1,A,x\nQ2,B,y\nQ3,C,z", ["key.csv", "`item` and `key`"]),
-        ("item,key,version\nQ1,A,1\nQ1,B,2", ["mixes versions", "select: {version: 1}"]),
+        ("item,key,version\nQ1,A,1\nQ1,B,2", ["mixes versions", "select: {version: '1'}"]),
         ("item,key\n" + "".join(f"Q{n},A\n" for n in range(501)), ["limit of 500"]),
     ],
     ids=range(9),

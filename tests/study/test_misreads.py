@@ -147,7 +147,8 @@ FIXED = {
 def test_fixed_width_answers(tmp_path, name):
     path = write(tmp_path / "a.txt", FIXED[name])
     if name == "two digits":
-        settings = advised(told(path, KEY), "stand for")
+        settings = advised(told(path, KEY))
+        settings |= advised(told(path, KEY, **settings))
     else:
         settings = advised(told(path, KEY))
         assert same(load_study(write_study_file(path, KEY)))

@@ -40,8 +40,8 @@ def test_guesses_are_marked_for_checking(tmp_path, frame):
     frame.assign(wave=["fall", "spring"] * 3).to_csv(tmp_path / "a.csv", index=False)
     path = write_study_file(tmp_path / "a.csv", {"Q1": 1, "Q2": 2, "Q3": 3})
     assert re.search(r"# CHECK.*\nblanks:\n  codes: \['99'\]", path.read_text())
-    assert re.search(r"# CHECK.*\nwave_order: \[fall, spring\]", path.read_text())
-    assert load_study(path).cleaning.unscored == {"blank": 1}
+    assert "`wave_order: [spring, fall]`" in refusal(path)  # which is never guessed
+    assert load_study(path, wave_order=["spring", "fall"]).cleaning.unscored == {"blank": 1}
 
 
 def test_it_never_overwrites(answers):

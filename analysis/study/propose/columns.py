@@ -54,7 +54,7 @@ def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
     names = {name for name in (key.names if key else []) if not name.isdigit()}
     listed = [column for column in table.columns if names and names <= column.counts.keys()]
     items = table.named(stated.item) if stated.item else table.headed(words.is_item) or listed
-    if not items:
+    if not items or len(table.named(items[0].header)) > 1:  # as where each question has its ItemID
         return {}
     points = [
         c

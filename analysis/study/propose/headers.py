@@ -31,7 +31,7 @@ def propose_patterns(
     found: Proposal = {"question": next(iter(questions), None)}
     if keys and not has_key_row:
         found["key"] = keys[0]
-    elif scores and key is None and not has_key_row:
+    if scores and not has_key_row and (key is None or key.named):
         found["score"] = scores[0]
     if settings.columns.answer:
         return found
@@ -45,7 +45,12 @@ def propose_patterns(
         others = worded or [p for p in others if _holds_the_key(patterns[p], key)]
         if len(others) > 1:  # two sittings side by side, as under {item}.x and {item}.y
             return found | {"answer": {p.replace("{item}", "").strip("._- "): p for p in others}}
-    beside = found.get("key") or found.get("score") or settings.columns.key or found["question"]
+    beside = (
+        found.get("key")
+        or (not key and found.get("score"))
+        or settings.columns.key
+        or found["question"]
+    )
     if beside in patterns and all(table.named(slot.item) for slot in patterns[beside]):
         return found  # the answers stand under the items' own names
     others = worded or [p for p in others if names or beside or "*" in p]

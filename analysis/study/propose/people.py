@@ -32,7 +32,7 @@ def propose_people(
 
 
 def _is_id(column: Column, within: Column | None) -> bool:
-    if not words.is_id(column.header) or not column.counts:
+    if not (words.is_id(column.header) or words.is_email(column.header)) or not column.counts:
         return False
     # `student: yes` and `candidate: A` are not ids.
     distinct, rows = len(column.counts), column.counts.total()
@@ -70,4 +70,12 @@ def _linking(
             return max(linking, key=lambda column: repeated_rows(column).sum())
         if sound != candidates:
             break
-    return max(ids, key=lambda column: column.counts.total(), default=None)
+    # An address that recurs shows a retake, which a running number hides.
+    return max(
+        ids,
+        key=lambda c: (
+            repeated_rows(c, waves, within).any() - 0.5 if words.is_email(c.header) else 0,
+            c.counts.total(),
+        ),
+        default=None,
+    )
