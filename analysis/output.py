@@ -17,7 +17,7 @@ from analysis.errors import InputError
 
 MANIFEST = ".distractors.json"  # command -> file -> the checksums that it may have
 _FORMULA = re.compile(r"^(?![+-]?[\d.]+$)(?=\s*[=+\-@].|[\t\r])", re.DOTALL)
-_PUBLIC = {"report", "publish"}  # the commands whose folders go on the web
+_PUBLIC = {"report", "archive", "publish"}  # the commands whose folders go on the web
 _PRIVATE = {"score", "classes"}  # the commands that write about single students or classes
 _PRIVATE_NAMES = {"scores.csv", "criterion.csv"}
 _QUARTO_SITE = "_site"  # the same for `quarto render`, which leaves no manifest

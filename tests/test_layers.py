@@ -8,8 +8,8 @@ from analysis.paths import PACKAGE
 # A part may import only those before it.
 LAYERS = [
     *("errors", "paths", "cache", "output", "publish", "study", "core", "plots", "models"),
-    *("ranking", "quality", "meaning", "learning", "comparison", "display", "results", "report"),
-    *("cli", "__main__"),
+    *("ranking", "quality", "meaning", "learning", "comparison", "display", "archive"),
+    *("results", "report", "app", "cli", "__main__"),
 ]
 
 

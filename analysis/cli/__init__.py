@@ -12,6 +12,7 @@ for _module in [
     "init",
     "rank",
     "report",
+    "archive",
     "publish",
     "fairness",
     "modules",

@@ -1,5 +1,6 @@
 """`distractors report`, and the commands for writing its chapters."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ from typer import Argument, Option
 
 import analysis
 from analysis.cli.request import Request, analysing, app
+from analysis.errors import InputError
 from analysis.study import read_settings
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="A study.yml.")]
@@ -35,13 +37,12 @@ def manuscript(request: Request) -> None:
     """Write paper.qmd, a short Quarto article with live results, for you to finish."""
     from analysis.report.manuscript import write_manuscript
 
-    study = request.results()._read
-    # Flags, or a bare file of responses, are settings that the article needs a file for.
-    as_filed = request.source.suffix in (".yml", ".yaml") and request == Request(
-        request.source, request.out
-    )
-    paper = write_manuscript(study, request.out, request.source if as_filed else None)
-    typer.echo(f"Wrote {paper}, which is now yours to edit. Render it with: quarto render {paper}")
+    if (request.out / "paper.qmd").exists():
+        raise InputError(f"{request.out / 'paper.qmd'} exists, and may hold your work. Give another --out.")
+    results = request.results()
+    paper = write_manuscript(results, request.out, None if request.source.is_dir() else request.reading())
+    command = shlex.join(["quarto", "render", str(paper)])
+    typer.echo(f"Wrote {paper}, which is now yours to edit. Render it with: {command}")
 
 
 @app.command()

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import analysis
 from analysis.errors import InputError
-from analysis.study import Study, read_settings
+from analysis.study import read_settings
 
 app = typer.Typer(
     help="Rank the wrong answers of a multiple-choice test.",
@@ -28,7 +28,9 @@ REFITTING = {"replicates", "scheduler"}  # flags that only a command with refits
 class Request:
     """The arguments that the analysing commands share. A flag overrides the study file."""
 
-    source: Annotated[Path, Argument(metavar="INPUT", help="A study.yml, or a file of responses.")]
+    source: Annotated[
+        Path, Argument(metavar="INPUT", help="A study.yml, a file of responses or an archive.")
+    ]
     out: Annotated[Path, Option(help="The folder to write to.")]
     key: Annotated[Path | None, Option(help="A file with the columns item and key.")] = None
     missing: Annotated[
@@ -68,10 +70,8 @@ class Request:
         str | None, Option(metavar="ADDRESS", help="Refit on the workers of this Dask scheduler.")
     ] = None
 
-    def study(self, **overrides: Any) -> Study:
-        """`overrides` are the settings that a command has flags of its own for."""
-        from analysis.results import open_study
-
+    def reading(self, **overrides: Any) -> dict[str, Any]:
+        """The arguments of `open_study`. `overrides` are the settings of a command's own flags."""
         sections: dict[str, dict[str, Any]] = {
             "group": {"column": self.group, "reference": self.reference},
             "model": {"penalty": self.penalty, "nodes": self.nodes, "estimation": self.estimation},
@@ -85,11 +85,16 @@ class Request:
         stated = read_settings(self.source).group if self.group else None
         if stated and stated.column != self.group:  # its reference belongs to the other column
             given["group"]["reference"] = self.reference
-        return open_study(self.source, self.key, missing=self.missing or (), **given)
+        return given | {"source": self.source, "key": self.key, "missing": self.missing or ()}
 
     def results(self, private: bool = False, **overrides: Any) -> "analysis.Results":
         """It first says what was read. Only a `private` command takes a study below the floor."""
-        results = analysis.Results(self.study(**overrides), progress=True, **self.running())
+        from analysis.results.origin import open_study
+
+        if self.source.is_dir():
+            self.refuse_settings(**overrides)
+        source = self.source if self.source.is_dir() else open_study(**self.reading(**overrides))
+        results = analysis.Results(source, progress=True, **self.running())
         describe(results, private)
         return results
 
@@ -134,23 +139,17 @@ def analysing(unused: Collection[str] = ()) -> Callable[[Callable[[Any], None]],
 
 def describe(results: "analysis.Results", private: bool) -> None:
     """Ask about doubtful keys, and then say what was read, dropped and decided."""
-    study = results.adjustments.study if private else results.study
+    study = results.adjustments.study if private else results
     cleaning = study.cleaning
     lines = [
         f"Check the key of {row.item}: is it {row.likelier}, and not {row.key}?"
         for row in results.doubtful_keys.itertuples()
     ]
     lines += [
-        f"Kept {len(study):,} of {cleaning.read:,} response sets, and {len(study.items)} items."
+        f"Kept {results.sets:,} of {cleaning.read:,} response sets, and {len(study.items)} items."
     ]
     lines += ["The responses are synthetic."] * study.settings.synthetic
-    lines += [f"Dropped {count:,}: {reason}." for reason, count in cleaning.dropped.items()]
-    lines += [
-        f"Answers with no option, {reason}: {count:,}."
-        for reason, count in cleaning.unscored.items()
-    ]
-    lines += [f"Item {item} is set aside: {reason}." for item, reason in cleaning.set_aside.items()]
-    typer.echo("\n".join([*lines, *cleaning.notes, ""]))
+    typer.echo("\n".join([*lines, *cleaning.left_out, *cleaning.notes, ""]))
 
 
 def warn(results: "analysis.Results") -> None:

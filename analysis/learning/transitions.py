@@ -214,7 +214,7 @@ def _gain(gate: Gate, units: NDArray) -> pd.Series:
             "high": high,
             # With all its digits, it would give back a mean that was rounded.
             "normalised_gain": np.round(change / (100 - pre.mean()), 2 if first.rounded else 15),
-            "rounded": first.rounded,
+            "rounded": float(first.rounded),
             "effect_size": change / np.sqrt((pre.var(ddof=1) + post.var(ddof=1)) / 2),
         }
     )

@@ -6,7 +6,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,6 +16,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import TemplateError
 
+from analysis.archive.folder import Lacking
 from analysis.cache import Cache
 from analysis.display.pictures import Pictures
 from analysis.display.quarto import raw_blocks
@@ -52,8 +53,22 @@ class Book:
         self.language.globals["words"] = self.words
 
     def _holds(self, chapter: Chapter, expression: str) -> bool:
-        with _located(chapter):
+        with suppress(Lacking), _located(chapter):
             return bool(self.language.compile_expression(str(expression))())
+        return False
+
+    def _can_be_filled(self, chapter: Chapter) -> bool:
+        """False where it needs an analysis that an archive lacks. The first page says so."""
+        if not self.found.lacking or chapter.name == SUMMARY:
+            return True
+        trial = Book(self.found)
+        trial.usual = trial.chapters = {chapter.name: chapter}
+        with suppress(Lacking):
+            trial.page(chapter)
+            for macro in re.findall(r"macro (\w+)\(\)", chapter.text):
+                trial.gathered(macro)
+            return True
+        return False
 
     @cached_property
     def usual(self) -> dict[str, Chapter]:
@@ -64,12 +79,17 @@ class Book:
             if chapter.order is not None
             and self._holds(chapter, chapter.default)
             and self._holds(chapter, chapter.needs)
+            and self._can_be_filled(chapter)
         }
 
     @cached_property
     def chapters(self) -> dict[str, Chapter]:
         wanted = {SUMMARY: self.ours[SUMMARY]} | (self.listed or self.usual)
-        return {name: each for name, each in wanted.items() if self._holds(each, each.needs)}
+        return {
+            name: each
+            for name, each in wanted.items()
+            if self._holds(each, each.needs) and self._can_be_filled(each)
+        }
 
     def has(self, name: str) -> bool:
         """Whether the report has that chapter."""

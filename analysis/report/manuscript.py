@@ -1,54 +1,48 @@
 """Start a researcher's article: plain Quarto, which from then on is their own."""
 
 import json
-import os
 import re
 from pathlib import Path
+from typing import Any
 
-import yaml
-
-from analysis.display.quarto import write_files
 from analysis.display.text import markdown
 from analysis.errors import InputError
+from analysis.output import OutputFolder
 from analysis.paths import PROJECT
+from analysis.report.own import read
 from analysis.report.template import Language, Markdown, tidy
 from analysis.results import Results
-from analysis.study.data import ENOUGH_TO_ORDER, Study
+from analysis.results.origin import remember
+from analysis.study.data import ENOUGH_TO_ORDER
 
 
-def write_manuscript(study: Study, out: Path, study_file: Path | None = None) -> Path:
-    """Write paper.qmd and references.bib, and the study's settings unless it has a `study_file`.
+ARCHIVE = "results"  # the folder of a manuscript's results
 
-    Nothing is ever overwritten.
+
+def write_manuscript(found: Results, out: Path, reading: dict[str, Any] | None = None) -> Path:
+    """Write paper.qmd, its references and an archive of the results. Nothing is ever overwritten.
+
+    With `reading`, the arguments of `open_study`, a render on this machine follows that study.
     """
-    found, settings = Results(study), study.settings
     if not found.modelled:
         raise InputError(
             f"A manuscript is about the ranking, which takes {ENOUGH_TO_ORDER} students, and this "
             f"study has {found.students}. `distractors report` describes a smaller class."
         )
 
-    def from_out(path: Path) -> str:
-        return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
-
-    language = Language(found.names, [])
+    language, own = Language(found.names, []), found.settings.bibliography
     language.filters["yaml"] = _in_header
-    own_sources = [from_out(settings.bibliography)] if settings.bibliography else []
-    paper = language.get_template("_paper.qmd").render(
-        found=found, sources=Markdown(json.dumps(["references.bib", *own_sources]))
-    )
-    study_path = json.dumps(from_out(study_file or out / "study.yml"), ensure_ascii=False)
-    files = {
-        "paper.qmd": tidy(paper).replace('"STUDYFILE"', study_path),
-        "references.bib": (PROJECT / "chapters/references.bib").read_text(encoding="utf-8"),
-    }
-    if study_file is None:
-        stated = settings.model_dump(exclude_defaults=True) | {"version": settings.version}
-        plain = json.loads(json.dumps(stated, default=from_out))
-        files["study.yml"] = yaml.safe_dump(plain, allow_unicode=True, sort_keys=False)
-    if existing := [name for name in files if (out / name).exists()]:
+    files: dict[str, str | bytes] = {"references.bib": (PROJECT / "chapters/references.bib").read_bytes()}
+    files |= {f"own{own.suffix}": read(own)} if own else {}
+    token = remember(out / ARCHIVE, reading) if reading else ""
+    files["paper.qmd"] = tidy(
+        language.get_template("_paper.qmd").render(found=found, sources=Markdown(json.dumps([*files])))
+    ).replace('"STUDYFILE"', f'"{ARCHIVE}"' + f', follow="{token}"' * bool(token))
+    if existing := [name for name in [*files, ARCHIVE] if (out / name).exists()]:
         raise InputError(f"{out / existing[0]} exists, and may hold your work. Give another --out.")
-    write_files(out, files)
+    folder = OutputFolder(out, "manuscript", files)
+    found.archive(out / ARCHIVE)
+    folder.write(files)
     return out / "paper.qmd"
 
 

@@ -17,7 +17,8 @@ from analysis.report import own
 from analysis.report.book import Book
 from analysis.report.chapter import SUMMARY
 from analysis.report.template import QUARTO_CODE
-from analysis.results import Results, study_at_hand
+from analysis.results import Results
+from analysis.results.origin import study_at_hand
 
 
 def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:

@@ -9,17 +9,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import yaml
+from typing import TYPE_CHECKING
 
 import analysis
+from analysis.archive.folder import Archive, archive_files, is_archive
 from analysis.display.quarto import HANDOVER, book_folder
 from analysis.errors import InputError
+from analysis.output import OutputFolder
 from analysis.results.analyses import Analyses, stored
 from analysis.results.cautions import cautions
+from analysis.results.origin import followed_study, open_study, study_at_hand
 from analysis.results.topics import Report
-from analysis.study import Study, as_study, load_study, read_settings
+from analysis.study import Study, as_study
 from analysis.study.data import IDENTIFYING
 
 if TYPE_CHECKING:
@@ -37,15 +38,19 @@ class Results(Analyses):
     """All of a study's results. Each is computed when it is first used, and cached on disk.
 
     Args:
-        study: A `Study`, or the path of a study file. In a chapter, leave it out to get the study
-            that is being rendered. In an editor, that is the one named by the variable `STUDY`,
+        study: A `Study`, or the path of a study file or of an archive. In a chapter, leave it out
+            to get the study that is being rendered.
+            In an editor, that is the one named by the variable `STUDY`,
             or else by the nearest `study.yml` or `_quarto.yml`.
         jobs: As in `rank`, like `cache`, `progress` and `scheduler`. By default, progress
             is shown only on a terminal.
+        follow: A manuscript's token. On the machine that has its responses, the archive is first
+            brought up to date with them.
 
     The attributes hold the numbers. `report` has the report's tables and figures, chapter by
     chapter, and they show properly in Jupyter and in any Quarto format. All of it may be shared,
     except what holds students' rows: `study`, `scores`, `classes` and the fits' `abilities`.
+    An archive has none of those, nor the fits.
 
     >>> from analysis import simulate
     >>> results = Results(simulate(500, 10, resampling={"replicates": 200}), progress=False)
@@ -63,6 +68,7 @@ class Results(Analyses):
         cache: bool = True,
         progress: bool | None = None,
         scheduler: str | None = None,
+        follow: str = "",
     ) -> None:
         self._in_report = False
         if study is None and (book := book_folder()):
@@ -71,7 +77,28 @@ class Results(Analyses):
         # A notebook or a rendered document would keep the progress bar among its outputs.
         shows = sys.stderr.isatty() if progress is None else progress
         running = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
-        super().__init__(_opened(study_at_hand() if study is None else study), running)
+        study = study_at_hand() if study is None else study
+        if follow and (now := followed_study(Path(str(study)), follow)):
+            Results(now, **running).archive(str(study))  # type: ignore[arg-type]
+        if is_archive(study):
+            super().__init__(Archive.open(Path(str(study))), running)
+        else:
+            is_path = isinstance(study, str | os.PathLike)
+            super().__init__(open_study(study) if is_path else as_study(study), running)  # type: ignore[arg-type]
+
+    def archive(self, folder: str | os.PathLike) -> None:
+        """Write all that may be shared as CSV and JSON, which `Results(folder)` reads."""
+        OutputFolder(Path(folder), "archive", []).write(self._archive_files())
+
+    def differences_from(self, folder: str | os.PathLike) -> list[str]:
+        """What an archive has otherwise than these results do."""
+        return Archive.open(Path(folder)).differing(self._archive_files(), self._archivable())
+
+    def _archive_files(self) -> dict[str, str]:
+        results = {name: getattr(self, name) for name in self._archivable() - set(self.lacking)}
+        return archive_files(
+            dict(sorted(results.items())), self.settings, self.versions, self.digest
+        )
 
     @cached_property
     def report(self) -> Report:
@@ -146,6 +173,10 @@ class Results(Analyses):
 
     def handover(self) -> bytes:
         """What `Results()` reads in a render's kernels. It has no student's id."""
+        state = {"_options": self._options | {"progress": False}, "_in_report": True}
+        state |= {"cache": self.cache, "_archive": self._archive}
+        if self._archive:
+            return pickle.dumps(state)
         roster = self._read.roster.assign(**dict.fromkeys(IDENTIFYING)).reset_index(drop=True)
         paths = {
             name: path.absolute()
@@ -155,37 +186,8 @@ class Results(Analyses):
         study = replace(
             self._read, roster=roster, settings=self._read.settings.model_copy(update=paths)
         )
-        running = self._options | {"progress": False}
-        state = {"_read": study, "_options": running, "cache": self.cache, "_in_report": True}
-        return pickle.dumps(state)
+        return pickle.dumps(state | {"_read": study})
 
     def __repr__(self) -> str:
-        return f"Results({self.sets:,} response sets, {len(self._read.items)} items)"
-
-
-def open_study(source: str | os.PathLike, key: Path | None = None, **given: Any) -> Study:
-    """`load_study`, as every command and `Results` use it. A study that names a calibration may
-    take its key from there, and keeps the items that everyone or no one got right.
-    """
-    settings = read_settings(source, **{k: v for k, v in given.items() if k != "missing"})
-    if settings.calibration and not (key or settings.key or settings.columns.key):
-        saved = analysis.Calibration.load(settings.calibration).key()
-        return load_study(source, saved, keep_constant_items=True, **given)
-    return load_study(source, key, keep_constant_items=bool(settings.calibration), **given)
-
-
-def _opened(source: Study | str | os.PathLike) -> Study:
-    return open_study(source) if isinstance(source, str | os.PathLike) else as_study(source)
-
-
-def study_at_hand() -> Path:
-    """The study file that `STUDY` names, or else the nearest one from here upwards."""
-    if named := os.environ.get("STUDY"):
-        return Path(named)
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        project = folder / "_quarto.yml"
-        if project.is_file() and (named := yaml.safe_load(project.read_bytes()).get("study")):
-            return folder / named
-        if (folder / "study.yml").is_file():
-            return folder / "study.yml"
-    raise InputError('There is no study.yml here or above. Name one: `Results("path/study.yml")`.')
+        items = self.items if self._archive else self._read.items
+        return f"Results({self.sets:,} response sets, {len(items)} items)"

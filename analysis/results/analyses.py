@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import analysis
+from analysis.archive.folder import Archive, Lacking
 from analysis.cache import Cache
 from analysis.core.disclosure import Gate, answered_by_enough, shareable
 from analysis.core.hidden_wording import public_labels, relabelled
@@ -45,21 +46,41 @@ if TYPE_CHECKING:
 LIBRARIES = ["numpy", "scipy", "pandas", "statsmodels", "numba", "matplotlib"]
 NO_RESULT_USES = {"title", "authors", "description", "chapters", "bibliography"}
 PRESENTATION = ("cli", "display", "plots", "report", "topics")  # folders that compute nothing
+# What an archive has only of a study that is `modelled`, or that has the anomaly's chapter.
+OF_THE_MODEL = {"order", "estimation", "profiles", "replication", "own_calibration"}
+OF_THE_MODEL |= {"item_parameters", "fit_checks", "dimensionality"}
+OF_THE_ANOMALY = {"screen", "dummy"}
 Value = TypeVar("Value")
 
 
-class stored(cached_property[Value]):  # named like the decorator that it is
-    """An attribute that is kept in the cache, for later runs and for the kernels of a render.
+class fact(cached_property[Value]):  # named like the decorator that it is
+    """An attribute that may be shared, and so is in an archive.
 
-    Only aggregates are kept so. What holds students' rows lasts as long as its `Results`.
+    Where an archive lacks one that a study may not have, it is None.
     """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
-        @wraps(compute)
-        def kept(found: Analyses) -> Value:
-            return found.cache.get(compute.__name__, lambda: compute(found))
+        name, optional = compute.__name__, compute.__annotations__["return"].endswith("| None")
 
-        super().__init__(kept)
+        @wraps(compute)
+        def found(results: Analyses) -> Any:
+            if (archive := results._archive) is None:
+                return self.computed(results, compute)
+            return None if optional and name not in archive.texts else archive.result(name)
+
+        super().__init__(found)
+
+    def computed(self, results: Analyses, compute: Callable[[Any], Value]) -> Value:
+        return compute(results)
+
+
+class stored(fact[Value]):
+    """A fact that is slow to compute, and so is kept in the cache, for later runs and for the
+    kernels of a render. What holds students' rows lasts only as long as its `Results`.
+    """
+
+    def computed(self, results: Analyses, compute: Callable[[Any], Value]) -> Value:
+        return results.cache.get(compute.__name__, lambda: compute(results))
 
 
 class Analyses:
@@ -68,8 +89,30 @@ class Analyses:
     Each attribute imports what it needs, so that reading a cached one loads little.
     """
 
-    def __init__(self, study: Study, options: dict[str, Any]) -> None:
-        self._read, self._options = study, options
+    def __init__(self, source: Study | Archive, options: dict[str, Any]) -> None:
+        self._options, self._archive = options, source if isinstance(source, Archive) else None
+        if not isinstance(source, Archive):
+            self._read = source
+
+    @cached_property
+    def _read(self) -> Study:
+        """The study as it was read. Only an archive's `Results` come here."""
+        raise Lacking(
+            "This needs the students' rows, and an archive has none. Use the study file or the "
+            "responses that it was made from."
+        )
+
+    @cached_property
+    def lacking(self) -> list[str]:
+        """The results that this release would have put in the archive, and that it lacks."""
+        return sorted(self._archivable() - self._archive.texts.keys()) if self._archive else []
+
+    def _archivable(self) -> set[str]:
+        kind = type(self)
+        names = {name for name in dir(kind) if isinstance(getattr(kind, name), fact)}
+        if not (self.modelled and (self.settings.published or "anomaly" in self.settings.chapters)):
+            names -= OF_THE_ANOMALY
+        return names - {"_own_scoring"} - (set() if self.modelled else OF_THE_MODEL)
 
     # The study
 
@@ -81,30 +124,32 @@ class Analyses:
     @cached_property
     def shareable(self) -> bool:
         """False for a study below the privacy floor, which has only its private results."""
-        return bool(answered_by_enough(self._read).any())
+        return bool(self._archive or answered_by_enough(self._read).any())
 
     @cached_property
     def settings(self) -> Settings:
         """The study's settings, without those that could name a student or a class."""
+        if self._archive:
+            return self._archive.settings
         unsaid: dict = {"responses": None, "key": None, "select": {}}
         return self._labelled.settings.model_copy(update=unsaid)
 
-    @property
+    @fact
     def items(self) -> tuple[Item, ...]:
         """The test's items, with their options and wording."""
         return self.study.items
 
-    @property
+    @fact
     def cleaning(self) -> Cleaning:
         """What was read, and what was dropped or set aside."""
         return self.study.cleaning
 
-    @property
+    @fact
     def sets(self) -> int:
         """How many response sets were kept. A student gives one in each wave."""
         return len(self._read)
 
-    @cached_property
+    @fact
     def students(self) -> int:
         """How many different students gave them."""
         return self._read.student_count
@@ -114,12 +159,12 @@ class Analyses:
         """Whether there are enough students, 100, for the model to be believed."""
         return self.students >= ENOUGH_TO_ORDER
 
-    @cached_property
+    @fact
     def wave_sizes(self) -> dict[str, int]:
         """The response sets in each wave; empty for a test that was given once."""
         return {wave: len(part) for wave, part in self._read.by_wave().items() if wave}
 
-    @cached_property
+    @fact
     def class_count(self) -> int:
         """How many classes the study names."""
         return 0 if self._read.classes is None else self._read.classes.dropna().unique().size
@@ -127,11 +172,13 @@ class Analyses:
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of the cleaned answers."""
-        return self.study.digest()
+        return self._archive.index.data_sha256 if self._archive else self.study.digest()
 
     @cached_property
     def versions(self) -> dict[str, str]:
         """The versions of the programs that compute the results."""
+        if self._archive:
+            return self._archive.index.versions
         own = {"distractor-ranking": analysis.__version__, "Python": platform.python_version()}
         return own | {name: version(name) for name in LIBRARIES}
 
@@ -232,7 +279,8 @@ class Analyses:
         """The comparison with the `compare` sources, or between the `compare_by` parts."""
         from analysis.comparison.compare import comparison_for_report
 
-        return comparison_for_report(self.as_source(), self.running) if self.modelled else None
+        asked = self.modelled and (self.settings.compare or self._read.parts is not None)
+        return comparison_for_report(self.as_source(), self.running) if asked else None  # type: ignore[arg-type]
 
     # The answers and the items
 
@@ -333,7 +381,7 @@ class Analyses:
             self.ranking, self.two_pl, weight=own.weight, modules=own.modules, known=self._known
         )
 
-    @cached_property
+    @fact
     def calibration(self) -> Calibration | None:
         """The calibration that the study names, or else its own if it has enough students."""
         return self._borrowed or (self.own_calibration if self.modelled else None)
@@ -376,8 +424,10 @@ class Analyses:
     def _labelled(self) -> Study:
         return public_labels(self._read, self._known)
 
-    def as_source(self) -> Ranking | Study:
+    def as_source(self) -> Ranking | Study | Calibration:
         """For `compare` and `plan`. Another source may quote an answer that is withheld here."""
+        if self._archive:
+            return self.own_calibration
         same = self.modelled and self._labelled.items == self._read.items
         return self.ranking if same else self._read
 
@@ -418,6 +468,8 @@ class Analyses:
         """Where results are kept, under a key made of the data, the settings and the code."""
         from analysis.comparison.sources import read_source
 
+        if self._archive:  # only its figures are kept
+            return Cache.keyed(self._archive.index, enabled=self._options["cache"])
         settings = self._read.settings
         others = map(read_source, filter(None, [settings.published, *settings.compare]))
         code = [

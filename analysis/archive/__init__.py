@@ -1,0 +1,1 @@
+"""A study's shareable results as a folder of plain CSV and JSON."""

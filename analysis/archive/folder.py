@@ -1,0 +1,176 @@
+"""An archive's folder. docs/archive.md describes the format."""
+
+import hashlib
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, StringConstraints, ValidationError
+
+from analysis.archive.encoding import from_files, to_files
+from analysis.errors import InputError
+from analysis.study.settings import Settings
+
+INDEX = "archive.json"
+# The settings that shape the results. The others say how to read the rows, and can hold the name of
+# a class or a path.
+SHARED: dict[str, Any] = dict.fromkeys(
+    ["version", "title", "authors", "description", "synthetic", "repeats", "keep_one_letter_rows", "show_text", "maths", "privacy", "criterion", "unranked", "clusters", "model", "resampling", "thresholds", "examples", "compare_by", "chapters"],
+    True,
+) | {"blanks": {"score", "drop_at", "given"}}
+NAMED_FILES = "published", "calibration", "compare"  # of these, only that there was one is kept
+TOLERANCE = 1e-4  # another processor rounds differently
+_NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
+README = """# An archive of results
+
+This folder holds the results of one multiple-choice test, as distractor-ranking {version} computed
+them. It has no student's name, id or answers, and describes no single class.{synthetic}
+
+- `archive.json` has the study's title, authors and settings, the programs' versions, and the
+  SHA-256 digest of the cleaned answers.
+- Each other JSON file is one result, and names its tables, which are the CSV files. The ranking is
+  in `order-options.csv` and `order-pairs.csv`.
+- In a table, `NA` is a missing value. A leading apostrophe only marks a cell as text.
+
+With distractor-ranking installed, this rebuilds the report:
+
+    distractors report THIS-FOLDER --out report
+
+Whoever holds the answers can check that they still give these results:
+
+    distractors archive study.yml --out THIS-FOLDER --check
+"""
+
+
+class Lacking(InputError):
+    """An archive was asked for something that it does not hold."""
+
+
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]*\.(csv|json)$")]
+
+
+class Index(BaseModel):
+    """The format of archive.json."""
+
+    format: Literal["distractor-ranking archive"]
+    version: Literal[1]
+    versions: dict[str, str]
+    data_sha256: str
+    settings: dict[str, Any]
+    named_files: list[Literal["published", "calibration", "compare"]]
+    results: dict[str, dict[FileName, str]]  # each result's files, with their SHA-256
+
+
+def archive_files(
+    results: Mapping[str, object], settings: Settings, versions: dict[str, str], digest: str
+) -> dict[str, str]:
+    parts = {name: to_files(name, value, settings.synthetic) for name, value in results.items()}
+    index = Index(
+        format="distractor-ranking archive",
+        version=1,
+        versions=versions,
+        data_sha256=digest,
+        settings=_shared(settings),
+        named_files=[name for name in NAMED_FILES if getattr(settings, name)],  # type: ignore[misc]
+        results={name: {file: _sha(own[file]) for file in own} for name, own in parts.items()},
+    )
+    synthetic = "\nThe answers are synthetic, and no evidence about real students."
+    files = {file: text for own in parts.values() for file, text in own.items()} | {
+        INDEX: index.model_dump_json(indent=1) + "\n",
+        "README.md": README.format(
+            version=versions["distractor-ranking"], synthetic=synthetic * settings.synthetic
+        ),
+    }
+    # A fork's git leaves out CSV and JSON files, since most of them hold students' rows.
+    return files | {".gitignore": "".join(f"!/{name}\n" for name in [*files, ".distractors.json", ".gitignore"])}
+
+
+def _shared(settings: Settings) -> dict[str, Any]:
+    """An author's own chapter is a program, so an archive lists only ours."""
+    ours = [name for name in settings.chapters if not name.endswith(".qmd")]
+    return settings.model_dump(mode="json", include=SHARED) | {"chapters": ours}
+
+
+def _sha(text: str) -> str:
+    return hashlib.sha256(text.replace("\r\n", "\n").encode()).hexdigest()
+
+
+def is_archive(source: object) -> bool:
+    return isinstance(source, str | Path) and Path(source).is_dir()
+
+
+@dataclass(frozen=True, eq=False)
+class Archive:
+    """All of a folder's text, read at once and checked."""
+
+    index: Index
+    settings: Settings
+    texts: dict[str, dict[str, str]]  # the files of each result that is there in full
+
+    @classmethod
+    def open(cls, folder: Path) -> "Archive":
+        def text(name: str) -> str | None:
+            # A link could lead out of the folder.
+            there = (folder / name).is_file() and not (folder / name).is_symlink()
+            return (folder / name).read_bytes().decode(errors="replace") if there else None
+
+        if (listing := text(INDEX)) is None:
+            raise InputError(
+                f"{folder} is a folder with no {INDEX}. Give a study file, a file of responses, or "
+                "a folder from `distractors archive`."
+            )
+        try:
+            index = Index.model_validate_json(listing)
+            stated = _shared(Settings.model_validate(index.settings))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if fault["loc"] == ("version",):
+                raise InputError(
+                    f"{folder}: this archive is of a later version. Upgrade distractor-ranking."
+                ) from error
+            place = ".".join(map(str, fault["loc"])) or "the file"
+            raise InputError(f"{folder / INDEX} is damaged ({place}: {fault['msg']}).") from error
+        texts = {}
+        for name, digests in index.results.items():
+            found = {file: own for file in digests if (own := text(file)) is not None}
+            if edited := [file for file in found if _sha(found[file]) != digests[file]]:
+                raise InputError(
+                    f"{folder / edited[0]} has changed since it was archived. Get a fresh copy."
+                )
+            texts |= {name: found} if len(found) == len(digests) else {}
+        # These stand for files that the study had. Nothing opens them.
+        named = dict.fromkeys(index.named_files, "in the archive")
+        return cls(index, Settings.model_validate(stated | named), texts)
+
+    def result(self, name: str) -> Any:
+        if name not in self.texts:
+            raise Lacking(f"This archive lacks `{name}`, which takes the students' rows to make.")
+        try:
+            return from_files(name, self.texts[name])
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+            raise InputError(f"The archive's {name}.json is damaged: {error!r}.") from error
+
+    def differing(self, files: Mapping[str, str], names: Collection[str]) -> list[str]:
+        """Which of the results `names`, and of its settings, `archive_files` gave otherwise."""
+        new = Index.model_validate_json(files[INDEX])
+        differs = {
+            "the answers": new.data_sha256 != self.index.data_sha256,
+            "the settings": new.settings != _shared(self.settings),
+        } | {
+            name: not all(_alike(text, files.get(file, "")) for file, text in own.items())
+            for name, own in self.texts.items()
+            if name in names
+        }
+        return [name for name in differs if differs[name]]
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether two texts have the same words, and all but the same numbers."""
+    first, second = (_NUMBER.split(text.replace("\r\n", "\n")) for text in (one, other))
+    if first[::2] != second[::2]:
+        return False
+    numbers = np.array([first[1::2], second[1::2]], float)
+    return np.allclose(*numbers, rtol=TOLERANCE, atol=TOLERANCE)
