@@ -10,6 +10,7 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         folder, patch = tempfile.TemporaryDirectory(), pytest.MonkeyPatch()
         patch.setenv("DISTRACTORS_CACHE", folder.name)
+        patch.setenv("XDG_STATE_HOME", folder.name)  # where manuscripts' studies are noted
         patch.delenv("STUDY", raising=False)
         config.add_cleanup(folder.cleanup)
         config.add_cleanup(patch.undo)

@@ -2,9 +2,7 @@
 
 import json
 import shutil
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -54,7 +52,9 @@ def edit_index(folder, change):
     (folder / "archive.json").write_text(json.dumps(index))
 
 
-cells = st.sampled_from(["NA", "'", "=1", "", " ", "nan", "1.0", 'a"\n,', "-", "é", "\r"]) | st.none()
+cells = (
+    st.sampled_from(["NA", "'", "=1", "", " ", "nan", "1.0", 'a"\n,', "-", "é", "\r"]) | st.none()
+)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -65,7 +65,9 @@ def test_any_table_comes_back_as_it_was(rows):
     files = to_files("t", table, synthetic=True)
     assert "\n=" not in files["t.csv"]
     back = from_files("t", files)
-    pd.testing.assert_frame_equal(back.drop(columns="text"), table.drop(columns="text"), check_exact=True)
+    pd.testing.assert_frame_equal(
+        back.drop(columns="text"), table.drop(columns="text"), check_exact=True
+    )
     assert [None if pd.isna(cell) else cell for cell in back["text"]] == list(table["text"])
 
 
@@ -78,7 +80,10 @@ def test_the_report_is_the_same_from_an_archive(kind, demo, tmp_path):
         "class": lambda: simulate(35, 12, waves=2, dropout=0.1),
         "hidden": lambda: load_study(write_study(0, tmp_path), show_text=False, compare_by="site"),
         "published": lambda: load_study(
-            ROOT / "data/fmce/study.yml", resampling=few, select={"wave": "post"}, chapters=["published"]
+            ROOT / "data/fmce/study.yml",
+            resampling=few,
+            select={"wave": "post"},
+            chapters=["published"],
         ),
     }[kind]()
     (results := Results(study)).archive(tmp_path / "archive")
@@ -173,7 +178,9 @@ def test_an_edited_or_later_archive_is_refused(copy, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_manuscripts_archive_follows_its_study_only_on_the_owners_machine(archived, copy, tmp_path):
+def test_a_manuscripts_archive_follows_its_study_only_on_the_owners_machine(
+    archived, copy, tmp_path
+):
     study = shutil.copytree(archived[0].parent, tmp_path / "study") / "study.yml"
     token, before = remember(copy, {"source": study}), Results(copy).sets
     rows = pd.read_csv(study.parent / "responses.csv")

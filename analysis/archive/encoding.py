@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import partial
 from importlib import import_module
 from io import StringIO
 from typing import Any
@@ -116,16 +117,15 @@ def from_files(name: str, files: Mapping[str, str]) -> Any:
 
 def _csv(table: pd.DataFrame, synthetic: bool) -> tuple[str, dict[str, str]]:
     """The text, and each column's type. Row labels are not kept."""
-    table = table.infer_objects()
-    types = {
-        name: kind.name if _NUMBERS.fullmatch(kind.name) else "text"
-        for name, kind in table.dtypes.items()
-    }
-    words = {
-        name: table[name].map(lambda cell: _NEEDS_APOSTROPHE.sub("'", cell), na_action="ignore")
-        for name, kind in types.items()
-        if kind == "text"
-    }
+    table, types, words = table.infer_objects(), {}, {}
+    for name, column in table.items():
+        if _NUMBERS.fullmatch(column.dtype.name):
+            types[name] = column.dtype.name
+        else:
+            is_text = all(isinstance(cell, str) for cell in column.dropna())
+            types[name], write = ("text", str) if is_text else ("json", json.dumps)
+            cells = column.astype(object).map(write, na_action="ignore")
+            words[name] = cells.map(partial(_NEEDS_APOSTROPHE.sub, "'"), na_action="ignore")
     table = table.assign(**words, **{"responses": "synthetic"} if synthetic else {})
     return table.to_csv(index=False, na_rep=MISSING, lineterminator="\n"), types
 
@@ -142,5 +142,8 @@ def _table(text: str, types: dict[str, str]) -> pd.DataFrame:
         skip_blank_lines=False,
         float_precision="round_trip",
     )
-    words = [name for name, kind in types.items() if kind == "text"]
-    return table.assign(**{name: table[name].str.removeprefix("'") for name in words})
+    for name, kind in types.items():
+        if not _NUMBERS.fullmatch(kind):
+            cells = table[name].str.removeprefix("'")
+            table[name] = cells if kind == "text" else cells.map(json.loads, na_action="ignore")
+    return table

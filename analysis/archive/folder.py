@@ -18,7 +18,27 @@ INDEX = "archive.json"
 # The settings that shape the results. The others say how to read the rows, and can hold the name of
 # a class or a path.
 SHARED: dict[str, Any] = dict.fromkeys(
-    ["version", "title", "authors", "description", "synthetic", "repeats", "keep_one_letter_rows", "show_text", "maths", "privacy", "criterion", "unranked", "clusters", "model", "resampling", "thresholds", "examples", "compare_by", "chapters"],
+    [
+        "version",
+        "title",
+        "authors",
+        "description",
+        "synthetic",
+        "repeats",
+        "keep_one_letter_rows",
+        "show_text",
+        "maths",
+        "privacy",
+        "criterion",
+        "unranked",
+        "clusters",
+        "model",
+        "resampling",
+        "thresholds",
+        "examples",
+        "compare_by",
+        "chapters",
+    ],
     True,
 ) | {"blanks": {"score", "drop_at", "given"}}
 NAMED_FILES = "published", "calibration", "compare"  # of these, only that there was one is kept
@@ -85,7 +105,9 @@ def archive_files(
         ),
     }
     # A fork's git leaves out CSV and JSON files, since most of them hold students' rows.
-    return files | {".gitignore": "".join(f"!/{name}\n" for name in [*files, ".distractors.json", ".gitignore"])}
+    return files | {
+        ".gitignore": "".join(f"!/{name}\n" for name in [*files, ".distractors.json", ".gitignore"])
+    }
 
 
 def _shared(settings: Settings) -> dict[str, Any]:

@@ -38,9 +38,13 @@ def manuscript(request: Request) -> None:
     from analysis.report.manuscript import write_manuscript
 
     if (request.out / "paper.qmd").exists():
-        raise InputError(f"{request.out / 'paper.qmd'} exists, and may hold your work. Give another --out.")
+        raise InputError(
+            f"{request.out / 'paper.qmd'} exists, and may hold your work. Give another --out."
+        )
     results = request.results()
-    paper = write_manuscript(results, request.out, None if request.source.is_dir() else request.reading())
+    paper = write_manuscript(
+        results, request.out, None if request.source.is_dir() else request.reading()
+    )
     command = shlex.join(["quarto", "render", str(paper)])
     typer.echo(f"Wrote {paper}, which is now yours to edit. Render it with: {command}")
 

@@ -15,7 +15,6 @@ from analysis.results import Results
 from analysis.results.origin import remember
 from analysis.study.data import ENOUGH_TO_ORDER
 
-
 ARCHIVE = "results"  # the folder of a manuscript's results
 
 
@@ -32,11 +31,15 @@ def write_manuscript(found: Results, out: Path, reading: dict[str, Any] | None =
 
     language, own = Language(found.names, []), found.settings.bibliography
     language.filters["yaml"] = _in_header
-    files: dict[str, str | bytes] = {"references.bib": (PROJECT / "chapters/references.bib").read_bytes()}
+    files: dict[str, str | bytes] = {
+        "references.bib": (PROJECT / "chapters/references.bib").read_bytes()
+    }
     files |= {f"own{own.suffix}": read(own)} if own else {}
     token = remember(out / ARCHIVE, reading) if reading else ""
     files["paper.qmd"] = tidy(
-        language.get_template("_paper.qmd").render(found=found, sources=Markdown(json.dumps([*files])))
+        language.get_template("_paper.qmd").render(
+            found=found, sources=Markdown(json.dumps([*files]))
+        )
     ).replace('"STUDYFILE"', f'"{ARCHIVE}"' + f', follow="{token}"' * bool(token))
     if existing := [name for name in [*files, ARCHIVE] if (out / name).exists()]:
         raise InputError(f"{out / existing[0]} exists, and may hold your work. Give another --out.")

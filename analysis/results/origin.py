@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from platformdirs import user_data_path
+from platformdirs import user_state_path
 
 import analysis
 from analysis.errors import InputError
@@ -69,4 +69,4 @@ def followed_study(archive: Path, token: str) -> Study | None:
 
 
 def _note(token: str) -> Path:
-    return user_data_path("distractor-ranking") / "manuscripts" / f"{token}.json"
+    return user_state_path("distractor-ranking") / "manuscripts" / f"{token}.json"
