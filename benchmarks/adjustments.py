@@ -1,6 +1,6 @@
 """What each of the estimator's adjustments buys: false orders with it and without, and power.
 
-python -m benchmarks.adjustments [TESTS]
+python -m benchmarks.adjustments [TESTS [ADJUSTMENT ...]]
 
 Each row is one adjustment under the threat that it is for, in the synthetic tests of
 `benchmarks.threats`. A false order is any `better` in an item whose wrong answers are tied.
@@ -40,7 +40,7 @@ WITHOUT: dict[str, tuple[str, Callable[[Study], Fit]]] = {
     "two stages": ("misconceptions", lambda study: fit(study, estimation="joint")),
     "sittings": ("classes", _with(sittings=lambda rows: np.zeros(rows, int))),
     "random rows": ("random_rows", _with(random=np.zeros)),
-    "widening": ("random_rows", _not_widened),
+    "widening": ("all", _not_widened),
     "copies drawn together": ("copies", _with(copies=np.arange)),
     "copies weighted once": ("copies", _with(once=np.ones)),
     "letter order": ("letter_habits", _with(undo_letter_order=lambda _: False)),
@@ -54,9 +54,10 @@ def outcomes(trial: Trial, fitted: Fit) -> dict[str, float]:
     return {"false": better.any()[tied].mean(), "power": better.mean()[1::2].mean()}
 
 
-def main(tests: int) -> None:
+def main(tests: int, names: list[str]) -> None:
     rows = []
-    for name, (threat, without) in WITHOUT.items():
+    for name in names:
+        threat, without = WITHOUT[name]
         for students in (650, 6000):
             for seed in range(100, 100 + tests):
                 answers, key, settings = (trial := Trial(threat, students, seed)).main()
@@ -65,8 +66,8 @@ def main(tests: int) -> None:
                     place = {"adjustment": name, "students": students, "kind": kind}
                     rows.append(place | outcomes(trial, estimator(study)))
     table = pd.DataFrame(rows).pivot_table(["false", "power"], "adjustment", ["students", "kind"])
-    print((100 * table.loc[list(WITHOUT)]).round(1).to_string())
+    print((100 * table.loc[names]).round(1).to_string())
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20, sys.argv[2:] or list(WITHOUT))

@@ -82,7 +82,6 @@ def test_the_report_is_the_same_from_an_archive(kind, demo, tmp_path):
         "published": lambda: load_study(
             ROOT / "data/fmce/study.yml",
             resampling=few,
-            select={"wave": "post"},
             chapters=["published"],
         ),
     }[kind]()

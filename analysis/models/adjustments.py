@@ -1,6 +1,6 @@
 """How the estimator departs from treating every row as one independent, honest student.
 
-There are four adjustments. `python -m benchmarks.adjustments` measures what each one buys.
+`python -m benchmarks.adjustments` measures what each adjustment buys.
 """
 
 from functools import cached_property

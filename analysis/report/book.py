@@ -28,6 +28,7 @@ from analysis.report.chapter import SUMMARY, Chapter, named_chapter, our_chapter
 from analysis.report.template import BREAK, Language, Markdown, as_text, own_lines, tidy
 from analysis.results import Results
 
+GATHERED = "headline", "warning", "advice", "limit", "detail"  # macros that other pages collect
 _LABEL = re.compile(r"(?:\{#|#\| label: )([\w-]+)")
 _MARKUP = re.compile(r" \(@[\w-]+\)|\*")  # means nothing in a caption that is downloaded
 _REFERENCE = re.compile(r"(\s\()?(?<![\w\\])@((sec|tbl|fig|eq)-[\w-]*\w)(?(1)\))")
@@ -65,7 +66,7 @@ class Book:
         trial.usual = trial.chapters = {chapter.name: chapter}
         with suppress(Lacking):
             trial.page(chapter)
-            for macro in re.findall(r"macro (\w+)\(\)", chapter.text):
+            for macro in GATHERED:
                 trial.gathered(macro)
             return True
         return False
