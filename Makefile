@@ -1,4 +1,5 @@
 # make report   render the site and the PDF into _site (STUDY=path/study.yml for another study)
+# make app      open the app in a browser
 # make test     run the tests
 # make quick    run only the quick ones
 # make lint     run ruff, mypy and actionlint
@@ -12,10 +13,13 @@ READY := $(PREFIX)/built-from-$(notdir $(ENVIRONMENT))
 AXE := $(PREFIX)/node_modules/axe-core/axe.min.js
 RUN := $(CONDA) run $(if $(filter conda,$(notdir $(CONDA))),--no-capture-output) -p $(PREFIX)
 
-.PHONY: report test quick lint snapshots lock
+.PHONY: report app test quick lint snapshots lock
 
 report: $(READY)
 	$(RUN) quarto render
+
+app: $(READY)
+	$(RUN) distractors app
 
 test: $(READY) $(AXE)
 	$(RUN) pytest -n 2 --dist loadfile
