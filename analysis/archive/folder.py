@@ -1,4 +1,4 @@
-"""An archive's folder. docs/archive.md describes the format."""
+"""An archive's folder. docs/publishing.md describes the format."""
 
 import hashlib
 import re
