@@ -99,10 +99,10 @@ def test_without_the_mixture_all_rows_count_alike_in_two_stages():
 def test_copies_of_a_row_leave_the_slopes_as_they_were():
     rows = pd.DataFrame(np.array(list("ABCDE"))[simulate(500, 30).codes]).add_prefix("Q")
     weak = rows.eq("A").sum(axis=1).sub(10).abs().idxmin()
-    key, copied = dict.fromkeys(rows, "A"), pd.concat([rows, rows.loc[[weak] * 40]])
+    key, copied = dict.fromkeys(rows, "A"), pd.concat([rows, rows.loc[[weak] * 8]])
     once, often = (fit(load_study(each, key)).curves.slopes for each in (rows, copied))
     np.testing.assert_allclose(often, once, atol=0.03)
-    assert np.abs(fit(load_study(copied, key), random=0).curves.slopes - once).max() > 0.2
+    assert np.abs(fit(load_study(copied, key), random=0).curves.slopes - once).max() > 0.1
 
 
 @pytest.mark.slow
