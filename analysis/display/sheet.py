@@ -1,6 +1,7 @@
 """An item's sheet, for the site, for Jupyter and as a file. Its sentences are in sheet.html."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from html import escape
@@ -28,10 +29,8 @@ class Sheet:
 
     def save(self, path: str | os.PathLike) -> Path:
         """Write it as one HTML file, which needs no other file and no network."""
-        # As in the report, each formula comes marked and percent-encoded.
-        page = layout(True).document(**self.facts)
-        page = MATHS.sub(lambda found: escape(unquote(found[0])), page)
-        Path(path).write_text(with_mathml([page])[0], encoding="utf-8")
+        (page,) = standalone([layout(True).document(**self.facts)])
+        Path(path).write_text(page, encoding="utf-8")
         return Path(path)
 
     def _repr_html_(self) -> str:
@@ -41,32 +40,43 @@ class Sheet:
         return f"[The sheet for {titled(self.facts['item'].name, 'item')}]"
 
 
-@cache
+def standalone(pages: Iterable[str]) -> list[str]:
+    """Set the maths of pages from `templates(True)`, where it is marked and percent-encoded."""
+    return with_mathml([MATHS.sub(lambda tex: escape(unquote(tex[0])), page) for page in pages])
+
+
 def layout(in_report: bool) -> Any:
-    """The macros of sheet.html. Outside the report, maths is left to the notebook."""
+    """The macros of sheet.html."""
+    return templates(in_report).get_template("display/sheet.html").module
+
+
+@cache
+def templates(in_report: bool) -> Environment:
+    """They write every value as text. Outside the report, maths is left to the notebook."""
 
     def as_text(value: object) -> Markup:
         return value if isinstance(value, Markup) else Markup(html(str(value), in_report))
 
     environment = Environment(
-        loader=PackageLoader(__package__, "."),
+        loader=PackageLoader("analysis", "."),
         autoescape=True,
-        extensions=["jinja2.ext.do"],
         finalize=as_text,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = number, wave_name, tags, titled, quoted, label_places
+    helpers = number, wave_name, tags, titled, quoted
     environment.filters |= {helper.__name__: helper for helper in helpers}
-    return environment.get_template("sheet.html").module
+    environment.tests["known"] = pd.notna
+    return environment
 
 
-def label_places(chances: pd.DataFrame) -> dict[str, float]:
-    """For each option, the ability at which its curve is clearest of other curves and labels."""
+def label_places(chances: pd.DataFrame) -> dict[str, tuple[float, float]]:
+    """For each option, the point at which its curve is clearest of other curves and labels."""
     heights, places = chances.to_numpy(), {}
     room = np.sort(abs(heights[..., None] - heights[:, None]))[..., :2].max(axis=2) + heights / 5
     for column in np.argsort(-heights.max(axis=0)):
-        ability = places[chances.columns[column]] = chances.index[room[:, column].argmax()]
-        room[abs(chances.index - ability) < 0.3] -= 2
+        row = room[:, column].argmax()
+        places[chances.columns[column]] = chances.index[row], heights[row, column]
+        room[abs(chances.index - chances.index[row]) < 0.35] -= 2
     return places

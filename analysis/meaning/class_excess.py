@@ -5,19 +5,19 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc
 
-from analysis.core.copies import copy_weights
 from analysis.core.inference import ALPHA, adjust
 from analysis.core.strata import crossed, label_numbers, sittings
 from analysis.core.totals import ability_bands, total_scores
+from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import Matched
 from analysis.models.posterior import group_distributions, indicators
-from analysis.models.random_rows import THETA, random_given, random_rows
+from analysis.models.random_rows import THETA, random_given
 from analysis.study.data import CORRECT, MISSING, Study
 
 LEAST_EXCESS = 10.0  # percentage points
 FEWEST_TO_COMPARE = 10  # students
 MOST_BANDS = 10
-FIGURES = ["students", "percent", "rest", "expected", "p"]
+FIGURES = ["students", "count", "percent", "rest", "expected", "p"]
 
 
 def beyond_two_largest(sizes: ArrayLike) -> int:
@@ -28,7 +28,9 @@ def beyond_two_largest(sizes: ArrayLike) -> int:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def class_answers(study: Study, people: pd.DataFrame, known: Matched | None) -> pd.DataFrame:
+def class_answers(
+    study: Study, people: pd.DataFrame, known: Matched | None, adjustments: Adjustments
+) -> pd.DataFrame:
     """The table `Classes.answers`: against a calibration if one is `known`, or else the rest.
 
     `people` has each response set's `class` and `wave`.
@@ -39,8 +41,8 @@ def class_answers(study: Study, people: pd.DataFrame, known: Matched | None) -> 
     if known:
         random, posterior, chances = _calibrated(known, sitting)
     else:
-        random, strata = random_rows(study), _strata(study)
-    weight = copy_weights(study) * (1 - random)
+        random, strata = adjustments.random, _strata(study)
+    weight = adjustments.once * (1 - random)
     for item, codes in zip(study.items, study.codes.T, strict=True):
         answered, chosen = codes != MISSING, codes == np.c_[: len(item.options)]  # [option, set]
         weights = answered * weight + 1e-12  # so that no stratum is quite empty
@@ -68,7 +70,8 @@ def class_answers(study: Study, people: pd.DataFrame, known: Matched | None) -> 
         hits = trials * seen / n + (0 if known else 0.5)
         p = betainc(hits, trials - hits + 1, mean / n)
         p[CORRECT] = np.nan
-        figures = np.broadcast_arrays(students, percent, rest, (percent - excess).clip(0, 100), p)
+        similar = (percent - excess).clip(0, 100)
+        figures = np.broadcast_arrays(students, count, percent, rest, similar, p)
         columns.append(np.reshape(figures, (len(FIGURES), -1)))
         options += [
             (
@@ -83,7 +86,8 @@ def class_answers(study: Study, people: pd.DataFrame, known: Matched | None) -> 
         names, "cross"
     )
     table[FIGURES] = np.hstack(columns).T
-    table = table.query("students > 0").dropna(subset="class").astype({"students": int})
+    table = table.query("students > 0").dropna(subset="class")
+    table = table.astype({"students": int, "count": int})
     table["p_adjusted"] = table.groupby(["class", "wave"])["p"].transform(adjust, "bonferroni")
     large = table["percent"] - table["expected"] >= LEAST_EXCESS
     return table.assign(stands_out=large & (table["p_adjusted"] < ALPHA))

@@ -4,6 +4,7 @@ All of this is private. `class_summary` has what a report may say of classes.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.copies import independent_units
-from analysis.core.disclosure import matched_sets
 from analysis.core.inference import clustered_error, margin, ratio_influence
+from analysis.core.strata import matched_sets
 from analysis.core.totals import earned
 from analysis.meaning.class_excess import FEWEST_TO_COMPARE, beyond_two_largest, class_answers
+from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import Calibration, match
 from analysis.models.random_rows import LOG_PRIOR, THETA
+from analysis.quality.screening import doubtful_keys
 from analysis.study import as_study
 from analysis.study.blanks import ANSWERED, SKIPPED, blank_kinds
 from analysis.study.data import Study
@@ -37,16 +39,21 @@ class Classes:
     An empty `cluster` is the whole test, and an empty `class` the whole study. `rest` is the figure
     of what the class is compared `against`, and `low` and `high` are 95% limits.
 
-    `answers` has a row for each class, wave and option, with the `label` of its misconception. Its
-    `percent` has an `expected` value at the class's total scores, and a wrong answer `stands_out`
-    if it is surely well above that.
+    `answers` has a row for each class, wave and option, with the `label` of its misconception. Of
+    the `students` who answered the item, `count` chose it. That `percent` has an `expected` value
+    at the class's total scores, and a wrong answer `stands_out` if it is surely well above that.
     """
 
     against: str  # "classes", "calibration" or "nothing"
-    waves: tuple[str, ...]  # in time order
+    study: Study  # with every item that counts in the marks
     scores: pd.DataFrame  # a class, wave and cluster: `percent` correct
     gains: pd.DataFrame  # a class and cluster: its `gain` in points, from `first` wave to `last`
     answers: pd.DataFrame
+
+    @cached_property
+    def doubtful_keys(self) -> pd.DataFrame:
+        """As `Results.doubtful_keys`, but in the real wording, and for a study of any size."""
+        return doubtful_keys(self.study)
 
     @property
     def drawn(self) -> pd.DataFrame:
@@ -54,7 +61,7 @@ class Classes:
         return self.answers.query("stands_out").reset_index(drop=True)
 
     def last_scores(self) -> pd.DataFrame:
-        return self.scores[self.scores["wave"] == self.waves[-1]]
+        return self.scores[self.scores["wave"] == self.scores["wave"].iloc[-1]]
 
     def clearest(self, most: int) -> list[str]:
         """The classes, or the `most` whose last scores differ most surely from the rest's."""
@@ -78,12 +85,14 @@ class Classes:
 def compare_classes(
     study: Study,
     calibration: Calibration | None = None,
+    adjustments: Adjustments | None = None,
 ) -> Classes:
     """Compare each class with the study's other students, or a lone class with a calibration's.
 
-    A score is the percentage correct. A skipped item is wrong, and one not given or not reached
-    counts as its Rasch chance. A gain is the mean change of the students who sat both the first
-    wave and the last. The intervals treat a student, with any copies, as one unit.
+    A score is the percentage correct, of everyone who sat the wave. Items that everyone or no one
+    got right count too. A skipped item is wrong, and one not given or not reached counts as its
+    Rasch chance. A gain is the mean change of the students who sat both the first wave and the
+    last. The intervals treat a student, with any copies, as one unit.
 
     A wrong answer stands out where the class chooses it at least 10 points more
     often than students of the same wave, group and total score do (Mantel-Haenszel), or than the
@@ -93,13 +102,15 @@ def compare_classes(
     Args:
         study: With `classroom`, its classes are compared, under their own names.
         calibration: What the classes are compared with instead, if there are only one or two.
+        adjustments: The study's own, where they are at hand.
 
     >>> from analysis import simulate
     >>> compare_classes(simulate(30, 12)).scores[["cluster", "students"]]
       cluster  students
     0                30
     """
-    study = as_study(study)
+    adjustments = adjustments or Adjustments(as_study(study))
+    study = marked = as_study(study).with_constant_items
     people = pd.DataFrame({"class": "", "wave": ""}, range(len(study)))
     for name, labels in ("class", study.classes), ("wave", study.waves):
         people[name] = people[name] if labels is None else labels.astype(object)
@@ -112,7 +123,7 @@ def compare_classes(
     members = pd.get_dummies(clusters, dtype=float)[clusters.dropna().unique()]
     members.insert(0, "", 1.0)
     members /= members.sum()  # [item, cluster]: each item's weight in the cluster's score
-    kinds, units = blank_kinds(study), independent_units(study)
+    kinds, units = blank_kinds(study), adjustments.units
     reached = np.isin(kinds, [ANSWERED, SKIPPED]) @ members > 0
     percents = (100 * earned(study.codes, kinds) @ members).where(reached)
     scores = {
@@ -124,7 +135,7 @@ def compare_classes(
     table = pd.concat(scores, names=["wave"]).reset_index(0).reset_index(drop=True)
     change = percents.iloc[after] - percents.iloc[before].to_numpy()
     gains = _against_rest(change, people, units, "gain").assign(first=waves[0], last=waves[-1])
-    answers = class_answers(study, people, known)
+    answers = class_answers(study, people, known, adjustments)
     if known:
         right = percent_correct(known.calibration)
         answers["rest"] = answers["item"].map(right).where(answers["correct"])
@@ -132,7 +143,7 @@ def compare_classes(
         table[COMPARED[1:]] = table[["percent", "low", "high"]].sub(table["rest"], axis=0)
     table[["low", "high"]] = table[["low", "high"]].clip(0, 100)
     against = "calibration" if known else "classes" if len(sizes) > 1 else "nothing"
-    return Classes(against, waves, table, gains, answers)
+    return Classes(against, marked, table, gains, answers)
 
 
 def percent_correct(calibration: Calibration) -> pd.Series:

@@ -7,7 +7,7 @@
   const sheets = [...document.querySelectorAll(".sheet")];
   const names = sheets.map((sheet) => decodeURIComponent(sheet.dataset.item));
   const titles = sheets.map((sheet) => sheet.querySelector("h2").textContent);
-  const form = byId("sliders"); // a study that is too small for a model has none
+  const form = byId("sliders"); // only a study with a published ranking has them
   const sliders = [...(form?.querySelectorAll("input") ?? [])];
   const usual = Object.fromEntries(sliders.map((slider) => [slider.id, Number(slider.dataset.usual)]));
   const pageTitle = document.title;
@@ -23,6 +23,8 @@
       above = place;
     });
     for (const slider of sliders) slider.value = slider.previousElementSibling.value = state[slider.id];
+    const moved = sliders.some(({ id }) => state[id] !== usual[id]);
+    byId("moved").textContent = moved ? "The thresholds were changed, so these symbols may differ from the report's." : "";
   }
 
   function show() {
@@ -36,10 +38,7 @@
     byId("unknown").textContent = place < 0 ? `This report has no item called “${state.item}”. Choose one from the list.` : "";
     document.title = place < 0 ? pageTitle : `${titles[place]} – ${pageTitle}`;
     if (!rule) return;
-    if (form.parentNode !== rule) {
-      rule.open = form.closest(".rule")?.open ?? rule.open; // it stays as the reader left it
-      rule.append(form);
-    }
+    if (form.parentNode !== rule) rule.append(form);
     showRule(sheets[place]);
   }
 
@@ -52,7 +51,6 @@
     }
     if (state.equal > state.greater) state.greater = state.equal;
     show();
-    if (sliders.some(({ id }) => asked.has(id))) form.closest(".rule")?.setAttribute("open", "");
   }
 
   // Another item is a step that Back undoes. Other thresholds are not.

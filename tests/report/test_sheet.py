@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from html import unescape
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ import pytest
 
 from analysis import InputError, Results, load_study, simulate
 from analysis.display.sheet import label_places
+from analysis.display.text import plain
+from analysis.results.topics.explorer import ExplorerTopic
 from tests.report.reading import ODD_WORDS, needs_quarto
 from tests.shared_data import ROOT
 
@@ -35,24 +38,77 @@ def demo():
     return results_of(load_study(DEMO / "study.yml", resampling={"replicates": 50}))
 
 
+def table_of(results, item):
+    """The rows of the table of answers, without their headings."""
+    body = re.search("(?s)<tbody>.*</tbody>", results.sheet(item)._repr_html_())[0]
+    return [list(map(words, re.findall("<td>(.*?)</td>", row))) for row in body.split("<tr")[1:]]
+
+
 @pytest.mark.slow
-def test_an_unfair_item_shows_each_sections_shares_as_the_file_has_them(demo):
+def test_pandas_recounts_every_sheet_s_counts_and_shares(demo):
+    answers = pd.read_csv(DEMO / "synthetic-responses.csv")
+    key = pd.read_csv(DEMO / "key.csv", index_col="item")["key"]
+    answers["total"] = answers[key.index].eq(list(key)).sum(axis=1)
+    sizes = demo.shares.query("by == 'ability'").groupby(["wave", "level"])["students"].first()
+    columns = []
+    for wave in "pre", "post":
+        everyone = answers[answers["wave"] == wave]
+        weak = everyone.nsmallest(sizes[wave].iloc[0], "total", keep="all")
+        columns += [everyone, weak, everyone.nlargest(sizes[wave].iloc[-1], "total", keep="all")]
+    for item in demo.items:
+        *options, answered, blank = table_of(demo, item.name)
+        given = [column[item.name] for column in columns]
+        assert answered == [f"{own.count():,}" for own in given]
+        assert blank[::3] == [f"{own.isna().sum()}" for own in given[::3]]
+        for option, cells in zip(item.options, options, strict=True):
+            for place, (cell, own) in enumerate(zip(cells, given, strict=True)):
+                count = own.eq(option).sum()
+                share = "<1%" if 0 < count <= own.count() / 200 else f"{count / own.count():.0%}"
+                assert cell == share + f" ({count:,})" * (place % 3 == 0)
+
+
+@pytest.mark.slow
+def test_a_finding_is_in_the_words_of_the_report(demo):
     text = read(demo, "Q4")
-    order = ["Synthetic", "largest result?", "Revise", "What to try", "students answered"]
+    order = ["Synthetic", "largest result?", "What to try", "students answered"]
     assert sorted(order, key=text.index) == order
-    answers = pd.read_csv(DEMO / "synthetic-responses.csv").dropna(subset="Q4")
-    chose = answers["Q4"].eq("D").groupby([answers["wave"], answers["section"]])
-    shares = [
-        f"{chose.mean()[wave, section]:.0%}"
-        for wave in ("pre", "post")
-        for section in ("evening", "day", "online")
-    ]
-    assert "At the pretest At the post-test Option evening day online" in text
-    assert f"D “24 × 0.9” {' '.join(shares)}" in text
-    assert f"for D “24 × 0.9”: {shares[0]} of “evening” students chose it" in text
-    count, answered = chose.sum()["pre"].sum(), chose.size()["pre"].sum()
-    assert f"suggests: Multiplying always makes bigger {count / answered:.0%} ({count})" in text
-    assert "How the groups differ" not in read(demo, "Q1")
+    row = demo.report.revise.words(demo.revision.of("Q4")[0])
+    assert all(plain(part) in text for part in row)
+
+
+@pytest.mark.slow
+def test_a_label_that_is_not_borne_out_says_so(demo):
+    text = " ".join(read(demo, item.name) for item in demo.items)
+    doubted = set(re.findall("Labelled “([^”]*)”, but", text))
+    assert doubted == set(demo.modules.labels.query("verdict == 'not borne out'")["label"]) != set()
+
+
+@pytest.mark.slow
+def test_a_sheet_needs_no_student_s_row(demo):
+    plain_data = "settings items names modelled wave_sizes shares blanks revision modules order"
+    kept = {name: getattr(demo, name) for name in [*plain_data.split(), "profiles", "published"]}
+    topic = ExplorerTopic(SimpleNamespace(table=None, **kept))
+    assert topic.all_sheets() == demo.report.explorer.all_sheets()
+
+
+def test_rounded_figures_are_marked_as_such():
+    study = simulate(60, 8, waves=2)
+    assert "rounded" not in read(results_of(study), "Q1")
+    results = results_of(study.select(np.arange(len(study) - 1)))  # one student missed the retest
+    assert results.shares.query("by == 'all'")["rounded"].all()
+    assert re.search(r"Option All\*.* All\*.*star \(\*\) marks .* rounded", read(results, "Q1"))
+    counts = re.findall(r"\((\d+)\)", str(table_of(results, "Q1")))
+    assert {int(count) % 5 for count in counts} == {0}
+
+
+def test_an_item_that_the_weakest_were_not_given_has_no_column_for_them():
+    study = simulate(90, 12)
+    study.codes[study.number_correct <= np.median(study.number_correct), 0] = -1
+    study = replace(study, absent=study.codes < 0)
+    results = results_of(study)
+    assert "Option All Strong" in read(results, "Q1")
+    assert table_of(results, "Q1")[-1] == ["0", ""]
+    assert "Option All Weak Strong" in read(results, "Q2")
 
 
 @pytest.mark.slow
@@ -63,33 +119,36 @@ def test_every_sheet_is_plain_and_says_what_the_results_do(demo):
         text = words(page)
         assert re.findall(JARGON, text) == []
         assert f"{verdicts[item.name].capitalize()} this question." in text
-        assert "from all sittings together" in text
-        assert '<details class="rule">' in page
-        assert "It is no test" in text
+        assert "The curves add up all the times" in text
+        assert "Smith" not in text
         assert "†" not in text
         said = {
-            (higher, lower, relation)
+            (higher, lower, relation, "less certain" in line)
             for line in re.findall("<li><b>(.*?)</li>", page)
-            for higher, rest in [re.sub(" “.*?”", "", words(line)).split(" is ")]
-            for relation, lowers in re.findall("(better|equal) t\\w+ ([A-E, and]+)", rest)
+            for higher, rest in [re.sub(" “.*?”", "", words(line)).split(" is ", 1)]
+            for relation, lowers in re.findall("(better|equivalent) t\\w+ ([A-E, and]+)", rest)
             for lower in re.findall("[A-E]", lowers)
         }
         pairs = demo.order.pairs.query("item == @item.name and verdict != 'undecided'")
-        relations = pairs["verdict"].replace("equivalent", "equal")
-        assert said == set(zip(pairs["higher"], pairs["lower"], relations, strict=True))
+        assert said == {
+            (row.higher, row.lower, row.verdict, row.verdict == "better" and not row.robust)
+            for row in pairs.itertuples()
+        }
 
 
 @pytest.mark.slow
-def test_a_stand_in_has_no_verdict_and_explains_its_daggers():
+def test_a_stand_in_has_no_verdict_but_the_rule_and_a_letter_on_every_curve():
     results = results_of(load_study(ROOT / "data/fmce/study.yml", resampling={"replicates": 50}))
     filled = set(results.published.options.query("filled")["item"])
+    chains = results.order.table().set_index("item")["paper"]
     assert 0 < len(filled) < len(results.items)
     for item in results.items:
         page = results.sheet(item.name)._repr_html_()
         text = words(page)
         assert "gives no verdict" in text
         assert not re.search("this question\\.|What to try|Note\\.", text)
-        assert '<details class="rule" open>' in page
+        assert f"{chains[item.name]} The rule measures" in text.replace("†", "")
+        assert sorted(re.findall('<text y="4">(.*?)<', page)) == sorted(item.options)
         assert ("†" in text) == ("damaged, model-transcribed copy" in text) == (item.name in filled)
 
 
@@ -99,9 +158,9 @@ def test_a_small_class_gets_a_sheet_without_curves_or_an_order():
     results = results_of(study)
     page = results.sheet("Q4")._repr_html_()
     assert "Look at this question" in page
-    assert "Students who gave no answer: 20." in words(page)
+    assert "Students who left it blank 20" in words(page)
     assert "too few students to say which wrong answers are better" in page
-    assert not re.search("<svg|<details", page)
+    assert not re.search("<svg|Smith", page)
     assert "only a glaring fault could show" in read(results, "Q1")
 
 
@@ -142,4 +201,4 @@ def test_tied_curves_get_their_labels_apart():
     theta = np.linspace(-2.75, 2.75, 45)
     right = 1 / (1 + np.exp(-theta))
     chances = pd.DataFrame({"A": right} | dict.fromkeys("BCDEFGHJ", (1 - right) / 8), theta)
-    assert np.diff(sorted(label_places(chances).values())).min() > 0.3
+    assert np.diff(sorted(x for x, _ in label_places(chances).values())).min() > 0.3

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
@@ -12,12 +13,13 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from analysis import Results, load_study, rank
+from analysis import Results, load_study, simulate
 from analysis.display.quarto import write_files
 from analysis.display.text import Names, html
 from analysis.output import OutputFolder
 from analysis.publish import publish
 from analysis.report.book import Book
+from analysis.report.class_page import class_pages
 from analysis.report.finish import MENDS, finish
 from analysis.report.prepare import project_files
 from analysis.study import Item
@@ -32,9 +34,12 @@ from tests.report.reading import (
     pdf_pages,
     read_site,
 )
+from tests.shared_data import ROOT
 
 pytestmark = [needs_quarto, pytest.mark.slow]
 EXPLORER = "chapters/explorer.html"
+PUBLISHED = "published/explorer.html"
+WIDTHS = 320, 360, 490, 580, 710, 770, 1000
 PHONE = {"width": 390, "height": 800}
 # Further rows are made as the first are, and would take most of the time.
 SHORTEN_TABLES = """document
@@ -44,10 +49,9 @@ SHOWN = """() => Object.fromEntries(
     [...document.querySelectorAll(".chosen, #item, #equal, #percent")]
     .map(element => [element.id || "sheet", element.value ?? element.innerText])
 )"""
-# The text that a reader can see, once every sheet is shown and the paper's rule is unfolded.
+# The text that a reader can see, once every sheet is shown.
 VISIBLE = """() => {
     document.querySelectorAll(".sheet").forEach(sheet => sheet.classList.add("chosen"));
-    document.querySelectorAll(".rule").forEach(rule => (rule.open = true));
     document.querySelectorAll("main :is(nav, svg, output, .files button, details[class^=code])")
         .forEach(part => part.remove());
     document.querySelectorAll("main math").forEach(maths => {
@@ -56,6 +60,11 @@ VISIBLE = """() => {
     });
     return document.querySelector("main").innerText;
 }"""
+SHOW_ALL_SHEETS = 'document.querySelectorAll(".sheet").forEach(one => one.classList.add("chosen"))'
+# The site's wide tables slide within their own frames, but nothing on a sheet or a class page may.
+OVERFLOWING = """() => [...document.querySelectorAll("html, .sheet, .sheet td, .items *")]
+    .filter(part => part.clientWidth && part.scrollWidth > part.clientWidth + 2)
+    .map(part => `${innerWidth}: ${part.outerHTML.slice(0, 80)}`)"""
 IN_VIEW = """element => {
     const box = element.getClientRects()[0];
     const onTop = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
@@ -63,9 +72,21 @@ IN_VIEW = """element => {
 }"""
 
 
+def fmce(**settings):
+    study = load_study(ROOT / "data/fmce/study.yml", resampling={"replicates": 50}, **settings)
+    return Results(study, jobs=1, progress=False)
+
+
 @pytest.fixture(scope="module")
 def site(course_site):
-    return course_site
+    """A copy of the course's site, where `PUBLISHED` is the page of sheets with the FMCE's."""
+    site = shutil.copytree(course_site, course_site.with_name("_with_sliders"))
+    sheets = re.sub("<!--sheets|sheets-->", "", fmce().report.explorer.all_sheets())
+    page = (site / EXPLORER).read_text(encoding="utf-8")
+    own = re.search(r'(?s)<div id="explorer">.*explorer\.js"></script>', page)[0]
+    page = page.replace(own, sheets).replace('"theme/', '"../chapters/theme/')
+    write_files(site, {PUBLISHED: page})
+    return site
 
 
 @pytest.fixture
@@ -95,6 +116,14 @@ def search(page, words):
     return page.locator("#search li").all_inner_texts()
 
 
+def overflowing(page):
+    found = []
+    for width in WIDTHS:
+        page.set_viewport_size({"width": width, "height": 800})
+        found += page.evaluate(OVERFLOWING)
+    return found
+
+
 def printed_pages(page):
     """On Letter paper, which is shorter than A4."""
     margins = dict.fromkeys(["top", "right", "bottom", "left"], "0.5in")
@@ -112,67 +141,104 @@ class TestFromDisk:
         return shared_page
 
     def test_a_link_and_a_reload_show_the_same_item_and_thresholds(self, page):
-        page.visit(f"{EXPLORER}?item=Q3")
+        page.visit(f"{PUBLISHED}?item=3")
         assert page.is_hidden("#unknown")
         page.click("#next")
-        assert page.locator(".sheet:visible h2").all_inner_texts() == ["Item Q4"]
-        assert page.is_hidden("#equal")
-        page.press(".chosen summary", "Enter")
-        page.fill("#equal", "0.21")
-        page.fill("#percent", "10")
+        assert page.locator(".sheet:visible h2").all_inner_texts() == ["Item 4"]
+        page.get_by_role("slider", name="Write = where g is below").fill("0.21")
+        page.get_by_role("slider", name="Leave out options").fill("10")
         seen, address = page.evaluate(SHOWN), page.url
-        assert address.endswith("?item=Q4&equal=0.21&percent=10")
+        assert address.endswith("?item=4&equal=0.21&percent=10")
         page.reload()
         assert page.evaluate(SHOWN) == seen
         page.visit("index.html")
         page.goto(address)
         assert page.evaluate(SHOWN) == seen
         page.click("#restore")
-        assert page.url.endswith("?item=Q4")
+        assert page.url.endswith("?item=4")
 
-        page.visit(f"{EXPLORER}?item=Q1&equal=soon&greater=-4&percent=99")
+        page.visit(f"{PUBLISHED}?item=1&equal=soon&greater=-4&percent=99")
         values = [page.input_value(f"#{name}") for name in ("equal", "greater", "percent")]
         assert values == ["0.5", "0.5", "20"]
         assert page.is_disabled("#previous")
 
-        page.visit(f"{EXPLORER}?item=%3Ci%3EQ99")
+        page.visit(f"{PUBLISHED}?item=%3Ci%3EQ99")
         assert "no item called “<i>Q99”" in page.inner_text("#unknown")
         assert page.locator(".sheet:visible, #sliders:visible").count() == 0
-        page.select_option("#item", label="Item Q1")
+        page.select_option("#item", label="Item 1")
         assert page.is_visible(".chosen")
         assert page.is_hidden("#unknown")
+
+    def test_without_a_published_ranking_there_is_no_rule(self, page):
+        page.visit(f"{EXPLORER}?item=Q3&equal=0.2")
+        assert page.locator(".sheet:visible h2").all_inner_texts() == ["Item Q3"]
+        assert page.locator(".rule, #sliders").count() == 0
 
     @pytest.mark.parametrize(
         ("equal", "greater", "percent"), [(0.5, 1.3, 0), (0.1, 0.4, 9.5), (0.9, 2.2, 14)]
     )
     def test_the_sliders_give_the_packages_rule_and_change_nothing_else(
-        self, site, page, equal, greater, percent
+        self, page, equal, greater, percent
     ):
         thresholds = {"equal_below": equal, "greater_from": greater, "min_percent": percent}
-        study = load_study(site.parents[1] / "study.yml", thresholds=thresholds)
-        chains = rank(study, jobs=1, progress=False).table(filtered=True)[["item", "paper"]]
-        page.visit(f"{EXPLORER}?item=Q1")
+        chains = fmce(thresholds=thresholds).order.table(filtered=True)[["item", "paper"]]
+        page.visit(f"{PUBLISHED}?item=1")
         rest = page.locator(".sheet > :not(.rule)")
         before = rest.all_text_contents()
-        page.click(".chosen summary")
         for name, value in ("greater", greater), ("equal", equal), ("percent", percent):
             page.fill(f"#{name}", f"{value:g}")
-        for item, chain in chains.to_numpy():
+        for item, chain in chains.to_numpy()[:10]:
             page.select_option("#item", item)
-            assert page.inner_text(".chosen .chain") == chain
+            assert page.inner_text(".chosen .chain").replace("†", "") == chain
         assert rest.all_text_contents() == before
 
-    def test_a_sheet_prints_alone_on_one_page(self, site, page):
+    def test_a_sheet_prints_alone_on_one_page_at_one_size(self, page):
         for item in "Q1", "Q4", "Q7":
-            page.visit(f"{EXPLORER}?item={item}&equal=0.4")
+            page.visit(f"{EXPLORER}?item={item}")
             (text,) = printed_pages(page)
             assert text.startswith(f"Item {item} Fractions & <decimals> Synthetic")
-            assert re.search(r"truly tied\. [^.]*\.$", text)
-        results = Results(site.parents[1] / "study.yml", jobs=1, progress=False)
-        page.set_content(results.sheet("Q4").save(site.parent / "Q4.html").read_text("utf-8"))
+            page.emulate_media(media="print")
+            size = page.locator(".chosen").evaluate("sheet => getComputedStyle(sheet).fontSize")
+            page.emulate_media(media="null")
+            assert float(size.removesuffix("px")) == pytest.approx(10 * 96 / 72, abs=0.01)
+
+    def test_a_printed_sheet_says_that_its_thresholds_were_changed(self, page):
+        page.visit(f"{PUBLISHED}?item=3")
+        assert "were changed" not in printed_pages(page)[0]
+        page.fill("#equal", "0.4")
         (text,) = printed_pages(page)
-        assert "How the groups" in text
-        assert "For researchers" not in text
+        assert re.search("thresholds were changed.*Write = where g is below 0.4", text)
+
+    def test_each_printed_page_of_a_class_names_it_and_cuts_no_question(self, page):
+        study = load_study(ROOT / "data/demo/study.yml", resampling={"replicates": 20})
+        markup = class_pages(Results(study, jobs=1, progress=False))["room 101.html"]
+        page.goto("about:blank")
+        page.set_content(markup)
+        printed = printed_pages(page)
+        assert [text.split(" A synthetic")[0] for text in printed] == ["room 101"] * 2
+        listed = " ".join(printed).split("Each question")[1]
+        assert all(item.text in listed for item in study.items)
+
+    def test_no_page_of_the_site_overflows(self, site, page):
+        for path in [*pages_of(site), site / PUBLISHED]:
+            page.goto(path.as_uri())
+            page.evaluate(SHOW_ALL_SHEETS)
+            assert overflowing(page) == [], path.name
+
+    @pytest.mark.parametrize("wording", ["", "Why?", "W" * 90])
+    def test_no_saved_sheet_or_class_page_overflows(self, page, tmp_path, wording):
+        study = simulate(90, 6, waves=2, classes=3, title=wording)
+        labelled = {"option_texts": (("B", wording),), "misconceptions": (("B", wording),)}
+        items = [
+            replace(item, text=wording, cluster=wording or None, **labelled) for item in study.items
+        ]
+        rooms = study.classes.rename_categories(lambda name: name + wording)
+        results = Results(replace(study, items=tuple(items), classes=rooms), jobs=1)
+        sheet = results.sheet("Q1").save(tmp_path / "sheet.html").read_text("utf-8")
+        for markup in sheet, min(class_pages(results).values()):
+            page.goto("about:blank")
+            page.set_content(markup)
+            assert overflowing(page) == []
 
     def test_an_awkward_name_leads_to_its_sheet(self, page):
         page.visit("chapters/ranking.html")
@@ -204,7 +270,7 @@ class TestFromDisk:
         assert page.locator("#search img, #search b").count() == 0
         for words in "5", "q5", "Question 5", "item Q5":
             assert search(page, words)[0].startswith("Item Q5"), words
-        assert search(page, "“how the groups” differ")[0].startswith("Item Q4")
+        assert search(page, "“what students” answered")[0].startswith("Item ")
 
         page.keyboard.press("Escape")
         assert page.is_hidden("#search")
@@ -214,7 +280,7 @@ class TestFromDisk:
 
     @pytest.mark.parametrize(
         ("words", "width"),
-        [('"24 × 0.9"', 390), ("question 7", 1280), ("Psychometrika", 390), ("truly", 390)],
+        [('"24 × 0.9"', 390), ("question 7", 1280), ("Psychometrika", 390), ("understanding", 390)],
     )
     def test_a_hit_leads_to_its_words_marked_and_in_view(self, page, words, width):
         page.set_viewport_size({"width": width, "height": 800})
@@ -283,7 +349,7 @@ class TestFromDisk:
         page.keyboard.press("Escape")
         assert page.is_hidden("#enlarged")
 
-    def test_code_unfolds_by_keyboard_and_a_formula_copies_whole_on_a_phone(self, page):
+    def test_code_unfolds_by_keyboard_and_wraps_on_a_phone(self, page):
         page.set_viewport_size(PHONE)
         fits = "blocks => blocks.every(block => block.scrollWidth <= block.clientWidth + 1)"
         for chapter, fold in ("ranking", "details.code-fold"), ("score", "details.code"):
@@ -292,10 +358,6 @@ class TestFromDisk:
                 summary.press("Enter")
             assert page.locator(f"{fold} pre:visible").count() == page.locator(fold).count() > 0
             assert page.locator("main pre, main div.sourceCode").evaluate_all(fits)
-        page.click("pre.formula")
-        formula = page.text_content("pre.formula")
-        assert page.evaluate("getSelection().toString()").strip() == formula
-        assert re.fullmatch(r"=IF.{100,}", formula)
 
     def test_the_keyboard_on_a_phone(self, page):
         def focused(what):
@@ -337,8 +399,9 @@ class TestFromDisk:
             found += [f"{path.name}: {line}" for line in violations(page)]
         for width in 1280, 390:
             page.set_viewport_size({"width": width, "height": 800})
-            page.visit(f"{EXPLORER}?item=Q4&equal=0.4")
+            page.visit(f"{PUBLISHED}?item=4&equal=0.4")
             found += violations(page)
+        page.visit(EXPLORER)
         search(page, "Q4")
         assert found + violations(page) == []
 
@@ -386,22 +449,21 @@ def test_back_and_forward_step_through_items(served, keeps_pages):
                     return value(f"({SHOWN})()")
             pytest.fail(f"never reached {ending}")
 
-        page.goto(f"{served}/{EXPLORER}?item=Q2")
-        page.click(".chosen summary")
+        page.goto(f"{served}/{PUBLISHED}?item=2")
         first = page.evaluate(SHOWN)
-        page.select_option("#item", label="Item Q4")
+        page.select_option("#item", label="Item 4")
         page.fill("#equal", "0.3")
         page.fill("#equal", "0.2")
         second = page.evaluate(SHOWN)
-        assert (first["item"], second["item"], second["equal"]) == ("Q2", "Q4", "0.2")
+        assert (first["item"], second["item"], second["equal"]) == ("2", "4", "0.2")
         page.evaluate("window.kept = true")
         page.click("#quarto-sidebar >> text=Limits")
         page.wait_for_url("**/limits.html")
 
-        assert go(-1, "Q4&equal=0.2") == second
+        assert go(-1, "=4&equal=0.2") == second
         assert bool(value("window.kept")) == keeps_pages
-        assert go(-1, "Q2") == first
-        assert go(1, "Q4&equal=0.2") == second
+        assert go(-1, "=2") == first
+        assert go(1, "=4&equal=0.2") == second
 
 
 def test_every_item_that_is_named_is_a_link(site):

@@ -3,9 +3,13 @@
 from collections import defaultdict
 from functools import cached_property
 
-from analysis.display.sheet import Sheet, layout
+import pandas as pd
+
+from analysis.display.sheet import Sheet, label_places, layout
 from analysis.errors import InputError
+from analysis.meaning.reasons import NOTE
 from analysis.plots.labels import option_colours
+from analysis.ranking.order import RELATIONS
 from analysis.results.topics.ranking import RankingTopic
 from analysis.results.topics.revise import ReviseTopic
 from analysis.results.topics.topic import Topic
@@ -20,34 +24,88 @@ class ExplorerTopic(Topic):
             raise InputError(f"There is no item {name}. The items are {', '.join(items)}.")
         # A stand-in for a published test says nothing of that test's items.
         judged = not (found.settings.synthetic and found.settings.published)
-        reasons, words = found.revision.of(name) if judged else [], ReviseTopic(found).words
+        words = ReviseTopic(found).words
+        reasons = [(one, words(one)) for one in found.revision.of(name) if judged]
         facts = {
             "settings": found.settings,
             "names": found.names,
             "item": items[name],
             "judged": judged,
-            "reasons": [(reason, words(reason)) for reason in reasons],
+            "findings": [pair for pair in reasons if pair[0].verdict != NOTE],
+            "notes": [pair for pair in reasons if pair[0].verdict == NOTE],
             "unchecked": found.revision.unchecked,
-            "pooled": len(found.wave_sizes) > 1,
-            "colours": option_colours(found.items, items[name]),
-            "chances": found.profiles.chances[name] if found.modelled else None,
+            "refuted": self.refuted_labels,
+            "waves": found.wave_sizes,
+            "rows": self._rows[name],
+            "curves": None,
         }
-        return Sheet(facts | self._rows[name])
+        if found.modelled:
+            chances = found.profiles.chances[name].truncate(-3, 3)
+            facts["curves"] = {
+                "chances": chances,
+                "labels": label_places(chances.iloc[1:-1]),
+                "colours": option_colours(found.items, items[name]),
+            }
+        return Sheet(facts)
 
     def all_sheets(self) -> str:
         """The site's page of sheets, as HTML."""
         sheets = [self.sheet(item.name).facts for item in self._found.items]
-        return layout(True).page(sheets, self._found.settings.thresholds)
+        return layout(True).page(sheets, self._found.settings)
+
+    @cached_property
+    def refuted_labels(self) -> set[str]:
+        """The labels of misconceptions whose wrong answers do not go together."""
+        return set(self._found.modules.labels.query("verdict == 'not borne out'")["label"])
 
     @cached_property
     def _rows(self) -> dict[str, dict[str, list]]:
         """Each item's rows of each table. One pass is far quicker than a query for every item."""
-        found, tables = self._found, {"shares": self._found.shares}
-        if found.modelled:
-            tables["options"], tables["pairs"] = RankingTopic(found).options(), found.order.pairs
-            tables["observed"] = found.profiles.observed
-        rows: dict = defaultdict(lambda: {"shares": [], "options": [], "pairs": [], "observed": []})
+        tables = {"columns": self._columns()} | (self._order() if self._found.modelled else {})
+        rows: dict = defaultdict(lambda: defaultdict(list))
         for kind, table in tables.items():
             for row in table.itertuples():
                 rows[row.item][kind].append(row)
         return rows
+
+    def _columns(self) -> pd.DataFrame:
+        """The columns of the table of answers, in the first wave and the last.
+
+        A column is all students, or the weakest or strongest band, and has each option's `cells`.
+        Its wave has `span` columns, and so many students left the item `blank` in it.
+        """
+        shares = self._found.shares.query("by != 'group'")
+        shares = shares[shares["wave"].isin(shares["wave"].iloc[[0, -1]])]
+        strongest = shares["level"] == shares.groupby("wave")["level"].transform("max")
+        heading = shares["level"].map({"": "All", "1": "Weak"})
+        shares = shares.assign(
+            heading=heading.fillna(strongest.map({True: "Strong"})),
+            cells=list(shares.itertuples()),
+        )
+        same = ["item", "wave", "heading", "respondents", "rounded"]
+        columns = shares.groupby(same, sort=False)["cells"].agg(list).reset_index()
+        columns["span"] = columns.groupby(["item", "wave"])["heading"].transform("size")
+        blanks = self._found.blanks.query("group == ''").set_index(["item", "wave"])
+        return columns.join(blanks.eval("skipped + not_reached").rename("blank"), ["item", "wave"])
+
+    def _order(self) -> dict[str, pd.DataFrame]:
+        """What the ranking `supported`, and the `chain` of the paper's rule.
+
+        For the site's sliders, each link of the chain has its `g` against every option above it.
+        """
+        options, pairs = RankingTopic(self._found).options(), self._found.order.pairs
+        pairs = pairs.assign(
+            relation=pairs.set_index(["verdict", "slight"]).index.map(RELATIONS),
+            fragile=pairs.eval("verdict == 'better' and robust == 0"),
+        )
+        same = ["item", "higher", "relation", "fragile"]
+        supported = pairs.groupby(same, sort=False)["lower"].agg(list)
+        links = pairs.groupby(["item", "lower"]).agg(g=("g", list), symbol=("paper", "last"))
+        chain = options.query("status == 'ranked'").join(links, ["item", "option"])
+        return dict(list(options.groupby("status"))) | {  # such as "too rare"
+            "supported": supported.reset_index(),
+            "undecided": pairs.query("verdict == 'undecided'"),
+            "chain": chain.sort_values("rank"),
+            "filled": options[options.get("filled", options["item"].isna())],
+            "dots": self._found.profiles.observed,
+        }
