@@ -9,7 +9,6 @@ from analysis.output import OutputFolder, csv_text
 @analysing(unused={"criterion", *REFITTING})
 def modules(request: Request) -> None:
     """Find misconceptions (wrong answers that go together), and how common each is."""
-    from analysis.meaning.label_checks import labels_for_file
     from analysis.meaning.modules import EVIDENCE
 
     folder = OutputFolder(request.out, "modules", ["modules.csv", "links.csv"])
@@ -18,7 +17,7 @@ def modules(request: Request) -> None:
     tables = {
         "modules.csv": result.members,
         "links.csv": result.links,
-        "labels.csv": labels_for_file(result.labels),
+        "labels.csv": result.labels,
         "prevalence.csv": result.prevalence,
         "prevalence-change.csv": result.change,
     }

@@ -32,14 +32,14 @@ def check_labels(every: list[Misconception], residuals: Residuals | None) -> pd.
         shared = [len({item for item, _ in own & {*one.options}}) for one in modules]
         module = int(np.argmax(shared)) + 1 if max(shared, default=0) > 1 else None
         row: dict = {"label": labelled.label, "options": len(own), "tested": len(columns)}
-        row |= {"module": module, "strays": []}
+        row |= {"module": module, "strays": ""}
         rows.append(row | (_coherence(residuals, columns) if residuals else {}))
     table = pd.DataFrame(rows, columns=[*COLUMNS, "kind"]).astype({"module": "Int64", "p": float})
     table["p_adjusted"] = adjust(table["p"]) if table["p"].notna().any() else np.nan
     together = (table["p_adjusted"] < ALPHA) & table["kind"].notna()
     verdicts = {
         "not tested": table["p"].isna(),
-        "borne out": together & (table["strays"].map(len) == 0),
+        "borne out": together & (table["strays"] == ""),
         "partly": together | table["module"].notna(),
         "not borne out": table["high"] < 2 * LEAST_CORRELATION,
     }
@@ -47,10 +47,6 @@ def check_labels(every: list[Misconception], residuals: Residuals | None) -> pd.
         [mask.to_numpy(bool) for mask in verdicts.values()], [*verdicts], "undecided"
     )
     return table.assign(kind=table["kind"].where(together), verdict=verdict)
-
-
-def labels_for_file(labels: pd.DataFrame) -> pd.DataFrame:
-    return labels.assign(strays=["; ".join(map(" ".join, one)) for one in labels["strays"]])
 
 
 def _coherence(residuals: Residuals, columns: NDArray) -> dict[str, object]:
@@ -68,5 +64,5 @@ def _coherence(residuals: Residuals, columns: NDArray) -> dict[str, object]:
     apart = highest < LEAST_SHARE * np.quantile(loading, 0.75)
     if correlation >= LEAST_CORRELATION and beyond_topic(residuals, columns[~apart]) > 0:
         figures["kind"] = kind_of(residuals, columns[~apart])
-        figures["strays"] = [residuals.answers[column] for column in columns[apart]]
+        figures["strays"] = "; ".join(" ".join(residuals.answers[one]) for one in columns[apart])
     return figures

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import comb, ndtr
 
-from analysis.core.copies import copy_sets
 from analysis.core.inference import ALPHA, normal_above
 from analysis.core.strata import sittings
 from analysis.meaning.residuals import ERROR_WEIGHT, Residuals, residuals_of
 from analysis.models import Fit, fit
+from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import Member, Module
 from analysis.study.data import ENOUGH_TO_ORDER, Study
 
@@ -34,7 +34,8 @@ def find_modules(fitted: Fit) -> list[Module]:
 
 def search_study(study: Study, fitted: Fit | None = None) -> tuple[list[Module], Residuals | None]:
     """The modules, and the residuals that they were found in: None for too few students."""
-    rows = _independent_rows(study)
+    adjustments = fitted.adjustments if fitted else Adjustments(study)
+    rows = _independent_rows(study, adjustments.copies)
     while len(np.unique(study.students[rows])) >= ENOUGH_TO_ORDER:
         if fitted is None or fitted.estimation != "two-stage":
             # In a joint fit, a common misconception can pass for ability.
@@ -106,13 +107,13 @@ def kind_of(residuals: Residuals, columns: NDArray) -> Literal["choice", "error"
     return "error" if error > ERROR_WEIGHT * choice else "choice"
 
 
-def _independent_rows(study: Study) -> NDArray[np.int64]:
+def _independent_rows(study: Study, copies: NDArray) -> NDArray[np.int64]:
     """One row of each set of copies, and of a large study a sample.
 
     Classmates are sampled by the hundred, since a lone student cannot be told from their class.
     """
     rng = np.random.default_rng(study.settings.resampling.seed)
-    rows = rng.permutation(np.unique(copy_sets(study), return_index=True)[1])
+    rows = rng.permutation(np.unique(copies, return_index=True)[1])
     sitting = pd.Series(sittings(study)[rows])
     block = sitting.groupby([sitting, sitting.groupby(sitting).cumcount() // 100]).ngroup()
     return np.sort(rows[np.argsort(rng.permutation(len(rows))[block])[:MOST_ROWS]])
@@ -142,8 +143,7 @@ def _groups(residuals: Residuals) -> Iterator[tuple[float, NDArray, NDArray]]:
             )
             if len(members := np.flatnonzero(free & (top > least))) < 2:
                 break
-        tested = [members, core] if np.isin(core, members).all() else [members]
-        spare = max(evidence(residuals, one) - _needed(count, len(one)) for one in tested)
+        spare = evidence(residuals, members) - _needed(count, len(members))
         untried[core] = False
         if spare > 0:
             yield spare, members, ((top - least) / error)[members]

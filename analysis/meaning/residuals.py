@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from analysis.core.copies import independent_units
 from analysis.core.inference import Z
 from analysis.core.strata import sittings
 from analysis.models import Fit
@@ -94,35 +93,38 @@ def residuals_of(fitted: Fit, rows: NDArray) -> Residuals:
     ability = np.clip(theta, -2.5, 2.5)[:, None] ** [1, 2, 3]
 
     def unexplained(outcomes: NDArray, among: NDArray) -> NDArray:
-        left = np.zeros(outcomes.shape, np.float32)
+        left, among = np.zeros(outcomes.shape, np.float32), np.flatnonzero(among)
         left[among] = _less_fit(outcomes[among], ability[among], strata[among], weights[among])
         return left
 
     answers = _common_answers(study)
     items, codes = np.array(answers, int).reshape(-1, 2).T
-    wrong = study.codes > 0
-    choice, error = np.zeros((2, len(rows), len(items)), np.float32, "F")
+    given = np.asfortranarray(study.codes)  # everything below is read and written by the column
+    wrong = given > 0
+    choice, error = np.zeros((2, len(items), len(rows)), np.float32).transpose(0, 2, 1)
     shares = np.zeros(len(items))
     for index in np.unique(items):
         own, missed = items == index, wrong[:, index]
-        chosen = study.codes[:, [index]] == codes[own]
+        chosen = given[:, [index]] == codes[own]
         shares[own] = chosen[missed].mean(axis=0)
         choice[:, own] = unexplained(chosen, missed)
-        error[:, own] = unexplained(missed[:, None], study.codes[:, index] >= 0) * shares[own]
+        error[:, own] = unexplained(missed[:, None], given[:, index] >= 0) * shares[own]
     error *= ERROR_WEIGHT
     both_wrong = (wrong.T * weights).astype(np.float32) @ wrong
     scale = np.sqrt(((choice + error) ** 2).sum(axis=0) / both_wrong[items, items] + 1e-6)
     np.fill_diagonal(both_wrong, 0)
+    choice /= scale  # in place, since these can be hundreds of megabytes
+    error /= scale
     return Residuals(
         study,
         [(study.items[index].name, study.items[index].options[code]) for index, code in answers],
         items,
         shares,
-        choice / scale,
-        error / scale,
+        choice,
+        error,
         scale,
         both_wrong[np.ix_(items, items)],
-        pd.factorize(independent_units(fitted.study)[rows])[0],
+        pd.factorize(fitted.adjustments.units[rows])[0],
         1 - int(strata.max()) / len(rows),
     )
 

@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from analysis import Results, calibrate, load_study, score, simulate
 from analysis.cli import app
 from analysis.report.book import Book
 from benchmarks.misconceptions import labelled
+from benchmarks.planting import weak_groups
 from tests.shared_data import ROOT
 
 DEMO = ROOT / "data/demo"
@@ -23,8 +27,34 @@ def test_the_demos_chapter_names_its_misconceptions_and_judges_its_labels(demo):
     assert "The answers point to 4 misconceptions" in text
     assert "“Adds instead of scaling” (32% before, 24% after)" in text
     assert "Different students give the answers of “Misplaces the decimal point”" in text
-    assert "odule" not in text.replace("-module", "").replace("module-map", "")
+    assert "odule" not in re.sub(r"-module|module-map|modules\.csv", "", text)
     assert "room 1" not in text + str(book.site_files())
+
+
+@pytest.mark.slow
+def test_links_are_shown_in_the_tests_words_beside_the_right_answers():
+    study, planted, _ = weak_groups(0)
+    items = [
+        replace(
+            item,
+            text=f"Why {item.name}?",
+            option_texts=((item.keys[0], "true"), (item.distractors[0], "tempting")),
+        )
+        for item in study.items
+    ]
+    text, book = chapter(replace(study, items=tuple(items)))
+    name, option = min(planted[0])
+    key = items[study.item_names.index(name)].keys[0]
+    assert f"| {name} | Why {name}? | {option} “tempting” | {key} “true” |" in text
+    assert "The same students miss these questions, nearly always with these answers." in text
+    assert {"figures/module-map.svg", "downloads/links.csv"} <= {*book.site_files()}
+
+
+@pytest.mark.slow
+def test_a_study_with_nothing_to_show_has_no_chapter():
+    text, book = chapter(simulate(300, 10))
+    assert "No misconception stands out" in text
+    assert not book.has("modules")
 
 
 @pytest.mark.slow

@@ -135,7 +135,7 @@ def test_labels_name_modules_and_are_judged_by_both_kinds(planted):
         "mixed": "choice",
         "error": "error",
     }
-    assert judged.loc["mixed", "strays"] == free[:2]
+    assert judged.loc["mixed", "strays"] == "; ".join(map(" ".join, free[:2]))
     marks = {(module.label, module.cluster) for module in result.found}
     assert marks == {("real", "stem"), ("mixed", None), ("error", None), (None, None)}
     twice = result.members.set_index(["item", "option"]).loc[min(real), "option_label"]
@@ -230,13 +230,20 @@ def test_the_command_writes_the_modules(planted, tmp_path):
     assert set(zip(errors["item"], errors["option"], strict=True)) == truth[0]
     assert "Misconception 4: " in run.output
     assert "The same students miss these questions" in run.output
+    links = pd.read_csv(tmp_path / "out" / "links.csv")
+    assert " ".join(links) == "item option other_item other_option correlation p_adjusted"
+    assert truth[0] <= {*zip(links["item"], links["option"], strict=True)} | {
+        *zip(links["other_item"], links["other_option"], strict=True)
+    }
 
 
 @pytest.mark.slow
 def test_a_national_examination_has_no_module_of_letter_habits():
     folder = real_folder("enem-maths")
     study = load_study(folder / "responses.csv", folder / "key.csv")
-    for module in modules(study).found:
+    result = modules(study)
+    assert result.links.empty
+    for module in result.found:
         places = [study.item_names.index(member.item) for member in module.members]
         assert np.diff(places).max() > 2
         assert len({member.option for member in module.members}) > 1

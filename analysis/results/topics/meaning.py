@@ -35,7 +35,7 @@ class MeaningTopic(Topic):
         ]
 
     def prevalence(self) -> Table:
-        """How common each misconception is. The download has every wave, group and band."""
+        """How common each misconception is."""
         result = self._found.modules
         frame = result.summary.head(MOST_ROWS)
         frame = frame.assign(
@@ -50,52 +50,45 @@ class MeaningTopic(Topic):
                 "low": ("95% interval, from", "+.0f"),
                 "high": ("to", "+.0f"),
             }
-        return self._table(frame, {"name": "Misconception"} | columns, download=result.prevalence)
+        return self._table(frame, {"name": "Misconception"} | columns)
 
     def module_members(self) -> Table:
-        """Each module's most typical wrong answers. The download has them all."""
-        result = self._found.modules
-        return self._answers(result.answers.dropna(subset="loading"), result.members)
+        """Each module's most typical wrong answers."""
+        return self._answers(self._found.modules.answers.dropna(subset="loading"))
 
     def linked_answers(self) -> Table:
-        """The wrong answers of each linked set. The download has them all."""
-        result = self._found.modules
-        return self._answers(result.linked.assign(label=None), result.linked)
+        """The wrong answers of each linked set."""
+        return self._answers(self._found.modules.linked.assign(label=None))
 
-    def _answers(self, answers: pd.DataFrame, download: pd.DataFrame) -> Table:
+    def _answers(self, answers: pd.DataFrame) -> Table:
         names, keys = self._found.names, self._found.modules.keys
         frame = answers[answers["number"] < answers["number"].min() + MOST_ROWS]
         frame = frame.groupby("number").head(MOST_ANSWERS)
-        titles = frame["number"].astype(str) + (". " + frame["label"].astype("string")).fillna("")
+        label = (". " + frame["label"].astype("string")).mask(frame["number"].duplicated())
         frame = frame.assign(
-            number=titles.mask(titles.duplicated(), ""),
+            number=frame["number"].astype(str) + label.fillna(""),
             question=[names.question(item, 160) for item in frame["item"]],
             key=[names.option(item, keys[item]) for item in frame["item"]],
         )
         columns = {"number": "No.", "item": "Item"}
         columns |= {"question": "Question"} if frame["question"].any() else {}
         columns |= {"option": "Wrong answer", "key": "Right answer"}
-        return self._table(frame, columns, download=download)
+        return self._table(frame, columns)
 
-    def links(self) -> Table:
-        """The strongest links. The download has them all."""
-        links = self._found.modules.links
+    def strongest_links(self) -> Table:
+        """The strongest links."""
         columns: dict = {"item": "Item", "option": "Answer"}
         columns |= {"other_item": "Linked item", "other_option": "Its answer"}
         columns |= {"correlation": ("Correlation", ".2f"), "p_adjusted": ("Adjusted p", "p")}
-        return self._table(links.head(MOST_ROWS), columns, download=links)
+        return self._table(self._found.modules.links.head(MOST_ROWS), columns)
 
     def label_checks(self) -> Table:
         """How well each label's answers go together."""
-        # Imported here, since it loads SciPy and a cached run seldom needs that.
-        from analysis.meaning.label_checks import labels_for_file
-
-        labels = labels_for_file(self._found.modules.labels)
-        frame = labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)
+        frame = self._found.modules.labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)
         columns: dict = {"label": "Label", "correlation": ("Correlation", ".2f")}
         columns |= {"low": ("From", ".2f"), "high": ("To", ".2f"), "verdict": "Verdict"}
         columns |= {"strays": "Apart from the rest"} if frame["strays"].any() else {}
-        return self._table(frame, columns, download=labels)
+        return self._table(frame, columns)
 
     def module_map(self) -> Pictures:
         """The network of wrong answers that go together."""
