@@ -26,6 +26,7 @@ dependencies:
   - tqdm=4.70.1
   - typer=0.27.3
   - distributed=2026.8.0
+  - psutil=7.2.2
   - shiny=1.4.0
   # For the tests and checks
   - actionlint=1.7.12
