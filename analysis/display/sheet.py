@@ -1,9 +1,10 @@
 """An item's sheet, for the site, for Jupyter and as a file. Its sentences are in sheet.html."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,15 @@ class Sheet:
         return f"[The sheet for {titled(self.facts['item'].name, 'item')}]"
 
 
+def rows_by(column: str, tables: dict[str, pd.DataFrame]) -> dict[str, dict[str, list]]:
+    """Each item's or class's rows of each table. One pass is far quicker than a query for each."""
+    rows: dict = defaultdict(lambda: defaultdict(list))
+    for kind, table in tables.items():
+        for name, row in zip(table[column], table.itertuples(), strict=True):
+            rows[name][kind].append(row)
+    return rows
+
+
 def standalone(pages: Iterable[str]) -> list[str]:
     """Set the maths of pages from `templates(True)`, where it is marked and percent-encoded."""
     return with_mathml([MATHS.sub(lambda tex: escape(unquote(tex[0])), page) for page in pages])
@@ -54,6 +64,7 @@ def layout(in_report: bool) -> Any:
 def templates(in_report: bool) -> Environment:
     """They write every value as text. Outside the report, maths is left to the notebook."""
 
+    @lru_cache(10_000, typed=True)  # the pages of classes repeat the same words
     def as_text(value: object) -> Markup:
         return value if isinstance(value, Markup) else Markup(html(str(value), in_report))
 

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
     from analysis.plots.canvas import Ax
 
-COMPARED = ["rest", "difference", "difference_low", "difference_high"]
+DIFFERENCE = ["difference", "difference_low", "difference_high"]
+COMPARED = ["rest", *DIFFERENCE, "margin"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +38,8 @@ class Classes:
     """What `compare_classes` returns. It names classes, so it is not for publishing.
 
     An empty `cluster` is the whole test, and an empty `class` the whole study. `rest` is the figure
-    of what the class is compared `against`, and `low` and `high` are 95% limits.
+    of what the class is compared `against`, and `low` and `high` are 95% limits. The `difference`
+    from the rest has limits that lie a `margin` to either side.
 
     `answers` has a row for each class, wave and option, with the `label` of its misconception. Of
     the `students` who answered the item, `count` chose it. That `percent` has an `expected` value
@@ -66,7 +68,7 @@ class Classes:
     def clearest(self, most: int) -> list[str]:
         """The classes, or the `most` whose last scores differ most surely from the rest's."""
         whole = self.last_scores().query("cluster == ''")
-        surety = whole["difference"].abs() / (whole["difference_high"] - whole["difference_low"])
+        surety = whole["difference"].abs() / whole["margin"]
         return list(whole["class"][surety.fillna(0).rank(method="first", ascending=False) <= most])
 
     def plot(self, clusters: list[str] | None = None, *, ax: "Ax" = None) -> "Figure":
@@ -140,7 +142,8 @@ def compare_classes(
         right = percent_correct(known.calibration)
         answers["rest"] = answers["item"].map(right).where(answers["correct"])
         table["rest"] = table["cluster"].map(right.to_numpy() @ members)
-        table[COMPARED[1:]] = table[["percent", "low", "high"]].sub(table["rest"], axis=0)
+        table[DIFFERENCE] = table[["percent", "low", "high"]].sub(table["rest"], axis=0)
+        table["margin"] = table["high"] - table["percent"]
     table[["low", "high"]] = table[["low", "high"]].clip(0, 100)
     against = "calibration" if known else "classes" if len(sizes) > 1 else "nothing"
     return Classes(against, marked, table, gains, answers)
@@ -176,9 +179,9 @@ def _against_rest(
         rest = np.where(others, whole * everyone - mean * students, np.nan) / others
         # The rest are taken to vary as everyone does, which saves a pass over them for each class.
         both = np.hypot(error, whole_error * np.sqrt(everyone / others))
-        least = np.minimum(freedom, whole_freedom - freedom).clip(1)
+        reach = margin(both, np.minimum(freedom, whole_freedom - freedom).clip(1))
         own_figures = _with_limits(mean, margin(error, freedom))
-        compared = rest, *_with_limits(mean - rest, margin(both, least))
+        compared = rest, *_with_limits(mean - rest, reach), reach
         rows += zip(repeat(room), values, students.astype(int), *own_figures, *compared)
     columns = ["class", "cluster", "students", name, "low", "high", *COMPARED]
     return pd.DataFrame(rows, columns=columns).query("students > 0")

@@ -1,9 +1,7 @@
-"""What each class's teacher is shown of `Classes`. report/class_page.html puts it into words."""
+"""What teachers are shown of `Classes`. report/class_page.html puts it into words."""
 
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Container
 
-import numpy as np
 import pandas as pd
 
 from analysis.core.disclosure import enough
@@ -14,106 +12,83 @@ from analysis.meaning.classes import COMPARED, Classes
 FEWEST_TO_RETEACH, MOST_TO_RETEACH = 3, 5
 
 
-@dataclass(frozen=True, eq=False)
-class OneClass:
-    """A class's rows of `Classes` in its last wave. A column that ends in `_before` is from its
-    first wave, and one that ends in `_gain` from `Classes.gains`.
+def for_teachers(classes: Classes, refuted: Container[str] = ()) -> dict[str, pd.DataFrame]:
+    """Rows of `Classes` for each class's last wave, without the `refuted` labels.
+
+    - `scores`: the whole test first, and then each cluster.
+    - `questions`: each item's right answer.
+    - `doubts`: each doubtful key, with the figures of its `likelier` answer.
+    - `reteach`: see `_to_reteach`.
+    - `started_with`: the first wave's wrong answers that stood out, and then its commonest.
+
+    The last two leave out the items whose key is doubted. A column that ends in `_before` is from
+    the class's first wave, and one that ends in `_gain` from `Classes.gains`.
     """
-
-    scores: pd.DataFrame  # the whole test first, and then each cluster
-    doubts: pd.DataFrame  # each of `Classes.doubtful_keys`, with the `likelier` answer's figures
-    questions: pd.DataFrame  # each item's right answer
-    mistakes: pd.DataFrame  # the wrong answers, but for those to an item whose key is doubted
-
-    @property
-    def hardest(self) -> pd.DataFrame:
-        """A wrong answer for each item: what stands out, the surest first, and then the commonest
-        wrong answers of the items that the class most surely finds hard.
-
-        So an item that only two students were given does not come first because both missed it.
-        """
-        wrong = self.mistakes.query("count > 0")
-        wrong = wrong.assign(
-            p=wrong["p"].where(wrong["stands_out"]),
-            at_most=wilson_interval(wrong["right"] / 100 * wrong["students"], wrong["students"])[1],
-        )
-        wrong = wrong.sort_values(["p", "at_most", "count"], ascending=[True, True, False])
-        return wrong.drop_duplicates("item")
-
-    @property
-    def reteach(self) -> pd.DataFrame:
-        """The first three of the `hardest`, or up to five where more are pressing."""
-        hardest = self.hardest
-        pressing = (hardest["stands_out"] | hardest["mostly_wrong"]).sum()
-        return hardest.head(np.clip(pressing, FEWEST_TO_RETEACH, MOST_TO_RETEACH))
-
-    @property
-    def started_with(self) -> pd.DataFrame:
-        """The first wave's wrong answers that stood out, and then its commonest."""
-        earlier = self.mistakes.query("wave != wave_before and count_before > 0")
-        order = ["stands_out_before", "count_before"]
-        return earlier.sort_values(order, ascending=False).head(MOST_TO_RETEACH)
+    ends = classes.scores.groupby("class")["wave"].agg(["first", "last"])
+    scores = _now_and_before(_shown(classes, classes.scores), ends, "cluster")
+    gains = _shown(classes, classes.gains)
+    now = _now_and_before(_shown(classes, classes.answers), ends, "item", "option")
+    now["right"] = (
+        now.eval("percent * correct").groupby([now["class"], now["item"]]).transform("max")
+    )
+    now["label"] = [
+        "; ".join(label for label in labels.split("; ") if label not in refuted)
+        for labels in now["label"]
+    ]
+    doubts = classes.doubtful_keys.merge(ends.reset_index(), "cross").eval("option = likelier")
+    mistakes = now[~now["correct"] & ~now["item"].isin(doubts["item"])]
+    earlier = mistakes.query("wave != wave_before and count_before > 0")
+    earlier = earlier.sort_values(["stands_out_before", "count_before"], ascending=False)
+    return {
+        "scores": scores.merge(gains, "left", ["class", "cluster"], suffixes=("", "_gain")),
+        "questions": now.query("correct"),
+        "doubts": doubts.merge(now, "left"),
+        "reteach": _to_reteach(mistakes.query("count > 0")),
+        "started_with": earlier.groupby("class").head(MOST_TO_RETEACH),
+    }
 
 
-def each_class(classes: Classes, refuted: Container[str] = ()) -> Iterator[tuple[str, OneClass]]:
-    """Each class's name and figures, without the `refuted` labels of misconceptions.
+def _to_reteach(wrong: pd.DataFrame) -> pd.DataFrame:
+    """Three to five wrong answers for each class, to different items: what stands out, the surest
+    first, and then the commonest wrong answer to each of the hardest items.
 
-    A wrong answer's excess was `brought` if it was there in the first wave, and has `grown` if it
-    rose beyond chance since. `right` is the percentage who got its item right.
+    The hardest have the lowest upper limit for the percentage `right`, so that an item does not
+    come first because both students who were given it missed it. The class has so many items that
+    are `mostly_wrong`. An answer's excess was `brought` if it was there in the first wave, and has
+    `grown` if it rose beyond chance since.
     """
-    scores, gains, answers = (
-        classes.scores,
-        _without_narrow(classes, classes.gains),
-        classes.answers,
+    change = wrong.eval("percent - expected - (percent_before - expected_before)")
+    variance = wrong.eval(
+        "percent * (100 - percent) / students"
+        " + percent_before * (100 - percent_before) / students_before"
     )
-    if classes.against != "calibration":
-        scores, answers = _without_narrow(classes, scores), _without_narrow(classes, answers)
-    # A gap from the rest is `clear` if it is beyond the `margin` that chance leaves.
-    scores, gains = (
-        table.assign(
-            margin=table["difference_high"] - table["difference"],
-            clear=table["difference_low"] * table["difference_high"] > 0,
-        )
-        for table in (scores, gains)
+    wrong = wrong.assign(
+        brought=wrong["p_before"] < ALPHA,
+        grown=change > Z * variance**0.5,
+        surety=wrong["p"].where(wrong["stands_out"]),
+        at_most=wilson_interval(wrong.eval("right / 100 * students"), wrong["students"])[1],
     )
-    answers = answers.assign(
-        stands_out=answers["stands_out"] & answers["p"].notna(),
-        variance=answers.eval("percent * (100 - percent) / students"),
-        label=[
-            "; ".join(label for label in labels.split("; ") if label not in refuted)
-            for labels in answers["label"]
-        ],
-    )
-    ends = scores.groupby("class")["wave"].agg(["first", "last"])
-    scores = _now_and_before(scores, ends, ["cluster"])
-    scores = scores.merge(gains, "left", ["class", "cluster"], suffixes=("", "_gain"))
-    now = _now_and_before(answers, ends, ["item", "option"])
-    right = now["percent"].where(now["correct"]).groupby([now["class"], now["item"]])
-    now = now.assign(
-        right=right.transform("max"),
-        mostly_wrong=right.transform("max") < 50,
-        brought=now["p_before"] < ALPHA,
-        grown=now.eval("percent - expected - (percent_before - expected_before)")
-        > Z * now.eval("variance + variance_before") ** 0.5,
-    )
-    doubted = classes.doubtful_keys
-    for name, own in now.groupby("class"):
-        doubts = doubted.merge(
-            own, "left", left_on=["item", "likelier"], right_on=["item", "option"]
-        )
-        mistakes = own[~own["correct"] & ~own["item"].isin(doubted["item"])]
-        yield name, OneClass(scores[scores["class"] == name], doubts, own[own["correct"]], mistakes)
+    wrong = wrong.sort_values(["surety", "at_most", "count"], ascending=[True, True, False])
+    wrong = wrong.drop_duplicates(["class", "item"])
+    wrong["mostly_wrong"] = (wrong["right"] < 50).groupby(wrong["class"]).transform("sum")
+    pressing = wrong.eval("stands_out or right < 50").groupby(wrong["class"]).transform("sum")
+    places = wrong.groupby("class").cumcount()
+    return wrong[places < pressing.clip(FEWEST_TO_RETEACH, MOST_TO_RETEACH)]
 
 
-def _without_narrow(classes: Classes, table: pd.DataFrame) -> pd.DataFrame:
-    """Blank each figure in which "the other classes" are in effect one class, or a few students."""
+def _shown(classes: Classes, table: pd.DataFrame) -> pd.DataFrame:
+    """Blank each figure in which "the other classes" are in effect one class, or a few students.
+
+    Gains are always compared with the other classes, since a calibration has none.
+    """
     same = list(table.columns.intersection(["wave", "cluster", "item", "option"]))
-    others = table.groupby(same)["students"].transform(beyond_two_largest)
-    compared = table.filter([*COMPARED, "expected", "p"])
-    return table.assign(**compared.where(enough(classes.study, others)))
+    wide = enough(classes.study, table.groupby(same)["students"].transform(beyond_two_largest))
+    wide |= classes.against == "calibration" and "gain" not in table
+    compared = table.filter([*COMPARED, "expected", "p"]).where(wide)
+    return table.assign(**compared, **table.filter(["stands_out"]).where(wide, False))
 
 
-def _now_and_before(table: pd.DataFrame, ends: pd.DataFrame, same: list[str]) -> pd.DataFrame:
+def _now_and_before(table: pd.DataFrame, ends: pd.DataFrame, *same: str) -> pd.DataFrame:
     """Each class's rows of its last wave, beside the `same` rows of its first."""
     before, now = (table[table["wave"] == table["class"].map(ends[end])] for end in ends)
     return now.merge(before, "left", ["class", *same], suffixes=("", "_before"))

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from unicodedata import normalize
 
 from analysis.core.totals import sat_whole
-from analysis.display.sheet import standalone, templates
+from analysis.display.sheet import rows_by, standalone, templates
 from analysis.display.text import Names
-from analysis.meaning.reteach import each_class
+from analysis.meaning.reteach import for_teachers
 from analysis.results import Results
 
 _WINDOWS_DEVICE = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")
@@ -36,8 +36,8 @@ def class_pages(results: Results) -> dict[str, str]:
         "sat_whole": sat_whole(study.codes),
     }
     pages = {
-        name: template.render(shared, name=name, own=own)
-        for name, own in each_class(classes, refuted)
+        name: template.render(shared, name=name, rows=rows)
+        for name, rows in rows_by("class", for_teachers(classes, refuted)).items()
     }
     return dict(zip(file_names(pages), standalone(pages.values()), strict=True))
 

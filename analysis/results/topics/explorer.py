@@ -1,11 +1,10 @@
 """What each item's sheet says, gathered from results that may be shared."""
 
-from collections import defaultdict
 from functools import cached_property
 
 import pandas as pd
 
-from analysis.display.sheet import Sheet, label_places, layout
+from analysis.display.sheet import Sheet, label_places, layout, rows_by
 from analysis.errors import InputError
 from analysis.meaning.reasons import NOTE
 from analysis.plots.labels import option_colours
@@ -60,13 +59,8 @@ class ExplorerTopic(Topic):
 
     @cached_property
     def _rows(self) -> dict[str, dict[str, list]]:
-        """Each item's rows of each table. One pass is far quicker than a query for every item."""
-        tables = {"columns": self._columns()} | (self._order() if self._found.modelled else {})
-        rows: dict = defaultdict(lambda: defaultdict(list))
-        for kind, table in tables.items():
-            for row in table.itertuples():
-                rows[row.item][kind].append(row)
-        return rows
+        order = self._order() if self._found.modelled else {}
+        return rows_by("item", {"columns": self._columns(), **order})
 
     def _columns(self) -> pd.DataFrame:
         """The columns of the table of answers, in the first wave and the last.
