@@ -92,7 +92,7 @@ def links_of(result: Modules) -> list[Answers]:
 
 def earlier_modules(checkout: Path, studies: Iterable[Study]) -> list[list[Any]]:
     """The modules that another checkout finds in each study."""
-    tests = []
+    tests: list[tuple] = []
     for study in studies:
         answers = pd.DataFrame(
             {
@@ -187,7 +187,8 @@ def weak(tests: int = 20, checkout: Path | None = None) -> None:
 
 def false_links(tests: int = 40) -> None:
     """With nothing planted, the tests that have any link: ours, and then the plain method's."""
-    threats = {"none": {}} | {name: one for name, one in THREATS.items() if "planting" not in one}
+    threats: dict[str, dict] = {"none": {}}
+    threats |= {name: one for name, one in THREATS.items() if "planting" not in one}
     threats["gap"] = threats["gap"] | {"groups": 2}
     threats["hard, with habits"] = {"mean": -1, "guessing": 0.15, "letter_habits": 0.5}
     threats["easy"] = {"mean": 1.5}

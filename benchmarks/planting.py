@@ -120,7 +120,7 @@ def weak_groups(seed: int, students: int = 780) -> tuple[Simulated, list[Answers
             effects[item.name, 0] = of_student(-np.log(1 - share + share * np.exp(pull)))
             effects[item.name, 1] = of_student(part * pull)
         return simulate(
-            size, curves, rng.integers(2**31), mean=-0.8, guessing=0.15, effects=effects
+            size, curves, int(rng.integers(2**31)), mean=-0.8, guessing=0.15, effects=effects
         )
 
     def correlations() -> NDArray:

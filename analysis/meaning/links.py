@@ -54,7 +54,8 @@ def _linked_pairs(residuals: Residuals) -> list[tuple]:
     possible = np.triu(residuals.overlap > 0)
     least = np.maximum(LEAST_CORRELATION * students, WORTH_TESTING * np.sqrt(students))
 
-    tested, p = [], np.ones(possible.sum())
+    tested: list[tuple] = []
+    p = np.ones(possible.sum())
     for a, b in np.argwhere(possible & (totals > least * np.outer(spread, spread))):
         # Where few answered both items, a rare answer may happen not to vary among them. So its
         # spread is taken to be at least what it is among everyone.
@@ -64,7 +65,7 @@ def _linked_pairs(residuals: Residuals) -> list[tuple]:
             variance = _variance(residuals, given[:, a] * given[:, b], norm**2 / students[a, b])
             p[len(tested)] = ndtr(-totals[a, b] / np.sqrt(variance))
             tested.append((a, b, float(totals[a, b] / norm)))
-    adjusted = adjust(p) if tested else []
+    adjusted = adjust(p) if tested else p
     links = [(*pair, own) for pair, own in zip(tested, adjusted, strict=False) if own < ALPHA]
     return sorted(links, key=lambda link: -link[2])
 
@@ -76,9 +77,9 @@ def _variance(residuals: Residuals, products: NDArray, if_independent: float) ->
     mean with the observed variance is safe. Students repeat their answers from one wave to the
     next, so the result grows by the design effect of counting each student's rows together.
     """
-    observed = products @ products
+    observed = float(products @ products)
     repeats = (np.bincount(residuals.units, products) ** 2).sum() / observed
-    return (if_independent + observed) / 2 * max(repeats, 1) / residuals.freedom
+    return float((if_independent + observed) / 2 * max(repeats, 1) / residuals.freedom)
 
 
 def _of_the_items(residuals: Residuals, a: int, b: int) -> float:

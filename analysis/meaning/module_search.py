@@ -143,7 +143,9 @@ def _groups(residuals: Residuals) -> Iterator[tuple[float, NDArray, NDArray]]:
             )
             if len(members := np.flatnonzero(free & (top > least))) < 2:
                 break
-        spare = evidence(residuals, members) - _needed(count, len(members))
+        # The bound for a large set is out of reach of a few hundred students, so its core may pass.
+        tested = [members, core] if np.isin(core, members).all() else [members]
+        spare = max(evidence(residuals, one) - _needed(count, len(one)) for one in tested)
         untried[core] = False
         if spare > 0:
             yield spare, members, ((top - least) / error)[members]

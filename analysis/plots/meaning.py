@@ -84,26 +84,35 @@ def module_map(result: Misconceptions, *, ax: Ax = None) -> Figure:
     if ax is None:
         ax = canvas.Sheet((PHONE_WIDTH, PHONE_WIDTH)).add_axes((0, 0, 1, 1))
     figure, (axes,) = canvas.panels(1, 1, 1, ("", ""), ax)
-    axes.set(xlim=(-1.6, 1.6), ylim=(-1.6, 1.6), aspect=1)
+    axes.set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7), aspect=1)
     axes.set_axis_off()
     # The dots go clockwise round a ring, with a wider step from one set to the next.
     steps = np.cumsum(1 + 0.6 * (shown["number"].diff() != 0))
     places = {}
     for one, angle in zip(shown.itertuples(), 360 * steps / steps.max(), strict=True):
-        place = places[one.item, one.option] = np.sin(np.radians([angle, 90 - angle]))
+        x, y = places[one.item, one.option] = np.sin(np.radians([angle, 90 - angle]))
         colour = labels.PALETTE[(one.number - 1) % len(labels.PALETTE)]
         ink, paper = ("black", "white") if pd.isna(one.loading) else ("white", colour)
-        axes.plot(*place, "o", markersize=10.5, color=colour, markerfacecolor=paper)
-        axes.text(*place, one.number, size=6.5, color=ink, ha="center", va="center_baseline")
+        axes.plot(x, y, "o", markersize=10.5, color=colour, markerfacecolor=paper)
+        axes.text(x, y, one.number, size=6.5, color=ink, ha="center", va="center_baseline")
         name = f"{labels.shorten(one.item, 9)} {labels.shorten(one.option, 4)}"
         turn, side = (90 - angle, "left") if angle <= 180 else (270 - angle, "right")
-        axes.text(*place * 1.09, name, rotation=turn, rotation_mode="anchor", ha=side, va="center")
+        axes.text(
+            1.09 * x,
+            1.09 * y,
+            name,
+            size=7,
+            rotation=turn,
+            rotation_mode="anchor",
+            ha=side,
+            va="center",
+        )
     for link in result.links.itertuples():
         ends = (link.item, link.option), (link.other_item, link.other_option)
         if {*ends} <= {*places}:
             start, end = map(places.__getitem__, ends)
             curve = Path([start, (start + end) / 4, end], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
-            axes.add_patch(PathPatch(curve, fill=False, color=GREY, linewidth=6 * link.correlation))
+            axes.add_patch(PathPatch(curve, fill=False, color=GREY, linewidth=4 * link.correlation))
     return figure
 
 
