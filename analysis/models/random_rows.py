@@ -27,6 +27,7 @@ STRAY_SHARE = 0.001  # of an item's answers; a rarer option is a stray mark, and
 SHARE_PENALTY = 10.0
 FLOOR_SD = 0.2  # of a normal penalty; the data say little of an easy item's floor
 KEY_START, ANGLE_START = np.array([0.1, 1.3, -0.3]), 0.15
+MOST_ROWS = 100_000  # to fit the mixture to; more would hardly move any row's probability
 TOLERANCE = 0.1  # in standard errors
 
 
@@ -103,12 +104,13 @@ def random_rows(study: Study, weights: NDArray | None = None) -> NDArray[np.floa
         from analysis.models.adjustments import Adjustments
 
         return Adjustments(study).random
-    mixture = _Mixture(study, weights)
+    some = np.sort(np.random.default_rng(0).permutation(len(study))[:MOST_ROWS])
+    mixture = _Mixture(study.select(some), weights[some])
     mixture(maximise(mixture, mixture.start, TOLERANCE)[0])
     # The posterior mean of this indicator is the probability that a row is random.
     is_random = np.append(0 * THETA, 1)
     moments, _ = summarise_posteriors(
-        mixture.lookup(), mixture.sample.rows, is_random, mixture.grid.log_prior
+        mixture.lookup(), mixture.coding.rows(study.codes), is_random, mixture.grid.log_prior
     )
     return moments[:, 0]
 

@@ -39,7 +39,10 @@ def verdict(low: float, high: float, margin: float) -> str:
 
 def spread(replicates: NDArray) -> NDArray[np.float64]:
     """Each column's SD over the replicates that have it; infinite where fewer than two do."""
-    return np.ma.masked_invalid(replicates).std(axis=0, ddof=1).filled(np.inf)
+    columns = np.ascontiguousarray(replicates.T)  # sums along a row are far quicker
+    count = np.isfinite(columns).sum(axis=1)
+    off = columns - (np.nansum(columns, axis=1) / count.clip(1))[:, None]
+    return np.where(count > 1, np.sqrt(np.nansum(off**2, axis=1) / (count - 1).clip(1)), np.inf)
 
 
 def compare_options(
