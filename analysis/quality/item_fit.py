@@ -5,18 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from analysis.core.inference import ALPHA, adjust, chi2_tail
-from analysis.core.totals import ability_bands
+from analysis.core.totals import NODES, ability_bands, sat_whole
 from analysis.models import Fit
 from analysis.models.curves import key_chance
 from analysis.models.estimate import WELL_CHOSEN
 from analysis.study.data import CORRECT, MISSING
 
 GROUP_SIZE = 100
+MOST_BANDS = 10
 NOTABLE_RMSD = 0.04
 LEAST_EXPECTED = 5
 RAKING_ROUNDS = 8
+ABILITY_STEP = 0.25  # standard deviations
 
 
 def grouped_chi_square(two_pl: Fit) -> pd.DataFrame:
@@ -25,19 +28,11 @@ def grouped_chi_square(two_pl: Fit) -> pd.DataFrame:
     V is sqrt(chi2 / (df N)). The test treats estimated abilities as true, so with many respondents
     it rejects sound items; `s_x2` does not.
     """
-    theta, curves, rows = two_pl.abilities["theta"].to_numpy(), two_pl.curves, []
-    for index, codes in enumerate(two_pl.study.codes.T):
-        ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
-        groups = ability_bands(ability, GROUP_SIZE)
-        sizes = np.bincount(groups)
-        chance = key_chance(ability, curves.slopes[index, 0], curves.intercepts[index, 0])
-        expected = np.bincount(groups, chance)
-        chi2 = (
-            (np.bincount(groups, right) - expected) ** 2 / (expected * (1 - expected / sizes))
-        ).sum()
-        df = len(sizes) - 2
+    rows = []
+    for observed, expected in _by_ability(two_pl, GROUP_SIZE, np.inf):
+        chi2, df = ((observed - expected) ** 2 / expected).sum(), len(observed) - 2
         rows.append(
-            (chi2, df, chi2_tail(chi2, df), np.sqrt(chi2 / (df * len(ability))))
+            (chi2, df, chi2_tail(chi2, df), np.sqrt(chi2 / (df * observed.sum())))
             if df > 0
             else (np.nan,) * 4
         )
@@ -49,35 +44,55 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
 
     An item is `flagged` where the adjusted p is below 0.05 and the RMSD, less what chance alone
     gives, is 0.04 or more. A blank counts towards totals as a seeded draw from the model, and not
-    at all for its own item. In R: `mirt::itemfit(fit, "S_X2")`.
+    at all for its own item. In a test that is not `sat_whole`, up to ten bands of ability take the
+    place of the totals. In R: `mirt::itemfit(fit, "S_X2")`.
     """
-    rows = []
-    for codes, rest, joint in _with_rest_scores(two_pl):
-        # A right answer at rest score s and a wrong one at s + 1 have the same total.
-        right, wrong = (
-            np.bincount(rest[sets], minlength=len(joint))
-            for sets in (codes == CORRECT, (codes != CORRECT) & (codes != MISSING))
-        )
-        chance = np.column_stack([joint[:-1, CORRECT], joint[1:, 1]])
-        rows.append(_pearson(np.column_stack([right[:-1], wrong[1:]]), chance, least=1))
+    codes, grid, rows = two_pl.study.codes, two_pl.problem.grid, []
+    if not sat_whole(codes):
+        tables = _by_ability(two_pl, 2 * LEAST_EXPECTED, MOST_BANDS)
+        return _flag([_pearson(*table, LEAST_EXPECTED) for table in tables], two_pl)
+    marks = codes == CORRECT
+    if (blank := codes == MISSING).any():
+        rng = np.random.default_rng(two_pl.study.settings.resampling.seed)
+        drawn = two_pl.curves.draw(two_pl.plausible_abilities(rng), rng.random(codes.shape))
+        marks |= blank & (drawn == CORRECT)
+    total, chances = marks.sum(axis=1), two_pl.curves.probabilities(grid.theta[0])[:, CORRECT]
+    for own, chance in zip(codes.T, _by_total(chances, np.exp(grid.log_prior[0])), strict=True):
+        counts = [
+            np.bincount(total[sets], minlength=len(chances) + 1)[1:-1]
+            for sets in (own == CORRECT, (own != CORRECT) & (own != MISSING))
+        ]
+        rows.append(_pearson(np.column_stack(counts), chance, least=1))
     return _flag(rows, two_pl)
 
 
 def distractor_fit(nested: Fit) -> pd.DataFrame:
-    """The same test among wrong answers: at each total score, are they shared out as fitted?
+    """The same test among wrong answers: at each ability, are they shared out as fitted?
 
+    Ability is judged from right and wrong alone, which holds whichever items a student was given.
     Distractors with fewer than 20 choosers are pooled. A two-stage fit lets each class and wave
     have its own favourites, and so does this test. Like the fit, it leaves out random rows, each
     by lot with its probability of being one.
     """
-    sittings, rows = nested.adjustments.sittings * (nested.estimation == "two-stage"), []
-    earnest = np.random.default_rng(0).random(len(sittings)) >= nested.random
-    for codes, rest, joint in _with_rest_scores(nested):
-        wrong, width = earnest & (codes > CORRECT), joint.shape[1] - 2
-        chosen, rest, chance = codes[wrong] - 1, rest[wrong], joint[:, 2:]
-        observed = np.bincount(rest * width + chosen, minlength=chance.size).reshape(chance.shape)
+    study, curves, rows = nested.study, nested.curves, []
+    sittings = nested.adjustments.sittings * (nested.estimation == "two-stage")
+    earnest = np.random.default_rng(0).random(len(study)) >= nested.random
+    theta, se = curves.abilities(study.codes, nested.nodes, weight=0).to_numpy().T[:2]
+    levels = ((theta - theta.min()) // ABILITY_STEP).astype(int)
+    for index, codes in enumerate(study.codes.T):
+        wrong, width = earnest & (codes > CORRECT), len(study.items[index].distractors)
+        chosen, level = codes[wrong] - 1, levels[wrong]
+        sizes = np.bincount(level).clip(1)
+        mean = np.bincount(level, theta[wrong]) / sizes
+        square = np.bincount(level, theta[wrong] ** 2 + se[wrong] ** 2) / sizes
+        # True abilities scatter about a level's mean. One SD to each side stands for them all.
+        around = mean + np.outer([-1, 1], np.sqrt(square - mean**2))
+        slopes, intercepts = curves.slopes[index, 1:], curves.intercepts[index, 1:]
+        logits = np.nan_to_num(around[..., None] * slopes + intercepts, nan=-np.inf)
+        chance = softmax(logits, axis=2).mean(axis=0)[:, :width]
+        observed = np.bincount(level * width + chosen, minlength=chance.size).reshape(chance.shape)
         if sittings.any() and wrong.any():
-            chance = _within_sittings(chance, rest, chosen, sittings[wrong])
+            chance = _within_sittings(chance, level, chosen, sittings[wrong])
         common = observed.sum(axis=0) >= WELL_CHOSEN
         columns = np.eye(width)[:, common]
         if observed[:, ~common].sum() >= WELL_CHOSEN:
@@ -86,53 +101,59 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     return _flag(rows, nested)
 
 
-def _within_sittings(chance: NDArray, rest: NDArray, chosen: NDArray, sittings: NDArray) -> NDArray:
-    """Expected counts [rest score, distractor], scaled to each sitting's own totals in turn."""
-    cells, sizes = np.unique(sittings * len(chance) + rest, return_counts=True)
-    sitting, score = np.divmod(cells, len(chance))
+def _within_sittings(chance: NDArray, levels: NDArray, chosen: NDArray, sittings: NDArray) -> NDArray:
+    """Expected counts [level, distractor], scaled to each sitting's own totals in turn."""
+    cells, sizes = np.unique(sittings * len(chance) + levels, return_counts=True)
+    sitting, level = np.divmod(cells, len(chance))
     starts, place = np.unique(sitting, return_index=True, return_inverse=True)[1:]
     totals = np.zeros((sitting.max() + 1, chance.shape[1]))
     np.add.at(totals, (sittings, chosen), 1)
-    expected, totals = chance[score], totals[sitting[starts]]
+    expected, totals = chance[level], totals[sitting[starts]]
     for _ in range(RAKING_ROUNDS):
         expected *= (sizes / expected.sum(axis=1))[:, None]
         expected *= (totals / np.maximum(np.add.reduceat(expected, starts), 1e-300))[place]
-    return np.column_stack([np.bincount(score, column, len(chance)) for column in expected.T])
+    return np.column_stack([np.bincount(level, column, len(chance)) for column in expected.T])
 
 
-def _with_rest_scores(fit: Fit) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
-    """For each item: its answers, the scores on the other items, and the model's probabilities
-    [such score, (right, wrong, each distractor)].
+def _by_ability(two_pl: Fit, least: int, most: float) -> Iterator[tuple[NDArray, NDArray]]:
+    """For each item, the observed and expected counts [band of ability, (right, wrong)].
+
+    Where the test is not `sat_whole`, each ability is a seeded draw from its posterior. Answers
+    follow the curves against such draws exactly, even if earlier answers chose the items.
     """
-    codes, grid = fit.study.codes, fit.problem.grid
-    right = codes == CORRECT
-    if (blank := codes == MISSING).any():
-        rng = np.random.default_rng(fit.study.settings.resampling.seed)
-        right |= blank & (
-            fit.curves.draw(fit.plausible_abilities(rng), rng.random(codes.shape)) == CORRECT
+    study, curves, theta = two_pl.study, two_pl.curves, two_pl.abilities["theta"].to_numpy()
+    if not sat_whole(study.codes):
+        below = curves.posteriors(study.codes, NODES, -(NODES**2) / 2).cumsum(axis=1)[:, :-1]
+        lots = np.random.default_rng(study.settings.resampling.seed).random((len(study), 1))
+        theta = NODES[(below < lots).sum(axis=1)]
+    for index, codes in enumerate(study.codes.T):
+        ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
+        bands = ability_bands(ability, least, most)
+        chance = key_chance(ability, curves.slopes[index, 0], curves.intercepts[index, 0])
+        observed, expected = (
+            np.column_stack([np.bincount(bands, part), np.bincount(bands, 1 - part)])
+            for part in (right, chance)
         )
-    total, chance = right.sum(axis=1), fit.curves.probabilities(grid.theta[0])
-    chance = np.insert(chance, 1, 1 - chance[:, CORRECT], axis=1)
-    joints = _by_rest_score(chance, np.exp(grid.log_prior[0]))
-    for column, marks, joint in zip(codes.T, right.T, joints, strict=True):
-        yield column, total - marks, joint
+        yield observed, expected
 
 
-def _by_rest_score(chance: NDArray, prior: NDArray) -> Iterator[NDArray[np.float64]]:
-    """For each item of chance [item, option, node], P(score on the other items, option).
+def _by_total(chances: NDArray, prior: NDArray) -> Iterator[NDArray[np.float64]]:
+    """For each item of chances [item, node], the probabilities [total, (right, wrong)], without
+    the totals of none and all.
 
     A sum's Fourier transform is the product of its terms', so one item can be divided out. The
     length is odd, which keeps every factor from zero.
     """
-    length, likely = (len(chance) + 1) | 1, prior > 1e-12
+    items, length, likely = len(chances), (len(chances) + 1) | 1, prior > 1e-12
     roots = np.exp(-2j * np.pi * np.arange(length // 2 + 1) / length)[:, None] - 1
-    chance = chance[..., likely]
     whole = np.tile(prior[likely], (len(roots), 1)).astype(complex)
-    for options in chance:
-        whole *= 1 + roots * options[CORRECT]
-    for options in chance:
-        rest = whole / (1 + roots * options[CORRECT])
-        yield np.maximum(np.fft.irfft(rest @ options.T, length, axis=0)[: len(chance)], 1e-18)
+    for chance in chances[:, likely]:
+        whole *= 1 + roots * chance
+    for chance in chances[:, likely]:
+        rest = whole / (1 + roots * chance)
+        right, wrong = np.fft.irfft([rest @ chance, rest @ (1 - chance)], length).clip(1e-18)
+        # A right answer at a score of s on the rest, and a wrong one at s + 1, have one total.
+        yield np.column_stack([right[: items - 1], wrong[1:items]])
 
 
 def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, float, float]:
@@ -160,7 +181,7 @@ def _flag(rows: list[tuple[float, float, float]], fit: Fit) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["statistic", "df", "rmsd"])
     table.insert(0, "item", fit.study.item_names)
     table["p"] = chi2_tail(table["statistic"], table["df"])
-    table["p_adjusted"] = adjust(table["p"])
+    table["p_adjusted"] = (2 * adjust(table["p"])).clip(max=1)  # each item is tested twice
     table["tested"] = table["p"].notna()
     return table.assign(flagged=(table["p_adjusted"] < ALPHA) & (table["rmsd"] >= NOTABLE_RMSD))
 
