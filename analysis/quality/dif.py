@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.inference import ALPHA, adjust, normal_above
+from analysis.core.inference import ALPHA, normal_above
 from analysis.models.dichotomous import fit_rasch
 from analysis.quality.groups import FEWEST_TO_COMPARE, GroupPair, allow_for_classes
 from analysis.study.data import CORRECT, MISSING, Study
 
 ETS_SCALE = 2.35
 FEWEST_ITEMS = 3
+MATCHED = ["matched_reference", "matched_focal", "focal_answers"]
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -57,25 +58,29 @@ def answered_by_both(pair: GroupPair) -> NDArray[np.bool_]:
     )
 
 
-def key_dif(pair: GroupPair, items: NDArray | slice = slice(None)) -> pd.DataFrame:
-    """The Mantel-Haenszel test of each of these items, matched on their total.
+def key_dif(pair: GroupPair, anchor: NDArray[np.bool_]) -> pd.DataFrame:
+    """The Mantel-Haenszel test of each item, matched on the total of the `anchor` items and itself.
 
     `delta_mh` is negative where the item is harder for the focal group. `ets_class` uses the plain
-    p, and `flagged` is class B or C with the p adjusted across items too.
+    p, and `flagged` is class B or C with the adjusted p too.
     """
-    codes, strata = pair.study.codes, pair.strata(items)
-    wrong = np.where((codes == MISSING) | ~answered_by_both(pair), np.int8(-1), codes != CORRECT)
-    counts, designs = map(
-        np.array, zip(*(pair.tally(strata, one, 2) for one in wrong.T[items]), strict=True)
-    )
+    shared, tallies, shares = pair.strata(anchor), [], []
+    answered = (pair.study.codes != MISSING) & answered_by_both(pair)
+    for index, codes in enumerate(pair.study.codes.T):
+        # Without the item's own answer in the score, a weaker group would seem to do worse on it.
+        strata = shared if anchor[index] else pair.strata(anchor | (np.arange(len(anchor)) == index))
+        among, right = answered[:, index], codes == CORRECT
+        tallies.append(pair.tally(strata, np.where(among, ~right, -1), 2))
+        shares.append(pair.like_for_like(strata, among, right))
+    counts, designs = map(np.array, zip(*tallies, strict=True))
     delta, se, chi2 = mantel_haenszel(counts)
     effect, p = allow_for_classes(chi2, 1, designs)
     se *= np.sqrt(effect)
-    classes, adjusted = list(map(ets_class, delta, se, p)), adjust(p)
+    classes, adjusted = list(map(ets_class, delta, se, p)), pair.adjust(p)
     notable = np.array([name in ("B", "C") for name in classes])
     return pd.DataFrame(
         {
-            "item": np.array(pair.study.item_names, object)[items],
+            "item": pair.study.item_names,
             **pair.labels,
             "delta_mh": delta,
             "delta_se": se,
@@ -91,7 +96,7 @@ def key_dif(pair: GroupPair, items: NDArray | slice = slice(None)) -> pd.DataFra
                 pair.labels["reference"],
             ),
         }
-    )
+    ).join(pd.DataFrame(shares, columns=MATCHED))
 
 
 def describe_groups(reference: Study, focal: Study) -> pd.DataFrame:
@@ -120,14 +125,18 @@ def describe_groups(reference: Study, focal: Study) -> pd.DataFrame:
     )
 
 
-def remove_unfair(pair: GroupPair, tests: pd.DataFrame) -> pd.DataFrame:
-    """Remove the most unfair item of `tests` and test the rest again, until none is flagged or
-    only three are left. A row for each item removed, in order.
+def purified_dif(pair: GroupPair, purify: bool = True) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`key_dif` on a score that is free of unfair items, and a row for each item removed from it.
+
+    Items that are unfair to one group lower its scores, so that fair items seem to favour it. The
+    most unfair item is removed and all are tested again, until none that is left is flagged or only
+    three are left.
     """
-    removed, kept = tests[:0], np.ones(len(tests), bool)
-    while tests["flagged"].any() and kept.sum() > FEWEST_ITEMS:
-        worst = tests.loc[[tests["delta_mh"].abs().where(tests["flagged"]).idxmax()]]
-        removed = pd.concat([removed, worst])
-        kept[pair.study.item_names.index(worst["item"].item())] = False
-        tests = key_dif(pair, kept)
-    return removed[["wave", "item", "focal", "delta_mh", "favours"]]
+    anchor = np.ones(len(pair.study.items), bool)
+    tests = key_dif(pair, anchor)
+    removed = tests[:0]
+    while purify and (suspects := tests["flagged"] & anchor).any() and anchor.sum() > FEWEST_ITEMS:
+        worst = tests["delta_mh"].abs().where(suspects).argmax()
+        removed, anchor[worst] = pd.concat([removed, tests.iloc[[worst]]]), False
+        tests = key_dif(pair, anchor)
+    return tests, removed[["wave", "item", "focal", "delta_mh", "favours"]]

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.inference import ALPHA, adjust
-from analysis.quality.dif import mantel_haenszel
+from analysis.core.inference import ALPHA
+from analysis.quality.dif import MATCHED, mantel_haenszel
 from analysis.quality.groups import FEWEST_TO_COMPARE, GroupPair, allow_for_classes
-from analysis.study.data import Item
+from analysis.study.data import CORRECT, Item
 
 FEWEST_CHOOSERS = 10  # rarer distractors are pooled
 
@@ -40,22 +40,26 @@ def _test(item: Item, counts: NDArray) -> dict:
     return found if df else {}
 
 
-def distractor_dif(pair: GroupPair) -> pd.DataFrame:
-    """A test of each item, among the students who chose a wrong answer.
+def distractor_dif(pair: GroupPair, anchor: NDArray[np.bool_]) -> pd.DataFrame:
+    """A test of each item, among the students who chose a wrong answer, matched on the `anchor`.
 
     `option` is the distractor on which the groups differ most clearly, and `delta` its log odds
     ratio against the other distractors on the ETS scale, positive where it `draws` the focal group.
     `flagged` needs an adjusted p below 0.05 and a delta of 1 or more in size.
     In R: `mantelhaen.test(table(group, answer, total))`.
     """
-    strata, rows, designs = pair.strata(), [], []
+    strata, rows, designs = pair.strata(anchor), [], []
     for item, codes in zip(pair.study.items, pair.study.codes.T, strict=True):
         counts, design = pair.tally(strata, codes - 1, max(len(item.distractors), 1))
-        rows.append({"item": item.name, **pair.labels, **_test(item, counts)})
+        if found := _test(item, counts):
+            chose = codes == item.options.index(found["option"])
+            found |= pair.like_for_like(strata, codes > CORRECT, chose)
+        rows.append({"item": item.name, **pair.labels, **found})
         designs.append(design)
-    table = pd.DataFrame(rows, columns=["item", *pair.labels, "chi2", "df", "option", "delta"])
+    columns = ["item", *pair.labels, "chi2", "df", "option", "delta", *MATCHED]
+    table = pd.DataFrame(rows, columns=columns)
     table["p"] = allow_for_classes(table["chi2"], table["df"], np.array(designs))[1]
-    table["p_adjusted"], table["tested"] = adjust(table["p"]), table["p"].notna()
+    table["p_adjusted"], table["tested"] = pair.adjust(table["p"]), table["p"].notna()
     table["flagged"] = (table["p_adjusted"] < ALPHA) & (table["delta"].abs() >= 1)
     drawn = np.where(table["delta"] > 0, pair.labels["focal"], pair.labels["reference"])
     return table.assign(draws=np.where(table["flagged"], drawn, "neither"))

@@ -1,6 +1,5 @@
 """Which groups are compared, on what matching score, and how much each student counts."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from analysis.core.disclosure import shareable
-from analysis.core.inference import chi2_tail, clustered_error, ratio_influence
-from analysis.core.totals import ability_bands, completed
+from analysis.core.inference import adjust, chi2_tail, clustered_error, ratio_influence
+from analysis.core.totals import ability_bands, completed, sat_whole
 from analysis.study.data import Study
 
 FEWEST_TO_COMPARE = 10  # students of each group
@@ -25,20 +24,41 @@ class GroupPair:
     study: Study
     is_focal: NDArray[np.bool_]
     weights: NDArray[np.float64]
+    comparisons: int  # of any group in any wave, in the whole study
 
     @cached_property
     def marks(self) -> NDArray[np.float32]:
         return completed(self.study.codes)
 
-    def strata(self, items: NDArray | slice = slice(None)) -> NDArray[np.int64]:
+    def strata(self, items: NDArray[np.bool_]) -> NDArray[np.int64]:
         """The total score on these items, or its quantile if the study says so.
 
         Were a blank to add nothing, a group with more blanks would be matched with weaker students
         of the other, and every item that it did answer would seem to favour it.
         """
-        total = np.rint(self.marks[:, items].sum(axis=1)).astype(np.int64)
-        group = self.study.settings.group
+        codes, group = self.study.codes, self.study.settings.group
+        # Where most marks are filled in, the items left out must have no say in them.
+        marks = self.marks[:, items] if sat_whole(codes) else completed(codes[:, items])
+        total = np.rint(marks.sum(axis=1)).astype(np.int64)
         return ability_bands(total, 1, group.quantiles) if group and group.quantiles else total
+
+    def adjust(self, p: NDArray) -> NDArray[np.float64]:
+        """By Benjamini and Hochberg over the items, and by Bonferroni over the comparisons."""
+        return (adjust(p) * self.comparisons).clip(max=1)
+
+    def like_for_like(self, strata: NDArray, among: NDArray, chose: NDArray) -> dict[str, float]:
+        """The share who `chose` an answer `among` some students of the focal group, and that among
+        students of the reference group with the same scores (Dorans and Kulick, 1986).
+
+        Where the reference group has nobody at a score, its nearest scores stand in.
+        """
+        focal, others = among & self.is_focal, among & ~self.is_focal
+        if not (focal.any() and others.any()):
+            return {}
+        scores, places, sizes = np.unique(strata[others], return_inverse=True, return_counts=True)
+        equals = np.interp(strata[focal], scores, np.bincount(places, chose[others]) / sizes)
+        shares = {"matched_reference": equals.mean(), "matched_focal": chose[focal].mean()}
+        return shares | {"focal_answers": focal.sum()}
 
     @np.errstate(divide="ignore", invalid="ignore")
     def tally(self, strata: NDArray, answers: NDArray, width: int) -> tuple[NDArray, NDArray]:
@@ -50,7 +70,8 @@ class GroupPair:
         """
         weights, answers = self.weights * (answers >= 0), np.maximum(answers, 0)
         places = (2 * strata + self.is_focal) * width + answers
-        counts = np.bincount(places, weights, 2 * width * (strata.max() + 1)).reshape(-1, 2, width)
+        size = 2 * width * (len(self.study.items) + 1)
+        counts = np.bincount(places, weights, size).reshape(-1, 2, width)
         if (classes := self.study.classes) is None:
             return counts, np.array([1, np.inf])
         shares = counts / np.maximum(counts.sum(axis=(1, 2), keepdims=True), 1e-12)
@@ -82,18 +103,26 @@ def allow_for_classes(
     return effect, special.fdtrc(df, df * total, chi2 / df / effect)
 
 
-def group_pairs(study: Study, weights: NDArray | None = None) -> Iterator[GroupPair]:
-    """Each group against the reference, wave by wave, where both are large enough."""
+def group_pairs(study: Study, weights: NDArray | None = None) -> list[GroupPair]:
+    """Each group against the reference, wave by wave, where both are large enough.
+
+    A comparison that the privacy floor withholds still counts among the `comparisons`, so that the
+    floor changes no p-value.
+    """
     study, weights = shareable(study), np.ones(len(study)) if weights is None else weights
     if study.groups is None:
-        return
-    least = max(FEWEST_TO_COMPARE, study.settings.privacy.min_group)
-    reference, *others = study.groups.categories
+        return []
+    (reference, *others), found = study.groups.categories, []
     for wave in [""] if study.waves is None else study.waves.categories:
         in_wave = study.waves is None or study.waves == wave
         for focal in others:
             sides = [(study.groups == name) & in_wave for name in (reference, focal)]
-            if min(len(np.unique(study.students[side])) for side in sides) >= least:
-                both = sides[0] | sides[1]
+            fewest = min(len(np.unique(study.students[side])) for side in sides)
+            if fewest >= FEWEST_TO_COMPARE:
                 labels = {"wave": wave, "reference": reference, "focal": focal}
-                yield GroupPair(labels, study.select(both), sides[1][both], weights[both])
+                found.append((labels, sides[0] | sides[1], sides[1], fewest))
+    return [
+        GroupPair(labels, study.select(both), is_focal[both], weights[both], len(found))
+        for labels, both, is_focal, fewest in found
+        if fewest >= study.settings.privacy.min_group
+    ]

@@ -18,7 +18,7 @@ from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
 from analysis.models.random_rows import random_rows
 from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
 from analysis.quality.dependence import q3
-from analysis.quality.dif import answered_by_both, describe_groups, key_dif, remove_unfair
+from analysis.quality.dif import answered_by_both, describe_groups, purified_dif
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.quality.groups import FEWEST_TO_COMPARE, group_pairs
 from analysis.quality.item_fit import distractor_fit, grouped_chi_square, s_x2
@@ -190,7 +190,7 @@ class Fairness:
         return self.dif.to_html(index=False, max_rows=60)
 
 
-def fairness(study: Study) -> Fairness:
+def fairness(study: Study, purify: bool = True) -> Fairness:
     """Compare each large enough group with the reference, in each wave.
 
     delta = -2.35 ln(the Mantel-Haenszel odds ratio of being right, reference against focal, among
@@ -236,8 +236,9 @@ def fairness(study: Study) -> Fairness:
     for pair in pairs:
         wave, *names = pair.labels.values()
         sides = [members.get((wave, name), np.zeros(0, int)) for name in names]
-        tests = key_dif(pair).join(describe_groups(*map(cells.study.select, sides)))
-        removed, rasch = remove_unfair(pair, tests), ["b_reference", "b_focal", "focal_mean"]
+        tests, removed = purified_dif(pair, purify)
+        tests = tests.join(describe_groups(*map(cells.study.select, sides)))
+        rasch = ["b_reference", "b_focal", "focal_mean"]
         tests, difficulties = tests.drop(columns=rasch), tests[["item", *pair.labels, *rasch]]
         kept, shared = ~tests["item"].isin(removed["item"]), answered_by_both(pair)
         gaps = pd.DataFrame([pair.labels]).assign(items_after=kept.sum())
@@ -245,5 +246,5 @@ def fairness(study: Study) -> Fairness:
             reference, focal = (pd.DataFrame(marks[sets][:, items]).mean(axis=1) for sets in sides)
             gaps[f"gap_{when}"] = focal.mean() - reference.mean()
             gaps[f"se_{when}"] = np.hypot(focal.sem(), reference.sem())
-        tables.append((tests, distractor_dif(pair), difficulties, removed, gaps))
+        tables.append((tests, distractor_dif(pair, kept.to_numpy()), difficulties, removed, gaps))
     return Fairness(*(pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)))
