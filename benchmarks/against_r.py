@@ -55,7 +55,7 @@ def our_answers(study: Study, square: list[list[int]]) -> dict[str, object]:
     rasch, three_pl, keys = fit_rasch(study), fit_3pl(two_pl), two_pl.table(se=True)
     items, pairs = classical.item_statistics(study), classical.item_correlations(study)
     unweighted = study.settings.model_copy(update={"model": Model(estimation="joint")})
-    groups = fairness(replace(study, settings=unweighted, classes=None))
+    groups = fairness(replace(study, settings=unweighted, classes=None), purify=False)
     by_group, by_score = groups.dif, item_fit.s_x2(two_pl)
 
     def gaps(slopes: np.ndarray, with_key: bool) -> np.ndarray:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from analysis.core.inference import adjust
-from analysis.core.totals import rest_scores
+from analysis.core.totals import NODES, AbilityScale, rest_scores, sat_whole
 from analysis.study.data import CORRECT, MISSING, Study
 
 
@@ -88,31 +88,56 @@ def _alpha(items: int, variances: ArrayLike, summed: ArrayLike) -> NDArray[np.fl
     return np.where((items > 1) & np.greater(summed, 1e-12), alpha, np.nan)
 
 
-def cronbach_alpha(study: Study) -> tuple[float, float, float]:
-    """Alpha, with Feldt's 95% interval. In R: `psych::alpha(scored)`."""
-    covariance, freedom = _covariance(study)[0], len(study) - 1
-    alpha = _alpha(len(covariance), np.trace(covariance), covariance.sum())
-    ratios = special.fdtri(freedom, freedom * (len(covariance) - 1), [0.975, 0.025])
-    low, high = 1 - (1 - alpha) * ratios
-    return float(alpha), float(low), float(high)
+def _with_limits(value: float, study: Study) -> tuple[float, ...]:
+    """A reliability, and Feldt's 95% limits for a test as long as the average student's."""
+    freedom, length = len(study) - 1, (study.codes != MISSING).sum(axis=1).mean()
+    limits = 1 - (1 - value) * special.fdtri(freedom, freedom * (length - 1), [0.975, 0.025])
+    return value, *limits.tolist()
+
+
+def cronbach_alpha(study: Study) -> tuple[float, ...]:
+    """Alpha, with its 95% limits. In R: `psych::alpha(scored)`."""
+    covariance = _covariance(study)[0]
+    return _with_limits(float(_alpha(len(covariance), covariance.trace(), covariance.sum())), study)
+
+
+def score_reliability(study: Study, items: AbilityScale | None = None) -> tuple[float, ...]:
+    """The reliability of what a student sat, with its 95% limits.
+
+    That is Cronbach's alpha in a test that is `sat_whole`. In another, alpha would describe all the
+    items together, which nobody sat. There it is the marginal reliability of ability: one less the
+    mean posterior variance. For a part of a study, pass the `items` as fitted to all of it.
+    """
+    if sat_whole(study.codes):
+        return cronbach_alpha(study)
+    posteriors = AbilityScale.of(study.codes, items).posteriors(study.codes)
+    variances = posteriors @ NODES**2 - (posteriors @ NODES) ** 2
+    return _with_limits(max(1 - float(variances.mean()), 0), study)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
 def item_statistics(study: Study) -> pd.DataFrame:
-    """Each item's `share_correct`, its `rest_correlation`, and the `alpha_without` it."""
+    """Each item's `share_correct`, its `rest_correlation`, and the `alpha_without` it.
+
+    A test that is not `sat_whole` has no alpha, and may give an item only to the students whom it
+    suits. There `share_if_all` is the share correct to expect had everyone been given it, and the
+    correlation is corrected to everyone's range of scores (Thorndike's second case).
+    """
+    right, seen, whole = study.codes == CORRECT, study.codes != MISSING, sat_whole(study.codes)
+    correlations = np.full(len(study.items), np.nan)
+    for index, rest in enumerate(rest_scores(study)):
+        if (sets := seen[:, index]).sum() > 1:
+            r = np.corrcoef(right[sets, index], rest[sets])[0, 1]
+            wider = 1 if whole else rest.std() / rest[sets].std()
+            correlations[index] = r * wider / np.sqrt(1 - r**2 + (r * wider) ** 2)
+    table = pd.DataFrame({"item": study.item_names, "respondents": seen.sum(axis=0)}).assign(
+        share_correct=right.sum(axis=0) / seen.sum(axis=0), rest_correlation=correlations
+    )
+    if not whole:
+        chances = AbilityScale.of(study.codes).chances
+        return table.assign(share_if_all=chances @ special.softmax(-(NODES**2) / 2))
     covariance, used = _covariance(study)
-    right, seen = study.codes == CORRECT, study.codes != MISSING
-    own, without = np.diag(covariance), np.full(len(used), np.nan)
+    own = np.diag(covariance)
     summed = covariance.sum() - 2 * covariance.sum(axis=0) + own
-    without[used] = _alpha(len(own) - 1, own.sum() - own, summed)
-    columns = {
-        "item": study.item_names,
-        "respondents": seen.sum(axis=0),
-        "share_correct": right.sum(axis=0) / seen.sum(axis=0),
-        "rest_correlation": [
-            np.corrcoef(marks[sets], rest[sets])[0, 1] if sets.sum() > 1 else np.nan
-            for marks, sets, rest in zip(right.T, seen.T, rest_scores(study), strict=True)
-        ],
-        "alpha_without": without,
-    }
-    return pd.DataFrame(columns)
+    table.loc[used, "alpha_without"] = _alpha(len(own) - 1, own.sum() - own, summed)
+    return table

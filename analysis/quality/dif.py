@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.core.disclosure import Slice, enough
 from analysis.core.inference import ALPHA, normal_above
 from analysis.models.dichotomous import fit_rasch
-from analysis.quality.groups import FEWEST_TO_COMPARE, GroupPair, allow_for_classes
+from analysis.quality.groups import FEWEST_TO_COMPARE, MATCHED, GroupPair, allow_for_classes
 from analysis.study.data import CORRECT, MISSING, Study
 
 ETS_SCALE = 2.35
 FEWEST_ITEMS = 3
-MATCHED = ["matched_reference", "matched_focal", "focal_answers"]
+NEARLY_AS_UNFAIR = 0.8  # of the largest delta; such items leave the matching score together
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -58,18 +59,18 @@ def answered_by_both(pair: GroupPair) -> NDArray[np.bool_]:
     )
 
 
-def key_dif(pair: GroupPair, anchor: NDArray[np.bool_]) -> pd.DataFrame:
-    """The Mantel-Haenszel test of each item, matched on the total of the `anchor` items and itself.
+def key_dif(pair: GroupPair, anchor: NDArray[np.bool_], items: NDArray[np.bool_]) -> pd.DataFrame:
+    """The Mantel-Haenszel test of these `items`, each matched on the total of the `anchor` items
+    and itself. Without its own answer in the total, a weaker group would seem to do worse on it.
 
     `delta_mh` is negative where the item is harder for the focal group. `ets_class` uses the plain
     p, and `flagged` is class B or C with the adjusted p too.
     """
-    shared, tallies, shares = pair.strata(anchor), [], []
+    shared, places, tallies, shares = pair.strata(anchor), np.arange(len(anchor)), [], []
     answered = (pair.study.codes != MISSING) & answered_by_both(pair)
-    for index, codes in enumerate(pair.study.codes.T):
-        # Without the item's own answer in the score, a weaker group would seem to do worse on it.
-        strata = shared if anchor[index] else pair.strata(anchor | (np.arange(len(anchor)) == index))
-        among, right = answered[:, index], codes == CORRECT
+    for place in places[items]:
+        strata = shared if anchor[place] else pair.strata(anchor | (places == place))
+        among, right = answered[:, place], pair.study.codes[:, place] == CORRECT
         tallies.append(pair.tally(strata, np.where(among, ~right, -1), 2))
         shares.append(pair.like_for_like(strata, among, right))
     counts, designs = map(np.array, zip(*tallies, strict=True))
@@ -80,7 +81,7 @@ def key_dif(pair: GroupPair, anchor: NDArray[np.bool_]) -> pd.DataFrame:
     notable = np.array([name in ("B", "C") for name in classes])
     return pd.DataFrame(
         {
-            "item": pair.study.item_names,
+            "item": np.array(pair.study.item_names, object)[items],
             **pair.labels,
             "delta_mh": delta,
             "delta_se": se,
@@ -99,25 +100,28 @@ def key_dif(pair: GroupPair, anchor: NDArray[np.bool_]) -> pd.DataFrame:
     ).join(pd.DataFrame(shares, columns=MATCHED))
 
 
-def describe_groups(reference: Study, focal: Study) -> pd.DataFrame:
+def describe_groups(study: Study, reference: Slice, focal: Slice) -> pd.DataFrame:
     """For each item: both groups' shares correct and Rasch difficulties, `phi` and `lord_l`.
 
-    Give it whole cells. A Rasch difficulty only restates a share, and can be turned back into it.
     The difficulties are logits on the reference group's scale. Lord's L is their difference on
-    delta's scale, and phi is the correlation of being in the focal group with being right.
+    delta's scale, and phi is the correlation of being in the focal group with being right. These
+    can be turned back into the shares, so they are withheld where the shares are rounded.
     """
-    sides = [pd.DataFrame(group.scored()) for group in (reference, focal)]
+    groups = [study.select(one.sets) for one in (reference, focal)]
+    sides = [pd.DataFrame(group.scored()) for group in groups]
     both, sizes = pd.concat(sides), np.array([side.count() for side in sides])
-    enough = sizes.min(axis=0) >= focal.settings.privacy.min_group
-    p, q = (side.mean().where(enough) for side in sides)
-    b, own = (fit_rasch(group).items["difficulty"].where(enough) for group in (reference, focal))
+    shown = enough(study, sizes.min(axis=0))
+    exact = shown & (not (reference.rounded or focal.rounded))
+    p, q = (side.mean().where(shown) for side in sides)
+    b, own = (fit_rasch(group).items["difficulty"].where(exact) for group in groups)
+    phi = (q - p) * np.sqrt(sizes.prod(axis=0)) / both.count() / both.std(ddof=0)
     mean = (b - own).mean()
     return pd.DataFrame(
         {
             "lord_l": ETS_SCALE * (own + mean - b),
-            "phi": (q - p) * np.sqrt(sizes.prod(axis=0)) / both.count() / both.std(ddof=0),
-            "share_reference": p,
-            "share_focal": q,
+            "phi": phi.where(exact),
+            "share_reference": reference.share(p, sides[0].count()).where(shown),
+            "share_focal": focal.share(q, sides[1].count()).where(shown),
             "b_reference": b,
             "b_focal": own + mean,
             "focal_mean": mean,
@@ -129,14 +133,16 @@ def purified_dif(pair: GroupPair, purify: bool = True) -> tuple[pd.DataFrame, pd
     """`key_dif` on a score that is free of unfair items, and a row for each item removed from it.
 
     Items that are unfair to one group lower its scores, so that fair items seem to favour it. The
-    most unfair item is removed and all are tested again, until none that is left is flagged or only
+    most unfair are removed and the rest are tested again, until none of them is flagged or only
     three are left.
     """
-    anchor = np.ones(len(pair.study.items), bool)
-    tests = key_dif(pair, anchor)
+    every = np.ones(len(pair.study.items), bool)
+    anchor, tests = every.copy(), key_dif(pair, every, every)
     removed = tests[:0]
-    while purify and (suspects := tests["flagged"] & anchor).any() and anchor.sum() > FEWEST_ITEMS:
-        worst = tests["delta_mh"].abs().where(suspects).argmax()
-        removed, anchor[worst] = pd.concat([removed, tests.iloc[[worst]]]), False
-        tests = key_dif(pair, anchor)
+    while purify and tests["flagged"].any() and anchor.sum() > FEWEST_ITEMS:
+        sizes = tests["delta_mh"][tests["flagged"]].abs().nlargest(anchor.sum() - FEWEST_ITEMS)
+        worst = sizes.index[sizes >= NEARLY_AS_UNFAIR * sizes.max()]
+        anchor[np.flatnonzero(anchor)[worst]] = False
+        removed, tests = pd.concat([removed, tests.loc[worst]]), key_dif(pair, anchor, anchor)
+    tests = tests if anchor.all() else key_dif(pair, anchor, every)
     return tests, removed[["wave", "item", "focal", "delta_mh", "favours"]]

@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.inference import ALPHA
-from analysis.quality.dif import MATCHED, mantel_haenszel
-from analysis.quality.groups import FEWEST_TO_COMPARE, GroupPair, allow_for_classes
+from analysis.quality.dif import mantel_haenszel
+from analysis.quality.groups import FEWEST_TO_COMPARE, MATCHED, GroupPair, allow_for_classes
 from analysis.study.data import CORRECT, Item
 
 FEWEST_CHOOSERS = 10  # rarer distractors are pooled

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from analysis.core.disclosure import shareable
+from analysis.core.disclosure import enough, shareable
 from analysis.core.inference import adjust, chi2_tail, clustered_error, ratio_influence
 from analysis.core.totals import ability_bands, completed, sat_whole
 from analysis.study.data import Study
 
 FEWEST_TO_COMPARE = 10  # students of each group
+MATCHED = ["matched_reference", "matched_focal", "reference_answers", "focal_answers"]
 BORROWED_FREEDOM = 20  # how much the test's average design effect counts beside an item's own
 
 
@@ -57,8 +58,8 @@ class GroupPair:
             return {}
         scores, places, sizes = np.unique(strata[others], return_inverse=True, return_counts=True)
         equals = np.interp(strata[focal], scores, np.bincount(places, chose[others]) / sizes)
-        shares = {"matched_reference": equals.mean(), "matched_focal": chose[focal].mean()}
-        return shares | {"focal_answers": focal.sum()}
+        found = equals.mean(), chose[focal].mean(), others.sum(), focal.sum()
+        return dict(zip(MATCHED, found, strict=True))
 
     @np.errstate(divide="ignore", invalid="ignore")
     def tally(self, strata: NDArray, answers: NDArray, width: int) -> tuple[NDArray, NDArray]:
@@ -124,5 +125,5 @@ def group_pairs(study: Study, weights: NDArray | None = None) -> list[GroupPair]
     return [
         GroupPair(labels, study.select(both), is_focal[both], weights[both], len(found))
         for labels, both, is_focal, fewest in found
-        if fewest >= study.settings.privacy.min_group
+        if enough(study, fewest)
     ]

@@ -101,7 +101,9 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     return _flag(rows, nested)
 
 
-def _within_sittings(chance: NDArray, levels: NDArray, chosen: NDArray, sittings: NDArray) -> NDArray:
+def _within_sittings(
+    chance: NDArray, levels: NDArray, chosen: NDArray, sittings: NDArray
+) -> NDArray:
     """Expected counts [level, distractor], scaled to each sitting's own totals in turn."""
     cells, sizes = np.unique(sittings * len(chance) + levels, return_counts=True)
     sitting, level = np.divmod(cells, len(chance))

@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from analysis.core.copies import copy_weights
-from analysis.core.disclosure import Cells
-from analysis.core.inference import ALPHA
+from analysis.core.disclosure import Gate, Slice, enough
 from analysis.core.observed import observed_shares, option_shares
-from analysis.core.totals import earned
+from analysis.core.totals import AbilityScale, earned, sat_whole, unlinked_booklets
 from analysis.errors import InputError
 from analysis.models import Fit
+from analysis.models.adjustments import Adjustments
 from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
-from analysis.models.random_rows import random_rows
-from analysis.quality.classical import cronbach_alpha, item_correlations, item_statistics
+from analysis.quality.classical import item_correlations, item_statistics, score_reliability
 from analysis.quality.dependence import q3
 from analysis.quality.dif import answered_by_both, describe_groups, purified_dif
 from analysis.quality.distractor_dif import distractor_dif
@@ -24,11 +23,14 @@ from analysis.quality.groups import FEWEST_TO_COMPARE, group_pairs
 from analysis.quality.item_fit import distractor_fit, grouped_chi_square, s_x2
 from analysis.study import Study, as_study
 from analysis.study.blanks import KINDS, blank_kinds
+from analysis.study.data import MISSING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from analysis.plots.canvas import Ax
+
+CRONBACH, MARGINAL = "Cronbach's alpha", "marginal reliability"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +40,17 @@ class Reliability:
     alpha: pd.DataFrame
     items: pd.DataFrame
     correlations: pd.DataFrame
+    unlinked: list[list[str]]  # each booklet's items, where no shared item links the booklets
 
     @property
-    def negative_pairs(self) -> pd.DataFrame:
-        return self.correlations[(self.correlations["phi"] < 0) & (self.correlations["p"] < ALPHA)]
+    def overall(self) -> pd.DataFrame:
+        """The rows of `alpha` for all students, in the waves where it could be estimated."""
+        return self.alpha.query("group == ''").dropna(subset="alpha")
+
+    @property
+    def marginal(self) -> bool:
+        """Whether students sat different items, so that `alpha` holds a marginal reliability."""
+        return bool((self.overall["kind"] == MARGINAL).any())
 
 
 def blank_table(study: Study) -> pd.DataFrame:
@@ -52,7 +61,7 @@ def blank_table(study: Study) -> pd.DataFrame:
 
     A row for each `item`, `wave` and `group` (empty for everyone), with how many `answered` it,
     `skipped` it, had `not_reached` it (it is among two or more blanks at the end) or were
-    `not_given` it (a booklet or a shorter form, told from how the blanks lie).
+    `not_given` it.
     `percent_blank` is 100 (skipped + not reached) / those who were given it. An unscorable mark
     counts as a blank.
 
@@ -62,56 +71,78 @@ def blank_table(study: Study) -> pd.DataFrame:
     >>> blank_table(study)["not_reached"].tolist()
     [0, 0, 0, 0, 3, 3]
     """
-    cells = Cells(as_study(study))
-    kinds, names = blank_kinds(cells.study), cells.study.item_names
-    tables = [
-        pd.DataFrame({"item": names, "wave": wave, "group": group}).assign(
-            **{name: (kinds[sets] == kind).sum(axis=0) for kind, name in enumerate(KINDS)}
-        )
-        for wave, _, group, sets in cells.slices("all", "group")
-    ]
+    gate, tables = Gate(as_study(study)), []
+    kinds, names = blank_kinds(gate.study), gate.study.item_names
+    for one in gate.slices("all", "group"):
+        counts = {
+            name: one.count((kinds[one.sets] == kind).sum(axis=0), len(one.sets))
+            for kind, name in enumerate(KINDS)
+        }
+        labels = {"item": names, "wave": one.wave, "group": one.level}
+        tables.append(pd.DataFrame(labels | counts).assign(rounded=one.rounded))
     table = pd.concat(tables, ignore_index=True)
     blank = table["skipped"] + table["not_reached"]
     return table.assign(percent_blank=100 * blank / (blank + table["answered"]))
 
 
 def reliability(study: Study) -> Reliability:
-    """Alpha, item statistics and item correlations in each wave, overall and by group.
+    """Reliability, item statistics and item correlations in each wave, overall and by group.
 
     alpha = k / (k - 1) * (1 - the sum of the k items' variances / the variance of their total)
 
-    Each figure uses those who answered the item, or both items of a pair. A student's total is
-    equated to the whole test for items not given or not reached. `upper_lower` is the share
-    correct in the strongest band of total score, about a fifth, less that in the weakest. The
-    figures by wave and group may leave out a few students, as docs/privacy.md explains.
+    Where the average student answered under nine tenths of the items, as in booklets or an adaptive
+    test, the column `alpha` holds the marginal reliability of what a student sat, and `kind` says
+    so. Each other figure uses those who answered the item, or both items of a pair. A student's
+    total is equated to the whole test for items not given or not reached. `upper_lower` is the
+    share correct in the strongest band of total score, about a fifth, less that in the weakest.
 
     Args:
         study: As `load_study` returns it.
 
-    The tables `alpha` (with Feldt's 95% limits), `items` and `correlations`.
+    The tables `alpha` (with Feldt's 95% limits, and the totals' mean and SD), `items` and
+    `correlations`, and any `unlinked` booklets.
 
     >>> from analysis import simulate
     >>> alpha = reliability(simulate(500, 20)).alpha
     >>> bool(0.7 < alpha["low"][0] < alpha["alpha"][0] < alpha["high"][0] < 0.95)
     True
     """
-    cells, alphas, items, pairs = Cells(as_study(study)), [], [], []
-    for wave, _, name, sets in cells.slices("all", "group"):
-        group = cells.study.select(sets)
-        alphas.append((wave, name, len(sets), cells.totals[sets].mean(), *cronbach_alpha(group)))
-        items.append(item_statistics(group).assign(wave=wave, group=name))
-        pairs.append(item_correlations(group).assign(wave=wave, group=name))
-    bands = (
-        option_shares(cells.study).query("correct and by == 'ability'").groupby(["item", "wave"])
-    )
-    spread = (bands["share"].last() - bands["share"].first())[bands.size() > 1]
-    spread = spread.reset_index(name="upper_lower").assign(group="")
-    columns = ["wave", "group", "respondents", "mean_score", "alpha", "low", "high"]
+    gate, alphas, items, pairs = Gate(as_study(study)), [], [], []
+    study, length = gate.study, len(gate.study.items)
+    scale = None if sat_whole(study.codes) else AbilityScale.of(study.codes)
+    for one in gate.slices("all", "group"):
+        group, totals = study.select(one.sets), gate.totals[one.sets]
+        labels = {"wave": one.wave, "group": one.level}
+        alphas.append(
+            labels
+            | {"respondents": len(group), "mean_score": one.mean(totals.mean(), length)}
+            | dict(zip(["alpha", "low", "high"], score_reliability(group, scale), strict=True))
+            | {
+                "kind": CRONBACH if sat_whole(group.codes) else MARGINAL,
+                "sd_score": one.mean(totals.std(ddof=1), length),
+                "items_answered": round((group.codes != MISSING).sum() / len(group)),
+                "rounded": one.rounded,
+            }
+        )
+        own = item_statistics(group).assign(**labels, rounded=one.rounded)
+        own["share_correct"] = one.share(own["share_correct"], own["respondents"])
+        items.append(own[enough(study, own["respondents"])])
+        pairs.append(item_correlations(group).assign(**labels))
     return Reliability(
-        pd.DataFrame(alphas, columns=columns),
-        pd.concat(items).query("respondents >= @cells.floor").merge(spread, "left"),
+        pd.DataFrame(alphas),
+        pd.concat(items).merge(_upper_lower(study), "left"),
         pd.concat(pairs, ignore_index=True),
+        unlinked_booklets(study),
     )
+
+
+def _upper_lower(study: Study) -> pd.DataFrame:
+    """Only for items that both bands answered, which an adaptive test may not bring about."""
+    bands = option_shares(study).query("correct and by == 'ability'")
+    top = bands["level"] == bands.groupby("wave")["level"].transform("max")
+    shares = bands.set_index(["item", "wave"])["share"]
+    spread = shares[top.to_numpy()] - shares[(bands["level"] == "1").to_numpy()]
+    return spread.reset_index(name="upper_lower").assign(group="")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +155,31 @@ class ModelFit:
     observed: pd.DataFrame  # the share correct by ability
     q3: pd.DataFrame
 
+    @property
+    def misfits(self) -> dict[str, list[str]]:
+        """The items whose `keys` misfit, and those whose `distractors` do."""
+        return {"keys": _flagged(self.key_fit), "distractors": _flagged(self.distractor_fit)}
+
+    @property
+    def tested(self) -> dict[str, int]:
+        """How many items' `keys`, and how many items' `distractors`, had the answers for a test."""
+        tables = {"keys": self.key_fit, "distractors": self.distractor_fit}
+        return {name: int(table["tested"].sum()) for name, table in tables.items()}
+
+    @property
+    def best_model(self) -> str:
+        """By BIC."""
+        return self.models.sort_values("bic")["model"].iloc[0]
+
+    @property
+    def unconverged(self) -> list[str]:
+        return self.models.query("not converged")["model"].tolist()
+
+    @property
+    def dependent(self) -> pd.DataFrame:
+        """The flagged rows of `q3`, the strongest first."""
+        return self.q3.query("flagged").sort_values("q3", ascending=False)
+
     def plot(self, items: str | Iterable[str] | None = None, *, ax: "Ax" = None) -> "Figure":
         """For one item or several, the observed shares correct over the 2PL's curve."""
         from analysis import plots
@@ -131,13 +187,17 @@ class ModelFit:
         return plots.key_fit(self, items, ax=ax)
 
 
+def _flagged(tests: pd.DataFrame) -> list[str]:
+    return tests.query("flagged")["item"].unique().tolist()
+
+
 def model_fit(nested: Fit, two_pl: Fit) -> ModelFit:
     """Compare the Rasch model, 2PL and 3PL, and test how well each item's curves fit.
 
     S-X² = the sum over total scores of (observed - expected)² / expected, for right and wrong in
-    `key_fit` and among the wrong answers in `distractor_fit`. Yen's Q3 is the correlation of two
-    items' residuals. A blank leaves a student out of its item, and counts towards the total as a
-    seeded draw from the model. An item with too few answers is not `tested`.
+    `key_fit`. Bands of ability take the totals' place where students sat different items, and among
+    the wrong answers in `distractor_fit`. Yen's Q3 is the correlation of two items' residuals. A
+    blank leaves a student out of its item. An item with too few answers is not `tested`.
 
     Args:
         nested, two_pl: `fit(study)` and `fit(study, "2pl")`.
@@ -173,6 +233,23 @@ class Fairness:
     gaps: pd.DataFrame
 
     @property
+    def reference(self) -> str:
+        return self.dif["reference"].iloc[0]
+
+    @property
+    def focal(self) -> list[str]:
+        return self.dif["focal"].unique().tolist()
+
+    @property
+    def unfair(self) -> list[str]:
+        return _flagged(self.dif)
+
+    @property
+    def unfair_distractors(self) -> list[str]:
+        """The items in which groups choose different wrong answers."""
+        return _flagged(self.distractors)
+
+    @property
     def untested(self) -> list[str]:
         """The items that no comparison could test."""
         tested = self.dif.groupby("item", sort=False)["tested"].any()
@@ -190,21 +267,28 @@ class Fairness:
         return self.dif.to_html(index=False, max_rows=60)
 
 
-def fairness(study: Study, purify: bool = True) -> Fairness:
+def fairness(
+    study: Study, adjustments: Adjustments | None = None, *, purify: bool = True
+) -> Fairness:
     """Compare each large enough group with the reference, in each wave.
 
     delta = -2.35 ln(the Mantel-Haenszel odds ratio of being right, reference against focal, among
     students of equal total score). A blank leaves a student out of its item, whatever its cause.
     Where answers are missing the total is equated to the whole test, so that a group that ran out
     of time, or had a shorter form, is not matched with weaker students. A row counts for less if it
-    may be random or a copy, and the p-values allow for classmates answering alike.
+    may be random or a copy, and the p-values allow for classmates answering alike, and for the
+    number of items, groups and waves.
 
     Args:
         study: A study with a `group`.
+        adjustments: Those of a fit to this study, which saves working them out again.
+        purify: Whether unfair items are taken out of the total on which the others are matched.
 
     `dif` for the keys and `distractors` for the wrong answers, each saying what was `tested` and
-    `flagged`; each group's Rasch `difficulties`; and the items `removed` until none is flagged,
-    with the groups' `gaps` before and after.
+    `flagged`; each group's Rasch `difficulties`; and the items `removed` from the total, with the
+    groups' `gaps` before and after. `matched_focal` is the focal group's share correct, or the
+    `option`'s share of its wrong answers. `matched_reference` is the same share among students of
+    the reference group with the same scores.
 
     >>> from dataclasses import replace
     >>> from analysis import simulate
@@ -213,38 +297,57 @@ def fairness(study: Study, purify: bool = True) -> Fairness:
     >>> fairness(study).dif.query("flagged")[["item", "favours"]].to_numpy().tolist()
     [['Q1', 'day']]
     """
-    cells = Cells(study := as_study(study))
-    if cells.study.groups is None:
+    gate = Gate(study := as_study(study))
+    if gate.study.groups is None:
         raise InputError(
             "Fairness needs groups, other than single classes. Name their column with --group, or "
             "`group` in the study. If that column was wrongly taken for the classes, add "
             "--classroom none."
         )
-    # The joint fit weights all rows alike, so that its results agree with R's.
-    unweighted = study.settings.model.estimation == "joint"
-    weights = None if unweighted else copy_weights(study) * (1 - random_rows(study))
-    pairs = list(group_pairs(study, weights))
+    pairs = group_pairs(study, (adjustments or Adjustments(study)).weights)
     if not pairs:
         raise InputError(
-            "Fairness needs the reference group and one other with "
-            f"{max(FEWEST_TO_COMPARE, cells.floor)} students or more in the same wave. "
-            "Check --group and --reference."
+            f"Fairness needs the reference group and one other with {FEWEST_TO_COMPARE} students "
+            "or more in the same wave, and no fewer than `privacy.min_group`. Check --group and "
+            "--reference."
         )
-    marks = 100 * earned(cells.study.codes, blank_kinds(cells.study))
-    members = {(wave, group): sets for wave, _, group, sets in cells.slices("group")}
-    tables = []
+    study, tables = gate.study, []
+    kinds, rasch = blank_kinds(study), ["b_reference", "b_focal", "focal_mean"]
+    marks = earned(study.codes, kinds)
+    slices = {(one.wave, one.level): one for one in gate.slices("group")}
     for pair in pairs:
         wave, *names = pair.labels.values()
-        sides = [members.get((wave, name), np.zeros(0, int)) for name in names]
+        nobody = Slice(wave, "group", "", np.zeros(0, int))  # for a group that the gate withholds
+        sides = [slices.get((wave, name), nobody) for name in names]
         tests, removed = purified_dif(pair, purify)
-        tests = tests.join(describe_groups(*map(cells.study.select, sides)))
-        rasch = ["b_reference", "b_focal", "focal_mean"]
-        tests, difficulties = tests.drop(columns=rasch), tests[["item", *pair.labels, *rasch]]
-        kept, shared = ~tests["item"].isin(removed["item"]), answered_by_both(pair)
+        kept, shared = ~np.isin(study.item_names, removed["item"]), answered_by_both(pair)
+        tests = _published(tests.join(describe_groups(study, *sides)), study, *sides)
+        wrong = _published(distractor_dif(pair, kept), study, *sides)
+        fair = marks if kept.all() else earned(study.codes[:, kept], kinds[:, kept])
         gaps = pd.DataFrame([pair.labels]).assign(items_after=kept.sum())
-        for when, items in (("before", shared), ("after", shared & kept)):
-            reference, focal = (pd.DataFrame(marks[sets][:, items]).mean(axis=1) for sets in sides)
-            gaps[f"gap_{when}"] = focal.mean() - reference.mean()
-            gaps[f"se_{when}"] = np.hypot(focal.sem(), reference.sem())
-        tables.append((tests, distractor_dif(pair, kept.to_numpy()), difficulties, removed, gaps))
+        gaps[["gap_before", "se_before"]] = _gap(marks[:, shared], sides)
+        gaps[["gap_after", "se_after"]] = _gap(fair[:, shared[kept]], sides)
+        gaps["rounded"], difficulties = (
+            tests["rounded"].any(),
+            tests[["item", *pair.labels, *rasch]],
+        )
+        tables.append((tests.drop(columns=rasch), wrong, difficulties, removed, gaps))
     return Fairness(*(pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)))
+
+
+def _published(tests: pd.DataFrame, study: Study, reference: Slice, focal: Slice) -> pd.DataFrame:
+    """The tests, with their like-for-like shares rounded or withheld as the gate requires."""
+    others, own = tests.pop("reference_answers"), tests.pop("focal_answers")
+    shown = enough(study, np.minimum(others, own)) & all(len(s.sets) for s in (reference, focal))
+    return tests.assign(
+        matched_reference=reference.share(tests["matched_reference"], others).where(shown),
+        matched_focal=focal.share(tests["matched_focal"], own).where(shown),
+        rounded=reference.rounded or focal.rounded,
+    )
+
+
+def _gap(marks: NDArray, sides: list[Slice]) -> tuple[float, float]:
+    """The focal group's mean percentage less the reference group's, and its standard error."""
+    scores = [100 * pd.DataFrame(marks[one.sets]).mean(axis=1) for one in sides]
+    reference, focal = (one.mean(own.mean(), 100) for one, own in zip(sides, scores, strict=True))
+    return focal - reference, np.hypot(*(own.sem() for own in scores))

@@ -53,7 +53,7 @@ def test_one_item_withheld_from_a_wave_or_a_class():
 def test_the_table_by_hand():
     study = replace(simulate(40, 6), groups=pd.Categorical(["a", "b"] * 20))
     study.codes[1::2, 5] = study.codes[0, 3:] = study.codes[2, [1, 5]] = MISSING
-    table = blank_table(study).set_index(["group", "item"]).drop(columns="wave")
+    table = blank_table(study).set_index(["group", "item"]).drop(columns=["wave", "rounded"])
     assert table.loc["", "Q6"].tolist() == [18, 1, 1, 20, 10.0]
     assert table.loc["a", "Q2"].tolist() == [19, 1, 0, 0, 5.0]
 
