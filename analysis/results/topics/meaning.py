@@ -75,18 +75,6 @@ class MeaningTopic(Topic):
         columns |= {"option": "Wrong answer", "key": "Right answer"}
         return self._table(frame, columns)
 
-    def strongest_links(self) -> Table:
-        """The strongest links."""
-        names, frame = self._found.names, self._found.modules.links.head(MOST_ROWS)
-        frame = frame.assign(
-            other_item=frame["other_item"].map(names.item),
-            other_option=[*map(names.option, frame["other_item"], frame["other_option"])],
-        )
-        columns: dict = {"item": "Item", "option": "Answer"}
-        columns |= {"other_item": "Linked item", "other_option": "Its answer"}
-        columns |= {"correlation": ("Correlation", ".2f"), "p_adjusted": ("Adjusted p", "p")}
-        return self._table(frame, columns)
-
     def label_checks(self) -> Table:
         """How well each label's answers go together."""
         frame = self._found.modules.labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)
