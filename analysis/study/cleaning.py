@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,8 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study.arrange import ResponseSets
+from analysis.study.blanks import find_absent
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING, Cleaning, Item, Study
-from analysis.study.given import not_given
 from analysis.study.key import EVERYONE, UNSCORED
 from analysis.study.labels import counted, listing, natural, tidy
 from analysis.study.marks import spelling
@@ -28,7 +27,7 @@ from analysis.study.people import (
     read_criterion,
     role,
 )
-from analysis.study.questions import Misread, Question
+from analysis.study.questions import Misread
 from analysis.study.settings import MIN_ITEMS, Settings
 from analysis.study.table import Column
 from analysis.study.versions import check_one_key
@@ -36,7 +35,6 @@ from analysis.study.vocabulary import is_version, may_be_version
 from analysis.study.wording import with_wording
 
 KEPT = "kept"
-MANY_BLANKS = 0.2  # of the students
 RULED = {EVERYONE: "the key credits everyone", UNSCORED: "the key leaves it unscored"}
 CONSTANT = {  # by whether anyone was right, and anyone wrong
     (True, False): "everyone who answered got it right",
@@ -54,12 +52,16 @@ def clean(
     waves = order_waves(sets.waves, settings, table.source) if sets.waves else None
     # Items run down these arrays, so that each one's answers lie together.
     items, codes = _code(readings, slice(None), settings)
-    marked = np.array([reading.given.filled for reading in readings])
     check_one_key(table, codes, settings)
-    answered = marked.any(axis=0)
+    answered = np.any([reading.given.filled for reading in readings], axis=0)
     ids, students, repeats = identify_students(table, sets.waves, answered, settings)
     doubt_the_id(table, sets.waves, repeats, settings)
-    _check_waves(sets, readings, marked, waves)
+    for wave in [] if waves is None else waves.categories:
+        if not answered[waves == wave].any():
+            raise InputError(
+                f"{table.source}: the wave '{wave}' has no answer to any item. Name the items "
+                "alike in every wave, or leave this wave out."
+            )
     rooms = role(table, settings.classroom, "classroom")
     sides = table.column(settings.group.column, "group.column") if settings.group else None
     # Waves that come from files or headers have no column to name.
@@ -69,21 +71,8 @@ def clean(
     counting = [item for item in sets.answers if sets.ruled.get(item) != UNSCORED]
     credited = np.array([item in sets.ruled for item in counting])
     splits = [sides, rooms, compared, *table.headed(is_version), *table.headed(may_be_version)]
-    absent = _absent(sets, counting, readings, answered, waves, splits, settings)
+    absent = find_absent(sets, counting, readings, answered, waves, splits, settings)
     offered = ~absent[~credited]
-    often = (offered & ~marked & answered).sum(axis=1) > MANY_BLANKS * answered.sum()
-    if often.any() and settings.blanks.given is None:
-        table.doubts.append(
-            Question(
-                f"Many students left {listing(r.item for r in compress(readings, often))} blank, "
-                "which counts against their marks. If they were not given these items, set "
-                "blanks.given to false.",
-                {
-                    "Everyone was given the whole test": {"blanks": {"given": True}},
-                    "A blank is an item not given": {"blanks": {"given": False}},
-                },
-            )
-        )
     rules = {"no answers": ~answered, "another attempt by the same student": repeats}
     if waves is not None:
         rules["no wave"] = waves.isna()
@@ -155,51 +144,6 @@ def clean(
     if fitted == counting:
         return study
     return replace(study.select_items(fitted), marked=(study.items, study.codes, absent.T))
-
-
-def _absent(
-    sets: ResponseSets,
-    items: Sequence[str],
-    readings: Sequence[Reading],
-    answered: NDArray[np.bool_],
-    waves: pd.Categorical | None,
-    splits: Sequence[Column | None],
-    settings: Settings,
-) -> NDArray[np.bool_]:
-    """[item, set]: the items not given. Their cells are empty, or hold the commonest blank code.
-
-    Any other code, such as 9 among empty cells, says that the student had the item and skipped it.
-    """
-    written = Counter[str]()
-    for reading in readings:
-        column = sets.answers[reading.item]
-        written.update(column.take(~reading.given.filled).counts)
-        written[""] += int(column.holds("").sum())
-    gaps = {"", written.most_common(1)[0][0]}
-    blank = np.array([sets.answers[item].where(gaps.__contains__) for item in items]).T
-    parts = [categories(column.take(answered)) for column in splits if column]
-    sittings = None if waves is None else waves[answered]
-    absent = np.zeros_like(blank)
-    absent[answered] = not_given(blank[answered], sittings, *parts, given=settings.blanks.given)
-    return absent.T
-
-
-def _check_waves(
-    sets: ResponseSets, readings: Sequence[Reading], marked: NDArray, waves: pd.Categorical | None
-) -> None:
-    used = marked.any(axis=1)
-    for wave in [] if waves is None else waves.categories:
-        seen = marked[:, waves == wave].any(axis=1)
-        if not seen.any():
-            raise InputError(
-                f"{sets.table.source}: the wave '{wave}' has no answer to any item. Name the "
-                "items alike in every wave, or leave this wave out."
-            )
-        if unseen := [reading.item for reading in compress(readings, used & ~seen)]:
-            sets.table.notes.append(
-                f"Nobody in the wave '{wave}' answered {counted(len(unseen), 'item')} "
-                f"({listing(unseen)}), so those blanks count against no one."
-            )
 
 
 def _code(

@@ -194,7 +194,7 @@ def _regularity(top: list[list[str]]) -> tuple[bool, int, int]:
     widths = Counter(len(row) for row in top if len(row) > 1)
     width, rows = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
     filled = sum(map(bool, top))
-    return (rows == filled or (width > 2 and widths.total() * 2 > filled), rows, width)
+    return (rows > 0.75 * filled or (width > 2 and widths.total() * 2 > filled), rows, width)
 
 
 def _fixed_width(lines: list[str], place: TablePlace) -> list[Column]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 FEWEST_ALIKE = 5  # response sets, before what they all leave blank says anything
 FEWEST_IN_CLASS = 10  # fewer students may all skip one item by chance
 NEARLY_WHOLE = 0.9  # of the items
+AT_THE_END = 0.8  # of the blanks
 HARDLY_ANYONE = 0.02  # of the response sets
 
 
@@ -19,7 +20,7 @@ def not_given(
     """Which blanks [set, item] are of items never put to the student. Within each wave:
 
     - where hardly anyone answered over nine tenths of the items, as with booklets, a bank or an
-      adaptive test, every blank;
+      adaptive test, every blank, unless they nearly all lie after the last answer;
     - in a test that is sat whole, those of an item that nobody answered, or nobody in one of the
       `parts` (a group, a class, a form) of ten.
 
@@ -35,6 +36,9 @@ def not_given(
         unused = gaps.all(axis=0)
         whole = (~gaps).sum(axis=1) > NEARLY_WHOLE * (~unused).sum()
         partial = given is None and len(sets) >= FEWEST_ALIKE and whole.mean() < HARDLY_ANYONE
+        if partial:  # running out of time leaves blanks only at the end; a design, anywhere
+            at_the_end = np.logical_and.accumulate(gaps[:, ::-1], axis=1)
+            partial = at_the_end.sum() <= AT_THE_END * gaps.sum()
         found = unused | (gaps & partial)
         for part in parts:
             for members in _members(None if part is None else part[sets], len(sets)):

@@ -37,10 +37,8 @@ def compare_marks(table: Table, readings: Sequence[Reading], settings: Settings)
     ours, changes = np.sum([*right.values()], axis=0), dict[str, list[str]]()
     if not theirs.std() or (first := _unexplained(ours, theirs)) < ROUNDING:
         return
-    total = ours
-    while _unexplained(total, theirs) >= ROUNDING and len(changes) < min(
-        MOST_CHANGES, len(right) / 3
-    ):
+    total, most = ours, min(MOST_CHANGES, len(right) / 3)
+    while _unexplained(total, theirs) >= ROUNDING and len(changes) < most:
         trials = {
             (item, option): total - right[item] + column.holds(option)
             for item, column in answers.items()
@@ -56,15 +54,13 @@ def compare_marks(table: Table, readings: Sequence[Reading], settings: Settings)
                 "It may weight the items, give part marks or count other questions."
             )
     elif changes.keys() - settings.rescore.keys():
-        credited = {item: [EVERYONE] for item in changes if changes[item] == [UNSCORED]}
         choices = {
             "Mark them as the file does": changes,
             "Keep our key": {r.item: list(r.keys) for r in readings if r.item in changes},
-        } | (
-            {"Mark them as the file does, with credit for everyone": changes | credited}
-            if credited
-            else {}
-        )
+        }
+        # A total on an unknown scale does not tell no mark for all from a mark for all.
+        if credited := {item: [EVERYONE] for item in changes if changes[item] == [UNSCORED]}:
+            choices["Mark them as the file does, with credit for everyone"] = changes | credited
         table.doubts.append(
             Question(
                 "The file's own marks differ from ours. They would agree if "

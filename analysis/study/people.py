@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import reduce
 from itertools import islice, permutations
 
 import numpy as np
@@ -211,10 +212,14 @@ def names_and_emails(table: Table) -> dict[str, NDArray[np.object_]]:
     """For the roster. A name in several columns is joined in the file's order."""
     found = {}
     for detail, test in (("name", is_name), ("email", is_email)):
-        if columns := [column.values() for column in table.headed(test) if column.counts]:
-            joined = (" ".join(filter(None, parts)) or None for parts in zip(*columns, strict=True))
-            found[detail] = np.fromiter(joined, object)
+        if columns := [column for column in table.headed(test) if column.counts]:
+            found[detail] = reduce(_joined, (column.values() for column in columns))
     return found
+
+
+def _joined(*names: NDArray[np.object_]) -> NDArray[np.object_]:
+    joined = (" ".join(filter(None, parts)) or None for parts in zip(*names, strict=True))
+    return np.fromiter(joined, object)
 
 
 def categories(column: Column) -> pd.Categorical | None:

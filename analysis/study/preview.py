@@ -100,11 +100,10 @@ def _find_roles(seen: Preview, table: Table) -> None:
     settings, columns = seen.settings, seen.settings.columns
     key = seen.sets.key if seen.sets else seen.given_key
     roles: dict[Any, str] = dict.fromkeys(table.headed(is_name) + table.headed(is_email), "name")
+    items = (key and key.names) or settings.items
     for slot in [] if columns.item else answer_slots(table, key, settings):
         seen.item_under[slot.column.header] = slot.item
-        if slot.item in ((key and key.names) or settings.items) and settings.rescore.get(
-            slot.item
-        ) != [IGNORED]:
+        if slot.item in items and settings.rescore.get(slot.item) != [IGNORED]:
             roles |= {slot.column: "item", slot.key: "key", slot.score: "marks"}
             seen.options[slot.item] = slot.column.distinct[:MAX_OPTIONS]
     if seen.sets:

@@ -76,6 +76,15 @@ def test_in_booklets_a_rarer_blank_code_is_a_skip(gap):
     assert set(whole.roster["out_of"]) == {12}
 
 
+def test_a_test_that_nobody_finishes_is_still_out_of_every_item():
+    key = long_key(20)
+    frame = class_of(60, key, blank=0)
+    late = np.arange(20) >= np.random.default_rng(0).integers(8, 17, (60, 1))
+    late[0] = np.arange(20) < 3  # so that every item has an answer
+    frame[list(key)] = frame[list(key)].mask(late, "")
+    assert set(load_study(frame, key, keep_constant_items=True).roster["out_of"]) == {20}
+
+
 def test_a_column_of_forms_says_who_had_the_short_one():
     frame = class_of(60, blank=0).assign(form=["long", "short"] * 30)
     frame.loc[1::2, ["Q2", "Q3"]] = ""

@@ -14,7 +14,7 @@ from analysis.study.marks import is_code, kind_of, spelling
 from analysis.study.settings import MAX_OPTIONS, MIN_ITEMS, Proposal, Settings, TablePlace
 from analysis.study.shape import starts_as_key
 
-CANVAS_MARKS = "EarnedPoints"
+CANVAS_MARKS = "earnedpoints"
 
 
 def propose_table(grid: Grid, key: Key | None, settings: Settings) -> Proposal:
@@ -39,8 +39,10 @@ def propose_table(grid: Grid, key: Key | None, settings: Settings) -> Proposal:
         found["skip_rows"] = stated.skip_rows or _rows_about_questions(head, rows, below)
     if names and folded(names) <= folded(head):
         return found
-    if head.count(CANVAS_MARKS) > 1:  # each is the mark for the question before it
-        marked = [f"{a} [Score]" if b == CANVAS_MARKS else b for a, b in pairwise(["", *head])]
+    if [*map(squash, head)].count(CANVAS_MARKS) > 1:  # each is the mark for the question before it
+        marked = [
+            f"{a} [Score]" if squash(b) == CANVAS_MARKS else b for a, b in pairwise(["", *head])
+        ]
         return found | {"names": marked}
     if stated.header_row is None and start and _is_data(head, below):
         found, head = {"header_row": 0, "skip_rows": stated.skip_rows or _header(grid)}, []
