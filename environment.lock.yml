@@ -7,6 +7,9 @@ dependencies:
   - actionlint=1.7.12=h8bc977c_0
   - annotated-doc=0.0.5=pyhcf101f3_0
   - annotated-types=0.8.0=pyhd8ed1ab_0
+  - anyio=4.15.1=pyh5ded981_1
+  - appdirs=1.4.4=pyhd8ed1ab_1
+  - asgiref=3.11.1=pyhcf101f3_0
   - asttokens=3.0.2=pyhd8ed1ab_0
   - attrs=26.1.0=pyhcf101f3_0
   - brotli=1.2.1=h505cf86_0
@@ -15,7 +18,6 @@ dependencies:
   - ca-certificates=2026.10.18=hbd8a1cb_0
   - cairo=1.18.6=h3c89d7e_0
   - chardet=7.4.3=pyhcf101f3_0
-  - charset-normalizer=3.5.2=h1114479_0
   - click=8.5.0=pyh5ded981_0
   - cloudpickle=3.1.2=pyhcf101f3_1
   - colorama=0.4.6=pyhd8ed1ab_1
@@ -51,9 +53,12 @@ dependencies:
   - fribidi=1.0.17=h7cc23a3_0
   - fsspec=2026.9.0=pyhd8ed1ab_0
   - graphite2=1.3.15=h54a6638_1
+  - h11=0.16.0=pyhcf101f3_1
   - hatchling=1.32.4=pyh5ded981_0
+  - htmltools=0.6.0=pyhd8ed1ab_0
   - hypothesis=6.170.1=py311hf77984d_0
   - icu=78.3=py310h44b86e0_2
+  - idna=3.20=pyh5ded981_0
   - importlib-metadata=9.0.1=pyhcf101f3_0
   - iniconfig=2.3.1=pyhd8ed1ab_0
   - interface_meta=1.3.0=pyhd8ed1ab_1
@@ -110,12 +115,14 @@ dependencies:
   - libwebp-base=1.6.0=hd42ef1d_1
   - libxcb=1.17.0=hb83e432_2
   - libzlib=1.3.2=h25fd6f3_3
+  - linkify-it-py=2.2.0=pyhcf101f3_0
   - llvmlite=0.50.0=py313hd9b1b65_0
   - locket=1.0.0=pyhd8ed1ab_0
   - markdown-it-py=4.2.0=pyhd8ed1ab_0
   - markupsafe=3.0.4=py313h2af15c8_1
   - matplotlib-base=3.11.2=py313he85fb2c_1
   - matplotlib-inline=0.2.2=pyhd8ed1ab_0
+  - mdit-py-plugins=0.6.1=pyhd8ed1ab_0
   - mdurl=0.1.2=pyhd8ed1ab_1
   - msgpack-python=1.2.3=py313h2551ef2_0
   - munkres=1.1.4=pyhd8ed1ab_1
@@ -132,6 +139,7 @@ dependencies:
   - openjpeg=2.5.4=heb1ab33_2
   - openpyxl=3.1.5=py313heaa19e1_4
   - openssl=3.6.5=h781a0a9_0
+  - orjson=3.12.0=py313hc6c575f_1
   - packaging=26.3=pyhc364b38_0
   - pandas=3.0.6=np2py313h4900a6c_0
   - pandoc=3.8.3=ha770c72_0
@@ -147,6 +155,7 @@ dependencies:
   - platformdirs=4.13.0=pyh5ded981_0
   - pluggy=1.7.0=pyh5ded981_0
   - prompt-toolkit=3.0.53=pyha770c72_0
+  - prompt_toolkit=3.0.53=hd8ed1ab_0
   - psutil=7.2.2=py313hd42f317_3
   - pthread-stubs=0.4=h7cc23a3_1004
   - ptyprocess=0.7.0=pyhd8ed1ab_1
@@ -165,21 +174,26 @@ dependencies:
   - python-fastjsonschema=2.22.2=pyhcf101f3_0
   - python-gil=3.13.16=h4df99d1_102
   - python-librt=0.8.1=py313h54dd161_0
+  - python-multipart=0.0.32=pyhcf101f3_0
   - python_abi=3.13=9_cp313
   - pyyaml=6.0.3=py313h3dea7bd_1
   - pyzmq=27.2.0=py312h8a5ba0d_2
   - qhull=2020.2=h434a139_5
   - quarto=1.9.38=h920450f_0
+  - questionary=2.1.1=pyhd8ed1ab_0
   - readline=8.3=hd6e31c0_1
   - referencing=0.37.0=pyhcf101f3_0
   - rich=15.0.0=pyhcf101f3_0
   - rpds-py=2026.6.3=py313ha296275_2
   - ruff=0.16.9=hbcb56a7_0
   - scipy=1.18.1=py313he2a5f1a_1
+  - setuptools=84.0.0=pyh332efcf_0
   - shellingham=1.5.4=pyhd8ed1ab_2
+  - shiny=1.4.0=pyhd8ed1ab_0
   - six=1.17.0=pyhe01879c_1
   - sortedcontainers=2.4.0=pyhd8ed1ab_1
   - stack_data=0.6.3=pyhd8ed1ab_1
+  - starlette=1.6.0=pyhcf101f3_0
   - statsmodels=0.15.0=np2py313hfeff522_2
   - tblib=3.2.2=pyhcf101f3_0
   - tk=8.6.13=noxft_h1df4ec4_4
@@ -197,7 +211,11 @@ dependencies:
   - typing_extensions=4.16.0=pyhcf101f3_0
   - typst=0.14.2=h4c46f8d_0
   - tzdata=2026c=h151e31d_0
+  - uc-micro-py=2.0.0=pyhcf101f3_0
+  - uvicorn=0.54.0=pyh53cf698_0
+  - watchfiles=1.1.1=py313h5c7d99a_0
   - wcwidth=0.9.1=py311h34ddc6a_1
+  - websockets=16.0=py313h54dd161_1
   - wrapt=2.5.1=py313hd42f317_0
   - xorg-libice=1.1.2=h280c20c_0
   - xorg-libsm=1.2.6=h0d788c3_1

@@ -1,4 +1,5 @@
 # environment.lock.yml also fixes every package that these depend on, for Linux on x86-64.
+# On an Intel Mac, `make` takes the versions marked so, since Numba's wheels for it end at 0.62.
 name: distractor-ranking
 channels: [conda-forge, nodefaults]
 dependencies:
@@ -13,8 +14,8 @@ dependencies:
   - matplotlib-base=3.11.2
   - nbclient=0.11.0
   - nbformat=5.11.1
-  - numba=0.68.0
-  - numpy=2.5.4
+  - numba=0.68.0  # Intel Mac: 0.62.1
+  - numpy=2.5.4  # Intel Mac: 2.3.5
   - pandas=3.0.6
   - platformdirs=4.13.0
   - pydantic=2.13.4
