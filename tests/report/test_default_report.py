@@ -18,6 +18,7 @@ from tests.report.reading import (
     read_site,
 )
 from tests.shared_data import ROOT
+from tests.typesetting import compile_latex
 
 pytestmark = [needs_quarto, pytest.mark.slow]
 FMCE = ROOT / "data/fmce/study.yml"
@@ -108,16 +109,11 @@ def test_the_latex_of_the_full_ranking_explains_its_daggers_and_keeps_to_the_mar
 ):
     table = (site / "downloads/full-ranking.tex").read_text(encoding="utf-8")
     assert r"A dagger (\ensuremath{\dagger}) marks" in table
-    if not shutil.which("pdflatex"):
-        pytest.skip("pdflatex is not on the PATH")
     tables = "".join(path.read_text(encoding="utf-8") for path in site.glob("downloads/*.tex"))
     preamble = table.splitlines()[0].removeprefix("% Needs ")
     start = rf"\documentclass{{article}}{preamble}\begin{{document}}"
     (tmp_path / "paper.tex").write_text(f"{start}\n{tables}\\end{{document}}", encoding="utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-2000:]
-    assert r"Overfull \hbox" not in done.stdout
+    assert r"Overfull \hbox" not in compile_latex("pdflatex", tmp_path / "paper.tex")
 
 
 def test_another_study_leaves_nothing_of_the_first(site):

@@ -14,6 +14,7 @@ import yaml
 
 from tests.report.reading import browser, needs_quarto, pdf_pages, read_site
 from tests.shared_data import ROOT
+from tests.typesetting import typst_has_a_font_for
 
 pytestmark = [needs_quarto, pytest.mark.slow]
 TITLE = '{{< env HOME >}} <script>alert(1)</script> $x$ #emph[y] @bar "q" \\n é'
@@ -145,7 +146,7 @@ def test_wording_shows_in_full_with_its_maths(site):
     printed = "".join("".join(pdf_pages(site)).split())
     assert "*not*#bold<b>$5or$6" in printed
     assert "totheend" in printed
-    assert "力は一定" in printed or not subprocess.getoutput("fc-list :lang=ja").startswith("/")
+    assert "力は一定" in printed or not typst_has_a_font_for("力は一定")
     assert "𝑚𝑣" in printed
     assert all(
         item in unescape((site / "chapters/own/mon-avis.html").read_text("utf-8")) for item in ITEMS

@@ -41,8 +41,10 @@ def test_an_unknown_item_or_too_few_axes_is_named(ranking):
 
 
 def test_wording_in_any_script_is_drawn_with_a_font_that_has_it(ranking, tmp_path):
-    if not any("CJK" in font.name for font in font_manager.fontManager.ttflist):
-        pytest.skip("no font for Chinese, Japanese and Korean is installed")
+    fonts = [font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name]
+    for letter in "力は一定힘加速度":
+        if not any(font_manager.get_font(font.fname).get_char_index(ord(letter)) for font in fonts):
+            pytest.skip(f"no installed font has {letter}")
     profiles = replace(ranking.profiles, items=dict(ranking.profiles.items))
     wording = (
         ("A", "力は一定 힘 加速度"),

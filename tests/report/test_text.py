@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 import subprocess
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from analysis.plots.labels import one_line
 from analysis.report.template import Language, as_text, tidy
 from analysis.study import Item
 from tests.report.reading import needs_quarto
+from tests.typesetting import compile_latex
 
 WORDING = (("A", "It is $x^2$"), ("B", "$5 or $6"), ("C", "long " * 50), ("D", r"$\input{x}$"))
 ITEM = Item("3", ("A",), ("B", "C", "D"), option_texts=WORDING, maths=True)
@@ -128,8 +128,6 @@ def test_latex_keeps_text_as_text_within_the_line():
     ],
 )
 def test_a_download_compiles_with_the_preamble_that_it_states(tmp_path, words, program):
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not on the PATH")
     table = table_of(words=[worded(words, True)]).to_latex()
     preamble = table.splitlines()[0].removeprefix("% Needs ")
     assert ("LuaLaTeX" in preamble) == (program == "lualatex")
@@ -137,6 +135,4 @@ def test_a_download_compiles_with_the_preamble_that_it_states(tmp_path, words, p
         f"\\documentclass{{article}}{preamble}\n\\begin{{document}}\n{table}\\end{{document}}"
     )
     (tmp_path / "table.tex").write_text(document, encoding="utf-8")
-    command = [program, "-interaction=nonstopmode", "table.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-2000:]
+    compile_latex(program, tmp_path / "table.tex")
