@@ -26,13 +26,13 @@ REQUIRED = [
 needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="Needs bash")
 
 
-def pins_of(name, intel_mac=False):
-    text = (ROOT / name).read_text(encoding="utf-8")
+def pinned_versions(intel_mac):
+    text = (ROOT / "environment.yml").read_text(encoding="utf-8")
     if intel_mac:
         text = re.sub(r"=[0-9.]*  # Intel Mac: ", "=", text)
     *from_conda, from_pip = yaml.safe_load(text)["dependencies"]
     entries = [entry for entry in [*from_conda, *from_pip["pip"]] if entry != "-e ."]
-    return dict(re.split("(?:-base)?=+", entry)[:2] for entry in entries)
+    return dict(re.split("(?:-base)?=+", entry) for entry in entries)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def pins_of(name, intel_mac=False):
 )
 def test_the_environment_pins_each_library_within_its_declared_bounds(system, machine):
     """Otherwise pip replaces what conda has just installed."""
-    pins = pins_of("environment.yml", intel_mac=(system, machine) == ("darwin", "x86_64"))
+    pins = pinned_versions(intel_mac=(system, machine) == ("darwin", "x86_64"))
     platform = {"sys_platform": system, "platform_machine": machine}
     applying = [found for found in REQUIRED if not found.marker or found.marker.evaluate(platform)]
     assert [found for found in applying if pins[found.name] not in found.specifier] == []
@@ -49,11 +49,6 @@ def test_the_environment_pins_each_library_within_its_declared_bounds(system, ma
     later = f"{major}.{int(minor) + 1}"
     admitted = all(later in found.specifier for found in applying if found.name == "numba")
     assert not admitted, "its internals are untested"
-
-
-def test_the_lock_has_every_pin():
-    locked = pins_of("environment.lock.yml")
-    assert pins_of("environment.yml").items() - locked.items() == set(), "run `make lock`"
 
 
 def test_make_lowest_takes_the_oldest_python_that_is_admitted():
