@@ -1,5 +1,6 @@
 """What can be found in an item, and the plain words for it, which every table and page shares."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,7 +8,16 @@ import numpy as np
 
 from analysis.ranking.order import quoted
 
-REVISE, LOOK, KEEP, NOTE = "revise", "look at", "keep", "note"
+REVISE, LOOK, KEEP, NOTE, UNJUDGED = "revise", "look at", "keep", "note", "cannot tell"
+CHECK_KEY, DROP, REWRITE = "check the key", "consider dropping", "rewrite later"
+# What to do with an item, the most pressing first, and what each of those means.
+ACTIONS = {
+    CHECK_KEY: "Another answer may be right. Settle that before you give out marks.",
+    DROP: "As it stands, it may make the scores less accurate or less fair.",
+    REWRITE: "The sign is milder, and may have a good reason. Read it before the next sitting.",
+    KEEP: "These answers show no fault in it.",
+    UNJUDGED: "An item is judged against the rest of the test, and that measured next to nothing.",
+}
 WITHHELD = "Too few students are concerned for percentages to be shown."
 WAVE_NAMES = {"pre": "the pretest", "post": "the post-test"}
 
@@ -20,40 +30,47 @@ class Words(NamedTuple):
     advice: str
 
 
+TOGETHER = (
+    "It was answered rightly by {0} of those who got {partner} right, and by {1} of those who did "
+    "not. With ability allowed for, the two still correlate at {value:.2f}."
+)
 # The most pressing first. The numbered fields are a reason's `percents`.
 WORDS = {
     "doubtful_key": Words(
-        "The key may be wrong: stronger students choose {options}, not {key}.",
-        "Of the strongest students, {0} chose {options} and {1} chose {key}.",
-        "Work the question again. If {options} is right, change the key. If the key is right, "
-        "look for wording that leads good students to {options}.",
-    ),
-    "weak_key": Words(
-        "Strong students do little or no better on it than weak ones.",
-        "About {0} of those who do best on the other questions get it right, and about {1} of "
-        "those who do worst.",
-        "Check that it can be read in only one way, and that it asks about what was taught. Ask "
-        "a few good students to explain their answers, then reword or replace it.",
+        "Could {options} be the right answer, and not {key}?",
+        "{0} of the answers were {options}, and {1} were {key}. "
+        "Of the strongest students, {2} chose {options} and {3} chose {key}.",
+        "Work the question again. If {options} is right, change the key. If {key} is right, "
+        "{options} is a tempting mistake, or the wording leads to it.",
     ),
     "beats_key": Words(
-        "A wrong answer, {options}, attracts strong students.",
+        "Could {options} be right too? It gains with ability faster than the key does.",
         "{0} of the strongest students chose {options}, against {1} of the weakest.",
-        "Check whether {options} can be defended. If it can, accept it too, or reword it so that "
-        "it is clearly wrong.",
+        "If {options} can be defended, accept it too. If not, reword it so that it is clearly "
+        "wrong.",
+    ),
+    "weak_key": Words(
+        "It tells strong students from weak far less well than this test's other questions do.",
+        "Of the fifths who did best and worst on the other questions, {0} and {1} got it right. "
+        "The stronger students' commonest wrong answer is {options}.",
+        "Ask a few good students to explain their wrong answers. A question may have two "
+        "readings, or ask what was not taught.",
     ),
     "unfair": Words(
-        "It is harder for {group} students than for {other} students with the same total score.",
-        "{when}{0} of all {group} students were right, against {1} of all {other} students.",
-        "Look for a word, symbol or situation in it that {group} students know less well, and "
-        "reword that. If there is none, ask their teachers whether they had met this topic. If "
-        "neither explains it, leave the question out whenever you compare the groups.",
+        "It is {harder} for {group} students than for {other} students with the same total score.",
+        "{when}{0} of {group} students were right, against {1} of {other} students with the same "
+        "scores.",
+        "That is no proof of bias. Look for a word, symbol or situation that one group knows "
+        "better, and ask whether both were taught the topic. If neither explains it, leave the "
+        "question out whenever you compare the groups.",
     ),
     "unfair_distractor": Words(
-        "A wrong answer, {options}, attracts {group} students more than {other} students with the "
-        "same total score.",
-        "{when}{0} of all {group} students chose {options}, against {1} of all {other} students.",
-        "Ask some {group} students why {options} seems right. Reword it if the wording misleads "
-        "them; if they were taught it, tell their teachers.",
+        "A wrong answer, {options}, attracts {group} students {more} than {other} students with "
+        "the same total score.",
+        "{when}{0} of the {group} students who were wrong chose {options}, against {1} of such "
+        "{other} students with the same scores.",
+        "Ask some {group} and some {other} students what they make of {options}. Reword it if the "
+        "wording misleads one group; if one was taught it, tell their teachers.",
     ),
     "blanks": Words(
         "Many students skip it.",
@@ -62,11 +79,11 @@ WORDS = {
     ),
     "dependent": Words(
         "It may repeat {partner}, or one may give the other away.",
-        "{0} got both right or both wrong; for unrelated questions that would be about {1}.",
+        TOGETHER,
         "Read the two together. If one leads to the other's answer, change or drop one of them.",
     ),
     "too_hard": Words(
-        "It is too hard for these students, who do no better than guessing.",
+        "It is too hard for these students, who do not clearly beat guessing.",
         "{0} were right, and a blind guess would give {1}.",
         "That is no fault of the question. Keep it for stronger students, or for after teaching.",
     ),
@@ -77,7 +94,7 @@ WORDS = {
     ),
     "shared_stem": Words(
         "It goes together with {partner}, as questions on one passage or topic do.",
-        "{0} got both right or both wrong; for unrelated questions that would be about {1}.",
+        TOGETHER,
         "Nothing needs changing. Together they tell less than separate questions would.",
     ),
     "unused_distractor": Words(
@@ -104,16 +121,24 @@ class Reason(NamedTuple):
     item: str
     code: str
     verdict: str
-    value: float  # the check's own statistic: a correlation, a contrast, a delta or a percentage
+    value: float  # the check's own statistic: such as a correlation, a delta or a percentage
     percents: tuple[float, ...] = ()  # those in the evidence; NaN where one may not be shown
     options: tuple[str, ...] = ()  # the wrong answers concerned
     other: str = ""  # the key, the other item, or the group that `group` is compared with
-    group: str = ""  # the group that finds it harder, or is drawn to the wrong answer
+    group: str = ""  # the group that differs from the reference, which `value` is signed for
     wave: str = ""  # where that difference between the groups is largest
+    rounded: bool = False  # whether the percents come from counts that were rounded for privacy
+
+    @property
+    def action(self) -> str:
+        """Its entry in `ACTIONS`. A note asks for nothing, so its item is kept."""
+        if self.code in ("doubtful_key", "beats_key"):
+            return CHECK_KEY
+        return {REVISE: DROP, LOOK: REWRITE, NOTE: KEEP}[self.verdict]
 
     def urgency(self) -> tuple[int, int, float]:
         size = self.value if self.code == "weak_key" else -abs(self.value)
-        return [REVISE, LOOK, NOTE].index(self.verdict), list(WORDS).index(self.code), size
+        return list(ACTIONS).index(self.action), list(WORDS).index(self.code), size
 
     def words(
         self, option: Callable[[str], str] = quoted, item: Callable[[str], str] = str
@@ -128,10 +153,17 @@ class Reason(NamedTuple):
             "other": f"“{self.other}”",
             "group": f"“{self.group}”",
             "when": f"At {wave_name(self.wave)}, " * bool(self.wave),
+            "harder": "harder" if self.value > 0 else "easier",
+            "more": "more" if self.value > 0 else "less",
         }
+        cause, evidence, advice = WORDS[self.code]
+        withheld = [f"{{{place}}}" for place in np.flatnonzero(np.isnan(self.percents))]
+        sentences = re.split(r"(?<=\.) ", evidence)
+        evidence = " ".join(one for one in sentences if not any(w in one for w in withheld))
+        evidence += " Those are rounded, for privacy." * (self.rounded and not withheld)
         percents = [f"{percent:.0f}%" for percent in self.percents]
-        words = Words(*(part.format(*percents, **fields) for part in WORDS[self.code]))
-        return words._replace(evidence=WITHHELD) if np.isnan(self.percents).any() else words
+        parts = cause, evidence or WITHHELD, advice
+        return Words(*(part.format(*percents, **fields) for part in parts))
 
 
 def wave_name(wave: str) -> str:

@@ -7,25 +7,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from analysis.core.disclosure import enough, shareable
 from analysis.core.inference import ALPHA, adjust, wilson_interval
 from analysis.core.observed import option_shares
 from analysis.meaning.modules import Modules
 from analysis.meaning.modules import modules as find_modules
-from analysis.meaning.reasons import KEEP, LOOK, NOTE, REVISE, Reason
+from analysis.meaning.reasons import KEEP, LOOK, NOTE, REVISE, UNJUDGED, Reason
 from analysis.models import fit
+from analysis.models.adjustments import Adjustments
 from analysis.quality.groups import group_pairs
-from analysis.quality.screening import poor_keys
+from analysis.quality.screening import doubtful_keys, key_statistics, measures_nothing, poor_keys
 from analysis.quality.summary import Fairness, ModelFit, fairness, model_fit
 from analysis.ranking.order import Order
 from analysis.ranking.rank import Ranking, rank
 from analysis.study import as_study
 from analysis.study.blanks import NOT_GIVEN, NOT_REACHED, SKIPPED, blank_kinds
-from analysis.study.data import CORRECT, ENOUGH_TO_ORDER, Study
+from analysis.study.data import ENOUGH_TO_ORDER, Study
 from analysis.study.marks import is_code
 
 RARE = 0.01  # of the answers, and surely under twice that
 MANY_BLANKS = 0.1  # of those given the item, and surely over twice the median item's share
-TOP_FIFTH = 1.4  # the mean of the highest fifth of a standard normal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,32 +34,40 @@ class Revision:
     """What `what_to_revise` returns.
 
     `items` has a row for each item, the most pressing first: its `verdict` (revise, look at or
-    keep), the `reasons` for it and any other `notes` in plain words, their `codes`, and its `text`.
+    keep), the `action` to take (check the key, consider dropping, rewrite later or keep), the
+    `reasons` for it and any other `notes` in plain words, their `codes`, and its `text`.
     `unchecked` lists the codes of the checks that this study could not support, on which "keep" is
-    silent.
+    silent. If the test `measures_nothing`, its items get "cannot tell" in place of "keep".
     """
 
     items: pd.DataFrame
     found: tuple[Reason, ...]  # the most pressing first
     unchecked: tuple[str, ...]
+    warning: str  # what to say before all else if the test measures nothing, or else empty
+
+    @property
+    def measures_nothing(self) -> bool:
+        return bool(self.warning)
 
     @property
     def reasons(self) -> pd.DataFrame:
-        """A row for each reason or note: the fields of `Reason`, its `cause`, `evidence` and
-        `advice`, and the first two together as `words`.
+        """A row for each reason or note: the fields of `Reason`, its `action`, `cause`, `evidence`
+        and `advice`, and the cause and evidence together as `words`.
         """
-        rows = [(*one, *one.words()) for one in self.found]
-        table = pd.DataFrame(rows, columns=[*Reason._fields, "cause", "evidence", "advice"])
+        rows = [(*one, one.action, *one.words()) for one in self.found]
+        table = pd.DataFrame(
+            rows, columns=[*Reason._fields, "action", "cause", "evidence", "advice"]
+        )
         return table.assign(words=table["cause"] + " " + table["evidence"])
 
     def of(self, item: str) -> list[Reason]:
         return [one for one in self.found if one.item == item]
 
     def __repr__(self) -> str:
-        return self.items.to_string(index=False)
+        return f"{self.warning}\n{self.items.to_string(index=False)}".lstrip("\n")
 
     def _repr_html_(self) -> str:
-        return self.items.to_html(index=False)
+        return f"<p>{self.warning}</p>" * self.measures_nothing + self.items.to_html(index=False)
 
 
 def what_to_revise(source: Study | Ranking) -> Revision:
@@ -83,7 +92,8 @@ def what_to_revise(source: Study | Ranking) -> Revision:
         return revision(study, groups=groups)
     ranking = source if isinstance(source, Ranking) else rank(study, progress=False)
     checks = model_fit(ranking.fit, fit(study, "2pl"))
-    return revision(study, ranking, checks, groups, find_modules(study, fitted=ranking.fit))
+    modules = find_modules(study, fitted=ranking.fit)
+    return revision(study, ranking, checks, groups, modules, adjustments=ranking.fit.adjustments)
 
 
 def revision(
@@ -92,65 +102,77 @@ def revision(
     checks: ModelFit | None = None,
     groups: Fairness | None = None,
     modules: Modules | None = None,
+    doubted: pd.DataFrame | None = None,
+    adjustments: Adjustments | None = None,
 ) -> Revision:
     """`what_to_revise`, from the results that are already at hand."""
-    shares = option_shares(study)  # for the evidence alone, so the floor decides no verdict
-    bands = shares.query("by == 'ability'")
-    keys = list(_of_keys(study, bands))
-    found = [*_of_blanks(study), *_of_rare_options(study)]
-    curves = list(_of_order(order, bands)) if order else []
-    curves += _of_fit(checks) if checks else ()
+    # The bands serve the evidence alone, so the privacy floor decides no verdict.
+    bands, keys = option_shares(study).query("by == 'ability'"), key_statistics(study, adjustments)
+    doubted = doubtful_keys(shareable(study.with_constant_items)) if doubted is None else doubted
+    poor = list(_of_poor_keys(keys))
+    found = [*poor, *_of_blanks(study), *_of_rare_options(study)]
     found += _of_dependence(study, checks, modules) if checks else ()
-    found += _of_fairness(study, groups, shares) if groups else ()
+    found += _of_fairness(groups) if groups else ()
+    curves = list(_of_order(order, keys, bands)) if order else []
+    curves += _of_fit(checks) if checks else ()
     # An item that everybody guesses has no curves to judge, and a wrong key upsets every other
     # check of its item. What those checks say would only hide the cause.
-    finding = {one.item: one.code for one in keys}
-    found += [one for one in curves if finding.get(one.item) != "too_hard"]
-    found = keys + [one for one in found if finding.get(one.item) != "doubtful_key"]
+    guessed, asked = {one.item for one in poor if one.code == "too_hard"}, set(doubted["item"])
+    found += [one for one in curves if one.item not in guessed]
+    found = [*_of_doubts(doubted, bands), *(one for one in found if one.item not in asked)]
     found.sort(key=Reason.urgency)
 
-    texts = {item.name: item.text for item in study.items}
-    pressing = [one.item for one in found if one.verdict != NOTE]
-    rows = []
-    for name in dict.fromkeys([*pressing, *texts]):
+    unchecked = ["weak_key"] * keys.empty + ["beats_key"] * (not order or keys.empty)
+    unchecked += ["unfair", "unfair_distractor"] * (not groups)
+    unchecked += ["dependent", "key_misfit", "distractor_misfit"] * (not checks)
+    warning = measures_nothing(study)
+    items = _by_item(study, found, UNJUDGED if warning else KEEP)
+    return Revision(items, tuple(found), tuple(unchecked), warning)
+
+
+def _by_item(study: Study, found: list[Reason], otherwise: str) -> pd.DataFrame:
+    texts, rows = {item.name: item.text for item in study.items}, []
+    for name in dict.fromkeys([*(one.item for one in found if one.verdict != NOTE), *texts]):
         own = [one for one in found if one.item == name]
         reasons, notes = (
             " ".join(" ".join(one.words()[:2]) for one in own if (one.verdict == NOTE) == noted)
             for noted in (False, True)
         )
+        judged = (own[0].verdict, own[0].action) if reasons else (otherwise, otherwise)
         codes = " ".join(dict.fromkeys(one.code for one in own))
-        rows.append((name, own[0].verdict if reasons else KEEP, reasons, notes, codes, texts[name]))
-    unchecked = ["weak_key"] * (study.student_count < ENOUGH_TO_ORDER) + ["beats_key"] * (not order)
-    unchecked += ["unfair", "unfair_distractor"] * (not groups)
-    unchecked += ["dependent", "key_misfit", "distractor_misfit"] * (not checks)
-    columns = ["item", "verdict", "reasons", "notes", "codes", "text"]
-    return Revision(pd.DataFrame(rows, columns=columns), tuple(found), tuple(unchecked))
+        rows.append((name, *judged, reasons, notes, codes, texts.get(name, "")))
+    columns = ["item", "verdict", "action", "reasons", "notes", "codes", "text"]
+    return pd.DataFrame(rows, columns=columns)
 
 
-def _percents(shares: pd.DataFrame, item: str, option: str, *levels: str) -> tuple[float, ...]:
-    """Who chose it, in each of these groups or bands of `shares`. NaN where that is withheld."""
-    rows = shares[(shares["item"] == item) & (shares["option"] == option)]
-    sums = rows.groupby("level")[["count", "respondents"]].sum().reindex(levels)
-    return tuple(100 * sums["count"] / sums["respondents"])
+def _in_outer_bands(bands: pd.DataFrame, item: str, option: str) -> tuple[float, float, bool]:
+    """The percentage who chose it in the strongest and the weakest band, over all waves, and
+    whether those are rounded. NaN where they are withheld.
+    """
+    waves = bands[(bands["item"] == item) & (bands["option"] == option)].groupby("wave")
+    ends = [end[waves.size() > 1].sum(numeric_only=True) for end in (waves.last(), waves.first())]
+    strongest, weakest = (100 * end["count"] / (end["respondents"] or np.nan) for end in ends)
+    return strongest, weakest, any(end["rounded"] for end in ends)
 
 
-def _of_keys(study: Study, bands: pd.DataFrame) -> Iterator[Reason]:
-    for row in poor_keys(study).itertuples():
-        verdict, value = REVISE if row.sure else LOOK, row.correlation
-        options: tuple[str, ...] = ()
-        if row.finding == "doubtful_key":
-            value, options = row.likelier_correlation, (row.likelier,)
-            top = bands["level"].max()
-            percents = _percents(bands, row.item, row.likelier, top)
-            percents += _percents(bands, row.item, row.key, top)
-        elif row.finding == "weak_key":
-            # The bands' total score includes this item, which would flatter it. So these come from
-            # the regression of the answer on the score on the other items.
-            lead = TOP_FIFTH * row.correlation * np.sqrt(row.share * (1 - row.share))
-            percents = tuple(100 * np.clip([row.share + lead, row.share - lead], 0, 1))
-        else:
-            verdict, percents = NOTE, (100 * row.share, 100 * row.guess)
-        yield Reason(row.item, row.finding, verdict, value, percents, options, row.key)
+def _of_doubts(doubted: pd.DataFrame, bands: pd.DataFrame) -> Iterator[Reason]:
+    for row in doubted.itertuples():
+        rival, _, rounded = _in_outer_bands(bands, row.item, row.likelier)
+        key = _in_outer_bands(bands, row.item, row.key)[0]
+        percents = 100 * row.likelier_share, 100 * row.key_share, rival, key
+        facts = row.bayes_factor, percents, (row.likelier,), row.key
+        yield Reason(row.item, "doubtful_key", REVISE, *facts, rounded=rounded)
+
+
+def _of_poor_keys(keys: pd.DataFrame) -> Iterator[Reason]:
+    for row in poor_keys(keys).itertuples():
+        if row.finding == "too_hard":
+            percents = 100 * row.share, 100 * row.guess
+            yield Reason(row.item, "too_hard", NOTE, row.correlation, percents)
+            continue
+        percents = (100 * row.strongest, 100 * row.weakest) if row.may_show else (np.nan, np.nan)
+        verdict = REVISE if row.flat else LOOK
+        yield Reason(row.item, "weak_key", verdict, row.correlation, percents, (row.rival,))
 
 
 def _of_blanks(study: Study) -> Iterator[Reason]:
@@ -158,9 +180,10 @@ def _of_blanks(study: Study) -> Iterator[Reason]:
     skipped, unreached = ((kinds == kind).sum(axis=0) for kind in (SKIPPED, NOT_REACHED))
     given = np.maximum((kinds != NOT_GIVEN).sum(axis=0), 1)
     share, low = (skipped + unreached) / given, wilson_interval(skipped + unreached, given)[0]
-    usual = np.median(share)
+    usual, stopped = np.median(share), unreached > skipped
+    stopped[-1] = True  # skipping the last item and stopping before it look the same
     for index in np.flatnonzero((share >= MANY_BLANKS) & (low > max(2 * usual, MANY_BLANKS / 2))):
-        code = ("not_reached", NOTE) if unreached[index] > skipped[index] else ("blanks", LOOK)
+        code = ("not_reached", NOTE) if stopped[index] else ("blanks", LOOK)
         percent = 100 * share[index]
         yield Reason(study.items[index].name, *code, percent, (percent, 100 * usual))
 
@@ -184,13 +207,22 @@ def _of_rare_options(study: Study) -> Iterator[Reason]:
             yield Reason(item.name, "unused_distractor", NOTE, most, options=tuple(rare))
 
 
-def _of_order(order: Order, bands: pd.DataFrame) -> Iterator[Reason]:
-    """For each item, the wrong answer whose slope is furthest above the key's."""
-    options = order.ranked(filtered=True)
-    steep = options[adjust(ndtr(-options["gain_on_key"] / options["gain_se"])) < ALPHA]
-    for row in steep.sort_values("gain_on_key").drop_duplicates("item", keep="last").itertuples():
-        percents = _percents(bands, row.item, row.option, bands["level"].max(), "1")
-        yield Reason(row.item, "beats_key", REVISE, row.gain_on_key, percents, (row.option,))
+def _of_order(order: Order, keys: pd.DataFrame, bands: pd.DataFrame) -> Iterator[Reason]:
+    """For each item, the wrong answer whose slope is furthest above the key's, after Holm's
+    correction, if its observed share surely rises too.
+
+    Lucky guesses flatten a key's slope, so that is first scaled up by as much as they could.
+    """
+    options = order.ranked(filtered=True).merge(keys[["item", "share", "floor", "rising"]])
+    known = 1 - options["floor"] / options["share"]  # of the right answers
+    key_slope = (options["slope"] - options["gain_on_key"]).clip(lower=0)
+    gain = options["gain_on_key"] - key_slope * (1 / known.where(known > 0) - 1)
+    steep = options[adjust(ndtr(-gain / options["gain_se"]), "holm") < ALPHA]
+    rows = steep.sort_values("gain_on_key").itertuples()
+    for row in {row.item: row for row in rows if row.option in row.rising}.values():
+        *percents, rounded = _in_outer_bands(bands, row.item, row.option)
+        facts = row.gain_on_key, tuple(percents), (row.option,)
+        yield Reason(row.item, "beats_key", REVISE, *facts, rounded=rounded)
 
 
 def _of_fit(checks: ModelFit) -> Iterator[Reason]:
@@ -202,34 +234,32 @@ def _of_fit(checks: ModelFit) -> Iterator[Reason]:
 def _of_dependence(study: Study, checks: ModelFit, modules: Modules | None) -> Iterator[Reason]:
     """Two items alone may repeat each other. More, or two of one cluster, share a stem or topic."""
     pairs = checks.q3[checks.q3["flagged"]]
+    if modules:
+        pairs = pairs.loc[
+            [not modules.explains(row.first, row.second) for row in pairs.itertuples()]
+        ]
     pairs = pd.concat([pairs, pairs.rename(columns={"first": "second", "second": "first"})])
     partners, scored = pairs["first"].value_counts(), study.scored()
     for row in pairs.sort_values("q3", ascending=False).drop_duplicates("first").itertuples():
-        if modules and modules.explains(row.first, row.second):
-            continue
         places = [study.item_names.index(name) for name in (row.first, row.second)]
         one, other = (study.items[place].cluster for place in places)
         shared = partners[row.first] + partners[row.second] > 2 or (one and one == other)
         first, second = scored[:, places].T
-        by_chance = (1 + np.nanmean(2 * first - 1) * np.nanmean(2 * second - 1)) / 2
-        percents = 100 - 100 * np.nanmean(abs(first - second)), 100 * by_chance
+        sides = [first[(second == mark) & ~np.isnan(first)] for mark in (1, 0)]
+        shown = all(enough(study, len(side)) for side in sides)
+        percents = tuple(100 * side.mean() if shown else np.nan for side in sides)
         code = ("shared_stem", NOTE) if shared else ("dependent", LOOK)
         yield Reason(row.first, *code, row.q3, percents, other=row.second)
 
 
-def _of_fairness(study: Study, groups: Fairness, shares: pd.DataFrame) -> Iterator[Reason]:
-    """For each item and group, the wave in which the difference is largest."""
-    keys = {item.name: item.options[CORRECT] for item in study.items}
-    of_keys = groups.dif.assign(code="unfair", option=groups.dif["item"].map(keys))
-    of_keys["delta"] = -of_keys["delta_mh"]  # positive where the focal group is wrong more often
+def _of_fairness(groups: Fairness) -> Iterator[Reason]:
+    """For each item and group, the wave of the gravest class and then the widest observed gap."""
+    of_keys = groups.dif.assign(code="unfair", option="", delta=-groups.dif["delta_mh"])
     table = pd.concat([of_keys, groups.distractors.assign(code="unfair_distractor", ets_class="")])
-    table = table[table["flagged"]].assign(size=lambda rows: rows["delta"].abs())
-    table = table.sort_values(["ets_class", "size"], ascending=False)
+    table["gap"] = (table["matched_focal"] - table["matched_reference"]).abs()
+    table = table[table["flagged"]].sort_values(["ets_class", "gap"], ascending=False)
     for row in table.drop_duplicates(["code", "item", "focal"]).itertuples():
-        group, other = (row.focal, row.reference) if row.delta > 0 else (row.reference, row.focal)
-        in_wave = shares[(shares["by"] == "group") & (shares["wave"] == row.wave)]
-        percents = _percents(in_wave, row.item, row.option, group, other)
+        percents = 100 * row.matched_focal, 100 * row.matched_reference
+        facts = row.delta, percents, (row.option,) * bool(row.option), row.reference, row.focal
         verdict = REVISE if row.ets_class == "C" else LOOK
-        yield Reason(
-            row.item, row.code, verdict, row.size, percents, (row.option,), other, group, row.wave
-        )
+        yield Reason(row.item, row.code, verdict, *facts, row.wave, row.rounded)

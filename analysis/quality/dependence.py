@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
+from analysis.core.inference import ALPHA, adjust
 from analysis.models import Fit
 from analysis.models.curves import key_chance
 from analysis.quality.classical import phi_matrix
@@ -21,8 +23,10 @@ NOTABLE_RATIO = 1.25
 def q3(two_pl: Fit) -> pd.DataFrame:
     """Yen's Q3: for each pair, the correlation of what ability leaves unexplained.
 
-    A pair is `flagged` at 0.2 above the mean of all pairs, or three standard errors if that is
-    more. In R: `mirt::residuals(fit, type = "Q3")`.
+    A pair is `flagged` at 0.2 above the mean of all pairs, if it is surely above both that mean
+    and zero after Bonferroni's bound over the pairs. On two easy items, one student who misses
+    both can give a high Q3, so the standard error is at least that of the students' own products.
+    In R: `mirt::residuals(fit, type = "Q3")`.
     """
     study, curves = two_pl.study, two_pl.curves
     theta = two_pl.abilities["theta"].to_numpy()[:, None]
@@ -30,15 +34,19 @@ def q3(two_pl: Fit) -> pd.DataFrame:
     chance = key_chance(theta, curves.slopes[:, 0], curves.intercepts[:, 0])
     residuals = ((study.codes == CORRECT) - np.nan_to_num(chance)) * seen
     first, second = np.triu_indices(len(study.items), 1)
-    n, sums = seen.T @ seen, residuals.T @ seen
-    spread = n * (residuals.T**2 @ seen) - sums**2
+    n, sums, squares = seen.T @ seen, residuals.T @ seen, residuals**2
+    spread = n * (squares.T @ seen) - sums**2
     with np.errstate(invalid="ignore", divide="ignore"):
-        matrix = (n * (residuals.T @ residuals) - sums * sums.T) / np.sqrt(spread * spread.T)
-    values, n = np.where(n >= FEWEST_FOR_Q3, matrix, np.nan)[first, second], n[first, second]
+        scale = n / np.sqrt(spread * spread.T)
+        matrix = (residuals.T @ residuals - sums * sums.T / n) * scale
+        variance = np.maximum(squares.T @ squares * scale**2, 1 / n)[first, second]
+    values = np.where(n >= FEWEST_FOR_Q3, matrix, np.nan)[first, second]
     names = np.array(study.item_names, object)
     table = pd.DataFrame({"first": names[first], "second": names[second], "q3": values})
-    notable = np.maximum(NOTABLE_Q3, 3 / np.sqrt(np.maximum(n, 1)))
-    return table.assign(flagged=table["q3"] - table["q3"].mean() > notable)
+    variance *= len(study) / len(np.unique(two_pl.adjustments.units))
+    excess = table["q3"] - table["q3"].mean()
+    p = adjust(ndtr(-np.minimum(values, excess) / np.sqrt(variance)), "bonferroni")
+    return table.assign(flagged=(excess > NOTABLE_Q3) & (p < ALPHA))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,13 +11,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaln, ndtri
 
-from analysis.core.copies import independent_units
 from analysis.core.totals import rest_scores
+from analysis.models.adjustments import Adjustments
 from analysis.study.data import CORRECT, Study
 
 # No real item follows this model exactly, so a larger sample counts as this many students.
 # Otherwise a slight misfit would become overwhelming evidence.
 MOST_STUDENTS = 150
+FEWEST_STUDENTS = 5  # a doubt would otherwise rest on the prior alone
 MOST_SETS = 20_000  # reading more would only take time
 DIRICHLET, WRONG_SLOPE_SD = 2.0, 0.25  # the priors of the wrong answers' shares and slopes
 LOG_SLOPES, INTERCEPTS = np.meshgrid(np.linspace(-3, 1.2, 15), np.linspace(-5, 6, 45))
@@ -47,13 +48,13 @@ def _likelihoods(study: Study) -> NDArray[np.float64]:
 
     A student's other waves and copied rows do not add to the sample's size.
     """
-    units, slopes = independent_units(study), np.exp(LOG_SLOPES)
+    units, slopes = Adjustments(study).units, np.exp(LOG_SLOPES)
     scores, weights = np.polynomial.hermite_e.hermegauss(15)
     logits = slopes[..., None] * scores + INTERCEPTS[..., None]
     log_wrong = -np.logaddexp(0, logits) @ weights / weights.sum()  # the mean over students
     widths = [len(item.options) for item in study.items]
-    logs = np.full((len(widths), max(widths), *slopes.shape), -np.inf)
-    usual_wrong_options = max(np.median(widths) - 1, 1)
+    logs: NDArray = np.full((len(widths), max(widths), *slopes.shape), -np.inf)
+    usual_wrong_options = max(int(np.median(widths)) - 1, 1)
     for own, item, codes, rest in zip(
         logs, study.items, study.codes.T, rest_scores(study), strict=True
     ):
@@ -66,18 +67,19 @@ def _likelihoods(study: Study) -> NDArray[np.float64]:
             for part in (None, normal - normal.sum() / size)
         )
         # Where nobody chose the key, other options may have gone unchosen, and so unseen, too.
-        wrong_options = max(np.count_nonzero(counts[1:]), 1 if counts[0] else usual_wrong_options)
+        wrong_options = max(int((counts[1:] > 0).sum()), 1 if counts[0] else usual_wrong_options)
         others = students * log_wrong + _among_others(counts, sums, wrong_options)[:, None, None]
         own[: len(counts)] = (
             sums[:, None, None] * slopes + counts[:, None, None] * INTERCEPTS + others
         )
         for code, option in enumerate(item.distractors, start=1):
-            if option in item.unranked or not counts[code]:  # "I don't know" is never the key
+            # An answer that is not ranked, such as "I don't know", is never the key.
+            if option in item.unranked or not counts[code] or students < FEWEST_STUDENTS:
                 own[code] = -np.inf
     return np.exp(logs - logs.max(axis=(1, 2, 3), keepdims=True))
 
 
-def _among_others(counts: NDArray, sums: NDArray, wrong_options: float) -> NDArray[np.float64]:
+def _among_others(counts: NDArray, sums: NDArray, wrong_options: int) -> NDArray[np.float64]:
     """For each option as the key, the log-likelihood of how the other students chose, less a
     constant. `sums` adds up the normal scores of each option's choosers.
     """

@@ -3,14 +3,27 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from analysis import fit, load_study, simulate
+from analysis.models.adjustments import Adjustments
 from analysis.quality.dependence import q3
-from analysis.quality.screening import doubtful_keys, many_copies, poor_keys, weak_keys
+from analysis.quality.screening import (
+    doubtful_keys,
+    key_statistics,
+    measures_nothing,
+    poor_keys,
+    weak_keys,
+)
+from analysis.results.cautions import MANY_COPIES
 from benchmarks.drawing import mistyped
 from benchmarks.keys import rates
 from benchmarks.planting import with_faults
 from tests.shared_data import real_study
+
+
+def many_copies(study):
+    return Adjustments(study).copied_rows >= max(2, MANY_COPIES * len(study))
 
 
 @pytest.mark.parametrize("name", ["hci", "sat12", "spm-ls", "sphere-fci", "sphere-fmce"])
@@ -44,15 +57,17 @@ def test_rows_entered_twice_are_flagged_but_not_a_students_own_second_sitting(de
 
 @pytest.mark.parametrize("seed", range(4))
 def test_planted_keys_are_found_and_sound_ones_pass(seed):
-    found = poor_keys(with_faults(seed, 650)).set_index("item").drop("Q5", errors="ignore")
-    assert found["finding"].to_dict() == {"Q1": "doubtful_key", "Q2": "weak_key"}
-    assert found.loc["Q1", "likelier"] == "B"
+    study = with_faults(seed, 650)
+    assert doubtful_keys(study)[["item", "likelier"]].to_numpy().tolist() == [["Q1", "B"]]
+    assert set(weak_keys(study)["item"]) - {"Q5"} == {"Q2"}
 
 
 @pytest.mark.slow
 def test_the_hard_items_of_a_national_examination_are_no_faults():
-    findings = poor_keys(real_study("enem-maths"))["finding"].value_counts().to_dict()
-    assert findings == {"too_hard": 14, "doubtful_key": 4, "weak_key": 2}
+    study = real_study("enem-maths")
+    findings = poor_keys(key_statistics(study))["finding"].value_counts()
+    assert findings["too_hard"] >= 14
+    assert findings.get("weak_key", 0) + len(doubtful_keys(study)) <= 3
 
 
 def test_q3_finds_an_item_that_copies_another(demo):
@@ -113,3 +128,37 @@ def test_most_mistyped_keys_of_a_real_class_are_doubted_and_few_true_ones():
     found = rates("hci", 100)
     assert found["mistyped doubted"] > 0.7
     assert found["true doubted"] < 0.03
+
+
+def test_a_keys_slope_is_the_biserial_correlation_in_a_whole_test_and_alike_in_an_adaptive_one():
+    whole = key_statistics(study := simulate(4000, 40))
+    right = study.codes[:, 0] == 0
+    rest = study.number_correct - right
+    lead = (rest[right].mean() - rest[~right].mean()) / rest.std()
+    height = norm.pdf(norm.ppf(right.mean()))
+    assert whole["slope"][0] == pytest.approx(lead * right.var() / height)
+    adaptive = key_statistics(simulate(4000, 40, design="adaptive"))
+    assert adaptive["correlation"].median() < 0.85 * whole["correlation"].median()
+    assert adaptive["slope"].median() > 0.9 * whole["slope"].median()
+
+
+def test_a_flat_key_is_found_in_an_adaptive_test_and_the_sound_ones_pass():
+    study = simulate(3000, 40, design="adaptive")
+    given = study.codes[:, 0] >= 0
+    study.codes[given, 0] = np.random.default_rng(0).choice([0, 0, 0, 0, 1, 2, 3, 4], given.sum())
+    assert list(weak_keys(study)["item"]) == ["Q1"]
+
+
+def test_one_student_who_misses_two_easy_items_does_not_make_them_dependent():
+    study = simulate(200, 12)
+    study.codes[:, :2] = 0
+    study.codes[[0, 1], 0] = study.codes[[0, 2], 1] = 1
+    pair = q3(fit(study, "2pl")).iloc[0]
+    assert pair["q3"] > 0.4
+    assert not pair["flagged"]
+
+
+@pytest.mark.parametrize("design", ["whole", "booklets", "bank", "adaptive"])
+def test_only_a_test_answered_at_chance_measures_nothing(design):
+    assert not measures_nothing(simulate(400, 30, design=design))
+    assert "next to nothing" in measures_nothing(simulate(400, 30, design=design, sd=0.05))

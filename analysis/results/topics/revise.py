@@ -2,10 +2,7 @@
 
 from functools import partial
 
-import pandas as pd
-
-from analysis.display.table import Table
-from analysis.meaning.reasons import NOTE, Reason, Words
+from analysis.meaning.reasons import ACTIONS, NOTE, Reason, Words
 from analysis.results.topics.topic import Topic
 
 
@@ -23,28 +20,17 @@ class ReviseTopic(Topic):
                 first.setdefault(reason.item, reason)
         return list(first.values())
 
-    def what_to_revise(self) -> Table:
-        """The items that need work. The download has every item, with all its reasons and notes."""
-        rows = [
-            (
-                one.item,
-                self._found.names.question(one.item, 120),
-                one.verdict,
-                f"{cause} {evidence}",
-                advice,
-            )
-            for one in self.pressing()
-            for cause, evidence, advice in [self.words(one)]
-        ]
-        columns = {
-            "item": "Item",
-            "question": "Question",
-            "verdict": "Verdict",
-            "why": "Why",
-            "advice": "What to try",
-        }
-        frame = pd.DataFrame(rows, columns=list(columns))
-        if not frame["question"].any():
-            del columns["question"]
-        widths = tuple({"item": 1, "verdict": 1.2, "question": 3}.get(name, 5) for name in columns)
-        return self._table(frame, columns, widths=widths, download=self._found.revision.items)
+    def lists(self) -> list[tuple[str, str, list[str]]]:
+        """Each action that some item needs, what it means, and those items."""
+        actions = self._found.revision.items.groupby("action")["item"].agg(list)
+        needed = {reason.action for reason in self.pressing()}
+        return [(one, meaning, actions[one]) for one, meaning in ACTIONS.items() if one in needed]
+
+    def by_advice(self, action: str) -> dict[str, list[tuple[str, Words]]]:
+        """The items that need this action and their main reasons, under the advice they share."""
+        shared: dict[str, list[tuple[str, Words]]] = {}
+        for reason in self.pressing():
+            if reason.action == action:
+                words = self.words(reason)
+                shared.setdefault(words.advice, []).append((reason.item, words))
+        return shared
