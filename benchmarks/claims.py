@@ -1,7 +1,7 @@
 """What the product claims about simulated answers, asked through its public names alone.
 
 A claim is a tuple: its subject, such as an item or a class, and then any details. This file imports
-nothing else from the project, so that `benchmarks.threats` can run it on another checkout too.
+nothing else from the project, so that the benchmarks can run it on another checkout too.
 """
 
 import pickle
@@ -53,8 +53,43 @@ class Analyses:
     def classes(self) -> Any:
         return analysis.compare_classes(self.studies["classes"])
 
+    @cached_property
+    def results(self) -> analysis.Results:
+        return analysis.Results(self.studies["main"], jobs=1, cache=False, progress=False)
+
+    def reasons(self) -> Claims:
+        return rows(self.results.revision.reasons, "item", "code", "verdict")
+
+    def flags(self) -> Claims:
+        """Whatever else `Results` says of the study, as (subject, kind)."""
+        found = self.results
+        made: Claims = {("test", f"caution: {kind}") for kind in found.cautions["kind"]}
+        for checks in (found.fit_checks if found.modelled else None, found.fairness):
+            for name, table in vars(checks).items() if checks else ():
+                if isinstance(table, pd.DataFrame) and "flagged" in table:
+                    made |= {(row[0], name) for row in table[table["flagged"]].to_numpy()}
+        whole = {
+            "measures_nothing": found.revision.measures_nothing,
+            "module": found.modules.found,
+            "link": len(found.modules.links),
+        }
+        if found.modelled:
+            made |= {(item, "better") for item, *_ in self._better(found.order.pairs)}
+            whole["clumps"] = found.screen.apart
+        if moves := found.transitions:
+            whole |= {
+                "movement": moves.direction,
+                "gain": moves.gain["low"] * moves.gain["high"] > 0,
+            }
+        if found.class_count:
+            made |= {(sitting, "excess") for sitting in rows(found.classes.drawn, "class", "wave")}
+        return made | {("test", kind) for kind, said in whole.items() if said}
+
+    def _better(self, pairs: pd.DataFrame) -> Claims:
+        return rows(pairs.query("verdict == 'better'"), "item", "higher", "lower")
+
     def order(self) -> Claims:
-        return rows(self.ranking.pairs.query("verdict == 'better'"), "item", "higher", "lower")
+        return self._better(self.ranking.pairs)
 
     def dif(self) -> Claims:
         return rows(self.fairness.dif.query("flagged"), "item", "favours")
@@ -91,8 +126,13 @@ class Analyses:
 
 
 def claims(sheets: dict[str, Sheets], columns: Iterable[str]) -> dict[str, Claims]:
-    analyses = Analyses(sheets)
-    return {column: getattr(analyses, column)() for column in columns}
+    """Empty if the product refuses the study, whose reason is then printed."""
+    try:
+        analyses = Analyses(sheets)
+        return {column: getattr(analyses, column)() for column in columns}
+    except analysis.InputError as error:
+        print("Refused:", error, file=sys.stderr)
+        return {}
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis import random_curves, simulate
+from analysis import Curves, Study, random_curves, simulate
 from analysis.models.simulation import Simulated
+from benchmarks.claims import Sheets
 
 STUDENTS, ITEMS, OPTIONS = (20, 20_000), (5, 200), (2, 8)
 MEAN_ABILITY = 2.5  # either way: from about 10% right, before guessing, to about 90%
@@ -27,7 +28,13 @@ THREATS = {
     "left_blank": 0.3,
     "copied": 0.2,
 }
-FAULTS = {"Q1": "mistyped key", "Q2": "flat key", "Q3": "unfair", "Q4": "repeated"}
+# The reasons that count as finding each fault.
+FAULTS = {
+    "Q1": ("mistyped key", {"doubtful_key", "beats_key"}),
+    "Q2": ("flat key", {"weak_key"}),
+    "Q3": ("unfair item", {"unfair"}),
+    "Q4": ("repeated item", {"dependent", "shared_stem"}),  # with Q5
+}
 
 
 def draw_plan(seed: int, most_students: int = STUDENTS[1]) -> dict[str, Any]:
@@ -47,24 +54,31 @@ def draw_plan(seed: int, most_students: int = STUDENTS[1]) -> dict[str, Any]:
     return plan | {
         "guessing": min(plan["guessing"], 1 / plan["options"]),
         "classes": min(plan["classes"], students // CLASS_SIZE),
+        "class_habits": 0.5 * (seed % 2),
         "waves": 2 if plan["waves"] or plan["dropout"] else 1,
     }
 
 
-def draw_study(seed: int, plan: dict[str, Any], faulty: bool = False) -> Simulated:
-    """Two groups take a test of sound items, or one whose first items have the `FAULTS`.
-
-    A sound key's slope is from 0.8 to 2, and no wrong answer's is over half of it. The wrong
-    answers of Q1, Q3, Q5 and so on are tied. Nobody learns between the waves.
+def draw_curves(seed: int, plan: dict[str, Any]) -> Curves:
+    """Sound items. A key's slope is from 0.8 to 2, and no wrong answer's is over half of it. The
+    wrong answers of Q1, Q3, Q5 and so on are tied.
     """
-    rng, plan = np.random.default_rng([seed, 1]), dict(plan)
-    students, items, options = (plan.pop(name) for name in ("students", "items", "options"))
-    curves = random_curves(rng, items, (1.0,) * (options - 1), shuffled=True)
-    shares = rng.dirichlet(np.full(options - 1, 3.0), items)
+    rng, wrong_options = np.random.default_rng([seed, 1]), plan["options"] - 1
+    curves = random_curves(rng, plan["items"], (1.0,) * wrong_options, shuffled=True)
+    shares = rng.dirichlet(np.full(wrong_options, 3.0), plan["items"])
     half = curves.slopes[:, :1] / 2
     wrong = np.clip(curves.slopes[:, 1:], -half, half)
     curves.slopes[:, 1:] = np.minimum(wrong - (wrong * shares).sum(axis=1, keepdims=True), half)
     curves.slopes[::2, 1:], curves.intercepts[:, 1:] = 0, np.log(shares)
+    return curves
+
+
+def draw_study(seed: int, plan: dict[str, Any], faulty: bool = False) -> Simulated:
+    """Two groups take a test of sound items, or one whose first items have the `FAULTS`. Nobody
+    learns between the waves.
+    """
+    rng, curves, plan = np.random.default_rng([seed, 2]), draw_curves(seed, plan), dict(plan)
+    students, _, options = (plan.pop(name) for name in ("students", "items", "options"))
     effects = {}
     if faulty:
         curves.slopes[1], curves.intercepts[1, 0] = 0, 0.5
@@ -83,3 +97,18 @@ def mistyped(study: Any, index: int, code: int) -> Any:
     items[index] = replace(item, keys=(labels[0],), distractors=tuple(labels[1:]))
     codes[:, index] = pd.Series(codes[:, index]).replace({0: code, code: 0})
     return replace(study, items=tuple(items), codes=codes)
+
+
+def as_sheets(study: Study, **settings: Any) -> Sheets:
+    """The answers as a user's file holds them, so that the reader's cleaning runs too."""
+    letters = np.array([[*item.options, ""] for item in study.items], object)
+    answers = pd.DataFrame(letters[np.arange(len(letters)), study.codes], columns=study.item_names)
+    people = {"id": study.students, "wave": study.waves, "class": study.classes}
+    answers = answers.assign(**{name: part for name, part in people.items() if part is not None})
+    usual = {
+        "synthetic": True,
+        "group": {"column": "group", "reference": "group 1"},
+        "resampling": {"replicates": 200},
+    }
+    key = {item.name: item.keys[0] for item in study.items}
+    return answers.assign(group=study.groups), key, usual | settings

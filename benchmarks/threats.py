@@ -27,6 +27,7 @@ from analysis import Curves, random_curves, simulate
 from analysis.models.simulation import Effects, Simulated
 from benchmarks import claims
 from benchmarks.claims import Claims, Sheets
+from benchmarks.drawing import as_sheets
 from benchmarks.planting import misconceptions
 
 ITEMS, CLASSES, SHARES = 30, 20, (0.4, 0.3, 0.2, 0.1)
@@ -107,7 +108,7 @@ class Trial:
             # Groups made of whole classes inherit their likings, which is the hard case for DIF.
             halves = study.truth["classroom"] % 2 + 1
             study = replace(study, groups=pd.Categorical("group " + halves.astype(str)))
-        return self._sheets(study)
+        return as_sheets(study)
 
     def other(self) -> Sheets:
         """A second source, weaker by the `gap`. For power, two wrong answers move 0.6 apart."""
@@ -115,16 +116,16 @@ class Trial:
         for name in CHANGED if self.power else ():
             curves.slopes[self.place[name], 1:3] += 0.3, -0.3
         effects = self._misconceptions(self.planting, 1)[0]
-        return self._sheets(self._draw(1, curves, effects, mean=-self.threat.get("gap", 0)))
+        return as_sheets(self._draw(1, curves, effects, mean=-self.threat.get("gap", 0)))
 
     def ideas(self) -> Sheets:
-        return self._sheets(self._draw(2, self.curves, self._misconceptions(self.held, 0)[0]))
+        return as_sheets(self._draw(2, self.curves, self._misconceptions(self.held, 0)[0]))
 
     def waves(self) -> Sheets:
         """Nobody learns, though teaching makes one wrong answer of each item rarer."""
         effects = self._misconceptions(self.planting, 0)[0]
         study = self._draw(3, self.curves, effects, waves=2, learnt=0.8 * self.power)
-        return self._sheets(study, resampling={"replicates": 50})
+        return as_sheets(study, resampling={"replicates": 50})
 
     def classes(self) -> Sheets:
         """Nobody learns, and no class has a liking of its own, though they may differ in ability.
@@ -145,23 +146,7 @@ class Trial:
         design = {"waves": 2, "learnt": 0.2 * self.power, "class_habits": 0}
         study = self._draw(4, self.curves, effects, **design)
         names = pd.Categorical("class " + room(study.truth.loc[study.index]).astype(str))
-        return self._sheets(replace(study, classes=names), name_classes=True)
-
-    def _sheets(self, study: Simulated, **settings: Any) -> Sheets:
-        """The answers as a user's file holds them, so that the reader's cleaning runs too."""
-        letters = np.array([[*item.options, ""] for item in study.items], object)
-        answers = pd.DataFrame(letters[np.arange(ITEMS), study.codes], columns=study.item_names)
-        people = {"id": study.students, "wave": study.waves, "class": study.classes}
-        answers = answers.assign(
-            **{name: part for name, part in people.items() if part is not None}
-        )
-        usual = {
-            "synthetic": True,
-            "group": {"column": "group", "reference": "group 1"},
-            "resampling": {"replicates": 200},
-        }
-        key = {item.name: item.keys[0] for item in study.items}
-        return answers.assign(group=study.groups), key, usual | settings
+        return as_sheets(replace(study, classes=names), name_classes=True)
 
     def false_claims(self, column: str) -> list[tuple]:
         """The subjects about which this claim would be false."""
