@@ -34,7 +34,7 @@ def report(request: ReportRequest) -> None:
 
 @analysing()
 def manuscript(request: Request) -> None:
-    """Write paper.qmd, a short Quarto article with live results, for you to finish."""
+    """Write a short Quarto article and its supplement, with live results, for you to finish."""
     from analysis.report.manuscript import write_manuscript
 
     if (request.out / "paper.qmd").exists():
@@ -45,8 +45,10 @@ def manuscript(request: Request) -> None:
     paper = write_manuscript(
         results, request.out, None if request.source.is_dir() else request.reading()
     )
-    command = shlex.join(["quarto", "render", str(paper)])
-    typer.echo(f"Wrote {paper}, which is now yours to edit. Render it with: {command}")
+    command = shlex.join(["quarto", "render", str(request.out)])
+    typer.echo(
+        f"Wrote {paper} and its supplement, which are now yours. Render them with: {command}"
+    )
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """One table, for Jupyter, any Quarto document, the report's formats and its downloads."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,24 @@ from analysis.display.text import Names, number, plain
 from analysis.output import csv_text
 
 Columns = Mapping[str, Sequence[str]]  # a header, or a header and a number format
+# The results' columns whose names would not read well with only their underscores removed.
+HEADERS = {
+    "p_adjusted": "Adjusted p",
+    "se": "SE",
+    "slope_se": "SE of slope",
+    "difficulty_se": "SE of difficulty",
+    "low": "Lower limit",
+    "high": "Upper limit",
+    "df": "df",
+    "chi2": "χ²",
+    "rmsd": "RMSD",
+    "aic": "AIC",
+    "bic": "BIC",
+    "delta_mh": "MH delta",
+    "delta_se": "SE of delta",
+    "ets_class": "ETS category",
+    "two_pl": "2PL",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,11 +149,17 @@ class Table:
 
 
 def own_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, Columns]:
-    """Any DataFrame under its own column names, with its row labels unless they only count rows."""
+    """Any DataFrame under readable headers, with its row labels unless they only count rows."""
     counts_rows = not any(frame.index.names) and frame.index.dtype.kind == "i"
     frame = frame.reset_index(
         drop=counts_rows,
         names=[name or " " * (level + 1) for level, name in enumerate(frame.index.names)],
     ).rename(columns=str)
     specs = {"f": "auto", "i": "d", "u": "d"}
-    return frame, {name: (name, specs.get(frame[name].dtype.kind, "")) for name in frame}
+    return frame, {name: (_header(name), specs.get(frame[name].dtype.kind, "")) for name in frame}
+
+
+def _header(name: str) -> str:
+    """Only a name in code's style is changed, so a symbol or a user's own header stays as it is."""
+    is_code = re.fullmatch("[a-z][a-z_]+", name)
+    return HEADERS.get(name, name.replace("_", " ").capitalize() if is_code else name)

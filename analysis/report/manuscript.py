@@ -3,53 +3,59 @@
 import json
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from analysis.display.text import markdown
-from analysis.errors import InputError
-from analysis.output import OutputFolder
+from analysis.output import OutputFolder, files_under
 from analysis.paths import PROJECT
 from analysis.report.own import read
 from analysis.report.template import Language, Markdown, tidy
 from analysis.results import Results
 from analysis.results.origin import remember
-from analysis.study.data import ENOUGH_TO_ORDER
 
 ARCHIVE = "results"  # the folder of a manuscript's results
+DOCUMENTS = "supplement.qmd", "paper.qmd"  # the last to be written marks a finished folder
+PROJECT_FILES = {
+    "_quarto.yml": "project:\n  render: [paper.qmd, supplement.qmd]\n",
+    # Quarto reads this only in a project.
+    "_environment": "# Use this environment's Python, even if you have another kernel called "
+    "python3.\nJUPYTER_PREFER_ENV_PATH=1\n",
+}
 
 
 def write_manuscript(found: Results, out: Path, reading: dict[str, Any] | None = None) -> Path:
-    """Write paper.qmd, its references and an archive of the results. Nothing is ever overwritten.
+    """Write the article, its supplement, their references and an archive of the results: all or
+    none of them. Nothing of the user's is ever overwritten.
 
     With `reading`, the arguments of `open_study`, a render on this machine follows that study.
     """
-    if not found.modelled:
-        raise InputError(
-            f"A manuscript is about the ranking, which takes {ENOUGH_TO_ORDER} students, and this "
-            f"study has {found.students}. `distractors report` describes a smaller class."
-        )
-
-    language, own = Language(found.names, []), found.settings.bibliography
+    design, own = found.report.paper.design(), found.settings.bibliography
+    language = Language(found.names, [])
     language.filters["yaml"] = _in_header
-    files: dict[str, str | bytes] = {
-        "references.bib": (PROJECT / "chapters/references.bib").read_bytes()
-    }
+    files: dict[str, str | bytes | Path] = {"references.bib": PROJECT / "chapters/references.bib"}
     files |= {f"own{own.suffix}": read(own)} if own else {}
-    token = remember(out / ARCHIVE, reading) if reading else ""
-    files["paper.qmd"] = tidy(
-        language.get_template("_paper.qmd").render(
-            found=found, sources=Markdown(json.dumps([*files]))
-        )
-    ).replace('"STUDYFILE"', f'"{ARCHIVE}"' + f', follow="{token}"' * bool(token))
-    if existing := [name for name in [*files, ARCHIVE] if (out / name).exists()]:
-        raise InputError(f"{out / existing[0]} exists, and may hold your work. Give another --out.")
-    folder = OutputFolder(out, "manuscript", files)
-    found.archive(out / ARCHIVE)
-    folder.write(files)
+    follow = f', follow="{remember(out / ARCHIVE, reading)}"' if reading else ""
+    values = {
+        "found": found,
+        "design": design,
+        "sources": Markdown(json.dumps([*files])),
+        "opening": Markdown(f'"{ARCHIVE}"{follow}'),
+        "described": Markdown("".join(f"    {name}={design[name]!r},\n" for name in design)),
+    }
+    with TemporaryDirectory() as scratch:
+        found.archive(Path(scratch, ARCHIVE))
+        files |= files_under(Path(scratch)) | PROJECT_FILES
+        files |= {
+            name: tidy(language.get_template(f"_{name}").render(values)) for name in DOCUMENTS
+        }
+        OutputFolder(out, "manuscript", []).write(files)
     return out / "paper.qmd"
 
 
 def _in_header(text: str) -> Markdown:
     """Quoted for YAML, with everyday punctuation left bare so that it is easy to edit."""
     escaped = re.sub(r"\\(.)", lambda mark: mark[mark[1] in ",;:?!()'/"], markdown(text))
-    return Markdown(json.dumps(escaped, ensure_ascii=False))
+    # Quarto runs a shortcode in a header even if it is escaped, but not if word joiners split it.
+    split = re.sub(r"\\[{}]", r"&#x2060;\g<0>&#x2060;", escaped)
+    return Markdown(json.dumps(split, ensure_ascii=False))

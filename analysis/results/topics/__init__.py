@@ -9,6 +9,7 @@ from analysis.results.topics.fairness import FairnessTopic
 from analysis.results.topics.fit import FitTopic
 from analysis.results.topics.learning import LearningTopic
 from analysis.results.topics.meaning import MeaningTopic
+from analysis.results.topics.paper import PaperTopic
 from analysis.results.topics.published import PublishedTopic
 from analysis.results.topics.ranking import RankingTopic
 from analysis.results.topics.revise import ReviseTopic
@@ -31,6 +32,7 @@ class Report:
         self.fairness = FairnessTopic(found)
         self.learning = LearningTopic(found)
         self.score = ScoreTopic(found)
+        self.paper = PaperTopic(found)
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {topic!r}" for name, topic in vars(self).items())
