@@ -18,19 +18,14 @@ Columns = Mapping[str, Sequence[str]]  # a header, or a header and a number form
 HEADERS = {
     "p_adjusted": "Adjusted p",
     "se": "SE",
-    "slope_se": "SE of slope",
-    "difficulty_se": "SE of difficulty",
     "low": "Lower limit",
     "high": "Upper limit",
     "df": "df",
     "chi2": "χ²",
     "rmsd": "RMSD",
-    "aic": "AIC",
-    "bic": "BIC",
     "delta_mh": "MH delta",
     "delta_se": "SE of delta",
     "ets_class": "ETS category",
-    "two_pl": "2PL",
 }
 
 
@@ -161,5 +156,5 @@ def own_columns(frame: pd.DataFrame) -> tuple[pd.DataFrame, Columns]:
 
 def _header(name: str) -> str:
     """Only a name in code's style is changed, so a symbol or a user's own header stays as it is."""
-    is_code = re.fullmatch("[a-z][a-z_]+", name)
-    return HEADERS.get(name, name.replace("_", " ").capitalize() if is_code else name)
+    words = name.replace("_", " ").capitalize() if re.fullmatch("[a-z][a-z_]+", name) else name
+    return HEADERS.get(name, words)

@@ -17,6 +17,8 @@ import analysis
 from analysis.errors import InputError
 from analysis.study import Study, load_study, read_settings
 
+PATHS = "source", "key", "calibration", "text"  # among the arguments of `open_study`
+
 
 def open_study(source: str | os.PathLike, key: str | Path | None = None, **given: Any) -> Study:
     """`load_study`, as every command and `Results` use it. A study that names a calibration may
@@ -56,13 +58,22 @@ def followed_study(archive: Path, token: str) -> Study | None:
     if not (token.isalnum() and _note(token).is_file()):
         return None
     note = json.loads(_note(token).read_bytes())
+    arguments, first = note["arguments"], Path(note["archive"])
+    if elsewhere := first.resolve() != archive.resolve():
+        # The folder may have been moved or copied together with its study.
+        beside = {
+            name: (archive / os.path.relpath(arguments[name], first)).resolve()
+            for name in PATHS
+            if arguments.get(name)
+        }
+        arguments |= beside if beside["source"].exists() else {}
     try:
-        return open_study(**note["arguments"])
+        return open_study(**arguments)
     except (InputError, OSError) as error:
-        if Path(note["archive"]).resolve() != archive.resolve():
+        if elsewhere and (first.exists() or not Path(arguments["source"]).exists()):
             return None  # a copy, made to stand alone
         raise InputError(
-            f"This manuscript follows {note['arguments']['source']}, which no longer opens: "
+            f"This manuscript follows {arguments['source']}, which no longer opens: "
             f"{error}\nMend that, or correct the path in {_note(token)}. To keep the results as "
             "they are, delete that last file."
         ) from error

@@ -48,9 +48,8 @@ def executed(document):
     def value(found):
         if found[1]:
             return exec(found[1], names) or ""
-        assert (shown := str(eval(found[2], names))), (
-            "Quarto would print the code of an empty value"
-        )
+        shown = str(eval(found[2], names))
+        assert shown, "Quarto would print the code of an empty value"
         return re.sub("\ufdd0.*?\ufdd1|\ufdd2", "", shown)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -81,7 +80,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sent(folder, tmp_path_factory):
-    """Rendered as a coauthor would: with no study or cache, with edits, and with their own kernel."""
+    """Rendered as a coauthor would: with no study or cache, and with their edits and kernel."""
     home = tmp_path_factory.mktemp("coauthor")
     sent = shutil.copytree(folder / "paper", home / "sent")
     (sent / "apa.csl").write_text(NUMBERED)
@@ -95,7 +94,7 @@ def sent(folder, tmp_path_factory):
     )
     places = dict.fromkeys(["DISTRACTORS_CACHE", "XDG_STATE_HOME", "JUPYTER_DATA_DIR"], str(home))
     variables = os.environ | places | {"PYTHONPATH": str(ROOT), "CONDA_DEFAULT_ENV": "base"}
-    for document, formats in ("paper.qmd", "typst,docx,latex"), ("supplement.qmd", "html"):
+    for document, formats in ("paper.qmd", "typst,docx"), ("supplement.qmd", "html"):
         command = ["quarto", "render", document, "--to", formats]
         done = subprocess.run(command, cwd=sent, env=variables, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-3000:]
@@ -169,12 +168,18 @@ def test_a_change_reaches_the_text_or_stops_it_with_a_remedy_that_works(tmp_path
     assert "second stage" not in executed(fresh / "supplement.qmd")
 
 
+def test_it_follows_a_study_that_was_copied_with_it(folder, tmp_path):
+    paper = shutil.copytree(folder, tmp_path / "copy") / "paper/paper.qmd"
+    change(paper.parents[1], thresholds={"margin": 0.4})
+    assert "within ±0.4," in executed(paper)
+
+
 def test_an_unweighted_study_of_one_wave_says_nothing_of_weights_or_waves(tmp_path):
     study = simulate(200, 6, resampling={"replicates": 20}, model={"random_rows": False})
     results = Results(study, jobs=1)
     text = executed(write_manuscript(results, tmp_path))
     assert "All response sets were weighted alike" in text
-    assert "we excluded no response sets and no items" in text
+    assert "We excluded no response sets of 200, and set aside no items" in text
     assert not re.search(r"mixture|administrations|DIF|\bnan\b", text)
     assert "**Weights.**" not in executed(tmp_path / "supplement.qmd")
     with pytest.raises(InputError, match="weighted=False, where the text has True"):
@@ -216,6 +221,8 @@ def test_a_sent_folder_renders_with_live_numbers_and_text_as_text(folder, sent, 
 @needs_quarto
 @pytest.mark.skipif(not shutil.which("xelatex"), reason="xelatex is not on the PATH")
 def test_its_latex_compiles(sent):
+    render = ["quarto", "render", "paper.qmd", "--to", "latex"]
+    subprocess.run(render, cwd=sent, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True)
     command = ["xelatex", "-interaction=nonstopmode", "-jobname=compiled", "paper.tex"]
     done = subprocess.run(command, cwd=sent, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]

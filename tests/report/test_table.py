@@ -10,6 +10,11 @@ def cells(**columns):
     return Table(*own_columns(pd.DataFrame(columns)), Names([]), False).cells
 
 
+def test_only_names_in_the_style_of_code_become_readable_headers():
+    names = {"p_adjusted": [0.5], "mean_score": [1], "p": [0.1], "pH": [7], "q_1": [2]}
+    assert cells(**names).headers == ("Adjusted p", "Mean score", "p", "pH", "q_1")
+
+
 def test_a_long_narrow_table_is_printed_in_two_halves_with_every_row():
     printed = cells(n=range(101, 142), twice=range(202, 284, 2)).to_typst()
     values = re.findall(r'\("(\d*)"\)', printed.partition("cells:")[2])

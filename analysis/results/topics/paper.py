@@ -11,7 +11,6 @@ from analysis.ranking.order import quoted
 from analysis.results.topics.topic import Topic
 from analysis.study.data import ENOUGH_TO_ORDER
 
-MOST_NAMED = 8
 # The findings that cast doubt on an item's order, as an article names them.
 FLAGS = {
     "doubtful_key": "doubtful key",
@@ -36,7 +35,7 @@ class PaperTopic(Topic):
                 f"item with two wrong answers. This study has {found.students} students. "
                 "`distractors report` describes any class."
             )
-        compared = found.fairness.dif[["reference", "focal"]].to_numpy() if found.fairness else []
+        groups = found.fairness
         measured = found.criterion and len(found.criterion.correlations)
         return {
             "version": found.versions["distractor-ranking"],
@@ -45,7 +44,8 @@ class PaperTopic(Topic):
             "weighted": model.random_rows and model.estimation != "joint",
             "penalty": model.penalty,
             "classes": found.class_count > 1,
-            "groups": list(dict.fromkeys(name for pair in compared for name in pair)),
+            "marginal": found.reliability.marginal,
+            "groups": [groups.reference, *groups.dif["focal"].unique()] if groups else [],
             "waves": list(found.wave_sizes),
             "followed": bool(found.transitions),
             "criterion": found.settings.criterion if measured else None,
@@ -54,9 +54,9 @@ class PaperTopic(Topic):
     def written_for(self, **described: object) -> None:
         """Stop a render whose text describes another `design` than the study now has."""
         changes = [
-            f"  {name}={now!r}, where the text has {described.get(name)!r}\n"
+            f"  {name}={now!r}, where the text has {described[name]!r}\n"
             for name, now in self.design().items()
-            if name in described and now != described[name]
+            if now != described.get(name, now)
         ]
         if changes:
             raise InputError(
@@ -76,50 +76,28 @@ class PaperTopic(Topic):
         names = list(dict.fromkeys(names))
         return self.count(len(names), "item", map(self._found.names.item, names))
 
-    def excluded(self) -> Text:
-        """The response sets that were dropped and the items that were set aside, with why."""
-        done = self._found.cleaning
-        sets = (f"{why}: {count:,}" for why, count in done.dropped.items())
-        items = (f"{item} because {why}" for item, why in done.set_aside.items())
-        dropped = self.count(sum(done.dropped.values()), "response set", sets)
-        return Text(f"{dropped} and {self.count(len(done.set_aside), 'item', items)}")
-
-    def dependent(self) -> Text:
-        """The pairs of items that are locally dependent."""
-        pairs = self._found.fit_checks.q3.query("flagged")
-        named = pairs["first"] + " with " + pairs["second"]
-        return self.count(len(pairs), "pair", named if len(pairs) <= MOST_NAMED else ())
-
-    def span(self, values: pd.Series) -> str:
-        """As "−0.20 to 1.50"."""
-        return f"{number(values.min(), '.2f')} to {number(values.max(), '.2f')}"
-
-    def flags(self) -> dict[str, str]:
+    def flags(self) -> pd.Series:
         """Each flagged item's findings."""
-        found = self._found
-        flags = [(one.item, FLAGS[one.code]) for one in found.revision.found if one.code in FLAGS]
-        pairs = found.fit_checks.q3.query("flagged")
-        flags += [(item, "local dependence") for item in [*pairs["first"], *pairs["second"]]]
-        frame = pd.DataFrame(sorted(set(flags)), columns=["item", "flag"])
-        return frame.groupby("item")["flag"].agg(", ".join).to_dict()
+        pairs = self._found.fit_checks.dependent[["first", "second"]]
+        reasons = self._found.revision.reasons.set_index("item")["code"].map(FLAGS).dropna()
+        flags = pd.concat([reasons, pd.Series("local dependence", pairs.stack())])
+        return flags.groupby(level=0, sort=False).unique().map(", ".join)
 
     def ranking(self) -> Table:
         """A row for each item: its distractors' slopes, the supported orders, and its flags."""
-        order, flags = self._found.order, self.flags()
+        order = self._found.order
         ranked = order.ranked()
-        slopes = (
-            ranked["option"].map(quoted)
-            + "\u00a0"
-            + ranked["slope"].map(lambda a: number(a, ".2f"))
+        slopes = ranked["option"].map(quoted) + "\u00a0" + ranked["slope"].apply(number, spec=".2f")
+        frame = order.options.query("correct == 1").merge(order.table()).set_index("item")
+        frame = frame.assign(
+            slopes=slopes.groupby(ranked["item"]).agg(", ".join), flags=self.flags()
         )
-        frame = order.table().merge(order.options.query("correct == 1"))
-        frame["slopes"] = frame["item"].map(slopes.groupby(ranked["item"]).agg(", ".join))
-        frame["flags"] = frame["item"].map(flags)
         columns = {
             "item": "Item",
             "option": "Key",
             "percent": ("% correct", ".0f"),
             "slopes": "Distractor slopes",
             "supported": "Verdicts",
+            "flags": "Flags",
         }
-        return self._table(frame, columns | ({"flags": "Flags"} if flags else {}))
+        return self._table(frame.reset_index(), columns)
