@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, softmax
 
 from analysis.study.blanks import SKIPPED, blank_kinds
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING, Study
@@ -35,10 +35,14 @@ def unlinked_booklets(study: Study) -> list[list[str]]:
     An easier booklet then looks just like abler students, so scores can be compared between
     booklets only if these were handed out at random.
     """
-    seen = (study.codes != MISSING).astype(np.float32)
+    names, booklets = np.array(study.item_names, object), _linked_items(study.codes)
+    return [names[items].tolist() for items in booklets if len(booklets) > 1]
+
+
+def _linked_items(codes: NDArray[np.int8]) -> list[NDArray[np.bool_]]:
+    seen = (codes != MISSING).astype(np.float32)
     labels = sparse.csgraph.connected_components(seen.T @ seen > 0)[1]
-    names, used = np.array(study.item_names, object), np.unique(labels[seen.any(axis=0)])
-    return [names[labels == label].tolist() for label in used if len(used) > 1]
+    return [labels == label for label in np.unique(labels[seen.any(axis=0)])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +98,15 @@ def completed(codes: NDArray[np.int8]) -> NDArray[np.float32]:
     used = seen.any(axis=0)
     if seen[:, used].all():
         return right
-    # Starting from the items' shares takes students as equal in booklets that nothing links.
-    share = (right.sum(axis=0, keepdims=True) + 1) / (seen.sum(axis=0) + 2)
-    levels = [np.zeros((len(codes), 1), np.float32), logit(share).astype(np.float32)]
+    levels = [np.zeros((len(codes), 1), np.float32), np.zeros((1, len(used)), np.float32)]
+    fitted = [(levels[0], 1), (levels[1], 0)]
+    if len(_linked_items(codes)) > 1:
+        # Only taking the booklets' students as equally able can settle the items' difficulties.
+        levels[1] += AbilityScale.of(codes).intercepts
+        fitted.pop()
     for _ in range(100):
         moved = 0.0
-        for level, axis in zip(levels, (1, 0), strict=True):
+        for level, axis in fitted:
             chance = 1 / (1 + np.exp(-levels[0]) * np.exp(-levels[1]))
             expected = chance * seen
             excess = (right - expected).sum(axis=axis, keepdims=True, dtype=float)

@@ -5,13 +5,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.disclosure import Slice, enough
-from analysis.core.inference import ALPHA, normal_above
+from analysis.core.inference import ALPHA, chi2_tail, normal_above
 from analysis.models.dichotomous import fit_rasch
 from analysis.quality.groups import FEWEST_TO_COMPARE, MATCHED, GroupPair, allow_for_classes
 from analysis.study.data import CORRECT, MISSING, Study
 
 ETS_SCALE = 2.35
 FEWEST_ITEMS = 3
+CONFIRMING_DELTA, CONFIRMING_P = 0.75, 0.01
 NEARLY_AS_UNFAIR = 0.8  # of the largest delta; such items leave the matching score together
 
 
@@ -59,18 +60,27 @@ def answered_by_both(pair: GroupPair) -> NDArray[np.bool_]:
     )
 
 
+def holds_up(
+    pair: GroupPair, strata: NDArray, among: NDArray, chose: NDArray, delta: float
+) -> bool:
+    """Whether most of a `delta` that is just notable would remain in these other `strata`."""
+    again, _, chi2 = mantel_haenszel(pair.tally(strata, np.where(among, ~chose, -1), 2)[0])
+    return bool(again * np.sign(delta) >= CONFIRMING_DELTA and chi2_tail(chi2, 1) < CONFIRMING_P)
+
+
 def key_dif(pair: GroupPair, anchor: NDArray[np.bool_], items: NDArray[np.bool_]) -> pd.DataFrame:
     """The Mantel-Haenszel test of these `items`, each matched on the total of the `anchor` items
     and itself. Without its own answer in the total, a weaker group would seem to do worse on it.
 
     `delta_mh` is negative where the item is harder for the focal group. `ets_class` uses the plain
-    p, and `flagged` is class B or C with the adjusted p too.
+    p, and `flagged` is class B or C with the adjusted p too, if that `holds_up` at equal ability.
     """
     shared, places, tallies, shares = pair.strata(anchor), np.arange(len(anchor)), [], []
     answered = (pair.study.codes != MISSING) & answered_by_both(pair)
+    rights = pair.study.codes == CORRECT
     for place in places[items]:
         strata = shared if anchor[place] else pair.strata(anchor | (places == place))
-        among, right = answered[:, place], pair.study.codes[:, place] == CORRECT
+        among, right = answered[:, place], rights[:, place]
         tallies.append(pair.tally(strata, np.where(among, ~right, -1), 2))
         shares.append(pair.like_for_like(strata, among, right))
     counts, designs = map(np.array, zip(*tallies, strict=True))
@@ -79,6 +89,10 @@ def key_dif(pair: GroupPair, anchor: NDArray[np.bool_], items: NDArray[np.bool_]
     se *= np.sqrt(effect)
     classes, adjusted = list(map(ets_class, delta, se, p)), pair.adjust(p)
     notable = np.array([name in ("B", "C") for name in classes])
+    flagged = notable & (adjusted < ALPHA)
+    for row, place in zip(np.flatnonzero(flagged), places[items][flagged], strict=True):
+        strata, right = pair.ability_strata(anchor & (places != place)), rights[:, place]
+        flagged[row] = holds_up(pair, strata, answered[:, place], right, delta[row])
     return pd.DataFrame(
         {
             "item": np.array(pair.study.item_names, object)[items],
@@ -90,7 +104,7 @@ def key_dif(pair: GroupPair, anchor: NDArray[np.bool_], items: NDArray[np.bool_]
             "p_adjusted": adjusted,
             "ets_class": classes,
             "tested": ~np.isnan(delta),
-            "flagged": notable & (adjusted < ALPHA),
+            "flagged": flagged,
             "favours": np.select(
                 [np.isnan(delta), ~notable, delta > 0],
                 ["not estimated", "neither", pair.labels["focal"]],

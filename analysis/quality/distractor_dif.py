@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.inference import ALPHA
-from analysis.quality.dif import mantel_haenszel
+from analysis.quality.dif import holds_up, mantel_haenszel
 from analysis.quality.groups import FEWEST_TO_COMPARE, MATCHED, GroupPair, allow_for_classes
 from analysis.study.data import CORRECT, Item
 
@@ -45,7 +45,8 @@ def distractor_dif(pair: GroupPair, anchor: NDArray[np.bool_]) -> pd.DataFrame:
 
     `option` is the distractor on which the groups differ most clearly, and `delta` its log odds
     ratio against the other distractors on the ETS scale, positive where it `draws` the focal group.
-    `flagged` needs an adjusted p below 0.05 and a delta of 1 or more in size.
+    `flagged` needs an adjusted p below 0.05 and a delta of 1 or more in size, which
+    `holds_up` at equal ability.
     In R: `mantelhaen.test(table(group, answer, total))`.
     """
     strata, rows, designs = pair.strata(anchor), [], []
@@ -61,5 +62,9 @@ def distractor_dif(pair: GroupPair, anchor: NDArray[np.bool_]) -> pd.DataFrame:
     table["p"] = allow_for_classes(table["chi2"], table["df"], np.array(designs))[1]
     table["p_adjusted"], table["tested"] = pair.adjust(table["p"]), table["p"].notna()
     table["flagged"] = (table["p_adjusted"] < ALPHA) & (table["delta"].abs() >= 1)
+    for place, row in table[table["flagged"]].iterrows():
+        codes, options = pair.study.codes[:, place], pair.study.items[place].options
+        chose, strata = codes == options.index(row["option"]), pair.ability_strata(anchor)
+        table.loc[place, "flagged"] = holds_up(pair, strata, codes > CORRECT, chose, row["delta"])
     drawn = np.where(table["delta"] > 0, pair.labels["focal"], pair.labels["reference"])
     return table.assign(draws=np.where(table["flagged"], drawn, "neither"))

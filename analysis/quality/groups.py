@@ -9,11 +9,12 @@ from scipy import special
 
 from analysis.core.disclosure import enough, shareable
 from analysis.core.inference import adjust, chi2_tail, clustered_error, ratio_influence
-from analysis.core.totals import ability_bands, completed, sat_whole
-from analysis.study.data import Study
+from analysis.core.totals import NODES, AbilityScale, ability_bands, completed, sat_whole
+from analysis.study.data import MISSING, Study
 
 FEWEST_TO_COMPARE = 10  # students of each group
 MATCHED = ["matched_reference", "matched_focal", "reference_answers", "focal_answers"]
+ABILITY_STEP, ABILITY_LEVELS = 0.4, 40  # logits, and how many such steps
 BORROWED_FREEDOM = 20  # how much the test's average design effect counts beside an item's own
 
 
@@ -31,6 +32,12 @@ class GroupPair:
     def marks(self) -> NDArray[np.float32]:
         return completed(self.study.codes)
 
+    @cached_property
+    def _scales(self) -> list[AbilityScale]:
+        """The reference and the focal group's own abilities, on the same items."""
+        codes, pooled = self.study.codes, AbilityScale.of(self.study.codes)
+        return [AbilityScale.of(codes[side], pooled) for side in (~self.is_focal, self.is_focal)]
+
     def strata(self, items: NDArray[np.bool_]) -> NDArray[np.int64]:
         """The total score on these items, or its quantile if the study says so.
 
@@ -42,6 +49,23 @@ class GroupPair:
         marks = self.marks[:, items] if sat_whole(codes) else completed(codes[:, items])
         total = np.rint(marks.sum(axis=1)).astype(np.int64)
         return ability_bands(total, 1, group.quantiles) if group and group.quantiles else total
+
+    def ability_strata(self, items: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """Levels of the ability to expect from these items' answers and from the student's group.
+
+        A short test measures roughly, so at one total score the weaker group is still the weaker.
+        At one of these levels it is not, as with SIBTEST's correction (Shealy and Stout, 1993).
+        """
+        codes = np.where(items, self.study.codes, np.int8(MISSING))
+        logits = np.zeros(len(codes))
+        for side, scale in zip((~self.is_focal, self.is_focal), self._scales, strict=True):
+            posteriors = scale.posteriors(codes[side])
+            logits[side] = scale.intercepts.mean() + scale.spread * posteriors @ NODES
+        # Rounding by lot lets the two groups meet where a short test gives only a few values.
+        levels = (logits - logits.mean()) / ABILITY_STEP + np.random.default_rng(0).random(
+            len(codes)
+        )
+        return (levels + ABILITY_LEVELS / 2).clip(0, ABILITY_LEVELS).astype(np.int64)
 
     def adjust(self, p: NDArray) -> NDArray[np.float64]:
         """By Benjamini and Hochberg over the items, and by Bonferroni over the comparisons."""
@@ -71,7 +95,7 @@ class GroupPair:
         """
         weights, answers = self.weights * (answers >= 0), np.maximum(answers, 0)
         places = (2 * strata + self.is_focal) * width + answers
-        size = 2 * width * (len(self.study.items) + 1)
+        size = 2 * width * (max(len(self.study.items), ABILITY_LEVELS) + 1)
         counts = np.bincount(places, weights, size).reshape(-1, 2, width)
         if (classes := self.study.classes) is None:
             return counts, np.array([1, np.inf])

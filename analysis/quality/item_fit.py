@@ -57,6 +57,7 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
         drawn = two_pl.curves.draw(two_pl.plausible_abilities(rng), rng.random(codes.shape))
         marks |= blank & (drawn == CORRECT)
     total, chances = marks.sum(axis=1), two_pl.curves.probabilities(grid.theta[0])[:, CORRECT]
+    total, codes = total[first := _originals(two_pl)], codes[first]
     for own, chance in zip(codes.T, _by_total(chances, np.exp(grid.log_prior[0])), strict=True):
         counts = [
             np.bincount(total[sets], minlength=len(chances) + 1)[1:-1]
@@ -76,7 +77,7 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     """
     study, curves, rows = nested.study, nested.curves, []
     sittings = nested.adjustments.sittings * (nested.estimation == "two-stage")
-    earnest = np.random.default_rng(0).random(len(study)) >= nested.random
+    earnest = _originals(nested) & (np.random.default_rng(0).random(len(study)) >= nested.random)
     theta, se = curves.abilities(study.codes, nested.nodes, weight=0).to_numpy().T[:2]
     levels = ((theta - theta.min()) // ABILITY_STEP).astype(int)
     for index, codes in enumerate(study.codes.T):
@@ -117,6 +118,11 @@ def _within_sittings(
     return np.column_stack([np.bincount(level, column, len(chance)) for column in expected.T])
 
 
+def _originals(fit: Fit) -> NDArray[np.bool_]:
+    """The first of each set of copied rows, since repeats would make chance look like misfit."""
+    return ~(pd.Index(fit.adjustments.copies).duplicated() & fit.adjustments.weighted)
+
+
 def _by_ability(two_pl: Fit, least: int, most: float) -> Iterator[tuple[NDArray, NDArray]]:
     """For each item, the observed and expected counts [band of ability, (right, wrong)].
 
@@ -128,7 +134,8 @@ def _by_ability(two_pl: Fit, least: int, most: float) -> Iterator[tuple[NDArray,
         below = curves.posteriors(study.codes, NODES, -(NODES**2) / 2).cumsum(axis=1)[:, :-1]
         lots = np.random.default_rng(study.settings.resampling.seed).random((len(study), 1))
         theta = NODES[(below < lots).sum(axis=1)]
-    for index, codes in enumerate(study.codes.T):
+    theta = theta[first := _originals(two_pl)]
+    for index, codes in enumerate(study.codes[first].T):
         ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
         bands = ability_bands(ability, least, most)
         chance = key_chance(ability, curves.slopes[index, 0], curves.intercepts[index, 0])

@@ -250,6 +250,11 @@ class Fairness:
         return _flagged(self.distractors)
 
     @property
+    def share_tested(self) -> float:
+        """Of the keys' tests, over all items, groups and waves."""
+        return self.dif["tested"].mean()
+
+    @property
     def untested(self) -> list[str]:
         """The items that no comparison could test."""
         tested = self.dif.groupby("item", sort=False)["tested"].any()

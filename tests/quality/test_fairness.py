@@ -148,3 +148,15 @@ def test_the_wrong_kind_of_argument_is_named(demo):
         fairness(pd.DataFrame())
     with pytest.raises(InputError, match="two fits"):
         model_fit(demo, demo)
+
+
+def test_one_student_outside_the_groups_rounds_their_figures_and_changes_no_test():
+    study = replace(simulate(207, 8), groups=pd.Categorical(["a"] * 103 + ["b"] * 103 + ["c"]))
+    near, exact = fairness(study), fairness(study.select(np.arange(206)))
+    assert near.dif["rounded"].all() and not exact.dif["rounded"].any()
+    for name in "share_focal", "matched_focal":
+        assert np.allclose((near.dif[name] * 103).round(6) % 5, 0)
+        assert np.allclose(near.dif[name], exact.dif[name], atol=2.5 / 103)
+    assert near.dif[["phi", "lord_l"]].isna().all(axis=None)
+    assert near.difficulties["b_focal"].isna().all()
+    assert np.allclose(near.dif["delta_mh"], exact.dif["delta_mh"], atol=0.02)

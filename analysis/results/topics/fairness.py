@@ -20,16 +20,17 @@ class FairnessTopic(Topic):
         return required(self._found.fairness, "two groups to compare")
 
     def dif(self) -> Table:
-        """Mantel-Haenszel DIF where it is more than negligible. The download has every item."""
+        """Mantel-Haenszel DIF where it is more than negligible."""
         columns = COMPARED | {
+            "matched_focal": ("Share correct", ".2f"),
+            "matched_reference": ("Reference, same scores", ".2f"),
             "delta_mh": ("Delta", ".2f"),
             "delta_se": ("SE", ".2f"),
             "p_adjusted": ("Adjusted p", "p"),
             "ets_class": "ETS category",
             "favours": "Favours",
         }
-        every = self._fairness.dif
-        return self._table(every.query("ets_class in ['B', 'C']"), columns, download=every)
+        return self._table(self._fairness.dif.query("ets_class in ['B', 'C']"), columns)
 
     def distractor_dif(self) -> Table:
         """The items whose wrong answers differ between groups."""
@@ -39,7 +40,9 @@ class FairnessTopic(Topic):
             "delta": ("Delta", ".2f"),
             "draws": "Chosen more by",
         }
-        return self._table(self._fairness.distractors.query("flagged"), columns)
+        return self._table(
+            self._fairness.distractors.query("flagged").drop(columns="rounded"), columns
+        )
 
     def gaps(self) -> Table:
         """The gap between the groups' mean scores, with and without the unfair items."""

@@ -21,24 +21,22 @@ class FitTopic(Topic):
         return self._table(self._found.fit_checks.models, columns)
 
     def item_parameters(self) -> Table:
-        """Each item's discrimination and difficulty under the 2PL, and its 3PL guessing."""
+        """Each item's discrimination and difficulty under the 2PL."""
         columns = {
             "item": "Item",
             "discrimination": ("Discrimination a", ".2f"),
             "slope_se": ("SE of a", ".2f"),
             "difficulty": ("Difficulty b", ".2f"),
             "difficulty_se": ("SE of b", ".2f"),
-            "guessing": ("3PL guess", ".2f"),
         }
-        guessing = self._found.fit_checks.parameters[["item", "guessing"]]
-        return self._table(self._found.item_parameters.merge(guessing), columns)
+        return self._table(self._found.item_parameters, columns)
 
     def item_fit(self) -> Table:
         """The S-X² tests of each item's key and of its wrong answers."""
         checks = self._found.fit_checks
         columns = {
             "item": "Item",
-            "statistic": ("S-X²", ".1f"),
+            "statistic": ("Key: X²", ".1f"),
             "df": ("df", ".0f"),
             "p_adjusted": ("Key: p", "p"),
             "rmsd": ("Key: RMSD", ".3f"),
@@ -50,14 +48,16 @@ class FitTopic(Topic):
         )
 
     def alpha(self) -> Table:
-        """The mean score and Cronbach's alpha, in each wave and group."""
-        frame = self._found.reliability.alpha
+        """The scores' mean, SD and reliability, in each wave and group."""
+        found = self._found.reliability
+        frame = found.alpha
         columns = {
             "wave": "Wave",
             "group": "Group",
             "respondents": ("Students", ","),
             "mean_score": ("Mean score", ".1f"),
-            "alpha": ("Alpha", ".2f"),
+            "sd_score": ("SD", ".1f"),
+            "alpha": ("Reliability" if found.marginal else "Alpha", ".2f"),
             "low": ("From", ".2f"),
             "high": ("To", ".2f"),
         }
@@ -65,16 +65,18 @@ class FitTopic(Topic):
         return self._table(named, columns)
 
     def classical(self) -> Table:
-        """The classical statistics of each item."""
+        """The classical statistics of each item, as far as the test's design has them."""
+        frame = self._found.reliability.items.query("group == ''")
         columns = {
             "item": "Item",
             "wave": "Wave",
             "share_correct": ("Share correct", ".2f"),
+            "share_if_all": ("If given to all", ".2f"),
             "upper_lower": ("Strongest less weakest", ".2f"),
             "rest_correlation": ("Correlation with the other items", ".2f"),
             "alpha_without": ("Alpha without it", ".3f"),
         }
-        return self._table(self._found.reliability.items.query("group == ''"), columns)
+        return self._table(frame, {name: columns[name] for name in columns if name in frame})
 
     def key_fit(self, items: list[str] | None = None) -> Pictures:
         """The observed shares correct over the fitted curve, for these items or for all."""
