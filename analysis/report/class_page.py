@@ -9,6 +9,7 @@ from unicodedata import normalize
 from analysis.core.totals import sat_whole
 from analysis.display.sheet import rows_by, standalone, templates
 from analysis.display.text import Names
+from analysis.meaning.reasons import WORDS
 from analysis.meaning.reteach import for_teachers
 from analysis.results import Results
 
@@ -17,22 +18,21 @@ _WINDOWS_DEVICE = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")
 
 def class_pages(results: Results) -> dict[str, str]:
     """Each class's page, by the name of its file. A study without classes is one class."""
-    classes, refuted, verdicts = results.classes, set(), {}
-    study = classes.study
+    classes, report = results.classes, results.report.explorer
+    study, refuted, actions, warning = classes.study, set(), {}, ""
     if results.shareable:
-        refuted = results.report.explorer.refuted_labels
+        refuted, warning = report.refuted_labels, results.revision.warning
         # A report may hide an item's name, but its fingerprint stays the same.
-        items = {item.name: item for item in results.items}
-        verdicts = {
-            items[one.item].fingerprint(): one.verdict for one in results.report.revise.pressing()
-        }
+        actions = {item.fingerprint(): report.actions.get(item.name) for item in results.items}
     template = templates(True).get_template("report/class_page.html")
     shared = {
         "study": study,
         "against": classes.against,
         "items": {item.name: item for item in study.items},
         "names": Names(study.items),
-        "verdicts": verdicts,
+        "actions": actions,
+        "warning": warning,
+        "doubt": WORDS["doubtful_key"],
         "sat_whole": sat_whole(study.codes),
     }
     pages = {

@@ -174,11 +174,20 @@ def test_a_mistyped_key_comes_first_as_a_question_and_is_not_retaught(show_text)
     assert page.index("check the answer key") < page.index("<h2>What to reteach")
     shares = answers[name].value_counts(normalize=True)
     assert (
-        f"{name} Is the right answer A? The key says C. In your class, {shares['A']:.0%} chose A "
-        f"and {shares.get('C', 0):.0%} chose C."
+        f"{name} Could A be the right answer, and not C? The key says C. In your class, "
+        f"{shares['A']:.0%} chose A and {shares.get('C', 0):.0%} chose C."
     ) in section(page, "First")
     assert name not in section(page, "What to reteach")
     assert f"{name} Check the key." in section(page, "Each question")
+
+
+def test_a_test_that_measures_nothing_says_so_first():
+    sound = simulate(90, 20)
+    guessed = replace(
+        sound, codes=np.random.default_rng(0).integers(5, size=(90, 20), dtype=np.int8)
+    )
+    assert "next to nothing" not in words(*pages_of(sound).values())
+    assert "next to nothing" in next(iter(pages_of(guessed).values())).split("<h2>")[0]
 
 
 @pytest.mark.parametrize("students", [8, 35])

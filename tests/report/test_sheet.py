@@ -12,6 +12,7 @@ import pytest
 from analysis import InputError, Results, load_study, simulate
 from analysis.display.sheet import label_places
 from analysis.display.text import plain
+from analysis.meaning.reasons import ACTIONS
 from analysis.results.topics.explorer import ExplorerTopic
 from tests.report.reading import ODD_WORDS, needs_quarto
 from tests.shared_data import ROOT
@@ -91,6 +92,14 @@ def test_a_sheet_needs_no_student_s_row(demo):
     assert topic.all_sheets() == demo.report.explorer.all_sheets()
 
 
+def test_a_test_that_measures_nothing_says_so_first_and_keeps_no_item():
+    study = simulate(90, 20)
+    assert "next to nothing" not in read(results_of(study), "Q1")
+    study.codes[:] = np.random.default_rng(0).integers(5, size=study.codes.shape)
+    text = read(results := results_of(study), "Q1")
+    assert f"real students. {results.revision.warning} Cannot tell" in text
+
+
 def test_rounded_figures_are_marked_as_such():
     study = simulate(60, 8, waves=2)
     assert "rounded" not in read(results_of(study), "Q1")
@@ -113,12 +122,12 @@ def test_an_item_that_the_weakest_were_not_given_has_no_column_for_them():
 
 @pytest.mark.slow
 def test_every_sheet_is_plain_and_says_what_the_results_do(demo):
-    verdicts = demo.revision.items.set_index("item")["verdict"]
+    actions = demo.revision.items.set_index("item")["action"]
     for item in demo.items:
         page = demo.sheet(item.name)._repr_html_()
         text = words(page)
         assert re.findall(JARGON, text) == []
-        assert f"{verdicts[item.name].capitalize()} this question." in text
+        assert f"{actions[item.name].capitalize()} {ACTIONS[actions[item.name]]}" in text
         assert "The curves add up all the times" in text
         assert "Smith" not in text
         assert "†" not in text
@@ -146,7 +155,7 @@ def test_a_stand_in_has_no_verdict_but_the_rule_and_a_letter_on_every_curve():
         page = results.sheet(item.name)._repr_html_()
         text = words(page)
         assert "gives no verdict" in text
-        assert not re.search("this question\\.|What to try|Note\\.", text)
+        assert not re.search("Keep|What to try|Note\\.", text)
         assert f"{chains[item.name]} The rule measures" in text.replace("†", "")
         assert sorted(re.findall('<text y="4">(.*?)<', page)) == sorted(item.options)
         assert ("†" in text) == ("damaged, model-transcribed copy" in text) == (item.name in filled)
@@ -157,7 +166,7 @@ def test_a_small_class_gets_a_sheet_without_curves_or_an_order():
     study.codes[::2, 3] = -1
     results = results_of(study)
     page = results.sheet("Q4")._repr_html_()
-    assert "Look at this question" in page
+    assert "Rewrite later" in page
     assert "Students who left it blank 20" in words(page)
     assert "too few students to say which wrong answers are better" in page
     assert not re.search("<svg|Smith", page)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.display.sheet import Sheet, label_places, layout, rows_by
 from analysis.errors import InputError
-from analysis.meaning.reasons import NOTE
+from analysis.meaning.reasons import ACTIONS, NOTE
 from analysis.plots.labels import option_colours
 from analysis.ranking.order import RELATIONS
 from analysis.results.topics.ranking import RankingTopic
@@ -21,18 +21,17 @@ class ExplorerTopic(Topic):
         items = {item.name: item for item in found.items}
         if name not in items:
             raise InputError(f"There is no item {name}. The items are {', '.join(items)}.")
-        # A stand-in for a published test says nothing of that test's items.
-        judged = not (found.settings.synthetic and found.settings.published)
-        words = ReviseTopic(found).words
-        reasons = [(one, words(one)) for one in found.revision.of(name) if judged]
+        action, words = self.actions.get(name, ""), ReviseTopic(found).words
+        reasons = [(one, words(one)) for one in found.revision.of(name) if action]
         facts = {
             "settings": found.settings,
             "names": found.names,
             "item": items[name],
-            "judged": judged,
+            "revision": found.revision,
+            "action": action,
+            "meaning": ACTIONS.get(action),
             "findings": [pair for pair in reasons if pair[0].verdict != NOTE],
             "notes": [pair for pair in reasons if pair[0].verdict == NOTE],
-            "unchecked": found.revision.unchecked,
             "refuted": self.refuted_labels,
             "waves": found.wave_sizes,
             "rows": self._rows[name],
@@ -51,6 +50,16 @@ class ExplorerTopic(Topic):
         """The site's page of sheets, as HTML."""
         sheets = [self.sheet(item.name).facts for item in self._found.items]
         return layout(True).page(sheets, self._found.settings)
+
+    @cached_property
+    def actions(self) -> dict[str, str]:
+        """What to do with each item. A stand-in for a published test says nothing of its items."""
+        settings, items = self._found.settings, self._found.revision.items
+        return (
+            {}
+            if settings.synthetic and settings.published
+            else dict(items[["item", "action"]].values)
+        )
 
     @cached_property
     def refuted_labels(self) -> set[str]:
