@@ -50,7 +50,7 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
     codes, grid, rows = two_pl.study.codes, two_pl.problem.grid, []
     if not sat_whole(codes):
         tables = _by_ability(two_pl, 2 * LEAST_EXPECTED, MOST_BANDS)
-        return _flag([_pearson(*table, LEAST_EXPECTED) for table in tables], two_pl)
+        return _flag([_pearson(*table) for table in tables], two_pl)
     marks = codes == CORRECT
     if (blank := codes == MISSING).any():
         rng = np.random.default_rng(two_pl.study.settings.resampling.seed)
@@ -63,7 +63,7 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
             np.bincount(total[sets], minlength=len(chances) + 1)[1:-1]
             for sets in (own == CORRECT, (own != CORRECT) & (own != MISSING))
         ]
-        rows.append(_pearson(np.column_stack(counts), chance, least=1))
+        rows.append(_pearson(np.column_stack(counts), chance, least=1, fitted=2))
     return _flag(rows, two_pl)
 
 
@@ -98,7 +98,7 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
         columns = np.eye(width)[:, common]
         if observed[:, ~common].sum() >= WELL_CHOSEN:
             columns = np.column_stack([columns, ~common])
-        rows.append(_pearson(observed @ columns, chance @ columns, LEAST_EXPECTED))
+        rows.append(_pearson(observed @ columns, chance @ columns))
     return _flag(rows, nested)
 
 
@@ -165,8 +165,14 @@ def _by_total(chances: NDArray, prior: NDArray) -> Iterator[NDArray[np.float64]]
         yield np.column_stack([right[: items - 1], wrong[1:items]])
 
 
-def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, float, float]:
-    """Chi-square, degrees of freedom and RMSD for rows of counts, with sparse rows merged."""
+def _pearson(
+    observed: NDArray, chance: NDArray, least: float = LEAST_EXPECTED, fitted: int = 1
+) -> tuple[float, float, float]:
+    """Chi-square, degrees of freedom and RMSD for rows of counts, with sparse rows merged.
+
+    So many parameters of each curve count as `fitted` to these rows. Against rough abilities that
+    is only the intercept: the slope was fitted to more than the rows show, and may not suit them.
+    """
     columns = observed.shape[1]
     if columns < 2:
         return np.nan, np.nan, np.nan
@@ -181,9 +187,13 @@ def _pearson(observed: NDArray, chance: NDArray, least: float) -> tuple[float, f
     observed, expected = np.add.reduceat(observed, starts), np.add.reduceat(expected, starts)
     sizes = observed.sum(axis=1, keepdims=True)
     squared = (observed - expected) ** 2
-    by_chance = expected * (1 - expected / sizes) * (len(starts) - 2) / len(starts)
+    by_chance = expected * (1 - expected / sizes) * (len(starts) - fitted) / len(starts)
     worst = ((squared - by_chance) / sizes).sum(axis=0).max() / sizes.sum()
-    return (squared / expected).sum(), (len(starts) - 2) * (columns - 1), np.sqrt(max(worst, 0))
+    return (
+        (squared / expected).sum(),
+        (len(starts) - fitted) * (columns - 1),
+        np.sqrt(max(worst, 0)),
+    )
 
 
 def _flag(rows: list[tuple[float, float, float]], fit: Fit) -> pd.DataFrame:

@@ -154,6 +154,7 @@ class ModelFit:
     grouped: pd.DataFrame  # chi-square in ability groups, which flags nothing
     observed: pd.DataFrame  # the share correct by ability
     q3: pd.DataFrame
+    by_total: bool  # whether `key_fit` compares at each total score, and not in bands of ability
 
     @property
     def misfits(self) -> dict[str, list[str]]:
@@ -221,6 +222,7 @@ def model_fit(nested: Fit, two_pl: Fit) -> ModelFit:
         grouped_chi_square(two_pl),
         observed_shares(study, theta).query("correct"),
         q3(two_pl),
+        sat_whole(study.codes),
     )
 
 
@@ -342,7 +344,7 @@ def fairness(
 
 def _published(tests: pd.DataFrame, study: Study, reference: Slice, focal: Slice) -> pd.DataFrame:
     """The tests, with their like-for-like shares rounded or withheld as the gate requires."""
-    others, own = tests.pop("reference_answers"), tests.pop("focal_answers")
+    others, own = (tests.pop(f"{side}_answers").fillna(0) for side in ("reference", "focal"))
     shown = enough(study, np.minimum(others, own)) & all(len(s.sets) for s in (reference, focal))
     return tests.assign(
         matched_reference=reference.share(tests["matched_reference"], others).where(shown),

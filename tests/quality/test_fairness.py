@@ -160,3 +160,12 @@ def test_one_student_outside_the_groups_rounds_their_figures_and_changes_no_test
     assert near.dif[["phi", "lord_l"]].isna().all(axis=None)
     assert near.difficulties["b_focal"].isna().all()
     assert np.allclose(near.dif["delta_mh"], exact.dif["delta_mh"], atol=0.02)
+
+
+def test_an_untested_item_has_no_shares_where_the_others_are_rounded():
+    study = replace(simulate(207, 8), groups=pd.Categorical(["a"] * 103 + ["b"] * 103 + ["c"]))
+    study.codes[103:206, 0] = MISSING
+    found = fairness(study)
+    for table in found.dif, found.distractors:
+        assert table["matched_focal"].isna().tolist() == (~table["tested"]).tolist()
+        assert table["rounded"].all() and not table["tested"][0]
