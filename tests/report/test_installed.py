@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 import yaml
 
+from analysis import load_study
+from analysis.output import files_under
 from tests.report.reading import browser, needs_quarto, pdf_pages, read_site
 from tests.shared_data import ROOT
 from tests.typesetting import typst_has_a_font_for
@@ -39,30 +41,40 @@ WORDING = "力は一定 힘 مرحبا and *not* #bold <b> $5 or $6, " + "and it
 GROUPS = {"day": "<i>day</i>", "evening": "_$eve$", "online": "-- #on"}
 
 
+def outside_the_checkout():
+    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
+def run(*command, cwd):
+    done = subprocess.run(
+        command, cwd=cwd, env=outside_the_checkout(), capture_output=True, errors="replace"
+    )
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed") / "mes données"
-    folder.mkdir()
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+def folder(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("installed") / "mes données").mkdir()
+    return folder
 
-    def run(*command, cwd=folder):
-        done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
 
+@pytest.fixture(scope="module")
+def wheel(folder):
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def distractors(folder, wheel):
     venv.create(folder / "venv", system_site_packages=True, symlinks=os.name != "nt")
     python = folder / "venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--no-index",
-        "--no-deps",
-        "--ignore-installed",
-        *folder.glob("*.whl"),
-    )
+    options = "--no-index", "--no-deps", "--ignore-installed"
+    run(python, "-m", "pip", "install", *options, wheel, cwd=folder)
+    return python.with_name("distractors")
 
+
+@pytest.fixture(scope="module")
+def site(folder, distractors):
     answers = (
         pd.read_csv(ROOT / "data/demo/synthetic-responses.csv").iloc[:, :11].query("id < 's0500'")
     )
@@ -100,7 +112,7 @@ def site(tmp_path_factory):
     (folder / "a dot.svg").write_text(dot)
     (folder / "study.yml").write_text(yaml.safe_dump(study, sort_keys=False))
     run(
-        python.with_name("distractors"),
+        distractors,
         "report",
         "study.yml",
         "--out",
@@ -108,10 +120,23 @@ def site(tmp_path_factory):
         "--replicates",
         "100",
         *("--format", "html", "--format", "pdf", "--format", "docx"),
+        cwd=folder,
     )
-    run(python.with_name("distractors"), "manuscript", "study.yml", "--out", "mon article")
+    run(distractors, "manuscript", "study.yml", "--out", "mon article", cwd=folder)
     assert (folder / "mon article/paper.qmd").is_file()
     return folder / "mon rapport"
+
+
+def test_the_wheel_has_every_file_of_the_package_and_the_demo(wheel, tmp_path):
+    """The build leaves out what git ignores, which is most kinds of data file."""
+    with zipfile.ZipFile(wheel) as packed:
+        packed.extractall(tmp_path)
+    own = {
+        name for name in files_under(ROOT / "analysis") if not re.search(r"(^|/)(\.|__pyc)", name)
+    }
+    assert own - files_under(tmp_path / "analysis").keys() == set()
+    demo = load_study(tmp_path / "analysis/project/data/demo/study.yml")
+    assert demo.digest() == load_study(ROOT / "data/demo/study.yml").digest()
 
 
 def test_users_text_stays_text(site):
