@@ -90,7 +90,7 @@ def _of_the_items(residuals: Residuals, a: int, b: int) -> float:
     errors that they carry much of the items' dependence themselves.
     """
     by_missing = residuals.error[:, a] @ residuals.error[:, b] / ERROR_WEIGHT**2
-    return by_missing * min(2, LEAST_CARRIED / residuals.shares[[a, b]].prod())
+    return float(by_missing * min(2, LEAST_CARRIED / residuals.shares[[a, b]].prod()))
 
 
 def _sets(residuals: Residuals, pairs: NDArray) -> list[tuple[NDArray, str]]:
