@@ -122,7 +122,8 @@ def _csv(table: pd.DataFrame, synthetic: bool) -> tuple[str, dict[str, str]]:
         if _NUMBERS.fullmatch(column.dtype.name):
             types[name] = column.dtype.name
         else:
-            is_text = all(isinstance(cell, str) for cell in column.dropna())
+            # Before Python 3.13, a lone carriage return would go unquoted and end the row.
+            is_text = all(isinstance(cell, str) and "\r" not in cell for cell in column.dropna())
             types[name], write = ("text", str) if is_text else ("json", json.dumps)
             cells = column.astype(object).map(write, na_action="ignore")
             words[name] = cells.map(partial(_NEEDS_APOSTROPHE.sub, "'"), na_action="ignore")

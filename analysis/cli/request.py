@@ -138,11 +138,13 @@ def analysing(unused: Collection[str] = ()) -> Callable[[Callable[[Any], None]],
 
 
 def describe(results: "analysis.Results", private: bool) -> None:
-    """Ask about doubtful keys, and then say what was read, dropped and decided."""
+    """Raise any doubt of the test or its keys, and then say what was read, dropped and decided."""
     study = results.adjustments.study if private else results
     cleaning = study.cleaning
-    lines = [
-        f"Check the key of {row.item}: is it {row.likelier}, and not {row.key}?"
+    lines = [f"Warning: {results.measures_nothing}"] * bool(results.measures_nothing)
+    lines += [
+        f"Check the key of {row.item}: could {row.likelier} be right, and not {row.key}? If so, "
+        f"put `rescore: {{{row.item}: {row.likelier}}}` in the study."
         for row in results.doubtful_keys.itertuples()
     ]
     lines += [

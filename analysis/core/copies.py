@@ -1,7 +1,5 @@
 """Response sets that are not independent evidence: one student's, and copies of one another."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -18,8 +16,6 @@ FALSE_DISCOVERY = 0.25  # a bound from Markov's inequality; the true rate is far
 SORTINGS = 12
 TRAINING_ROWS, ROWS_TO_A_KIND, EM_STEPS = 5000, 250, 12
 
-_FOUND: WeakKeyDictionary[Study, NDArray[np.int64]] = WeakKeyDictionary()
-
 
 def copy_sets(study: Study) -> NDArray[np.int64]:
     """A number for each response set, shared by sets that are too alike for chance.
@@ -28,24 +24,7 @@ def copy_sets(study: Study) -> NDArray[np.int64]:
     of student does. The mixture lets a widely shared misconception be common. The likelihood
     ratios are e-values, and are cut by Benjamini and Hochberg's rule over all pairs of rows.
     """
-    if study not in _FOUND:
-        _FOUND[study] = _connect(len(study), _copied_pairs(study))
-    return _FOUND[study]
-
-
-def copy_weights(study: Study) -> NDArray[np.float64]:
-    """Weights under which a row and all its copies count as one."""
-    sets = copy_sets(study)
-    return 1 / np.bincount(sets)[sets]
-
-
-def copied_rows(study: Study) -> int:
-    """How many response sets repeat another, which is itself not counted."""
-    return len(study) - 1 - int(copy_sets(study).max())
-
-
-def independent_units(study: Study) -> NDArray[np.int64]:
-    return joined(study.students, copy_sets(study))
+    return _connect(len(study), _copied_pairs(study))
 
 
 def joined(*numberings: NDArray) -> NDArray[np.int64]:

@@ -6,7 +6,6 @@ rounds the figures of any set that would let a reader subtract their way to a fe
 class. Nobody is ever left out of a figure, and tests and models never look at the gate.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,9 +94,6 @@ class Slice:
     level: str  # empty, the group's name, or the band's number from "1", the weakest
     sets: NDArray[np.int64]  # positions in the study
     rounded: bool = False
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.wave, self.by, self.level, self.sets))
 
     def count(self, counts: Any, most: Any = np.inf) -> Any:
         """Counts of answers, of which there can be at `most` so many."""
@@ -231,6 +227,3 @@ class Gate:
 
 def _smallest(slices: list[Slice]) -> Slice:
     return min(reversed(slices), key=lambda one: len(one.sets))
-
-
-Cells = Gate

@@ -28,7 +28,8 @@ def adjust(
 
     adjusted = np.array(p_values, float)
     known = ~np.isnan(adjusted)
-    adjusted[known] = multipletests(adjusted[known], method=method)[1]
+    if known.any():  # statsmodels 0.14 divides by their number
+        adjusted[known] = multipletests(adjusted[known], method=method)[1]
     return adjusted
 
 

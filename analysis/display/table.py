@@ -45,7 +45,6 @@ class Table:
     synthetic: bool
     blocks: Mapping[str, str] = field(default_factory=dict)
     widths: tuple[float, ...] = ()  # relative; by content if none are given
-    download: pd.DataFrame | None = None  # where the page's shape would suit no spreadsheet
     name: str = ""  # of its downloads
     caption: str = ""  # of the LaTeX download
 
@@ -97,15 +96,11 @@ class Table:
         return Cells(headers, tuple(map(bool, specs)), self.widths, parts)
 
     def to_csv(self) -> str:
-        frame = self.download
-        if frame is None:
-            marks = [name for name in self.frame if name.endswith("_filled")]
-            frame = self.frame[[*["item"] * bool(self.blocks), *self._shown, *marks]].round(6)
-            words = frame.select_dtypes(exclude=["number", "bool"])
-            frame = frame.assign(
-                **words.map(lambda cell: plain(cell) if isinstance(cell, str) else cell)
-            )
-        return csv_text(frame, self.synthetic)
+        marks = [name for name in self.frame if name.endswith("_filled")]
+        frame = self.frame[[*["item"] * bool(self.blocks), *self._shown, *marks]].round(6)
+        words = frame.select_dtypes(exclude=["number", "bool"])
+        plainly = words.map(lambda cell: plain(cell) if isinstance(cell, str) else cell)
+        return csv_text(frame.assign(**plainly), self.synthetic)
 
     def to_latex(self) -> str:
         """A `longtable`, whose first line states the preamble that it needs."""

@@ -139,6 +139,13 @@ def transitions(
     )
 
 
+def followed_on_an_item(study: Study) -> bool:
+    """Whether enough students answered some item in both waves for `transitions` to describe."""
+    before, after, _ = matched_sets(study)
+    twice = ((study.codes[before] >= 0) & (study.codes[after] >= 0)).sum(axis=0)
+    return enough(study, twice.max())
+
+
 def _count(item: CalibratedItem, before: NDArray, after: NDArray) -> pd.DataFrame:
     labels = np.array(item.as_item().options, object)
     table = np.zeros((len(labels), len(labels)), np.int64)

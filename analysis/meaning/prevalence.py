@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.copies import independent_units
 from analysis.core.disclosure import Gate, enough
 from analysis.core.inference import clustered_error, margin, ratio_influence, wilson_interval
+from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import Module
 from analysis.study.data import Study
 
@@ -76,11 +76,13 @@ def module_counts(study: Study, modules: Sequence[Module]) -> pd.DataFrame:
     )
 
 
-def prevalence(study: Study, every: list[Misconception]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def prevalence(
+    study: Study, every: list[Misconception], adjustments: Adjustments | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tables `prevalence` and `change` of `Modules`."""
     if not every:
         return pd.DataFrame(columns=COLUMNS), pd.DataFrame(columns=CHANGE_COLUMNS)
-    gate, units = Gate(study), independent_units(study)
+    gate, units = Gate(study), (adjustments or Adjustments(study)).units
     counts = np.stack([one.counts(gate.study) for one in every], axis=1)
     names = pd.DataFrame(map(vars, every)).astype({"module": "Int64"})
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from analysis.core.copies import copy_sets, joined
 from analysis.core.strata import crossed, label_numbers, sittings
+from analysis.models.random_rows import random_rows
 from analysis.study.data import Study
 
 FEWEST_FOR_MIXTURE = 30  # rows; with fewer, the curves are so rough that an honest row looks random
@@ -56,8 +57,6 @@ class Adjustments:
     @cached_property
     def random(self) -> NDArray[np.float64]:
         """Each row's probability of having been answered at random, to three decimals."""
-        from analysis.models.random_rows import random_rows  # it loads the compiled estimator
-
         if len(self.study) < FEWEST_FOR_MIXTURE or not self.study.settings.model.random_rows:
             return np.zeros(len(self.study))
         return random_rows(self.study, self.once).round(3).clip(max=MOST_RANDOM)

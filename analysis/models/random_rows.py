@@ -96,14 +96,10 @@ def _chances_at_random(study: Study, counts: NDArray) -> NDArray[np.float64]:
     return places / places.sum(axis=1, keepdims=True)
 
 
-def random_rows(study: Study, weights: NDArray | None = None) -> NDArray[np.float64]:
+def random_rows(study: Study, weights: NDArray) -> NDArray[np.float64]:
     """Each response set's probability of being random. The `weights` count copies once, since a
     much-copied row would otherwise shape the fit.
     """
-    if weights is None:
-        from analysis.models.adjustments import Adjustments
-
-        return Adjustments(study).random
     some = np.sort(np.random.default_rng(0).permutation(len(study))[:MOST_ROWS])
     mixture = _Mixture(study.select(some), weights[some])
     mixture(maximise(mixture, mixture.start, TOLERANCE)[0])

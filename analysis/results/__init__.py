@@ -165,7 +165,7 @@ class Results(Analyses):
     def classes(self) -> Classes:
         """Private: each class against the rest, under its own name."""
         self._refuse_in_report("classes")
-        return analysis.compare_classes(self._read, self._saved)
+        return analysis.compare_classes(self._read, self._saved, self.adjustments)
 
     def _refuse_in_report(self, name: str) -> None:
         if self._in_report:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 import analysis
 from analysis.archive.folder import Archive, Lacking
 from analysis.cache import Cache
-from analysis.core.disclosure import Gate, answered_by_enough, shareable
+from analysis.core.disclosure import answered_by_enough, shareable
 from analysis.core.hidden_wording import public_labels, relabelled
 from analysis.display.table import Columns, Table, own_columns
 from analysis.display.text import Names
@@ -308,7 +308,7 @@ class Analyses:
         """The items whose key hardly tells strong students from weak."""
         from analysis.quality.screening import weak_keys
 
-        return weak_keys(self.study)
+        return weak_keys(self.study, self.adjustments)
 
     @stored
     def doubtful_keys(self) -> pd.DataFrame:
@@ -317,6 +317,13 @@ class Analyses:
 
         every = self._labelled.with_constant_items
         return doubtful_keys(shareable(every) if self.shareable else every)
+
+    @stored
+    def measures_nothing(self) -> str:
+        """What to say first of a test that measured next to nothing; empty for any other."""
+        from analysis.quality.screening import measures_nothing
+
+        return measures_nothing(self.adjustments.study)
 
     @stored
     def copies(self) -> int:
@@ -350,7 +357,8 @@ class Analyses:
         """Differential item functioning, if there are groups to compare."""
         from analysis.quality.groups import group_pairs
 
-        return analysis.fairness(self.study) if any(group_pairs(self.study)) else None
+        compared = any(group_pairs(self.study))
+        return analysis.fairness(self.study, self.adjustments) if compared else None
 
     @stored
     def modules(self) -> Modules:
@@ -362,9 +370,10 @@ class Analyses:
         """Each item's verdict, with its reasons."""
         from analysis.meaning.revise import revision
 
-        if not self.modelled:
-            return revision(self.study, groups=self.fairness)
-        return revision(self.study, self.order, self.fit_checks, self.fairness, self.modules)
+        known: dict = {"doubted": self.doubtful_keys, "adjustments": self.adjustments}
+        if self.modelled:
+            known |= {"order": self.order, "checks": self.fit_checks, "modules": self.modules}
+        return revision(self.study, groups=self.fairness, **known)
 
     # Scores and learning
 
@@ -405,7 +414,9 @@ class Analyses:
     @stored
     def transitions(self) -> Transitions | None:
         """The moves between answers, if students can be followed from one wave to another."""
-        if not Gate(self.study).ends:
+        from analysis.learning.transitions import followed_on_an_item
+
+        if not followed_on_an_item(self.study):
             return None
         return analysis.transitions(
             self.study, self.calibration or self._own_scoring, self.adjustments

@@ -19,8 +19,8 @@ WORDS = {
     "copies": "Some rows look copied: {:,} repeat another's, errors included.",
     "many_blanks": f"{MANY_BLANKS:.0%} or more skipped or did not reach {{}}. If they were not "
     "given those items, set `blanks.given: false`.",
-    "not_given": "Some students seem not to have been given {}, and that counts against no one. "
-    "If they were, set `blanks.given: true`.",
+    "unlinked_booklets": "No item links the {} booklets, so scores can be compared between them "
+    "only if they were handed out at random.",
     "too_few": f"{{}} students are too few for the model, which takes {ENOUGH_TO_ORDER}.",
     "not_converged": "The fit did not converge.",
     "random_rows": "About {:.0%} of the rows look answered at random. They count for little.",
@@ -50,7 +50,7 @@ def _findings(found: "Analyses") -> Iterator[tuple[str, object]]:
     blanks = found.blanks.query("group == ''").groupby("item", sort=False).sum(numeric_only=True)
     left = blanks["skipped"] + blanks["not_reached"]
     yield "many_blanks", named(blanks.index[left / (left + blanks["answered"]) >= MANY_BLANKS])
-    yield "not_given", named(blanks.index[blanks["not_given"] > 0])
+    yield "unlinked_booklets", len(found.reliability.unlinked)
     if not found.modelled:
         yield "too_few", found.students
         return

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from analysis import simulate
-from analysis.core.copies import copy_sets, independent_units
+from analysis.core.copies import copy_sets
 from analysis.models.adjustments import Adjustments
 from analysis.models.refit import Draws
 from analysis.study.settings import Resampling
@@ -41,5 +41,5 @@ def test_a_unit_holds_a_students_waves_and_their_copier():
     study = simulate(300, 30, waves=2, mean=-1)
     codes = study.codes.copy()
     codes[1] = codes[0]
-    units = independent_units(replace(study, codes=codes))
+    units = Adjustments(replace(study, codes=codes)).units
     assert list(np.flatnonzero(units == units[0])) == [0, 1, 300, 301]
