@@ -145,7 +145,8 @@ def modules(
         for number, module in enumerate(found, start=1)
         for member in module.members
     ]
-    labels, (shares, change) = check_labels(every, residuals), prevalence(study, every)
+    labels = check_labels(every, residuals)
+    shares, change = prevalence(study, every, fitted and fitted.adjustments)
 
     # A label has a row of its own unless it names a module or the data speak against it.
     judged = labels[~labels["label"].isin([module.label for module in found])]

@@ -20,6 +20,7 @@ class DataTopic(Topic):
         return kind in set(self._found.cautions["kind"])
 
     def withheld_waves(self) -> list[str]:
+        """The waves that too few students sat for them to be described alone."""
         described = set(self._found.shares["wave"])
         return [wave for wave in self._found.wave_sizes if wave not in described]
 

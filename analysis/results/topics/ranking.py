@@ -55,6 +55,7 @@ class RankingTopic(Topic):
         }
 
     def students_advised(self) -> int:
+        """How many students a model of this size is usually said to need."""
         return PER_PARAMETER * self._found.estimation["parameters"]
 
     def too_few(self) -> bool:
