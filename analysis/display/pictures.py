@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from functools import cache, partial
 from io import BytesIO
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.cache import Cache
-from analysis.display.quarto import add_to_site, book_folder, raw_blocks
+from analysis.display.quarto import OUR_KERNEL, add_to_site, book_folder, raw_blocks
 from analysis.display.text import html, markdown, typst
 from analysis.paths import PACKAGE, STYLE, source_digest
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KINDS = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}  # undated, so that reruns are equal
+_postponed: list[Pictures] = []  # our own kernel draws them last, while Quarto makes the site
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,13 +71,21 @@ class Pictures:
         from IPython.display import display
 
         if book := book_folder():
-            add_to_site(book, self.site_files())
+            if OUR_KERNEL in os.environ:
+                _postponed.append(self)
+            else:
+                add_to_site(book, self.site_files())
             display({"text/markdown": self.for_report()}, raw=True)
         else:
             display(*self.figures())
 
     def __repr__(self) -> str:
         return f"[{self.alt}]"
+
+
+def draw_postponed() -> None:
+    for pictures in _postponed:
+        add_to_site(Path(os.environ[OUR_KERNEL]), pictures.site_files())
 
 
 def marked(figure: Figure, synthetic: bool) -> Figure:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 HANDOVER = "_build/results.pickle"  # in the report's project
 SITE_FILES = "_build/site"  # what is there is copied to the site
+OUR_KERNEL = "DISTRACTORS_KERNEL"  # a variable that names the folder of `report/cells.py`'s kernel
 
 
 def in_quarto() -> bool:
@@ -15,6 +16,8 @@ def in_quarto() -> bool:
 
 def book_folder() -> Path | None:
     """The report's project, if this is the kernel of one of its chapters."""
+    if OUR_KERNEL in os.environ:
+        return Path(os.environ[OUR_KERNEL])
     if not (in_quarto() and "QUARTO_PROJECT_DIR" in os.environ):
         return None
     project = Path(os.environ["QUARTO_PROJECT_DIR"]).resolve()

@@ -15,8 +15,9 @@ from analysis.paths import PROJECT
 from analysis.plots.labels import one_line
 from analysis.report import own
 from analysis.report.book import Book
+from analysis.report.cells import Cells
 from analysis.report.chapter import SUMMARY
-from analysis.report.template import QUARTO_CODE
+from analysis.report.template import has_tags
 from analysis.results import Results
 from analysis.results.origin import study_at_hand
 
@@ -29,8 +30,8 @@ def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:
         chapter, has_code = book.chapters[name], own.HAS_CODE.search(page)
         inputs[name] = "index.qmd" if name == SUMMARY else f"chapters/{name}.qmd"
         is_ours = chapter == book.ours.get(name)
-        if is_ours and has_code and not re.search(r"\{[{%]", QUARTO_CODE.sub("", chapter.text)):
-            continue  # Quarto takes the file as it is
+        if is_ours and has_code and not has_tags(chapter.text):
+            continue  # Jupyter runs the file as it is
         if name != SUMMARY and (has_code or name not in book.ours):
             inputs[name] = f"{own.FOLDER}/" + re.sub(r"\W", "-", name) + ".qmd"
         # `theme/engine.js` hands Quarto a page in place of our template, unless it has cells.
@@ -93,10 +94,13 @@ def main() -> None:
     """Quarto's pre-render step, in a fork."""
     try:
         book = Book(Results(study_at_hand()))
-        files = project_files(book, progress="QUARTO_PROJECT_RENDER_ALL" in os.environ)
-        if "index.qmd" in files:
-            raise InputError("In a fork the summary cannot have cells. Move them to a chapter.")
-        files |= {f"{SITE_FILES}/{path}": content for path, content in book.site_files().items()}
+        with Cells(book) as cells:
+            files = project_files(book, progress="QUARTO_PROJECT_RENDER_ALL" in os.environ)
+            if "index.qmd" in files:
+                raise InputError("In a fork the summary cannot have cells. Move them to a chapter.")
+            files |= cells.notebooks()
+            drawn = book.site_files() | cells.site_files()
+        files |= {f"{SITE_FILES}/{path}": content for path, content in drawn.items()}
     except InputError as error:
         sys.exit(f"Error: {error}")
     # What an earlier study left here must not reach this one's site.

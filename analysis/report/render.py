@@ -21,6 +21,7 @@ from analysis.errors import InputError
 from analysis.output import OutputFolder
 from analysis.paths import PROJECT
 from analysis.report.book import Book
+from analysis.report.cells import Cells
 from analysis.report.finish import finish
 from analysis.report.prepare import project_files
 from analysis.results import Results
@@ -76,15 +77,19 @@ def write_report(
             not results.cache.folder
         ):  # the kernels read the results from a cache, so this render has its own
             results.cache = Cache(scratch / "cache")
-        files = project_files(book := Book(results), progress)
-        if progress:
-            print(f"Drawing the figures, and rendering {' and '.join(formats)}...", file=sys.stderr)
         write_files(scratch, {"jupyter/kernels/python3/kernel.json": json.dumps(KERNEL)})
-        with ThreadPoolExecutor(results.running.jobs) as pool:
+        with (
+            ThreadPoolExecutor(results.running.jobs) as pool,
+            Cells(book := Book(results)) as cells,
+        ):
+            files = project_files(book, progress) | cells.notebooks()
+            if progress:
+                kinds = " and ".join(formats)
+                print(f"Drawing the figures, and rendering {kinds}...", file=sys.stderr)
             render = partial(_render, quarto, scratch, documents, files)
             # The site only refers to the figures, so Quarto can make it while they are drawn.
             runs = [pool.submit(render, "html", {})] if "html" in formats else []
-            drawn = book.site_files()
+            drawn = book.site_files() | cells.site_files()
             for run in [*runs, *(pool.submit(render, kind, drawn) for kind in documents)]:
                 run.result()
         site = scratch / "html/_site"

@@ -1,9 +1,32 @@
-// Hands Quarto each filled-in template in place of its source. It runs nothing: a chapter with
-// cells, like any chapter of an author's, is left to Quarto's own engines.
+// Hands Quarto each filled-in template, and each notebook that Jupyter has run already, in place of
+// its source. It runs nothing: any other chapter is left to Quarto's own engines.
 import { basename, dirname, join, relative } from "node:path";
 import { existsSync } from "node:fs";
 
 let quarto;
+
+// Written by `analysis/report/cells.py`.
+const notebook = (file) => join(dirname(file), "../_build/pages/chapters", `${basename(file)}.json`);
+
+// Quarto turns the cells and their outputs into Markdown, as it does after running them itself.
+async function fromNotebook(options) {
+  const { target, format } = options;
+  const assets = quarto.jupyter.assets(target.input, format.pandoc.to);
+  const { cellOutputs } = await quarto.jupyter.toMarkdown(
+    quarto.jupyter.fromJSON(Deno.readTextFileSync(notebook(target.source))),
+    {
+      executeOptions: options,
+      language: "python",
+      assets,
+      execute: format.execute,
+      toHtml: quarto.format.isHtmlCompatible(format),
+    },
+  );
+  return {
+    markdown: cellOutputs.map((cell) => cell.markdown).join(""),
+    supporting: [join(assets.base_dir, assets.supporting_dir)],
+  };
+}
 
 export default {
   name: "chapters",
@@ -15,7 +38,9 @@ export default {
   defaultContent: () => [],
   validExtensions: () => [".qmd"],
   claimsFile: (file, extension) =>
-    extension === ".qmd" && basename(dirname(file)) !== "own" && !/`\{python\b/.test(Deno.readTextFileSync(file)),
+    extension === ".qmd" &&
+    basename(dirname(file)) !== "own" &&
+    (existsSync(notebook(file)) || !/`\{python\b/.test(Deno.readTextFileSync(file))),
   claimsLanguage: () => false,
   launch(project) {
     const page = (file) => join(project.dir, "_build/pages", `${relative(project.dir, file)}.txt`);
@@ -27,11 +52,12 @@ export default {
       markdownForFile: async (file) => read(file),
       partitionedMarkdown: async (file) => quarto.markdownRegex.partition(read(file).value),
       target: async (file) => ({ source: file, input: file, markdown: read(file), metadata: {} }),
-      execute: async ({ target }) => ({
+      execute: async (options) => ({
         engine: "markdown",
-        markdown: Deno.readTextFileSync(page(target.source)),
-        supporting: [],
         filters: [],
+        ...(existsSync(notebook(options.target.source))
+          ? await fromNotebook(options)
+          : { markdown: Deno.readTextFileSync(page(options.target.source)), supporting: [] }),
       }),
       dependencies: async () => ({ includes: {} }),
       postprocess: async () => {},

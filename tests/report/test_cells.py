@@ -14,8 +14,9 @@ import yaml
 from matplotlib.figure import Figure
 
 from analysis import write_report
+from analysis.display.quarto import write_files
 from analysis.report.render import copy_project
-from tests.report.reading import needs_quarto, pdf_pages
+from tests.report.reading import needs_quarto, pages_of, pdf_pages
 from tests.shared_data import ROOT
 
 pytestmark = [needs_quarto, pytest.mark.slow]
@@ -27,13 +28,14 @@ fig-height: 2
 # Mine {#sec-mine}
 
 ```{python}
-import sys
+import sys, warnings
 import matplotlib.pyplot as plt
 import pandas as pd
 from analysis import Results
 
 results = Results()
 grades = pd.read_csv("beside/grades.csv")
+warnings.warn("Mind" + " the gap")
 print("Printed by", sys.prefix.replace("/", " "), f"{{braces}}")
 ```
 
@@ -101,7 +103,7 @@ def folder(small, tmp_path_factory):
     answers = pd.DataFrame(np.array(list("ABCDE"))[small.codes], columns=small.item_names)
     answers.to_csv(folder / "answers.csv", index=False)
     study = {"responses": "answers.csv", "key": dict.fromkeys(small.item_names, "A")}
-    study |= {"chapters": ["mine.qmd", "references"], "resampling": {"replicates": 50}}
+    study |= {"chapters": ["mine.qmd", "curves", "references"], "resampling": {"replicates": 50}}
     (folder / "study.yml").write_text(yaml.safe_dump(study))
     (folder / "mine.qmd").write_text(CHAPTER)
     (folder / "beside/grades.csv").write_text("name,year,p\nfirst,1964,0.0004\nsecond,1970,0.5\n")
@@ -112,13 +114,14 @@ def folder(small, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(folder):
-    # Jupyter would list this other environment's kernel first.
-    (folder / "jupyter/kernels/aaa").mkdir(parents=True)
+    # Jupyter would list these kernels of other environments first.
     other = {"argv": ["no-such-python"], "display_name": "Other", "language": "python"}
-    (folder / "jupyter/kernels/aaa/kernel.json").write_text(json.dumps(other))
+    for name in ("aaa", "python3"):
+        write_files(folder, {f"jupyter/kernels/{name}/kernel.json": json.dumps(other)})
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JUPYTER_PATH", str(folder / "jupyter"))
-        write_report(folder / "study.yml", folder / "report", cache=False, progress=False)
+        patch.setenv("DISTRACTORS_CACHE", str(folder / "answers.csv/cache"))  # takes no writes
+        write_report(folder / "study.yml", folder / "report", progress=False)
     return folder / "report"
 
 
@@ -178,6 +181,14 @@ def test_the_page_loads_nothing_from_the_web_and_the_responses_stay_behind(site,
     assert not [
         path for path in site.rglob("*") if path.suffix == ".pickle" or "grades" in path.name
     ]
+
+
+def test_no_warning_and_no_path_reaches_a_reader(folder, site):
+    read = [path.read_text("utf-8") for path in [*pages_of(site), site / "search-index.js"]]
+    everything = " ".join([*read, *pdf_pages(site)])
+    assert everything.count("in all 8 items") == 3  # from a cell of ours: page, index and PDF
+    for private in ("Mind the gap", "read-only", "ipykernel", str(folder), "distractors-"):
+        assert private not in everything
 
 
 def test_the_book_refuses_a_format_that_it_would_get_wrong(folder, tmp_path):

@@ -1,0 +1,87 @@
+"""Our own chapters' cells run once, and run again whenever their outputs could have changed."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from analysis import InputError, Results
+from analysis.report import cells
+from analysis.report.book import Book
+from analysis.report.chapter import our_chapters
+
+CURVES = "_build/pages/chapters/curves.qmd.json"
+
+
+def book_of(study, old="", new="", **settings):
+    """With the chapter of curves alone, edited as in a fork."""
+    settings = study.settings.model_copy(update={"chapters": ["curves"], **settings})
+    book = Book(Results(replace(study, settings=settings), jobs=1, progress=False))
+    edited = replace(book.ours["curves"], text=book.ours["curves"].text.replace(old, new))
+    book.ours["curves"] = book.listed["curves"] = edited
+    return book
+
+
+def run(book):
+    with cells.Cells(book) as running:
+        return running.notebooks(), running.site_files()
+
+
+@pytest.fixture
+def no_kernel(monkeypatch):
+    def refuse(_):
+        raise LookupError("a kernel was asked for")
+
+    return lambda: monkeypatch.setattr(cells.Cells, "_jupyter", property(refuse))
+
+
+def test_the_checksums_are_those_of_our_cells():
+    """After editing a cell, make sure that it reads only `Results`, and copy the new checksum."""
+    chapters = our_chapters()
+    assert {name: cells.checksum(chapters[name]) for name in cells.OURS} == cells.OURS
+
+
+@pytest.mark.slow
+def test_outputs_are_kept_until_the_data_settings_prose_or_code_change(
+    small, no_kernel, monkeypatch
+):
+    notebooks, files = first = run(book_of(small))
+    (value,) = json.loads(notebooks[CURVES])["cells"][2]["metadata"]["user_expressions"]
+    assert value["result"]["data"] == {"text/plain": "8"}
+    assert all(f"/{path}" in notebooks[CURVES] for path in files)
+    assert b"Item Q8" in b"".join(files.values())
+
+    no_kernel()
+    assert run(book_of(small)) == first
+    for changed in (
+        book_of(replace(small, codes=small.codes[::-1])),
+        book_of(small, synthetic=True),
+        book_of(small, "Ability", "Skill"),
+    ):
+        with pytest.raises(LookupError):
+            run(changed)
+    monkeypatch.setattr(cells, "source_digest", lambda *files: "of other code")
+    with pytest.raises(LookupError):
+        run(book_of(small))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("results = Results()", "results = Results(); open('grades.csv')"),
+        ("len(items)", "open('grades.csv').read()"),
+        ("Ability", "{{< include _mine.qmd >}}"),
+        ("Ability", "{{ found.students }}"),
+    ],
+)
+def test_cells_that_a_fork_has_edited_are_left_to_quarto(small, no_kernel, old, new):
+    no_kernel()
+    assert run(book_of(small, old, new)) == ({}, {})
+
+
+@pytest.mark.slow
+def test_a_failing_cell_stops_the_render_and_says_why(small, monkeypatch):
+    book = book_of(small, "len(items)", "len(nothing)")
+    monkeypatch.setitem(cells.OURS, "curves", cells.checksum(book.ours["curves"]))
+    with pytest.raises(InputError, match="'nothing' is not defined"):
+        run(book)
