@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import fit, simulate
+from analysis.core.disclosure import answered_by_enough
 from analysis.core.totals import NODES, AbilityScale
 from analysis.models.simulation import Design
 from analysis.quality.classical import score_reliability
@@ -52,9 +53,11 @@ def reliability(study: Any) -> dict[str, float]:
 
 def fairness(sound: Study, faulty: Study, unfair: set[str]) -> dict[str, float]:
     row: dict[str, float] = {}
+    if not answered_by_enough(sound).any():
+        return row
     for pair in group_pairs(sound):
         keys, removed = purified_dif(pair)
-        wrong = distractor_dif(pair, ~np.isin(sound.item_names, removed["item"]))
+        wrong = distractor_dif(pair, ~np.isin(pair.study.item_names, removed["item"]))
         row |= {"false DIF": keys["flagged"].any(), "false distractor DIF": wrong["flagged"].any()}
     for pair in group_pairs(faulty):
         for name, purify in ("purified", True), ("plain", False):

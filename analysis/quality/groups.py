@@ -80,9 +80,10 @@ class GroupPair:
         focal, others = among & self.is_focal, among & ~self.is_focal
         if not (focal.any() and others.any()):
             return {}
-        scores, places, sizes = np.unique(strata[others], return_inverse=True, return_counts=True)
-        equals = np.interp(strata[focal], scores, np.bincount(places, chose[others]) / sizes)
-        found = equals.mean(), chose[focal].mean(), others.sum(), focal.sum()
+        sizes, chosen = np.bincount(strata[others]), np.bincount(strata[others], chose[others])
+        scores = np.flatnonzero(sizes)
+        equals = np.interp(np.arange(strata.max() + 1), scores, chosen[scores] / sizes[scores])
+        found = equals[strata[focal]].mean(), chose[focal].mean(), others.sum(), focal.sum()
         return dict(zip(MATCHED, found, strict=True))
 
     @np.errstate(divide="ignore", invalid="ignore")

@@ -330,7 +330,9 @@ def fairness(
         kept, shared = ~np.isin(study.item_names, removed["item"]), answered_by_both(pair)
         tests = _published(tests.join(describe_groups(study, *sides)), study, *sides)
         wrong = _published(distractor_dif(pair, kept), study, *sides)
-        fair = marks if kept.all() else earned(study.codes[:, kept], kinds[:, kept])
+        fair = marks[:, kept]
+        if len(removed) and not sat_whole(study.codes):  # removed items had a say in those marks
+            fair = earned(study.codes[:, kept], kinds[:, kept])
         gaps = pd.DataFrame([pair.labels]).assign(items_after=kept.sum())
         gaps[["gap_before", "se_before"]] = _gap(marks[:, shared], sides)
         gaps[["gap_after", "se_after"]] = _gap(fair[:, shared[kept]], sides)
