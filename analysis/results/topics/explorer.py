@@ -109,6 +109,6 @@ class ExplorerTopic(Topic):
             "supported": supported.reset_index(),
             "undecided": pairs.query("verdict == 'undecided'"),
             "chain": chain.sort_values("rank"),
-            "filled": options[options.get("filled", options["item"].isna())],
+            "filled": options.query("filled") if "filled" in options else options[:0],
             "dots": self._found.profiles.observed,
         }
