@@ -173,6 +173,21 @@ def test_a_small_class_gets_a_sheet_without_curves_or_an_order():
     assert "only a glaring fault could show" in read(results, "Q1")
 
 
+@pytest.mark.slow
+def test_a_test_of_true_or_false_has_curves_and_nothing_to_rank():
+    study = simulate(150, 8)
+    answers = pd.DataFrame(np.where(study.codes == 0, "T", "F"), columns=study.item_names)
+    answers["Q8"] = np.array(list("TFXYZ"))[study.codes[:, 7]]
+    results = results_of(
+        load_study(answers, dict.fromkeys(answers, "T"), resampling={"replicates": 20})
+    )
+    assert "From weak students to strong" in read(results, "Q1")
+    assert ["wrong answers better?" in read(results, item) for item in ("Q1", "Q8")] == [
+        False,
+        True,
+    ]
+
+
 def test_a_saved_sheet_stands_alone_and_keeps_text_as_text(tmp_path):
     study, formula = simulate(40, 8, title="</title><script>"), "$A$1:$B$2 {{< env HOME >}}"
     first = study.items[0]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
+from unicodedata import normalize
 
 import pandas as pd
 import pytest
@@ -39,7 +40,7 @@ from tests.shared_data import ROOT
 pytestmark = [needs_quarto, pytest.mark.slow]
 EXPLORER = "chapters/explorer.html"
 PUBLISHED = "published/explorer.html"
-WIDTHS = 320, 360, 490, 580, 710, 770, 1000
+WIDTHS = 320, 580, 710, 1000  # the narrowest of each layout
 PHONE = {"width": 390, "height": 800}
 # Further rows are made as the first are, and would take most of the time.
 SHORTEN_TABLES = """document
@@ -216,14 +217,16 @@ class TestFromDisk:
         page.set_content(markup)
         printed = printed_pages(page)
         assert [text.split(" A synthetic")[0] for text in printed] == ["room 101"] * 2
-        listed = " ".join(printed).split("Each question")[1]
+        listed = normalize("NFKC", " ".join(printed)).split("Each question")[1]
         assert all(item.text in listed for item in study.items)
 
     def test_no_page_of_the_site_overflows(self, site, page):
-        for path in [*pages_of(site), site / PUBLISHED]:
+        for path in pages_of(site):
             page.goto(path.as_uri())
             page.evaluate(SHOW_ALL_SHEETS)
             assert overflowing(page) == [], path.name
+        page.visit(PUBLISHED)
+        assert overflowing(page) == []
 
     @pytest.mark.parametrize("wording", ["", "Why?", "W" * 90])
     def test_no_saved_sheet_or_class_page_overflows(self, page, tmp_path, wording):

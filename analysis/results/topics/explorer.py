@@ -55,11 +55,9 @@ class ExplorerTopic(Topic):
     def actions(self) -> dict[str, str]:
         """What to do with each item. A stand-in for a published test says nothing of its items."""
         settings, items = self._found.settings, self._found.revision.items
-        return (
-            {}
-            if settings.synthetic and settings.published
-            else dict(items[["item", "action"]].values)
-        )
+        if settings.synthetic and settings.published:
+            return {}
+        return items.set_index("item")["action"].to_dict()
 
     @cached_property
     def refuted_labels(self) -> set[str]:
@@ -105,10 +103,13 @@ class ExplorerTopic(Topic):
         supported = pairs.groupby(same, sort=False)["lower"].agg(list)
         links = pairs.groupby(["item", "lower"]).agg(g=("g", list), symbol=("paper", "last"))
         chain = options.query("status == 'ranked'").join(links, ["item", "option"])
-        return dict(list(options.groupby("status"))) | {  # such as "too rare"
-            "supported": supported.reset_index(),
-            "undecided": pairs.query("verdict == 'undecided'"),
-            "chain": chain.sort_values("rank"),
-            "filled": options.query("filled") if "filled" in options else options[:0],
-            "dots": self._found.profiles.observed,
-        }
+        return (
+            dict(list(options.groupby("status")))
+            | {  # such as "too rare"
+                "supported": supported.reset_index(),
+                "undecided": pairs.query("verdict == 'undecided'"),
+                "chain": chain.sort_values("rank"),
+                "filled": options.query("filled") if "filled" in options else options[:0],
+                "dots": self._found.profiles.observed,
+            }
+        )
