@@ -51,7 +51,8 @@ WORDS = {
     ),
     "weak_key": Words(
         "It tells strong students from weak far less well than this test's other questions do.",
-        "Of the fifths who did best and worst on the other questions, {0} and {1} got it right. "
+        "Of those who did best on the other questions {0} got it right, and of those who did worst "
+        "{1}. "
         "The stronger students' commonest wrong answer is {options}.",
         "Ask a few good students to explain their wrong answers. A question may have two "
         "readings, or ask what was not taught.",

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from analysis.core.disclosure import enough, shareable
-from analysis.core.inference import ALPHA, adjust, wilson_interval
+from analysis.core.inference import ALPHA, wilson_interval
 from analysis.core.observed import option_shares
 from analysis.meaning.modules import Modules
 from analysis.meaning.modules import modules as find_modules
@@ -208,8 +208,8 @@ def _of_rare_options(study: Study) -> Iterator[Reason]:
 
 
 def _of_order(order: Order, keys: pd.DataFrame, bands: pd.DataFrame) -> Iterator[Reason]:
-    """For each item, the wrong answer whose slope is furthest above the key's, after Holm's
-    correction, if its observed share surely rises too.
+    """For each item, the wrong answer whose slope is furthest above the key's, after Bonferroni's
+    bound over the items, if its observed share surely rises too.
 
     Lucky guesses flatten a key's slope, so that is first scaled up by as much as they could.
     """
@@ -217,7 +217,7 @@ def _of_order(order: Order, keys: pd.DataFrame, bands: pd.DataFrame) -> Iterator
     known = 1 - options["floor"] / options["share"]  # of the right answers
     key_slope = (options["slope"] - options["gain_on_key"]).clip(lower=0)
     gain = options["gain_on_key"] - key_slope * (1 / known.where(known > 0) - 1)
-    steep = options[adjust(ndtr(-gain / options["gain_se"]), "holm") < ALPHA]
+    steep = options[ndtr(-gain / options["gain_se"]) * len(keys) < ALPHA]
     rows = steep.sort_values("gain_on_key").itertuples()
     for row in {row.item: row for row in rows if row.option in row.rising}.values():
         *percents, rounded = _in_outer_bands(bands, row.item, row.option)

@@ -33,8 +33,8 @@ def measures_nothing(study: Study) -> str:
         return ""
     return (
         "This test measured next to nothing in these students: its reliability is "
-        f"{max(reliability, 0):.2f}, where 0 is pure chance and 1 is perfect. Do not grade or "
-        "compare anyone by it. Check that the key belongs to this test. If it does, the test may "
+        f"{max(reliability, 0):.2f}, where 0 is pure chance and 1 is perfect. Do not rank or "
+        "compare students by it. Check that the key belongs to this test. If it does, the test may "
         "be too hard, too easy or too short, or students may not have tried."
     )
 
@@ -44,7 +44,7 @@ def key_statistics(study: Study, adjustments: Adjustments | None = None) -> pd.D
 
     `slope` is the biserial correlation. It allows for the item's difficulty, and here also for the
     narrow range of students who meet an item in an adaptive test. `strongest` and `weakest` are
-    the shares correct in the outer fifths, and `may_show` says that those pass the privacy floor.
+    the shares correct in the outer fifths, as near as ties allow, if those `may_show` in a report.
     `rival` is the wrong answer that students above the mean chose most, and `rising` holds those
     that surely gain with the score. `floor` is the share that guessing may explain: a blind
     `guess`, or less if the weakest do worse than that on some item. A student's other waves and
@@ -70,7 +70,8 @@ def key_statistics(study: Study, adjustments: Adjustments | None = None) -> pd.D
         of_key = r[CORRECT], r[CORRECT] * to_slope, to_slope / np.sqrt(n), *ends
         of_others = names[rival], tuple(names[r[1:] * np.sqrt(n) > sure])
         of_item = item.name, item.options[CORRECT], n, share, guess
-        rows.append((*of_item, *of_key, sizes[[-1, 0]].min() >= least, *of_others))
+        may_show = len(sizes) > 1 and sizes[[-1, 0]].min() >= least
+        rows.append((*of_item, *of_key, may_show, *of_others))
     table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
     return table.assign(floor=table["guess"].clip(upper=table["weakest"].min()))
 
