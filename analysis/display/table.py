@@ -21,6 +21,7 @@ HEADERS = {
     "low": "Lower limit",
     "high": "Upper limit",
     "df": "df",
+    "q3": "Q3",
     "chi2": "χ²",
     "rmsd": "RMSD",
     "delta_mh": "MH delta",

@@ -35,17 +35,15 @@ def write_manuscript(found: Results, out: Path, reading: dict[str, Any] | None =
     language.filters["yaml"] = _in_header
     files: dict[str, str | bytes | Path] = {"references.bib": PROJECT / "chapters/references.bib"}
     files |= {f"own{own.suffix}": read(own)} if own else {}
-    follow = f', follow="{remember(out / ARCHIVE, reading)}"' if reading else ""
-    values = {
-        "found": found,
-        "design": design,
+    values = design | {
+        "settings": found.settings,
         "sources": Markdown(json.dumps([*files])),
-        "opening": Markdown(f'"{ARCHIVE}"{follow}'),
+        "token": reading and remember(out / ARCHIVE, reading),
         "described": Markdown("".join(f"    {name}={design[name]!r},\n" for name in design)),
     }
     with TemporaryDirectory() as scratch:
         found.archive(Path(scratch, ARCHIVE))
-        files |= files_under(Path(scratch)) | PROJECT_FILES
+        files |= {**files_under(Path(scratch)), **PROJECT_FILES}
         files |= {
             name: tidy(language.get_template(f"_{name}").render(values)) for name in DOCUMENTS
         }

@@ -157,9 +157,7 @@ def test_a_change_reaches_the_text_or_stops_it_with_a_remedy_that_works(tmp_path
 
     change(tmp_path, model={"estimation": "joint"}, group=None, criterion=None)
     for document in paper, paper.with_name("supplement.qmd"):
-        with pytest.raises(
-            InputError, match=r"(?s)estimation='joint'.*groups=\[\].*criterion=None"
-        ):
+        with pytest.raises(InputError, match=r"(?s)joint=True.*groups=\[\].*criterion=None"):
             executed(document)
     run("manuscript", paper.parent / "results", "--out", fresh := paper.parent / "fresh")
     text = executed(fresh / "paper.qmd")

@@ -35,13 +35,13 @@ class PaperTopic(Topic):
                 f"item with two wrong answers. This study has {found.students} students. "
                 "`distractors report` describes any class."
             )
-        groups = found.fairness
+        groups, joint = found.fairness, model.estimation == "joint"
         measured = found.criterion and len(found.criterion.correlations)
         return {
             "version": found.versions["distractor-ranking"],
             "synthetic": found.settings.synthetic,
-            "estimation": model.estimation,
-            "weighted": model.random_rows and model.estimation != "joint",
+            "joint": joint,
+            "weighted": model.random_rows and not joint,
             "penalty": model.penalty,
             "classes": found.class_count > 1,
             "marginal": found.reliability.marginal,
@@ -68,13 +68,13 @@ class PaperTopic(Topic):
 
     def count(self, count: int, noun: str, details: Iterable[str] = ()) -> Text:
         """As "no items", "1 item" or "2,000 items", with any details in brackets."""
-        counted = f"{format(count, ',') if count else 'no'} {noun}{'s' * int(count != 1)}"
+        counted = f"{format(count, ',') if count else 'no'} {noun}{'' if count == 1 else 's'}"
         return Text(f"{counted} ({listed})" if (listed := ", ".join(details)) else counted)
 
     def items(self, names: Iterable[str]) -> Text:
         """As "no items" or "2 items (Q3, Q7)"."""
         names = list(dict.fromkeys(names))
-        return self.count(len(names), "item", map(self._found.names.item, names))
+        return self.count(len(names), "item", names)
 
     def flags(self) -> pd.Series:
         """Each flagged item's findings."""
