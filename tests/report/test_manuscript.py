@@ -18,6 +18,7 @@ from analysis.cli import app
 from analysis.report.manuscript import write_manuscript
 from tests.report.reading import needs_quarto
 from tests.shared_data import ROOT
+from tests.typesetting import compile_latex
 
 pytestmark = pytest.mark.slow
 
@@ -184,6 +185,12 @@ def test_an_unweighted_study_of_one_wave_says_nothing_of_weights_or_waves(tmp_pa
         results.report.paper.written_for(weighted=True)
 
 
+def test_a_small_class_is_refused_and_nothing_is_written(tmp_path):
+    with pytest.raises(InputError, match="has 60 students"):
+        write_manuscript(Results(simulate(60, 6)), tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
 def test_counts_and_flags(folder):
     results = Results(folder / "paper/results")
     paper = results.report.paper
@@ -217,13 +224,12 @@ def test_a_sent_folder_renders_with_live_numbers_and_text_as_text(folder, sent, 
 
 
 @needs_quarto
-@pytest.mark.skipif(not shutil.which("xelatex"), reason="xelatex is not on the PATH")
 def test_its_latex_compiles(sent):
     render = ["quarto", "render", "paper.qmd", "--to", "latex"]
     subprocess.run(render, cwd=sent, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True)
-    command = ["xelatex", "-interaction=nonstopmode", "-jobname=compiled", "paper.tex"]
-    done = subprocess.run(command, cwd=sent, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-2000:]
+    source = (sent / "paper.tex").read_text(encoding="utf-8")
+    (sent / "compiled.tex").write_text(source, encoding="utf-8")
+    compile_latex("xelatex", sent / "compiled.tex", needs=source.partition(r"\begin{document}")[0])
     assert "Distractor slopes" in " ".join(
         page.extract_text() for page in PdfReader(sent / "compiled.pdf").pages
     )
