@@ -170,7 +170,7 @@ def test_a_change_reaches_the_text_or_stops_it_with_a_remedy_that_works(tmp_path
 def test_it_follows_a_study_that_was_copied_with_it(folder, tmp_path):
     paper = shutil.copytree(folder, tmp_path / "copy") / "paper/paper.qmd"
     change(paper.parents[1], thresholds={"margin": 0.4})
-    assert "within ±0.4," in executed(paper)
+    assert "within ±0.4 in" in executed(paper)
 
 
 def test_an_unweighted_study_of_one_wave_says_nothing_of_weights_or_waves(tmp_path):
@@ -224,6 +224,7 @@ def test_a_sent_folder_renders_with_live_numbers_and_text_as_text(folder, sent, 
 
 
 @needs_quarto
+@pytest.mark.skipif(not shutil.which("xelatex"), reason="xelatex is not on the PATH")
 def test_its_latex_compiles(sent):
     render = ["quarto", "render", "paper.qmd", "--to", "latex"]
     subprocess.run(render, cwd=sent, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True)
