@@ -9,6 +9,7 @@ from analysis.errors import InputError
 
 # In the order in which --help lists them.
 for _module in [
+    "open_app",
     "init",
     "rank",
     "report",

@@ -1,0 +1,63 @@
+"""Long work runs in a process of its own, which can be stopped at any moment."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from analysis.paths import PACKAGE
+
+
+class Job:
+    """A process that loads the estimator at once, and then waits for `start`."""
+
+    def __init__(self, folder: Path) -> None:
+        own = dict.fromkeys(["TMPDIR", "DISTRACTORS_CACHE"], str(folder))
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as log:
+            self.log = Path(log.name)
+            self.process = subprocess.Popen(
+                [sys.executable, "-u", "-m", "analysis.app.maker"],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                cwd=PACKAGE.parent,
+                env=os.environ | own | {"PYTHONIOENCODING": "utf-8"},
+                start_new_session=True,  # or Ctrl-C would end it before its children are known
+            )
+
+    def start(self, name: str, study: Path, folder: Path) -> None:
+        """`name` is one of `maker.MAKERS`."""
+        self.out, self.url = folder / name, f"made/{folder.name}/{name}"
+        with self.process.stdin as order:  # type: ignore[union-attr]
+            order.write(json.dumps([name, str(study), str(self.out)]).encode())
+
+    @property
+    def state(self) -> str:
+        return {None: "running", 0: "done"}.get(self.process.poll(), "failed")
+
+    @property
+    def said(self) -> str:
+        """Why it failed, which follows a form feed, or else its last line, without a drawn bar."""
+        text = self.log.read_text("utf-8", "replace")
+        return text.partition("\f")[2] or re.sub(r"(?s).*\n|\|.*", "", text.strip())
+
+    def part(self, name: str) -> str:
+        """A finished part of the page, as HTML."""
+        path = self.out / f"{name}.part"
+        return path.read_text("utf-8") if path.exists() else ""
+
+    def stop(self) -> None:
+        """With all that it started: Quarto's kernels leave its process group."""
+        if self.state == "running":
+            own = psutil.Process(self.process.pid)
+            own.suspend()  # so that it starts no more
+            for process in [*own.children(recursive=True), own]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            self.process.wait()

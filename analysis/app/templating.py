@@ -1,0 +1,29 @@
+"""The app's templates, which write every value as text."""
+
+import re
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from analysis.meaning.reasons import WORDS, wave_name
+from analysis.study.key import other_keys
+from analysis.study.preview import ROLES
+
+
+def without_settings(message: str) -> str:
+    """A message's first sentence, and those others that name no flag or setting."""
+    first, *others = re.split(r"(?<=[.?]) (?=[A-Z])", message)
+    return " ".join([first, *(one for one in others if not re.search("`| --|the study", one))])
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, auto_reload=False
+)
+_TEMPLATES.filters |= {"without_settings": without_settings, "wave": wave_name}
+_TEMPLATES.globals |= {"other_keys": other_keys, "ROLES": ROLES, "WORDS": WORDS}
+_TEMPLATES.tests["known"] = lambda value: isinstance(value, list) or pd.notna(value)
+
+
+def macros(template: str) -> Any:
+    return _TEMPLATES.get_template(f"{template}.html").module
