@@ -12,7 +12,7 @@ LOOPBACK = "127.0.0.1"
 MOST_BYTES = 500_000_000  # in a dropped file; templates/page.html says so too
 POLICY = (
     "default-src 'self' data:; style-src 'self' data: 'unsafe-inline'; base-uri 'none'; "
-    "form-action 'self'; frame-ancestors 'self'; script-src 'self'"
+    "form-action 'self'; frame-ancestors 'self'; script-src 'self' 'unsafe-eval'"  # Shiny evals
 )
 HEADERS = {
     "Cache-Control": "no-store",

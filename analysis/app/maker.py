@@ -1,6 +1,7 @@
 """What a `Job` runs. Like the commands, it starts from a study file."""
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -64,6 +65,7 @@ def main() -> None:
             shutil.make_archive(out, "zip", out)
     except Exception as error:
         sys.exit(f"\f{error}")
+    os._exit(0)  # unloading the libraries would keep the user waiting
 
 
 if __name__ == "__main__":

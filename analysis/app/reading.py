@@ -66,5 +66,8 @@ class Reading:
         study = save_study(replace(self.seen, settings=settings.model_copy(update=copies)), folder)
         for name, job in self.jobs.items():
             if job.state == "done":
-                shutil.copytree(job.out, folder / name, ignore=shutil.ignore_patterns("*.part"))
+                place = folder if name == "results" else folder / name
+                parts = shutil.ignore_patterns("*.part")
+                shutil.copytree(job.out, place, ignore=parts, dirs_exist_ok=True)
+        folder.chmod(0o700)  # a copied folder brings its own rights
         self.saved = study

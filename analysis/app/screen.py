@@ -1,12 +1,14 @@
 """The Shiny app: it shows the `Work`, and passes on what the user does."""
 
+import re
+from html import escape
 from pathlib import Path
 
 from shiny import App, Inputs, Outputs, Session, reactive, render, ui
 
 from analysis.app.reading import FILES
 from analysis.app.templating import macros
-from analysis.app.work import Work
+from analysis.app.work import Work, explained
 
 HERE = Path(__file__).parent
 # Each is a macro of the template that it is listed under, and an output in templates/page.html.
@@ -39,7 +41,10 @@ def shiny_app(work: Work) -> App:
             @reactive.effect
             def fill() -> None:
                 changed()
-                now = getattr(macros(template), name)(work, work.reading)
+                try:
+                    now = getattr(macros(template), name)(work, work.reading)
+                except Exception as error:  # it would end the session, and each one after a reload
+                    now = escape(explained(error))
                 with reactive.isolate():
                     if now != html():  # a part that is sent again loses what was typed into it
                         html.set(now)
@@ -69,4 +74,7 @@ def shiny_app(work: Work) -> App:
             work.queue(work.actions[name], *arguments)
 
     folders = {"/static": HERE / "static", "/made": work.made}
-    return App(HERE / "templates/page.html", server, static_assets=folders)
+    app = App(HERE / "templates/page.html", server, static_assets=folders)
+    # Shiny turns its spinners on with an inline script, which the guard's policy forbids.
+    app.ui["html"] = re.sub("<script>.*?</script>", "", app.ui["html"])  # type: ignore[index]
+    return app

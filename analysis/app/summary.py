@@ -14,7 +14,7 @@ REWRITES = {
     r"(?ms)^## Where to go next.*?(?=^## |^:::)|^(# |:::)[^\n]*| \{\.unnumbered\}": "",
     r"(?m)^## ": "### ",
     r'`<a class="item" data-item="([^"]*)">`\{=html\}(.*?)`</a>`\{=html\}': r"[\2](#item-\1)",
-    r"`[^`\n]*`\{=typst\}| \(@[\w-]+\)|\s\[@[^]]*\]": "",
+    r"`/\*\*/`\{=typst\}| \(@[\w-]+\)|\s\[@[^]]*\]": "",
     r"\[-@[a-z]+(\d+)\]": r"(\1)",
     r"(?<!\\)@(sec|tbl|fig)-[\w-]+": "the full report",
 }

@@ -15,9 +15,11 @@ from platformdirs import user_documents_path
 
 from analysis.app.jobs import Job
 from analysis.app.reading import Draft, Reading
+from analysis.app.workbook import is_too_large
 from analysis.errors import InputError
 from analysis.paths import PROJECT
 from analysis.study import Preview, Question, save_study
+from analysis.study.files import WORKBOOKS
 from analysis.study.settings import Proposal
 from analysis.study.study_file import STUDY_SUFFIXES
 
@@ -38,6 +40,8 @@ class Work:
         self.spare: Job | None = Job(folder)
         self.thread, self.trials = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.last: Future = self.thread.submit(lambda: None)
+        # A first reading loads all that later ones need.
+        self.trials.submit(lambda: Reading(Draft(), Draft(DEMO).read(), Preview()))
         self.actions: dict[str, Callable] = {
             "demo": lambda: self.change(Draft(DEMO)),
             "choose": lambda offer: self.choose(self.offers[offer]),
@@ -57,7 +61,7 @@ class Work:
             try:
                 action(*arguments)
             except Exception as error:
-                self.error = _explained(error)
+                self.error = explained(error)
             self.done += 1
 
         self.last = self.thread.submit(run)
@@ -87,6 +91,13 @@ class Work:
                 f"{name} is a study file, which can name other files and run code, so it cannot be "
                 "dropped in. Drop the file of answers, or open it with: distractors app study.yml"
             )
+        with upload.open("rb") as file:
+            is_workbook = file.read(4) in WORKBOOKS
+        if is_workbook and is_too_large(upload):
+            raise InputError(
+                f"{name} has a sheet that is too large, perhaps for a stray cell far from the "
+                "table. Copy the table into a new workbook, or save it as CSV."
+            )
         path = Path(shutil.move(upload, self._new_folder() / f"{kind}{suffix}"))
         self.names[str(path)], draft = name, self.reading.draft
         if kind == "responses":  # the key and the choices for other answers would mislead
@@ -108,7 +119,7 @@ class Work:
         try:
             new = Reading(draft, draft.read(), before)
         except Exception as error:
-            new = Reading(draft, Preview(questions=[Question(_explained(error))]), before)
+            new = Reading(draft, Preview(questions=[Question(explained(error))]), before)
         self.reading = new
         for job in old.jobs.values():
             job.stop()
@@ -145,7 +156,7 @@ class Work:
         return Path(tempfile.mkdtemp(dir=self.folder))
 
 
-def _explained(error: Exception) -> str:
+def explained(error: Exception) -> str:
     if isinstance(error, InputError | OSError):
         return str(error)
     logging.getLogger(__name__).exception("A fault in the app")

@@ -82,7 +82,7 @@ def save_study(seen: Preview, out: str | PathLike, remarks: dict[str, str] | Non
 
 
 def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
-    """The template, with what was found in place of its examples, which are comments."""
+    """The template, with what was found in place of its defaults and commented examples."""
     text = TEMPLATE.read_text(encoding="utf-8")
     for name, value in found.items():
         lines = yaml.safe_dump(
@@ -93,7 +93,7 @@ def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
             width=100,
         ).replace(": []\n", ":\n")  # a key to fill in
         remark = f"# {remarks[name]}\n" if name in remarks else ""
-        example = re.search(rf"(?m)^# {name}:.*\n(#  .*\n)*", text)
+        example = re.search(rf"(?m)^(# )?{name}:.*\n(#  .*\n)*", text)
         start, end = example.span() if example else (text.index("\n# The key"),) * 2
         text = text[:start] + remark + lines + text[end:]
     return text

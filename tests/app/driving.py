@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from tests.shared_data import ROOT
 
-PATIENCE = 240_000  # ms: the first run may compile the estimator
+PATIENCE = 60_000
 
 
 @contextmanager
@@ -31,15 +31,15 @@ def running(temporary, *arguments, **variables):
 def visit(page, address):
     page.set_default_timeout(PATIENCE)
     page.goto(address)
-    page.wait_for_selector("#demo")
+    page.wait_for_selector("[data-reading]", state="attached")
 
 
 @contextmanager
 def read_again(page):
     """Wait until what is done inside has been read, and is shown."""
-    before = page.get_attribute("#table > div", "data-reading")
+    before = page.get_attribute("[data-reading]", "data-reading")
     yield
-    page.wait_for_selector(f"#table > div:not([data-reading='{before}'])", state="attached")
+    page.wait_for_selector(f"[data-reading]:not([data-reading='{before}'])", state="attached")
 
 
 def drop(page, file, kind="responses"):

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from analysis.errors import InputError
-from analysis.study import load_study, read_settings, write_study_file
-from tests.study.samples import KEY, assert_is_the_clean_study, refusal, write
+from analysis.study import load_study, preview, read_settings, save_study, write_study_file
+from tests.study.samples import CLASS_KEY, KEY, assert_is_the_clean_study, class_of, refusal, write
 
 
 def test_with_a_key_it_loads_unedited_from_another_folder(tmp_path, answers):
@@ -56,3 +56,10 @@ def test_a_study_that_cannot_run_says_so_and_quotes_no_one(tmp_path, frame):
     text = write_study_file(tmp_path / "a.csv", KEY).read_text()
     assert "# EDIT" in text
     assert "pupil" not in text
+
+
+def test_a_saved_study_keeps_the_settings_that_the_template_also_states(tmp_path):
+    class_of(40).to_csv(tmp_path / "answers.csv", index=False)
+    stated = {"title": "Mine", "authors": ["Someone"], "unranked": ["D"]}
+    saved = save_study(preview(tmp_path / "answers.csv", CLASS_KEY, **stated), tmp_path)
+    assert load_study(saved).settings.model_dump(include=set(stated)) == stated

@@ -74,7 +74,7 @@ on("input", "#typed-key", (input) => {
 });
 on("submit", "#key-form", (form, event) => {
   event.preventDefault();
-  const key = [...new FormData(form)].filter(([, answer]) => answer);
+  const key = [...form.querySelectorAll("select")].filter(({ value }) => value).map(({ dataset, value }) => [dataset.item, value]);
   if (key.length) act("key", key);
   else byId("typed-key").focus();
 });
