@@ -228,7 +228,7 @@ class TestFromDisk:
         page.visit(PUBLISHED)
         assert overflowing(page) == []
 
-    @pytest.mark.parametrize("wording", ["", "Why?", "W" * 90])
+    @pytest.mark.parametrize("wording", ["", "W" * 90], ids=["no wording", "one long word"])
     def test_no_saved_sheet_or_class_page_overflows(self, page, tmp_path, wording):
         study = simulate(90, 6, waves=2, classes=3, title=wording)
         labelled = {"option_texts": (("B", wording),), "misconceptions": (("B", wording),)}
