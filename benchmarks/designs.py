@@ -14,7 +14,7 @@ import pandas as pd
 
 from analysis import fit, simulate
 from analysis.core.disclosure import answered_by_enough
-from analysis.core.totals import NODES, AbilityScale
+from analysis.core.totals import NODES, AbilityScale, sat_whole
 from analysis.models.simulation import Design
 from analysis.quality.classical import score_reliability
 from analysis.quality.dif import purified_dif
@@ -44,7 +44,12 @@ def draw(seed: int) -> dict[str, Any]:
 
 
 def reliability(study: Any) -> dict[str, float]:
-    """The truth is the squared correlation of the estimated abilities with the true ones."""
+    """The truth is the squared correlation of the estimated abilities with the true ones.
+
+    A whole test gets Cronbach's alpha, which benchmarks.against_r checks.
+    """
+    if sat_whole(study.codes):
+        return {}
     theta = AbilityScale.of(study.codes).posteriors(study.codes) @ NODES
     truth = np.corrcoef(theta, study.truth["ability"])[0, 1] ** 2
     value, low, high = score_reliability(study)
