@@ -41,7 +41,7 @@ def wait_until_idle(app: psutil.Process) -> None:
 
 
 def timed(page: Page, app: psutil.Process, act: Callable, shown: dict[str, str]) -> list[dict]:
-    """`shown` has a selector for each thing to wait for. The server is asked for a file meanwhile."""
+    """`shown` has a selector for each thing to wait for. Meanwhile it times the server."""
     wait_until_idle(app)
     start, used, slowest, rows = time.perf_counter(), processor_seconds(app), 0.0, []
     act()

@@ -18,7 +18,7 @@ class Job:
     """A process that loads the estimator at once, and then waits for `start`."""
 
     def __init__(self, folder: Path) -> None:
-        own = dict.fromkeys(["TMPDIR", "DISTRACTORS_CACHE"], str(folder))
+        own = dict.fromkeys(["TMPDIR", "TEMP", "DISTRACTORS_CACHE"], str(folder))
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as log:
             self.log = Path(log.name)
             self.process = subprocess.Popen(
@@ -55,9 +55,13 @@ class Job:
     def stop(self) -> None:
         """With all that it started: Quarto's kernels leave its process group."""
         if self.state == "running":
-            own = psutil.Process(self.process.pid)
-            own.suspend()  # so that it starts no more
-            for process in [*own.children(recursive=True), own]:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            _kill_tree(psutil.Process(self.process.pid))
             self.process.wait()
+
+
+def _kill_tree(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process.suspend()  # so that it starts no more
+        for child in process.children():
+            _kill_tree(child)
+        process.kill()

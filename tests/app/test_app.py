@@ -43,7 +43,7 @@ def command(*words):
 
 
 @needs_quarto
-def test_a_workbook_gives_a_sheet_the_marks_and_a_pdf_without_typing(page, tmp_path):
+def test_a_workbook_gives_a_sheet_the_marks_and_a_pdf_without_typing(page, app, tmp_path):
     frame = class_of(40)
     with_key_row(frame).to_excel(tmp_path / "My class.xlsx", index=False)
     with read_again(page):
@@ -64,6 +64,11 @@ def test_a_workbook_gives_a_sheet_the_marks_and_a_pdf_without_typing(page, tmp_p
     text = "".join(one.extract_text() for one in PdfReader(download(page, "the PDF")).pages)
     assert "40 students" in " ".join(text.split())
     assert "s0001" not in text
+    site = page.get_by_role("link", name="Open the site").evaluate("link => link.href")
+    page.goto(site)  # the app's policy lets its scripts run
+    page.get_by_role("button", name="Search").first.click()
+    page.wait_for_selector("#search[open]")
+    visit(page, app.address)
 
 
 @pytest.mark.parametrize("export", OPEN_CASES + FAULTS, ids=lambda path: path.parent.name)
@@ -211,12 +216,15 @@ def test_a_file_past_the_limits_is_refused_and_the_work_is_kept(page, tmp_path):
     assert "more columns than the limit" in page.inner_text(".ask")
 
 
+@needs_quarto
 def test_cancelling_stops_all_that_a_job_started(page, app):
     drop(page, as_file(with_key_row(class_of(25))))
     page.click("#make-report")
-    page.wait_for_selector("#report :text('Drawing the figures'), #report .error")
+    page.wait_for_selector("#report :text('Drawing the figures')")
+    page.wait_for_timeout(500)
     started = psutil.Process(app.pid).children(recursive=True)
-    page.click("#report :text('Cancel'), #report .error")
+    assert len(started) > 1
+    page.click("#report :text('Cancel')")
     page.wait_for_selector("#report :text('Make the report')")
     assert [one for one in started if one.is_running() and one.status() != "zombie"] == []
 
@@ -264,6 +272,14 @@ class TestWithARanking:
         ranked.set_viewport_size({"width": width, "height": 800})
         assert violations(ranked, ("minor", "moderate", "serious", "critical")) == []
         assert ranked.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_a_class_below_the_privacy_floor_still_gets_its_marks(page):
+    drop(page, as_file(with_key_row(class_of(6))))
+    get_results(page)
+    assert len(pd.read_csv(download(page, "Download all the marks"))) == 6
+    page.click("#make-archive")
+    assert "Traceback" not in page.inner_text("#archive .error")
 
 
 def test_the_demo_is_called_synthetic(page):
