@@ -7,6 +7,7 @@ import sys
 import venv
 import zipfile
 from html import unescape
+from urllib.request import urlopen
 
 import pandas as pd
 import pytest
@@ -137,6 +138,28 @@ def test_the_wheel_has_every_file_of_the_package_and_the_demo(wheel, tmp_path):
     assert own - files_under(tmp_path / "analysis").keys() == set()
     demo = load_study(tmp_path / "analysis/project/data/demo/study.yml")
     assert demo.digest() == load_study(ROOT / "data/demo/study.yml").digest()
+
+
+def test_the_app_starts_and_reads_its_demo(folder, distractors):
+    pytest.importorskip("shiny")
+    with subprocess.Popen(
+        [distractors, "app", "--no-browser"],
+        cwd=folder,
+        env=outside_the_checkout(),
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as app:
+        try:
+            address = re.search(r"http\S+", app.stdout.readline())[0]
+            with urlopen(f"{address}static/app.js", timeout=60) as script:
+                assert script.read() == (ROOT / "analysis/app/static/app.js").read_bytes()
+            with browser(address) as page:
+                page.goto(address)
+                page.get_by_role("button", name="Try the demo").click()
+                page.get_by_role("button", name="Get the results").first.wait_for()
+                assert "synthetic" in page.inner_text("main")
+        finally:
+            app.terminate()
 
 
 def test_users_text_stays_text(site):
