@@ -31,7 +31,12 @@ KINDS = [*reasons.WORDS, *(f"caution: {kind}" for kind in CAUTIONS)]
 KINDS += ["key_fit", "distractor_fit", "q3", "dif", "distractors", "measures_nothing"]
 KINDS += ["module", "link", "clumps", "movement", "gain", "better", "excess"]
 # These say what is so of the file or of the run, and draw no inference.
-FACTS = {"unused_distractor", "caution: too_few", "caution: not_converged"}
+FACTS = {
+    "unused_distractor",
+    "caution: too_few",
+    "caution: not_converged",
+    "caution: unlinked_booklets",
+}
 # The threats under which a claim is true. Every other claim is false wherever it is made.
 TRUE_UNDER = {
     "guessing random_rows": ["key_misfit", "key_fit", "caution: key_misfit"],
@@ -66,7 +71,7 @@ class Drawn:
 
     @property
     def reliability(self) -> float:
-        """The squared correlation of ability with the best linear score, given the true slopes."""
+        """The marginal reliability of what each student answered, from the true curves."""
         slopes = draw_curves(self.seed, self.plan).slopes[:, 0]
         known = ((self.chances - self.plan["guessing"]) / self.chances).clip(0)
         odds = (1 - self.chances) * self.chances
@@ -81,8 +86,6 @@ class Drawn:
             return bool(share > 1 / self.plan["options"] + NEAR_GUESSING)
         if kind == "measures_nothing":
             return self.reliability > SOME_RELIABILITY
-        if kind == "caution: not_given":
-            return self.plan["design"] == "whole"
         threats = " ".join(names for names, kinds in TRUE_UNDER.items() if kind in kinds).split()
         return kind not in FACTS and not any(self.plan[name] for name in threats)
 

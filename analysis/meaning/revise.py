@@ -106,9 +106,11 @@ def revision(
     adjustments: Adjustments | None = None,
 ) -> Revision:
     """`what_to_revise`, from the results that are already at hand."""
+    adjustments = adjustments or Adjustments(study)
     # The bands serve the evidence alone, so the privacy floor decides no verdict.
     bands, keys = option_shares(study).query("by == 'ability'"), key_statistics(study, adjustments)
-    doubted = doubtful_keys(shareable(study.with_constant_items)) if doubted is None else doubted
+    if doubted is None:
+        doubted = doubtful_keys(shareable(study.with_constant_items), adjustments)
     poor = list(_of_poor_keys(keys))
     found = [*poor, *_of_blanks(study), *_of_rare_options(study)]
     found += _of_dependence(study, checks, modules) if checks else ()

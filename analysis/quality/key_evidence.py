@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, ndtri
 
 from analysis.core.totals import rest_scores
-from analysis.models.adjustments import Adjustments
 from analysis.study.data import CORRECT, Study
 
 # No real item follows this model exactly, so a larger sample counts as this many students.
@@ -29,11 +28,13 @@ MISTYPED = 0.02  # the odds that a given wrong answer is the true key, while the
 EM_STEPS = 6
 
 
-def log_bayes_factors(study: Study) -> NDArray[np.float64]:
-    """[item, option]: the log Bayes factor for this option as the key, against the stated one."""
-    if len(study) > MOST_SETS:
-        study = study.select(np.random.default_rng(0).choice(len(study), MOST_SETS, replace=False))
-    likelihoods = _likelihoods(study)
+def log_bayes_factors(study: Study, units: NDArray) -> NDArray[np.float64]:
+    """[item, option]: the log Bayes factor for this option as the key, against the stated one.
+
+    The rows of one of the `units`, such as a student's waves and copies, count as one student.
+    """
+    sets = np.random.default_rng(0).permutation(len(study))[:MOST_SETS]
+    likelihoods = _likelihoods(study.select(sets), units[sets])
     prior = _learnt_prior(likelihoods)
     evidence = np.tensordot(likelihoods, prior)
     # An item that is easier than the rest casts no doubt on its key, so for the stated key the
@@ -43,12 +44,9 @@ def log_bayes_factors(study: Study) -> NDArray[np.float64]:
     return logs - logs[:, [CORRECT]]
 
 
-def _likelihoods(study: Study) -> NDArray[np.float64]:
-    """[item, option, intercept, slope], each item's scaled to a maximum of 1.
-
-    A student's other waves and copied rows do not add to the sample's size.
-    """
-    units, slopes = Adjustments(study).units, np.exp(LOG_SLOPES)
+def _likelihoods(study: Study, units: NDArray) -> NDArray[np.float64]:
+    """[item, option, intercept, slope], each item's scaled to a maximum of 1."""
+    slopes = np.exp(LOG_SLOPES)
     scores, weights = np.polynomial.hermite_e.hermegauss(15)
     logits = slopes[..., None] * scores + INTERCEPTS[..., None]
     log_wrong = -np.logaddexp(0, logits) @ weights / weights.sum()  # the mean over students

@@ -110,12 +110,13 @@ def weak_keys(study: Study, adjustments: Adjustments | None = None) -> pd.DataFr
     """Items that strong students get right hardly more often than weak ones, though their key is
     not in doubt: see `poor_keys`.
     """
+    adjustments = adjustments or Adjustments(study)
     weak = poor_keys(key_statistics(study, adjustments)).query("finding == 'weak_key'")
-    doubted = weak["item"].isin(doubtful_keys(study)["item"])
+    doubted = weak["item"].isin(doubtful_keys(study, adjustments)["item"])
     return weak.loc[~doubted, ["item", "key", "correlation"]]
 
 
-def doubtful_keys(study: Study) -> pd.DataFrame:
+def doubtful_keys(study: Study, adjustments: Adjustments | None = None) -> pd.DataFrame:
     """The items where another option is `likelier` to be right than the stated `key`, by how many
     chose each and who did. The most doubtful come first, with both options' shares.
 
@@ -123,7 +124,7 @@ def doubtful_keys(study: Study) -> pd.DataFrame:
     since a long test has more chances of a false alarm. A hard item with a tempting trap can pass
     too, so this is a reason to ask, and no proof.
     """
-    logs, rows = log_bayes_factors(study), []
+    logs, rows = log_bayes_factors(study, (adjustments or Adjustments(study)).units), []
     for item, own, codes in zip(study.items, logs, study.codes.T, strict=True):
         if own.max() > np.log(max(LEAST_BAYES_FACTOR, len(logs) / 2)):
             both = [CORRECT, own.argmax()]

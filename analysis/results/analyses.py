@@ -316,7 +316,7 @@ class Analyses:
         from analysis.quality.screening import doubtful_keys
 
         every = self._labelled.with_constant_items
-        return doubtful_keys(shareable(every) if self.shareable else every)
+        return doubtful_keys(shareable(every) if self.shareable else every, self.adjustments)
 
     @stored
     def measures_nothing(self) -> str:

@@ -5,11 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import InputError, fit, load_study, model_fit, rank, simulate
+from analysis import InputError, Results, fit, load_study, model_fit, rank, simulate
 from analysis.meaning.reasons import WITHHELD, WORDS, Reason
 from analysis.meaning.revise import revision, what_to_revise
 from analysis.quality import fairness
-from benchmarks.drawing import draw_curves
+from analysis.report.book import Book
+from benchmarks.drawing import draw_curves, mistyped
 from benchmarks.planting import FAULTS, with_faults
 from tests.shared_data import real_study
 
@@ -164,3 +165,18 @@ def test_users_text_in_a_reason_stays_as_typed(code):
 )
 def test_the_keys_of_real_tests(name, faulty):
     assert revision(real_study(name)).items.query("verdict != 'keep'")["item"].tolist() == faulty
+
+
+def test_the_chapter_sorts_the_items_and_gives_shared_advice_once():
+    study, rng = mistyped(simulate(90, 20, mean=0.5), 0, 2), np.random.default_rng(0)
+    study.codes[:, 4:6][rng.random((90, 2)) < 0.5] = -1
+    book = Book(Results(study, cache=False))
+    page = book.page(book.chapters["revise"])
+    _, key, rewrite = page.split("\n## ")
+    assert key.startswith("Check the key")
+    assert "Could A be the right answer" in key
+    assert rewrite.startswith("Rewrite later")
+    assert [rewrite.count(words) for words in ("left it blank", "What to try")] == [2, 1]
+    advice = book.gathered("advice")  # the first page has opened with the doubted key already
+    assert "Rewrite later" in advice
+    assert "Check the key" not in advice
