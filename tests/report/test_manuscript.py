@@ -197,6 +197,7 @@ def test_counts_and_flags(folder):
     assert [paper.count(n, "pair") for n in (0, 1, 2000)] == ["no pairs", "1 pair", "2,000 pairs"]
     assert repr(paper.items(["Q3", "Q7", "Q3"])) == "2 items (Q3, Q7)"
     flags = paper.ranking().frame.set_index("item")["flags"].dropna()
+    assert not set(paper.clearest(2)) & set(flags.index)
     unfair = set(results.fairness.dif.query("flagged")["item"])
     assert unfair and unfair == set(flags.index[flags.str.match("DIF")])
 

@@ -83,6 +83,12 @@ class PaperTopic(Topic):
         flags = pd.concat([reasons, pd.Series("local dependence", pairs.stack())])
         return flags.groupby(level=0, sort=False).unique().map(", ".join)
 
+    def clearest(self, most: int) -> list[str]:
+        """The items with the best-supported orders, the unflagged ones first."""
+        flagged = self.flags().index
+        items = self._found.order.pairs.sort_values("low", ascending=False)["item"].unique()
+        return sorted(items, key=lambda item: item in flagged)[:most]
+
     def ranking(self) -> Table:
         """A row for each item: its distractors' slopes, the supported orders, and its flags."""
         order = self._found.order
