@@ -28,11 +28,12 @@ from analysis.report.template import QUARTO_CODE, has_tags
 OURS = {"anomaly": "02a93d2476aa", "curves": "da3859ec5610", "ranking": "53a2b38098ab"}
 _CELL = re.compile(r"(?ms)^```\{python\}\n(.*?)\n```$")
 _INLINE = re.compile(r"`\{python\} ([^`]+)`")
-# The kernel imports this very package, even where another copy is installed.
-_START = (
-    f"import sys; sys.path.insert(0, {str(PACKAGE.parent)!r}); import analysis; del sys.path[0]; "
-    "import analysis.results, analysis.plots.curves"
-)
+_START = f"""import gc, sys
+gc.set_threshold(100_000)  # collecting as often as Python does adds a third to the drawing
+sys.path.insert(0, {str(PACKAGE.parent)!r})  # this very package, though another be installed
+import analysis
+del sys.path[0]
+import analysis.results, analysis.plots.curves"""
 _DRAW = "from analysis.display.pictures import draw_postponed; draw_postponed()"
 
 
