@@ -2,7 +2,7 @@
 
 python -m benchmarks.adjustments [TESTS [ADJUSTMENT ...]]
 
-Each row is one adjustment under the threat that it is for, in the synthetic tests of
+Each row is one adjustment under the threat that it is for, or all at once, in the synthetic tests of
 `benchmarks.threats`. A false order is any `better` in an item whose wrong answers are tied.
 """
 
@@ -37,7 +37,7 @@ def _not_widened(study: Study) -> Fit:
 
 # Each adjustment's threat, and the fit without it.
 WITHOUT: dict[str, tuple[str, Callable[[Study], Fit]]] = {
-    "two stages": ("misconceptions", lambda study: fit(study, estimation="joint")),
+    "two stages": ("all", lambda study: fit(study, estimation="joint")),
     "sittings": ("classes", _with(sittings=lambda rows: np.zeros(rows, int))),
     "random rows": ("random_rows", _with(random=np.zeros)),
     "widening": ("all", _not_widened),

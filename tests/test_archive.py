@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import is_dataclass
 
 import pandas as pd
 import pytest
@@ -28,6 +29,14 @@ def everything_shown(results):
         ranking = results.report.ranking
         tables |= {"II": repr(ranking.full_ranking()), "III": repr(ranking.filtered_ranking())}
     return pages | book.files | tables
+
+
+def tables_in(value):
+    if isinstance(value, pd.DataFrame):
+        yield value.reset_index(drop=not value.index.name and value.index.dtype.kind == "i")
+    elif is_dataclass(value) or isinstance(value, dict):
+        for part in (value if isinstance(value, dict) else vars(value)).values():
+            yield from tables_in(part)
 
 
 def run(*words):
@@ -89,6 +98,11 @@ def test_the_report_is_the_same_from_an_archive(kind, demo, tmp_path):
     again = Results(tmp_path / "archive")
     assert not again.lacking
     assert everything_shown(again) == everything_shown(results)
+    for name in results._archivable():  # the figures are drawn from these
+        for pair in zip(
+            *(tables_in(getattr(each, name)) for each in (again, results)), strict=True
+        ):
+            assert pair[0].to_csv(index=False) == pair[1].to_csv(index=False), name
 
 
 @pytest.mark.slow

@@ -57,8 +57,10 @@ def to_files(name: str, value: object, synthetic: bool = False) -> dict[str, str
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, pd.DataFrame) and stem:
-            files[f"{stem}.csv"], types = _csv(value, synthetic)
-            return {"table": f"{stem}.csv", "columns": types}
+            files[f"{stem}.csv"], types = _csv(
+                value.reset_index(drop=not value.index.name), synthetic
+            )
+            return {"table": f"{stem}.csv", "columns": types, "index": value.index.name}
         if isinstance(value, pd.DataFrame):
             labels = {"index": list(value.index), "columns": list(value.columns)}
             return _tagged("grid", labels | {"data": value.to_numpy()})
@@ -93,8 +95,9 @@ def from_files(name: str, files: Mapping[str, str]) -> Any:
                 return [*map(built, plain)]
             case {"float": text}:
                 return float(text)
-            case {"table": file, "columns": types}:
-                return _table(files[file], types)
+            case {"table": file, "columns": types, "index": index}:
+                table = _table(files[file], types)
+                return table.set_index(index) if index else table
             case {"grid": parts}:
                 return pd.DataFrame(**built({"mapping": parts}))
             case {"series": parts}:
@@ -116,7 +119,7 @@ def from_files(name: str, files: Mapping[str, str]) -> Any:
 
 
 def _csv(table: pd.DataFrame, synthetic: bool) -> tuple[str, dict[str, str]]:
-    """The text, and each column's type. Row labels are not kept."""
+    """The text, and each column's type."""
     table, types, words = table.infer_objects(), {}, {}
     for name, column in table.items():
         if _NUMBERS.fullmatch(column.dtype.name):
