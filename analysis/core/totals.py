@@ -60,16 +60,21 @@ class AbilityScale:
     def of(cls, codes: NDArray[np.int8], known: Self | None = None) -> Self:
         """With `known` items, only these students' mean and spread of ability are fitted."""
         codes = codes[np.random.default_rng(0).permutation(len(codes))[:MOST_SETS]]
-        right, seen = (codes == CORRECT).sum(axis=0), (codes != MISSING).astype(float)
+        right, totals = (codes == CORRECT).sum(axis=0), (codes == CORRECT).sum(axis=1)
+        # Rows with the same items and total have the same posterior, so one stands for them all.
+        kinds = np.column_stack([np.packbits(codes != MISSING, axis=1), totals])
+        _, first, sizes = np.unique(kinds, axis=0, return_index=True, return_counts=True)
+        totals, seen = totals[first], (codes[first] != MISSING).astype(float)
         scale = known or cls(np.zeros(len(right)), 1.0)
         for _ in range(200):
-            posteriors, chance, step = scale.posteriors(codes), scale.chances, np.zeros(len(right))
+            posteriors = scale._posteriors(totals, seen) * sizes[:, None]
+            chance, step = scale.chances, np.zeros(len(right))
             if not known:
                 expected = seen.T @ posteriors * chance
                 pull = (scale.intercepts - scale.intercepts.mean()) / DIFFICULTY_SD**2
                 step = right - expected.sum(axis=1) - pull
                 step /= (expected * (1 - chance)).sum(axis=1) + DIFFICULTY_SD**-2
-            mean, square = posteriors.mean(axis=0) @ NODES[:, None] ** [1, 2]
+            mean, square = posteriors.sum(axis=0) / len(codes) @ NODES[:, None] ** [1, 2]
             step, stretch = step.clip(-1, 1) + scale.spread * mean, np.sqrt(square - mean**2)
             scale = cls(scale.intercepts + step, scale.spread * stretch)
             if max(np.abs(step).max(), abs(stretch - 1)) < 5e-4:
@@ -83,8 +88,11 @@ class AbilityScale:
 
     def posteriors(self, codes: NDArray[np.int8]) -> NDArray[np.float64]:
         """[response set, node], each row summing to 1."""
-        logs = np.outer((codes == CORRECT).sum(axis=1), self.spread * NODES) - NODES**2 / 2
-        return softmax(logs + (codes != MISSING) @ np.log1p(-self.chances.clip(0, 1 - 1e-12)), 1)
+        return self._posteriors((codes == CORRECT).sum(axis=1), codes != MISSING)
+
+    def _posteriors(self, totals: NDArray, seen: NDArray) -> NDArray[np.float64]:
+        logs = np.outer(totals, self.spread * NODES) - NODES**2 / 2
+        return softmax(logs + seen @ np.log1p(-self.chances.clip(0, 1 - 1e-12)), 1)
 
 
 def completed(codes: NDArray[np.int8]) -> NDArray[np.float32]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import bdtrc, ndtr
 
 from analysis.core.disclosure import enough, shareable
 from analysis.core.inference import ALPHA, wilson_interval
@@ -181,10 +181,11 @@ def _of_blanks(study: Study) -> Iterator[Reason]:
     kinds = blank_kinds(study)
     skipped, unreached = ((kinds == kind).sum(axis=0) for kind in (SKIPPED, NOT_REACHED))
     given = np.maximum((kinds != NOT_GIVEN).sum(axis=0), 1)
-    share, low = (skipped + unreached) / given, wilson_interval(skipped + unreached, given)[0]
+    share = (skipped + unreached) / given
     usual, stopped = np.median(share), unreached > skipped
     stopped[-1] = True  # skipping the last item and stopping before it look the same
-    for index in np.flatnonzero((share >= MANY_BLANKS) & (low > max(2 * usual, MANY_BLANKS / 2))):
+    p = bdtrc(skipped + unreached - 1, given, np.clip(2 * usual, MANY_BLANKS / 2, 1))
+    for index in np.flatnonzero((share >= MANY_BLANKS) & (p * len(p) < ALPHA)):
         code = ("not_reached", NOTE) if stopped[index] else ("blanks", LOOK)
         percent = 100 * share[index]
         yield Reason(study.items[index].name, *code, percent, (percent, 100 * usual))

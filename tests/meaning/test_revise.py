@@ -180,3 +180,12 @@ def test_the_chapter_sorts_the_items_and_gives_shared_advice_once():
     advice = book.gathered("advice")  # the first page has opened with the doubted key already
     assert "Rewrite later" in advice
     assert "Check the key" not in advice
+
+
+def test_the_most_skipped_of_many_items_is_not_blamed_for_chance():
+    study = simulate(25, 60)
+    study.codes[np.random.default_rng(0).random(study.codes.shape) < 0.04] = -1
+    study.codes[:, 5] = np.repeat([-1, 0, 1], [6, 12, 7])
+    assert revision(study).of("Q6") == []
+    study.codes[:14, 5] = -1
+    assert [one.code for one in revision(study).of("Q6")] == ["blanks"]
