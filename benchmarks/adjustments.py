@@ -2,8 +2,8 @@
 
 python -m benchmarks.adjustments [TESTS [ADJUSTMENT ...]]
 
-Each row is one adjustment under the threat that it is for, or all at once, in the synthetic tests of
-`benchmarks.threats`. A false order is any `better` in an item whose wrong answers are tied.
+Each row is one adjustment under the threat that it is for, or all at once, in the tests of
+`benchmarks.threats`, which are synthetic. A false order is any `better` among tied wrong answers.
 """
 
 import sys
