@@ -81,12 +81,13 @@ def test_the_command_writes_the_pages_of_the_results(tmp_path, demo_pages):
 def test_the_demo_s_taught_class_opens_with_its_taught_answer(demo_pages):
     assert len(demo_pages) == 24
     first = words(re.search("<li.*?</li>", demo_pages["room 101"], re.DOTALL)[0])
-    assert re.search(r"1/3 \+ 1/4.*53% chose answer A “1/12”.*mistake is new", first)
+    assert re.search(r"1/3 \+ 1/4.*53% chose answer A “1/12”.*gap is new", first)
     assert "Nothing stands out" in demo_pages["room 102"]
     for name, page in demo_pages.items():
         assert set(re.findall(r"room \d+", page)) == {name}
         assert 3 <= page.count("<li") <= 5
         assert "synthetic" in page
+        assert not re.search(r"\.[A-Z]| [.,]", words(page))
         assert not re.search(r"\bnan\b|s\d{4}|<script|<link|src=", page)
 
 
@@ -150,16 +151,16 @@ def test_a_page_agrees_with_the_report_on_items_and_labels(demo, demo_pages):
 
 
 @pytest.mark.slow
-def test_a_gap_is_called_real_only_beyond_the_margin_that_is_shown(demo, demo_pages):
+def test_a_gap_is_called_more_than_chance_only_beyond_the_margin_that_is_shown(demo, demo_pages):
     scores = demo.classes.last_scores().query("cluster == ''")
     real = []
     for room, gap, high in scores[["class", "difference", "difference_high"]].to_numpy():
-        margin, verdict = re.search(
-            r"up to (\d+) points, so (.*?)\.", words(demo_pages[room])
+        verdict, margin = re.search(
+            r"That gap is (\w+) .*? up to (\d+) points", words(demo_pages[room])
         ).groups()
         assert int(margin) == round(high - gap)
         real.append(abs(gap) > high - gap)
-        assert verdict.endswith("probably real" if real[-1] else "may be chance")
+        assert verdict == ("more" if real[-1] else "within")
     assert 0 < sum(real) < len(real)
 
 
@@ -231,8 +232,8 @@ def test_what_a_class_brought_is_told_from_what_is_new():
         simulate(600, 12, classes=15, class_habits=0, waves=2, effects=effects, **QUICK)
     )
     always, later, earlier = (words(pages[f"class {n}.html"]) for n in (1, 2, 3))
-    assert "So they had this mistake before" in always
-    assert "So this mistake is new" in later
+    assert "So the gap was there before" in always
+    assert "So the gap is new" in later
     assert "Nothing stands out" in earlier
     assert "Q1 Answer E Stood out at" in earlier
 
@@ -316,4 +317,4 @@ def test_any_study_gives_every_class_a_page_with_no_missing_figure(seed, tmp_pat
     calibration_of(fit(simulate(300, 7, seed)), weight=0).save(saved := tmp_path / "saved.json")
     pages = pages_of(study, saved if seed % 2 else None)
     assert set(pages) == {f"{name}.html" for name in study.classes.dropna()}
-    assert not re.search(r"\b(nan|inf|None)\b", " ".join(map(words, pages.values())))
+    assert not re.search(r"\b(nan|inf|None)\b|\.[A-Z]", " ".join(map(words, pages.values())))

@@ -18,7 +18,7 @@ from tests.report.reading import ODD_WORDS, needs_quarto
 from tests.shared_data import ROOT
 
 DEMO = ROOT / "data/demo"
-JARGON = r"class [ABC]\b|delta|RMSD|flagged|slope|\bnan\b|\bNone\b|\bwave\b|[\ufdd0-\ufdd5]"
+JARGON = r"class [ABC]\b|delta|RMSD|flagged|slope|\bnan\b|\bNone\b|\bwave\b|\.[A-Z]|[\ufdd0-\ufdd5]"
 
 
 def results_of(study):
@@ -128,7 +128,7 @@ def test_every_sheet_is_plain_and_says_what_the_results_do(demo):
         text = words(page)
         assert re.findall(JARGON, text) == []
         assert f"{actions[item.name].capitalize()} {ACTIONS[actions[item.name]]}" in text
-        assert "The curves add up all the times" in text
+        assert "The curves pool the answers" in text
         assert "Smith" not in text
         assert "†" not in text
         said = {

@@ -13,6 +13,8 @@ from analysis.results.topics.ranking import RankingTopic
 from analysis.results.topics.revise import ReviseTopic
 from analysis.results.topics.topic import Topic
 
+KEY_COLOUR = "#1d242b"  # an option's usual colour may be red, which would read as wrong
+
 
 class ExplorerTopic(Topic):
     def sheet(self, name: str) -> Sheet:
@@ -42,7 +44,8 @@ class ExplorerTopic(Topic):
             facts["curves"] = {
                 "chances": chances,
                 "labels": label_places(chances.iloc[1:-1]),
-                "colours": option_colours(found.items, items[name]),
+                "colours": option_colours(found.items, items[name])
+                | {chances.columns[0]: KEY_COLOUR},
             }
         return Sheet(facts)
 
