@@ -21,7 +21,7 @@ from analysis.cache import Cache
 from analysis.display.pictures import Pictures
 from analysis.display.quarto import raw_blocks
 from analysis.display.table import Table
-from analysis.display.text import html
+from analysis.display.text import html, interval
 from analysis.errors import InputError
 from analysis.output import csv_text
 from analysis.report.chapter import SUMMARY, Chapter, named_chapter, our_chapters
@@ -49,7 +49,7 @@ class Book:
         self.language = Language(found.names, [chapter.path.parent for chapter in listed])
         calls = self.table, self.figure, self.has, self.gathered, self.site_file, self.site_html
         self.language.globals |= vars(found.report) | {call.__name__: call for call in calls}
-        self.language.globals["found"] = found
+        self.language.globals |= {"found": found, "interval": interval}
         self.words: Any = self.language.get_template("_words.qmd").module
         self.language.globals["words"] = self.words
 

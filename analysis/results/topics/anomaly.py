@@ -7,13 +7,34 @@ import pandas as pd
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
+from analysis.display.text import Text
 from analysis.results.topics.topic import Topic
 
 
 class AnomalyTopic(Topic):
-    def largest_first(self) -> pd.DataFrame:
+    def _largest_first(self) -> pd.DataFrame:
         """A row for each clump of fits with a dummy respondent."""
         return self._found.dummy.summary().sort_values("fits", kind="stable")[::-1]
+
+    def finding(self) -> Text:
+        """What the experiment with a dummy respondent shows."""
+        largest, *others = self._largest_first().itertuples()
+        if not others:
+            return Text("Here that imaginary student does not bring such a jump about.")
+        return Text(
+            "Here that imaginary student is enough to cause such a jump. It shifts the slopes by "
+            f"{abs(others[0].level - largest.level):.1f} on average, and changes the gaps within "
+            f"an item, on which alone a ranking rests, by {others[0].gap_change:.2f}."
+        )
+
+    def own_refits(self) -> Text:
+        """Whether the refits behind this study's ranking fall into separate clumps."""
+        screen = self._found.screen
+        return Text(
+            f"{screen.apart or 'None'} of its {len(screen.places):,} refits stand apart from the "
+            f"rest. The widest empty stretch between them is {screen.widest_gap:.2f} standard "
+            "deviations"
+        )
 
     def dummy_clumps(self) -> Table:
         """The clumps of fits with a dummy respondent."""
@@ -34,17 +55,11 @@ class AnomalyTopic(Topic):
 
     def dummy_slopes(self) -> Pictures:
         """One item's slopes in all the fits with a dummy respondent: the paper's Fig. 4."""
-        return self._slopes("dummy-slopes", self.largest_first().index)
+        return self._slopes("dummy-slopes", self._largest_first().index)
 
     def smaller_clump(self) -> Pictures:
         """The same in the smaller clump alone: the paper's Fig. 5."""
-        return self._slopes("smaller-clump", self.largest_first().index[:2][-1:])
-
-    def dummy_ability(self) -> Pictures:
-        """Where each fit with a dummy respondent ended, against where it started."""
-        alt = "The dummy's fitted ability, and the mean slope, against the start value of each fit."
-        draw = partial(plots.dummy_ability, self._found.dummy.fits)
-        return self._pictures("dummy-ability", alt, [draw])
+        return self._slopes("smaller-clump", self._largest_first().index[:2][-1:])
 
     def _slopes(self, name: str, clumps: pd.Index) -> Pictures:
         profiles, dummy, item = self._found.profiles, self._found.dummy, self._found.examples.slopes

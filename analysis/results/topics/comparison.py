@@ -1,5 +1,6 @@
 """The comparison with other data sets, or between the parts of the study."""
 
+from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,17 @@ class ComparisonTopic(Topic):
         """The items with this verdict, such as "reversed"."""
         table = self._compared.table()
         return list(table.loc[table["verdict"] == verdict, "item"])
+
+    def counts(self) -> Counter:
+        """How many comparisons have each verdict, how many of them are `published`, and so have no
+        error, and how many pairs the sources support when `pooled`.
+        """
+        pairs, pooled = self._compared.pairs, self._compared.pooled
+        return Counter(
+            pairs["verdict"],
+            published=sum(pairs["change"].isna()),
+            pooled=sum(pooled["verdict"] == "better"),
+        )
 
     def linked_scales(self) -> Table:
         """Each source's size and ability, on the scale of all their students together."""

@@ -24,6 +24,15 @@ class DataTopic(Topic):
         described = set(self._found.shares["wave"])
         return [wave for wave in self._found.wave_sizes if wave not in described]
 
+    def opening(self) -> str:
+        """The first sentence of the study's description, with no full stop."""
+        return self._found.settings.description.split(". ")[0].rstrip(".")
+
+    def rounded(self) -> bool:
+        """Whether any share of an answer, or count of moves, is rounded for privacy."""
+        moves = self._found.transitions
+        return any(self._found.shares["rounded"]) or bool(moves and any(moves.options["rounded"]))
+
     def cleaning(self) -> Table:
         """From the file to the responses analysed."""
         done = self._found.cleaning
@@ -57,8 +66,7 @@ class DataTopic(Topic):
         frame = shares.query("correct").pivot_table("share", "item", "wave", sort=False)
         columns: dict = {"item": "Item"}
         columns |= {f"right {wave}": ("Right" + f", {wave}" * bool(wave), ".0%") for wave in frame}
-        wrong = shares[shares["wave"] == frame.columns[-1]].query("not correct and count > 0")
-        wrong = wrong.sort_values("count", ascending=False, kind="stable")
+        wrong = self._errors()
         tallies = [
             f"{found.names.option(row.item, row.option, 50)}: {row.count}"
             for row in wrong.itertuples()
@@ -72,14 +80,29 @@ class DataTopic(Topic):
         frame["rounded"] = shares["rounded"].any()
         return self._table(frame.reset_index(), columns)
 
+    def _last_wave(self) -> pd.DataFrame:
+        shares = self._found.shares.query("by == 'all'")
+        return shares[shares["wave"] == shares["wave"].iloc[-1]]
+
+    def _errors(self) -> pd.DataFrame:
+        errors = self._last_wave().query("not correct and count > 0")
+        return errors.sort_values("count", ascending=False, kind="stable")
+
     def common_errors(self, most: int) -> pd.DataFrame:
         """Each item's commonest wrong answer in the last wave, the commonest first."""
-        shares = self._found.shares.query("by == 'all'")
-        errors = shares[shares["wave"] == shares["wave"].iloc[-1]].query(
-            "not correct and count > 0"
-        )
-        errors = errors.sort_values("count", ascending=False, kind="stable")
-        return errors.drop_duplicates("item").head(most)
+        return self._errors().drop_duplicates("item").head(most)
+
+    def latest(self) -> dict:
+        """The last `wave` described, the `hard` items that under half got right in it, and the
+        `margin` of a percentage at 95%.
+        """
+        keys = self._last_wave().query("correct").sort_values("share", kind="stable")
+        return {
+            "wave": keys["wave"].iloc[0],
+            "rounded": keys["rounded"].any(),
+            "hard": list(keys.query("share < 0.5")["item"]),
+            "margin": 100 / keys["respondents"].median() ** 0.5,
+        }
 
     def settings(self) -> Table:
         """The data's fingerprint, and the settings that decide the numbers."""
@@ -92,6 +115,8 @@ class DataTopic(Topic):
             "privacy": True,
             "blanks": {"score", "drop_at"},
         }
+        if not self._found.modelled:
+            del sections["resampling"], sections["thresholds"]
         for section, settings in self._found.settings.model_dump(
             include=sections, exclude_none=True
         ).items():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from analysis import plots
+from analysis.core.inference import ALPHA
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.results.topics.topic import Topic, required
@@ -18,6 +19,32 @@ class LearningTopic(Topic):
     @property
     def _changes(self) -> "Transitions":
         return required(self._found.transitions, "students who sat two waves")
+
+    def trend(self) -> str:
+        """What the scores did, as far as their interval shows."""
+        gain = self._changes.gain
+        return "rose" if gain.low > 0 else "fell" if gain.high < 0 else "did not clearly change"
+
+    def between_classes(self, measure: str) -> list[dict]:
+        """The rows of `Results.between_classes` for "score" or "gain", the last wave first."""
+        return self._found.between_classes.query("measure == @measure")[::-1].to_dict("records")
+
+    def destinations(self) -> dict[str, int]:
+        """The label that most moves between wrong answers lead into, if several do."""
+        into = self.between_wrong_answers().query("label != ''")["label"].value_counts()
+        return into[into > 1].head(1).to_dict()
+
+    def tests(self) -> dict:
+        """How many items show `one_way` moves, how many of the `pairs` of wrong answers two ways of
+        ordering `agree` on, and the items in which two `clash`.
+        """
+        pairs = self._changes.pairs.query("not to_key")
+        return {
+            "one_way": sum(self._changes.symmetry["p_adjusted"] < ALPHA),
+            "pairs": len(pairs),
+            "agree": sum(pairs["agreement"] == "agree"),
+            "clash": list(pairs.query("agreement == 'clash'")["item"]),
+        }
 
     def between_wrong_answers(self) -> pd.DataFrame:
         """The one-way moves from a wrong answer to another, the largest first."""
@@ -40,8 +67,8 @@ class LearningTopic(Topic):
         return self._table(frame.assign(**worded), columns)
 
     def transition_grids(self, items: list[str] | None = None) -> Pictures:
-        """Each student's first answer against their second, for these items or for all."""
-        names = list(self._changes.counts) if items is None else items
+        """Each student's first answer against their second, by default where the most moved."""
+        names = items or list(self.between_wrong_answers()["item"].unique()[:6])
         pages = plots.canvas.pages(names, *plots.learning.grid(self._changes))
         draws = [
             partial(plots.transition_grids, self._changes, page, test=self._found.items)

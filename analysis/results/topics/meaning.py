@@ -8,6 +8,8 @@ import pandas as pd
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
+from analysis.display.text import precise
+from analysis.meaning.modules import EVIDENCE
 from analysis.meaning.reasons import wave_name
 from analysis.results.topics.topic import Topic
 
@@ -24,6 +26,30 @@ class MeaningTopic(Topic):
         rows = self.supported() if len(self.supported()) else self._found.modules.summary
         return rows.dropna(subset="percent").sort_values("percent", ascending=False)
 
+    def lasting(self) -> pd.DataFrame:
+        """Those that fell by less than half from the first wave to the last."""
+        return self.followed().query("outlasted == True")
+
+    def nothing_found(self) -> bool:
+        """Whether the study was searched, and has no module, link or label that holds."""
+        result = self._found.modules
+        return result.source == "study" and self.supported().empty and result.links.empty
+
+    def rounded(self, by: str = "all ability group") -> bool:
+        """Whether any prevalence is rounded for privacy, among those `by` these."""
+        result = self._found.modules
+        shares = result.prevalence[result.prevalence["by"].isin(by.split())]
+        return any([*shares["rounded"], *result.change["rounded"]])
+
+    def labels(self, verdict: str) -> list[str]:
+        """The study's labels with this verdict, such as "borne out"."""
+        return list(self._found.modules.labels.query("verdict == @verdict")["label"])
+
+    def evidence(self, table: Table) -> dict[str, list[int]]:
+        """What ties together the sets in a table of answers, and the numbers of those sets."""
+        sets = table.frame.groupby(table.frame["kind"].map(EVIDENCE), sort=False)
+        return sets["number"].agg(list).to_dict()
+
     def side_by_side(self) -> list[int]:
         """The modules and linked sets whose items lie in one cluster, or follow one another."""
         result = self._found.modules
@@ -39,16 +65,18 @@ class MeaningTopic(Topic):
         result = self._found.modules
         frame = result.summary.head(MOST_ROWS)
         frame = frame.assign(
-            name=(frame["module"].astype("string") + ". ").fillna("") + frame["name"]
+            name=(frame["module"].astype("string") + ". ").fillna("") + frame["name"],
+            rounded=self.rounded("all"),
         )
         columns: dict = {"percent": ("Chosen, %", ".0f")}
         if len(change := result.change):
+            spec = precise("+.0f", frame["low"], frame["high"])
             columns = {
                 "before": (f"At {wave_name(change['first'].iloc[0])}, %", ".0f"),
                 "after": (f"At {wave_name(change['last'].iloc[0])}, %", ".0f"),
-                "change": ("Change", "+.0f"),
-                "low": ("95% interval, from", "+.0f"),
-                "high": ("to", "+.0f"),
+                "change": ("Change", spec),
+                "low": ("95% interval, from", spec),
+                "high": ("to", spec),
             }
         return self._table(frame, {"name": "Misconception"} | columns)
 
@@ -66,11 +94,11 @@ class MeaningTopic(Topic):
         frame = frame.groupby("number").head(MOST_ANSWERS)
         label = (". " + frame["label"].astype("string")).mask(frame["number"].duplicated())
         frame = frame.assign(
-            number=frame["number"].astype(str) + label.fillna(""),
+            set=frame["number"].astype(str) + label.fillna(""),
             question=[names.question(item, 160) for item in frame["item"]],
             key=[names.option(item, keys[item]) for item in frame["item"]],
         )
-        columns = {"number": "No.", "item": "Item"}
+        columns = {"set": "No.", "item": "Item"}
         columns |= {"question": "Question"} if frame["question"].any() else {}
         columns |= {"option": "Wrong answer", "key": "Right answer"}
         return self._table(frame, columns)
@@ -78,8 +106,9 @@ class MeaningTopic(Topic):
     def label_checks(self) -> Table:
         """How well each label's answers go together."""
         frame = self._found.modules.labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)
-        columns: dict = {"label": "Label", "correlation": ("Correlation", ".2f")}
-        columns |= {"low": ("From", ".2f"), "high": ("To", ".2f"), "verdict": "Verdict"}
+        spec = precise(".2f", frame["low"], frame["high"])
+        columns: dict = {"label": "Label", "correlation": ("Correlation", spec)}
+        columns |= {"low": ("From", spec), "high": ("To", spec), "verdict": "Verdict"}
         columns |= {"strays": "Apart from the rest"} if frame["strays"].any() else {}
         return self._table(frame, columns)
 

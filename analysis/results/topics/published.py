@@ -16,6 +16,10 @@ class PublishedTopic(Topic):
     def _agreement(self) -> Agreement:
         return required(self._found.published, "a `published` table")
 
+    def filled(self) -> int:
+        """How many options the published table lacks a value for, which a stand-in made up."""
+        return int(self._agreement.options["filled"].sum())
+
     def agreement(self) -> Table:
         """How often three ways of computing g give the published symbols."""
         figures = self._agreement.figures()

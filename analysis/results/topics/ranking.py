@@ -14,6 +14,7 @@ from analysis.results.topics.topic import Topic
 COMMON = 30  # choosers; an option with fewer makes a poor example
 PER_PARAMETER = 10  # students, by de Ayala's rule of thumb
 MANY_NOT_ROBUST = 0.25  # of the supported orders
+LONG_TEST = 50  # items
 VERDICTS = ["better", "equivalent", "undecided"]
 FILLED = {"filled": "filled", "filled_slope": "slope_filled", "filled_percent": "percent_filled"}
 
@@ -54,34 +55,58 @@ class RankingTopic(Topic):
             "many_not_robust": count - robust > max(MANY_NOT_ROBUST * count, 1),
         }
 
+    def finding(self) -> Text:
+        """The ranking in one sentence, with no full stop."""
+        if items := self.orders()["items"]:
+            return Text(
+                f"In {items} of the {len(self._found.items)} items, some wrong answers are better "
+                "than others"
+            )
+        return Text("No wrong answer is shown to be better than another")
+
     def students_advised(self) -> int:
-        """How many students a model of this size is usually said to need."""
-        return PER_PARAMETER * self._found.estimation["parameters"]
+        """How many students a model of this size is said to need, or 0 if it has enough of them
+        or has decided most pairs anyway.
+        """
+        pairs, needed = self.verdicts(), PER_PARAMETER * self._found.estimation["parameters"]
+        return needed * (self._found.sets < needed and pairs["undecided"] > pairs.sum() / 2)
 
-    def too_few(self) -> bool:
-        """Whether the model has few students for its size, and leaves most pairs undecided."""
-        pairs, needed = self.verdicts(), self.students_advised()
-        return self._found.sets < needed and pairs["undecided"] >= pairs.sum() / 2
+    def shown_items(self) -> list[str]:
+        """Every item, but of a long test only those in which some pair is decided."""
+        every = list(self._found.profiles.items)
+        if len(every) <= LONG_TEST or self._found.published:
+            return every
+        decided = self._found.order.pairs.query("verdict != 'undecided'")["item"]
+        return list(decided.unique()) or every[:LONG_TEST]
 
-    def best_pairs(self, most: int) -> pd.DataFrame:
-        """The best-supported comparison of common options in each item with a sound key."""
-        options = self.options()
+    def not_shown(self) -> Text:
+        """A sentence on the items that `shown_items` leaves out, if there are any."""
+        count = len(self._found.items) - len(self.shown_items())
+        return Text(
+            f"No pair of wrong answers is decided in {count} of the items, which are left out "
+            "here. The site's item sheets and downloads have them." * bool(count)
+        )
+
+    def telling_pair(self) -> pd.DataFrame:
+        """A robust order of two common answers in an item with a sound key, if there is one.
+
+        Of the five best supported, it is the one with the commonest better answer. `wave` is the
+        first in which the item is described.
+        """
+        found, options = self._found, self.options()
         sound = options[
             (options["count"] >= COMMON)
-            & (options["percent"] >= self._found.settings.thresholds.min_percent)
+            & (options["percent"] >= found.settings.thresholds.min_percent)
             & ~options.get("filled", pd.Series(False, options.index))
-            & ~options["item"].isin(self._found.doubtful_keys["item"])
+            & ~options["item"].isin(found.doubtful_keys["item"])
         ]
-        pairs = self._found.order.pairs.query("verdict == 'better'")
+        pairs = found.order.pairs.query("verdict == 'better' and robust")
         for side in ("higher", "lower"):
             names = ["item", side, f"{side}_count"]
             pairs = pairs.merge(sound[["item", "option", "count"]].set_axis(names, axis=1))
-        pairs = pairs.sort_values(["robust", "low"], ascending=False, kind="stable")
-        return pairs.drop_duplicates("item").head(most)
-
-    def telling_pair(self) -> pd.DataFrame:
-        """Of the five best-supported pairs, a robust one with the commonest better answer."""
-        return self.best_pairs(5).nlargest(1, ["robust", "higher_count"])
+        pairs = pairs.merge(found.shares[["item", "wave"]].drop_duplicates("item"))
+        best = pairs.sort_values("low", ascending=False, kind="stable").drop_duplicates("item")
+        return best.head(5).nlargest(1, "higher_count")
 
     def compared_options(self) -> pd.DataFrame:
         """A row for each option, best first within its item, with what Table II says of it.
@@ -133,47 +158,16 @@ class RankingTopic(Topic):
         headings = chains.to_dict() if "paper" in columns else dict.fromkeys(chains.index, "")
         return self._table(options, columns, blocks=headings, widths=widths)
 
-    def common_options(self) -> pd.DataFrame:
-        """`order.table(filtered=True)`: a row for each item, on its commonly chosen options."""
+    def filtered_ranking(self, items: list[str] | None = None) -> Table:
+        """The paper's Table III: the commonly chosen options of these items, or of all."""
         frame, options = self._found.order.table(filtered=True), self.options()
         if "filled" in options:
             frame["item_filled"] = frame["item"].isin(options.query("filled")["item"])
-        return frame
-
-    def filtered_ranking(self) -> Table:
-        """The paper's Table III: the commonly chosen options of each item."""
         rule = {"paper": "The paper's rule"} if self._found.published else {}
         return self._table(
-            self.common_options(), {"item": "Item", **rule, "supported": "What the data support"}
+            frame[frame["item"].isin(items or frame["item"])],
+            {"item": "Item", **rule, "supported": "What the data support"},
         )
-
-    def symbol_shares(self) -> Table:
-        """The share of each of the paper's symbols, and of each verdict, between neighbours."""
-        order, rows = self._found.order, []
-        common = f"Options with {order.thresholds.min_percent:g}% or more"
-        for name, filtered in (("All ranked options", False), (common, True)):
-            pairs = order.neighbours(filtered)
-            verdicts = [(pairs["verdict"] == verdict).mean() for verdict in VERDICTS]
-            rows.append((name, len(pairs), *order.symbol_shares(filtered), *verdicts))
-        shares = {"greater": ">", "between": "≥", "equal": "="} | {
-            name: name.title() for name in VERDICTS
-        }
-        columns: dict = {"table": "Neighbours among", "pairs": ("Pairs", ",")}
-        columns |= {name: (header, ".0%") for name, header in shares.items()}
-        return self._table(pd.DataFrame(rows, columns=list(columns)), columns)
-
-    def example(self) -> Text:
-        """A sentence on the best-supported comparison, or on there being none."""
-        names = self._found.names
-        for pair in self.best_pairs(1).itertuples():
-            higher, lower = (
-                names.option(pair.item, option, 60) for option in (pair.higher, pair.lower)
-            )
-            return Text(
-                f"In {names.item(pair.item, 'item')}, for example, {higher} is a better wrong "
-                f"answer than {lower}."
-            )
-        return Text()
 
     def example_shares(self, item: str, better: str, worse: str) -> Table:
         """Who chose an item's key and two of its wrong answers, in the first wave."""
@@ -185,9 +179,9 @@ class RankingTopic(Topic):
         headers = {everyone: "All students"}
         if len(bands) > 1:
             headers = {
-                bands[0]: "Lowest",
-                bands[len(bands) // 2]: "Middle",
-                bands[-1]: "Highest",
+                bands[0]: "Lowest scores",
+                bands[len(bands) // 2]: "Middle scores",
+                bands[-1]: "Highest scores",
             }
         columns: dict = {"option": "Answer", "kind": "It is"}
         columns |= {level: (header, ".0%") for level, header in headers.items()}

@@ -19,13 +19,36 @@ SCORES = {"number_correct": "Number correct", "theta_2pl": "2PL", "theta": "Part
 
 
 def _intervals(frame: pd.DataFrame, *columns: str) -> list[str]:
-    return [interval(row, ".3f") for row in frame[list(columns)].to_numpy()]
+    return [interval(*row, spec=".3f") for row in frame[list(columns)].to_numpy()]
 
 
 class ScoreTopic(Topic):
     @property
     def _scoring(self) -> "Scoring":
         return required(self._found.scoring, "100 students or a calibration")
+
+    def advice(self) -> str:
+        """By the test of prediction: "untested", "worse" than the number correct in some wave,
+        "no gain" on the 2PL, "gain" on both in every wave, or "mixed".
+        """
+        waves = self._found.predictions
+        gains = waves["verdict"] == "gain"
+        if waves["gain"].isna().all():
+            return "untested"
+        if any(waves["gain_on_count_high"] < 0):
+            return "worse"
+        if not gains.any():
+            return "no gain"
+        return "gain" if all(gains & (waves["gain_on_count_low"] > 0)) else "mixed"
+
+    def outside(self) -> str:
+        """How it predicts the outside measure, beside the scores from right and wrong alone."""
+        leads = required(self._found.criterion, "a `criterion`").correlations.query(
+            "score != 'theta'"
+        )
+        if all(ahead := leads["lead_low"] > 0):
+            return "gain"
+        return "worse" if any(leads["lead_high"] < 0) else "mixed" if any(ahead) else "no gain"
 
     def mismatches(self) -> Table:
         """The items and options that the responses and the calibration do not share."""
