@@ -175,16 +175,11 @@ def number(value: object, spec: str = "") -> str:
     return re.sub(r"^[-+](?=[0.%]*$)", "", shown).replace("-", "−")
 
 
-def precise(spec: str, lows: Iterable[float], highs: Iterable[float]) -> str:
-    """The spec, with up to two more digits where an interval's ends would print alike."""
-    ends = list(zip(lows, highs, strict=True))
-    for _ in range(2):
-        if any(low < high and number(low, spec) == number(high, spec) for low, high in ends):
-            spec = f"{spec[:-2]}{int(spec[-2]) + 1}{spec[-1]}"
-    return spec
-
-
 def interval(value: float, low: float, high: float, spec: str) -> str:
-    """As "0.31 (0.20 to 0.42)"."""
-    spec = precise(spec, [low], [high])
-    return f"{number(value, spec)} ({number(low, spec)} to {number(high, spec)})"
+    """As "0.31 (0.20 to 0.42)", with up to two more digits where the ends would print alike."""
+    for _ in range(2):
+        if low < high and number(low, spec) == number(high, spec):
+            spec = f"{spec[:-2]}{int(spec[-2]) + 1}{spec[-1]}"
+    return number(value, spec) + f" ({number(low, spec)} to {number(high, spec)})" * bool(
+        low <= high
+    )

@@ -194,7 +194,7 @@ def test_the_menu_is_grouped_by_reader_and_every_chapter_opens_with_its_answer(d
     for name, page in book.pages().items():
         if book.chapters[name].audience and name != "explorer":
             opening = re.sub(r"(?s)```.*?```", "", page).split("\n", 1)[1]
-            assert opening.lstrip().startswith("**"), name
+            assert opening.lstrip("\n- ").startswith("**"), name
 
 
 def test_a_small_class_is_counted_and_gets_no_order_and_no_test_of_an_item():
@@ -213,8 +213,8 @@ def test_a_small_class_is_counted_and_gets_no_order_and_no_test_of_an_item():
 def test_the_first_page_agrees_with_the_verdicts_and_names_the_misconceptions(demo):
     book = book_of(demo)
     text = prose(book, "summary")
-    assert "Revise items Q4 and Q11, and look at item Q7." in text
-    assert text.count("Revise items") == prose(book, "revise").count("Revise items") == 1
+    verdicts = "**Consider dropping:** items Q4 and Q11. - **Rewrite later:** item Q7."
+    assert text.count(verdicts) == prose(book, "revise").count(verdicts) == 1
     assert "Adds instead of scaling" in text
     assert re.search(r"[A-E] “[^”]+” is a better wrong answer", text)
     assert "@fig" not in text
@@ -233,7 +233,7 @@ def test_a_wrong_key_is_on_the_first_page_whatever_the_chapters(small):
     codes = small.codes.copy()
     codes[:, 2] = np.array([1, 0, 2, 3, 4])[codes[:, 2]]
     text = prose(book_of(replace(small, codes=codes), chapters=["data"]), "summary")
-    assert "Item Q3: The key may be wrong: stronger students choose B, not A." in text
+    assert "Item Q3: could B be the right answer, and not A?" in text
 
 
 def test_an_outside_measure_and_a_studys_parts_get_their_answers():
@@ -241,7 +241,7 @@ def test_an_outside_measure_and_a_studys_parts_get_their_answers():
     study = replace(study, criterion=study.truth["ability"].to_numpy(), parts=study.groups)
     book = book_of(study, criterion="grade", compare_by="site")
     first = prose(book, "summary")
-    assert "The partial-credit score predicts “grade” better than both" in first
+    assert "predicts “grade” better than both" in first
     assert (
         "No order of wrong answers is clearly reversed** between “group 1” and “group 2”" in first
     )

@@ -44,6 +44,7 @@ def test_every_page_works_and_says_that_it_is_synthetic(site):
     assert "12,388" in texts["index"]
     assert "Force and Motion Conceptual Evaluation" in texts["index"]
     assert all("model-transcribed" in texts[name] for name in ("ranking", "published"))
+    assert "model-transcribed" in texts["index"] and "The paper’s anomaly" in texts["index"]
     assert "agree by construction" in texts["published"]
     assert {path.suffix for path in site.glob("downloads/f*-ranking.*")} == {".csv", ".tex"}
     assert (site / "figures/option-curves.pdf").is_file()
@@ -117,7 +118,7 @@ def test_the_latex_of_the_full_ranking_explains_its_daggers_and_keeps_to_the_mar
 
 
 def test_another_study_leaves_nothing_of_the_first(site):
-    assert not (site / "figures/transition-grids.pdf").exists()
+    assert not (site / "figures/prevalence-by.pdf").exists()
     written = [
         path.read_text(encoding="utf-8")
         for path in site.rglob("*")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.display.table import Table, own_columns
-from analysis.display.text import Names, html, latex, markdown, number, plain
+from analysis.display.text import Names, html, interval, latex, markdown, number, plain
 from analysis.plots.labels import one_line
 from analysis.report.template import Language, as_text, tidy
 from analysis.study import Item
@@ -136,3 +136,17 @@ def test_a_download_compiles_with_the_preamble_that_it_states(tmp_path, words, p
     )
     (tmp_path / "table.tex").write_text(document, encoding="utf-8")
     compile_latex(program, tmp_path / "table.tex")
+
+
+@pytest.mark.parametrize(
+    ("values", "spec", "shown"),
+    [
+        ((0.31, 0.2, 0.42), ".2f", "0.31 (0.20 to 0.42)"),
+        ((0.002, 0.0016, 0.0024), ".3f", "0.0020 (0.0016 to 0.0024)"),
+        ((0.05, 0.0498, 0.0503), ".0%", "5.00% (4.98% to 5.03%)"),
+        ((0, 0, 0), ".1f", "0.0 (0.0 to 0.0)"),
+        ((0.5, float("nan"), float("nan")), ".1f", "0.5"),
+    ],
+)
+def test_an_intervals_ends_are_told_apart(values, spec, shown):
+    assert interval(*values, spec) == shown

@@ -22,9 +22,9 @@ class AnomalyTopic(Topic):
         if not others:
             return Text("Here that imaginary student does not bring such a jump about.")
         return Text(
-            "Here that imaginary student is enough to cause such a jump. It shifts the slopes by "
-            f"{abs(others[0].level - largest.level):.1f} on average, and changes the gaps within "
-            f"an item, on which alone a ranking rests, by {others[0].gap_change:.2f}."
+            "Here that imaginary student is enough to cause such a jump. It shifts all the "
+            f"estimates by about {abs(others[0].level - largest.level):.1f}. A ranking rests only "
+            f"on the gaps between them, which change by {others[0].gap_change:.2f}."
         )
 
     def own_refits(self) -> Text:

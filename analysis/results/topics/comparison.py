@@ -66,13 +66,6 @@ class ComparisonTopic(Topic):
         }
         return self._table(largest.drop_duplicates("item").sort_index(), columns)
 
-    def rankings_compared(self) -> Table:
-        """Each source's wrong answers, from the highest slope to the lowest."""
-        frame = self._compared.table()
-        orders = {f"order in {name}": f"In {name}" for name in frame.columns[2:]}
-        frame = frame.set_axis(["item", "verdict", *orders], axis=1)
-        return self._table(frame, {"item": "Item", **orders, "verdict": "Verdict"})
-
     def pooled_ranking(self) -> Table:
         """What the sources support together."""
         pooled = self._compared.pooled

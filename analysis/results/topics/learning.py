@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from analysis import plots
 from analysis.core.inference import ALPHA
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.results.topics.topic import Topic, required
 
@@ -28,11 +26,6 @@ class LearningTopic(Topic):
     def between_classes(self, measure: str) -> list[dict]:
         """The rows of `Results.between_classes` for "score" or "gain", the last wave first."""
         return self._found.between_classes.query("measure == @measure")[::-1].to_dict("records")
-
-    def destinations(self) -> dict[str, int]:
-        """The label that most moves between wrong answers lead into, if several do."""
-        into = self.between_wrong_answers().query("label != ''")["label"].value_counts()
-        return into[into > 1].head(1).to_dict()
 
     def tests(self) -> dict:
         """How many items show `one_way` moves, how many of the `pairs` of wrong answers two ways of
@@ -65,15 +58,3 @@ class LearningTopic(Topic):
         columns |= {"moved": ("Students", "d"), "back": ("The other way", "d")}
         columns |= {"label": "Misconception moved into"} if frame["label"].any() else {}
         return self._table(frame.assign(**worded), columns)
-
-    def transition_grids(self, items: list[str] | None = None) -> Pictures:
-        """Each student's first answer against their second, by default where the most moved."""
-        names = items or list(self.between_wrong_answers()["item"].unique()[:6])
-        pages = plots.canvas.pages(names, *plots.learning.grid(self._changes))
-        draws = [
-            partial(plots.transition_grids, self._changes, page, test=self._found.items)
-            for page in pages
-        ]
-        return self._pictures(
-            "transition-grids", "Grids of students' moves between options.", draws, items
-        )

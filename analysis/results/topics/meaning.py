@@ -2,16 +2,14 @@
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.display.text import precise
 from analysis.meaning.modules import EVIDENCE
 from analysis.meaning.reasons import wave_name
-from analysis.results.topics.topic import Topic
+from analysis.results.topics.topic import Topic, intervals
 
 MOST_ROWS, MOST_ANSWERS = 12, 4
 
@@ -50,16 +48,6 @@ class MeaningTopic(Topic):
         sets = table.frame.groupby(table.frame["kind"].map(EVIDENCE), sort=False)
         return sets["number"].agg(list).to_dict()
 
-    def side_by_side(self) -> list[int]:
-        """The modules and linked sets whose items lie in one cluster, or follow one another."""
-        result = self._found.modules
-        places = pd.Index(result.keys).get_indexer(result.answers["item"])
-        return [
-            number
-            for number, own in result.answers.assign(place=places).groupby("number")
-            if own["cluster"].any() or np.ptp(own["place"]) < own["item"].nunique()
-        ]
-
     def prevalence(self) -> Table:
         """How common each misconception is."""
         result = self._found.modules
@@ -70,13 +58,11 @@ class MeaningTopic(Topic):
         )
         columns: dict = {"percent": ("Chosen, %", ".0f")}
         if len(change := result.change):
-            spec = precise("+.0f", frame["low"], frame["high"])
+            frame["shown"] = intervals(frame, "change", "+.0f")
             columns = {
                 "before": (f"At {wave_name(change['first'].iloc[0])}, %", ".0f"),
                 "after": (f"At {wave_name(change['last'].iloc[0])}, %", ".0f"),
-                "change": ("Change", spec),
-                "low": ("95% interval, from", spec),
-                "high": ("to", spec),
+                "shown": "Change (95% interval)",
             }
         return self._table(frame, {"name": "Misconception"} | columns)
 
@@ -106,9 +92,8 @@ class MeaningTopic(Topic):
     def label_checks(self) -> Table:
         """How well each label's answers go together."""
         frame = self._found.modules.labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)
-        spec = precise(".2f", frame["low"], frame["high"])
-        columns: dict = {"label": "Label", "correlation": ("Correlation", spec)}
-        columns |= {"low": ("From", spec), "high": ("To", spec), "verdict": "Verdict"}
+        frame["shown"] = intervals(frame, "correlation", ".2f")
+        columns = {"label": "Label", "shown": "Correlation", "verdict": "Verdict"}
         columns |= {"strays": "Apart from the rest"} if frame["strays"].any() else {}
         return self._table(frame, columns)
 

@@ -3,23 +3,16 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.display.text import interval
 from analysis.ranking.order import quoted
-from analysis.results.topics.topic import Topic, required
+from analysis.results.topics.topic import Topic, intervals, required
 
 if TYPE_CHECKING:
     from analysis.learning.scoring import Scoring
 
 SCORES = {"number_correct": "Number correct", "theta_2pl": "2PL", "theta": "Partial credit"}
-
-
-def _intervals(frame: pd.DataFrame, *columns: str) -> list[str]:
-    return [interval(*row, spec=".3f") for row in frame[list(columns)].to_numpy()]
 
 
 class ScoreTopic(Topic):
@@ -59,8 +52,7 @@ class ScoreTopic(Topic):
         """How well each score predicts items that it did not see."""
         frame = self._found.predictions
         leads = {
-            name: _intervals(frame, name, f"{name}_low", f"{name}_high")
-            for name in ("gain", "gain_on_count")
+            name: intervals(frame, name, ".3f", f"{name}_") for name in ("gain", "gain_on_count")
         }
         columns = {
             "wave": "Wave",
@@ -77,10 +69,8 @@ class ScoreTopic(Topic):
         frame = required(self._found.criterion, "a `criterion`").correlations
         shown = frame.assign(
             score=frame["score"].map(SCORES),
-            correlation=_intervals(frame, "correlation", "low", "high"),
-            lead=pd.Series(_intervals(frame, "lead", "lead_low", "lead_high")).mask(
-                frame["score"] == "theta"
-            ),
+            correlation=intervals(frame, "correlation", ".3f"),
+            lead=intervals(frame.query("score != 'theta'"), "lead", ".3f", "lead_"),
         )
         columns = {
             "wave": "Wave",

@@ -5,7 +5,10 @@ from functools import partial
 from typing import TypeVar
 from zlib import crc32
 
+import pandas as pd
+
 from analysis.display.pictures import Pictures
+from analysis.display.text import interval
 from analysis.errors import InputError
 from analysis.results.analyses import Analyses
 
@@ -31,6 +34,12 @@ class Topic:
 
     def __repr__(self) -> str:
         return ", ".join(name for name in dir(self) if not name.startswith("_"))
+
+
+def intervals(frame: pd.DataFrame, name: str, spec: str, prefix: str = "") -> pd.Series:
+    """A column of estimates, each worded with its limits, the columns `low` and `high`."""
+    known = frame[[name, prefix + "low", prefix + "high"]].dropna(subset=name)
+    return pd.Series([interval(*row, spec=spec) for row in known.to_numpy()], known.index, object)
 
 
 def required(result: Result | None, needs: str) -> Result:
