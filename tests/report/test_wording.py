@@ -40,8 +40,8 @@ def test_the_first_page_warns_just_where_there_is_a_caution(small, kind):
 
 
 def test_an_order_that_is_not_robust_is_no_example(demo):
+    assert "For example" in book_of(demo).text("summary")
     book = book_of(demo)
-    assert "For example" in book.text("summary")
     book.found.order = replace(book.found.order, pairs=book.found.order.pairs.assign(robust=False))
     assert "For example" not in book.text("summary")
 
@@ -51,7 +51,7 @@ def test_a_sentence_says_when_its_figures_are_rounded():
     twice = answers[answers["id"].duplicated(keep=False)]
     one_absent = twice.drop(twice.query("wave == 'pre'").index[0])
     exact, rounded = (book_of(load_study(rows, DEMO / "key.csv")) for rows in (twice, one_absent))
-    assert "rounded" not in prose(exact)
+    assert "rounded" not in prose(exact, "summary") + prose(exact, "class")
     assert "post-test** (figures rounded for privacy)" in prose(rounded, "summary")
     assert "post-test** (figures rounded for privacy)" in prose(rounded, "class")
 

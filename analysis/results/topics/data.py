@@ -24,6 +24,11 @@ class DataTopic(Topic):
         described = set(self._found.shares["wave"])
         return [wave for wave in self._found.wave_sizes if wave not in described]
 
+    def weighted(self) -> bool:
+        """Whether random and copied rows count for less than the others."""
+        model = self._found.settings.model
+        return model.random_rows and model.estimation != "joint"
+
     def opening(self) -> str:
         """The first sentence of the study's description, with no full stop."""
         return self._found.settings.description.split(". ")[0].rstrip(".")

@@ -1,17 +1,12 @@
 """Fairness between groups."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
-from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.results.topics.topic import Topic, required
 
 if TYPE_CHECKING:
     from analysis.quality.summary import Fairness
-
-COMPARED: dict = {"item": "Item", "wave": "Wave", "focal": "Group"}
 
 
 class FairnessTopic(Topic):
@@ -21,7 +16,10 @@ class FairnessTopic(Topic):
 
     def dif(self) -> Table:
         """Mantel-Haenszel DIF where it is more than negligible."""
-        columns = COMPARED | {
+        columns = {
+            "item": "Item",
+            "wave": "Wave",
+            "focal": "Group",
             "matched_focal": ("Share correct", ".2f"),
             "matched_reference": ("Reference, same scores", ".2f"),
             "delta_mh": ("Delta", ".2f"),
@@ -31,18 +29,6 @@ class FairnessTopic(Topic):
             "favours": "Favours",
         }
         return self._table(self._fairness.dif.query("ets_class in ['B', 'C']"), columns)
-
-    def distractor_dif(self) -> Table:
-        """The items whose wrong answers differ between groups."""
-        columns = COMPARED | {
-            "p_adjusted": ("Adjusted p", "p"),
-            "option": "Option",
-            "delta": ("Delta", ".2f"),
-            "draws": "Chosen more by",
-        }
-        return self._table(
-            self._fairness.distractors.query("flagged").drop(columns="rounded"), columns
-        )
 
     def gaps(self) -> Table:
         """The gap between the groups' mean scores, with and without the unfair items."""
@@ -55,12 +41,3 @@ class FairnessTopic(Topic):
             "se_after": ("Its standard error", ".1f"),
         }
         return self._table(self._fairness.gaps.dropna(subset="gap_after"), columns)
-
-    def group_difficulties(self) -> Pictures:
-        """Every item's DIF, with a picture for each group and wave."""
-        compared = self._fairness.dif.query("tested")[["focal", "wave"]].drop_duplicates()
-        draws = [
-            partial(plots.group_difficulties, self._fairness, *row) for row in compared.to_numpy()
-        ]
-        alt = "How much easier or harder each item is for one group than for the other."
-        return self._pictures("group-difficulties", alt, draws)

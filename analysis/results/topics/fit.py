@@ -5,7 +5,7 @@ from functools import partial
 from analysis import plots
 from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.results.topics.topic import Topic
+from analysis.results.topics.topic import Topic, intervals
 
 
 class FitTopic(Topic):
@@ -50,16 +50,14 @@ class FitTopic(Topic):
     def alpha(self) -> Table:
         """The scores' mean, SD and reliability, in each wave and group."""
         found = self._found.reliability
-        frame = found.alpha
+        frame = found.alpha.assign(shown=intervals(found.alpha, "alpha", ".2f"))
         columns = {
             "wave": "Wave",
             "group": "Group",
             "respondents": ("Students", ","),
             "mean_score": ("Mean score", ".1f"),
             "sd_score": ("SD", ".1f"),
-            "alpha": ("Reliability" if found.marginal else "Alpha", ".2f"),
-            "low": ("From", ".2f"),
-            "high": ("To", ".2f"),
+            "shown": "Reliability" if found.marginal else "Alpha",
         }
         named = frame.replace({"group": {"": "all students"}}) if frame["group"].any() else frame
         return self._table(named, columns)
@@ -79,8 +77,8 @@ class FitTopic(Topic):
         return self._table(frame, {name: columns[name] for name in columns if name in frame})
 
     def key_fit(self, items: list[str] | None = None) -> Pictures:
-        """The observed shares correct over the fitted curve, for these items or for all."""
-        names = [item.name for item in self._found.items] if items is None else items
+        """The observed shares correct over the fitted curve, by default where they misfit."""
+        names = items or self._found.fit_checks.misfits["keys"]
         pages = plots.canvas.pages(names, *plots.quality.KEY_FIT_GRID)
         draws = [partial(plots.key_fit, self._found.fit_checks, page) for page in pages]
         return self._pictures(
