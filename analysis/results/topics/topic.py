@@ -39,7 +39,11 @@ class Topic:
 def intervals(frame: pd.DataFrame, name: str, spec: str, prefix: str = "") -> pd.Series:
     """A column of estimates, each worded with its limits, the columns `low` and `high`."""
     known = frame[[name, prefix + "low", prefix + "high"]].dropna(subset=name)
-    return pd.Series([interval(*row, spec=spec) for row in known.to_numpy()], known.index, object)
+    return pd.Series(
+        [interval(value, low, high, spec) for value, low, high in known.to_numpy()],
+        known.index,
+        object,
+    )
 
 
 def required(result: Result | None, needs: str) -> Result:
