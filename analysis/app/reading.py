@@ -42,7 +42,8 @@ class Reading:
         self.saved: Path | None = None
         if seen.study:
             for row in Results(seen.study, cache=False).doubtful_keys.itertuples():
-                both = {"Accept both": {"rescore": {row.item: [row.key, row.likelier]}}}
+                keys = [*self.key["key"].get(row.item, []), row.likelier]
+                both = {"Accept both": {"rescore": {row.item: keys}}}
                 self.doubts.append((row, other_keys(row.item, [row.likelier]) | both))
 
     def try_out(self, change: Proposal) -> None:

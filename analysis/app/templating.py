@@ -1,12 +1,13 @@
 """The app's templates, which write every value as text."""
 
 import re
+import shlex
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from analysis.meaning.reasons import WORDS, wave_name
+from analysis.meaning.reasons import WORDS
 from analysis.study.key import other_keys
 from analysis.study.preview import ROLES
 
@@ -20,7 +21,7 @@ def without_settings(message: str) -> str:
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, auto_reload=False
 )
-_TEMPLATES.filters |= {"without_settings": without_settings, "wave": wave_name}
+_TEMPLATES.filters |= {"without_settings": without_settings, "for_shell": shlex.quote}
 _TEMPLATES.globals |= {"other_keys": other_keys, "ROLES": ROLES, "WORDS": WORDS}
 _TEMPLATES.tests["known"] = lambda value: isinstance(value, list) or pd.notna(value)
 

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import shlex
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -32,6 +31,7 @@ class Work:
     def __init__(self, folder: Path, study: Path | None) -> None:
         self.folder, self.made = folder, folder / "made"  # only `made` is served
         self.made.mkdir()
+        self.documents = user_documents_path()  # where a save goes by default
         self.reading = Reading(Draft(), Preview(), Preview())
         self.earlier: list[Draft] = []
         self.names: dict[str, str] = {}  # each dropped file's path -> the user's name for it
@@ -47,7 +47,7 @@ class Work:
             "choose": lambda offer: self.choose(self.offers[offer]),
             "role": lambda at, role: self.choose(self.reading.seen.with_role(int(at), role)),
             "key": lambda key: self.choose({"key": dict(key)}),
-            "undo": lambda: self.earlier and self.read(self.earlier.pop()),
+            "undo": self.undo,
             "make": self.make,
             "cancel": lambda name: self.reading.jobs.pop(name).stop(),
             "save": self.save,
@@ -113,6 +113,10 @@ class Work:
             self.earlier.append(self.reading.draft)
             self.read(draft)
 
+    def undo(self) -> None:
+        if self.earlier:
+            self.read(self.earlier.pop())
+
     def read(self, draft: Draft) -> None:
         old = self.reading
         before = old.seen if draft.source == old.draft.source else Preview()
@@ -125,8 +129,12 @@ class Work:
             job.stop()
         for _, choices in new.doubts:
             for change in choices.values():
-                self.trials.submit(lambda one: new is self.reading and new.try_out(one), change)
+                self.trials.submit(self.try_out, new, change)
         self.spare = self.spare or Job(self.folder)
+
+    def try_out(self, reading: Reading, change: Proposal) -> None:
+        if reading is self.reading:  # or else the user has moved on
+            reading.try_out(change)
 
     def make(self, name: str) -> None:
         jobs = self.reading.jobs
@@ -140,11 +148,6 @@ class Work:
         """Every save makes a new folder inside this one, so nothing is ever overwritten."""
         name = f"study-{datetime.now():%Y-%m-%d-%H%M%S}"
         self.reading.save(self.documents / Path(folder).expanduser() / name)
-
-    documents = user_documents_path()
-
-    def command(self, *words: object) -> str:
-        return shlex.join(["distractors", *map(str, words)])
 
     def close(self) -> None:
         for pool in self.thread, self.trials:

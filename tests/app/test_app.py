@@ -177,6 +177,15 @@ def test_choices_outlast_an_error_a_reload_and_the_app(page, app, tmp_path):
         other.close()
 
 
+def test_a_corrected_file_gets_the_earlier_key_only_when_asked(page):
+    drop(page, as_file(class_of(20)))
+    drop(page, as_file(pd.DataFrame(CLASS_KEY.items(), columns=["item", "key"])), "key")
+    drop(page, as_file(class_of(21)))
+    assert "No key was found" in page.inner_text(".ask")
+    click(page, "Use the key and choices")
+    assert "21 students and 6 items" in page.inner_text(".counts")
+
+
 def test_users_text_stays_text_and_names_no_path(page, app):
     key = {f"{MARKUP}{item}": answer for item, answer in CLASS_KEY.items()}
     frame = class_of(30, key).assign(id=lambda rows: MARKUP + rows["id"], classroom=f"../{MARKUP}")
@@ -187,6 +196,7 @@ def test_users_text_stays_text_and_names_no_path(page, app):
         assert MARKUP in page.inner_text(f"#{part}")
     assert page.locator("img").count() == 0
     assert not list(app.temporary.rglob("*<*"))
+    assert len(list(app.temporary.iterdir())) == 1  # the folder that is deleted at the end
 
 
 @pytest.mark.parametrize("name", ["study.yml", "STUDY.YAML", "study.yml ", "study.csv"])
