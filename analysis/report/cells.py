@@ -9,11 +9,10 @@ import hashlib
 import json
 import os
 import re
-import subprocess
 import tempfile
 from contextlib import ExitStack
-from functools import cached_property
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 from analysis.display.quarto import HANDOVER, OUR_KERNEL, SITE_FILES, write_files
@@ -21,7 +20,7 @@ from analysis.errors import InputError
 from analysis.paths import PACKAGE, STYLE, source_digest
 from analysis.report.book import Book
 from analysis.report.chapter import Chapter
-from analysis.report.template import QUARTO_CODE, has_tags
+from analysis.report.template import QUARTO_CODE
 
 # The `checksum` of each chapter whose cells are known to read only `Results`. A fork that edits
 # the cells changes it, and Quarto then runs that chapter at every render.
@@ -34,12 +33,15 @@ sys.path.insert(0, {str(PACKAGE.parent)!r})  # this very package, though another
 import analysis
 del sys.path[0]
 import analysis.results, analysis.plots.curves"""
-_DRAW = "from analysis.display.pictures import draw_postponed; draw_postponed()"
+_DRAW = """```{python}
+from analysis.display.pictures import draw_postponed
+draw_postponed()
+```"""
 
 
 def checksum(chapter: Chapter) -> str:
-    """Of a chapter's code and of its settings for Quarto, but not of its prose."""
-    code = [found[0] for found in QUARTO_CODE.finditer(chapter.text)]
+    """Of a chapter's code, tags and settings for Quarto, but not of its prose."""
+    code = [found[0] for found in re.finditer(QUARTO_CODE.pattern + r"|\{[{%]", chapter.text)]
     return hashlib.sha256(json.dumps([chapter.header, code]).encode()).hexdigest()[:12]
 
 
@@ -48,100 +50,95 @@ class Cells(ExitStack):
 
     def __init__(self, book: Book) -> None:
         super().__init__()
-        self._book, self._cache = book, book.found.cache
+        self._book, found = book, book.found
         self._ours = [
-            chapter
-            for name, chapter in (book.listed or book.ours).items()
-            if chapter == book.ours.get(name)
-            and checksum(chapter) == OURS.get(name)
-            and not has_tags(chapter.text)
+            each
+            for each in (book.listed or book.ours).values()
+            if each in book.ours.values() and checksum(each) in OURS.values() and found.modelled
         ]
-        # The cache is that of one study's data and settings. This is all else that an output shows.
+        # The cache is that of one study's data. This is all else that an output can depend on.
         code = source_digest(STYLE, *sorted(PACKAGE.rglob("*.py")))
-        self._key = repr([code, book.found.settings, self._ours])
-        kept = self._cache.read("cells")
-        self._kept = kept if kept and kept["key"] == self._key else None
-        if self._ours and book.found.modelled and not self._kept:
-            _ = self._jupyter  # it starts up while the statistics are computed
+        self._key = repr([code, found.settings, self._ours])
+        self._notebooks, self._files = (found.cache.read("cells") or {}).get(self._key, ({}, {}))
+        # A kernel starts up while the statistics are computed.
+        self._jupyter = self._start() if self._ours and not self._notebooks else None
 
-    @cached_property
-    def _folder(self) -> Path:
-        return Path(self.enter_context(tempfile.TemporaryDirectory(prefix="distractors-")))
-
-    @cached_property
-    def _jupyter(self) -> Any:
-        from jupyter_client.kernelspec import KernelSpecManager
-        from jupyter_client.manager import AsyncKernelManager
+    def _start(self) -> Any:
+        from jupyter_client import AsyncKernelManager, kernelspec
         from jupyter_core.utils import run_sync
         from nbclient import NotebookClient
         from nbformat.v4 import new_notebook
 
+        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="distractors-"))
+        self._folder = Path(folder)
+        write_files(self._folder, {HANDOVER: self._book.found.handover()})
         # With no folder of kernels to search, Jupyter takes this very Python.
-        manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        client = NotebookClient(new_notebook(), manager, record_timing=False)
-        client.extra_arguments = ["-c", _START, "--colors=nocolor"]
-        client.iopub_timeout, client.raise_on_iopub_timeout = 60, True  # a late output is not lost
-        client.start_new_kernel(
-            cwd=self._folder,
-            env=os.environ | dict.fromkeys([OUR_KERNEL, "IPYTHONDIR"], str(self._folder)),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+        kernel = AsyncKernelManager(
+            kernel_spec_manager=kernelspec.KernelSpecManager(kernel_dirs=[])
         )
-        self.callback(run_sync(manager.shutdown_kernel), now=True)
+        client = NotebookClient(
+            new_notebook(),
+            kernel,
+            extra_arguments=["-c", _START, "--colors=nocolor"],
+            iopub_timeout=60,
+            raise_on_iopub_timeout=True,  # or a late output would be left out
+        )
+        client.nb.metadata.kernelspec = {"language": "python"}
+        client.start_new_kernel(
+            cwd=folder,
+            env=os.environ | {OUR_KERNEL: folder, "IPYTHONDIR": folder},
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+        )
+        self.callback(run_sync(kernel.shutdown_kernel), now=True)
         return client
 
     def notebooks(self) -> dict[str, str]:
         """The executed chapters, by their paths in the project. No figure is drawn yet."""
-        wanted = [chapter for chapter in self._ours if self._book.has(chapter.name)]
-        if self._kept or not wanted:
-            self._kept = self._kept or {"notebooks": {}, "files": {}}
-            return self._kept["notebooks"]
-        write_files(self._folder, {HANDOVER: self._book.found.handover()})
-        self.callback(self._jupyter.start_new_kernel_client().stop_channels)
-        self._notebooks = {
-            f"_build/pages/chapters/{chapter.name}.qmd.json": self._run(chapter.text)
-            for chapter in wanted
-        }
+        if self._jupyter:
+            self.callback(self._jupyter.start_new_kernel_client().stop_channels)
+            self._notebooks = {
+                f"_build/pages/chapters/{each.name}.qmd.json": _run(self._jupyter, each.text)
+                for each in self._ours
+                if self._book.has(each.name)
+            }
         return self._notebooks
 
     def site_files(self) -> dict[str, str | bytes]:
         """The figures and the downloads that the cells showed. This draws them."""
-        if not self._kept:
-            self._run(f"```{{python}}\n{_DRAW}\n```")
-            site = self._folder / SITE_FILES
-            files = {
-                path.relative_to(site).as_posix(): path.read_bytes() for path in site.glob("*/*")
+        if self._jupyter:
+            _run(self._jupyter, _DRAW)
+            self._files = {
+                f"{path.parent.name}/{path.name}": path.read_bytes()
+                for path in self._folder.glob(f"{SITE_FILES}/*/*")
             }
-            self._kept = {"key": self._key, "notebooks": self._notebooks, "files": files}
-            self._cache.write("cells", self._kept)
-        return self._kept["files"]
+            self._book.found.cache.write("cells", {self._key: (self._notebooks, self._files)})
+        return self._files
 
-    def _run(self, text: str) -> str:
-        """A chapter as a notebook, with its outputs and its inline values."""
-        from nbclient.exceptions import CellExecutionError, DeadKernelError
-        from nbformat import v4
 
-        client, kinds = self._jupyter, (v4.new_markdown_cell, v4.new_code_cell)
-        client.nb.metadata.kernelspec = {"name": "python3", "language": "python"}
-        client.nb.cells = [
-            kinds[place % 2](part.strip("\n"), id=str(place))
-            for place, part in enumerate(_CELL.split(text))
-        ]
-        try:
-            for place, cell in enumerate(client.nb.cells):
-                client.execute_cell(cell, place)
-                if cell.cell_type == "markdown" and (inline := _INLINE.findall(cell.source)):
-                    cell.metadata.user_expressions = self._values(inline)
-        except (CellExecutionError, DeadKernelError) as error:
-            raise InputError(f"Jupyter could not run a chapter. It said:\n{error}") from error
-        return v4.writes(client.nb)
+def _run(client: Any, text: str) -> str:
+    """A chapter as a notebook, with its outputs and its inline values."""
+    from nbclient.exceptions import CellExecutionError, DeadKernelError
+    from nbformat import v4
 
-    def _values(self, expressions: list[str]) -> list[dict]:
-        from nbclient.exceptions import CellExecutionError
+    client.nb.cells = [
+        (v4.new_code_cell if place % 2 else v4.new_markdown_cell)(part, id=str(place))
+        for place, part in enumerate(_CELL.split(text))
+    ]
+    try:
+        for place, cell in enumerate(client.nb.cells):
+            client.execute_cell(cell, place)
+            cell.metadata.user_expressions = [
+                _value(client, expression) for expression in _INLINE.findall(cell.source)
+            ]
+    except (CellExecutionError, DeadKernelError) as error:
+        raise InputError(f"Jupyter could not run a chapter. It said:\n{error}") from error
+    return v4.writes(client.nb)
 
-        asked = self._jupyter.kc.execute("", user_expressions={code: code for code in expressions})
-        values = self._jupyter.wait_for_reply(asked)["content"]["user_expressions"]
-        for code, value in values.items():
-            if value["status"] != "ok":
-                raise CellExecutionError(f"{code}: {value['evalue']}", value["ename"], "")
-        return [{"expression": code, "result": value} for code, value in values.items()]
+
+def _value(client: Any, expression: str) -> dict:
+    reply = client.wait_for_reply(client.kc.execute("", user_expressions={"it": expression}))
+    result = reply["content"]["user_expressions"]["it"]
+    if "evalue" in result:
+        raise InputError(f"Jupyter could not work out {expression}: {result['evalue']}")
+    return {"expression": expression, "result": result}

@@ -17,7 +17,7 @@ from analysis.report import own
 from analysis.report.book import Book
 from analysis.report.cells import Cells
 from analysis.report.chapter import SUMMARY
-from analysis.report.template import has_tags
+from analysis.report.template import QUARTO_CODE
 from analysis.results import Results
 from analysis.results.origin import study_at_hand
 
@@ -30,7 +30,7 @@ def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:
         chapter, has_code = book.chapters[name], own.HAS_CODE.search(page)
         inputs[name] = "index.qmd" if name == SUMMARY else f"chapters/{name}.qmd"
         is_ours = chapter == book.ours.get(name)
-        if is_ours and has_code and not has_tags(chapter.text):
+        if is_ours and has_code and not re.search(r"\{[{%]", QUARTO_CODE.sub("", chapter.text)):
             continue  # Jupyter runs the file as it is
         if name != SUMMARY and (has_code or name not in book.ours):
             inputs[name] = f"{own.FOLDER}/" + re.sub(r"\W", "-", name) + ".qmd"

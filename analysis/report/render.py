@@ -73,9 +73,7 @@ def write_report(
         scratch, documents = Path(name).resolve(), [kind for kind in formats if kind != "html"]
         running: dict = {"jobs": jobs, "cache": cache, "progress": progress, "scheduler": scheduler}
         results = copy(study) if isinstance(study, Results) else Results(study, **running)
-        if (
-            not results.cache.folder
-        ):  # the kernels read the results from a cache, so this render has its own
+        if not results.cache.folder:  # the kernels read the results from a cache
             results.cache = Cache(scratch / "cache")
         write_files(scratch, {"jupyter/kernels/python3/kernel.json": json.dumps(KERNEL)})
         with (

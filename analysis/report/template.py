@@ -35,10 +35,6 @@ QUARTO_CODE = re.compile(
 _LIKE_A_LIST = re.compile(r"(?m)^([ \t(]*(?:\{%[^%]*%\})*\{\{[^}\n]*\}\})([.)])")
 
 
-def has_tags(text: str) -> bool:
-    return bool(re.search(r"\{[{%]", QUARTO_CODE.sub("", text)))
-
-
 class Markdown(str):
     """A chapter's own words, or text that has been made safe."""
 

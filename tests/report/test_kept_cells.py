@@ -32,7 +32,7 @@ def no_kernel(monkeypatch):
     def refuse(_):
         raise LookupError("a kernel was asked for")
 
-    return lambda: monkeypatch.setattr(cells.Cells, "_jupyter", property(refuse))
+    return lambda: monkeypatch.setattr(cells.Cells, "_start", refuse)
 
 
 def test_the_checksums_are_those_of_our_cells():
