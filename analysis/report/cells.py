@@ -24,7 +24,7 @@ from analysis.report.template import QUARTO_CODE
 
 # The `checksum` of each chapter whose cells are known to read only `Results`. A fork that edits
 # the cells changes it, and Quarto then runs that chapter at every render.
-OURS = {"anomaly": "02a93d2476aa", "curves": "da3859ec5610", "ranking": "53a2b38098ab"}
+OURS = {"anomaly": "af744cddd74a", "curves": "5ae868b56531", "ranking": "b2665d9e10d2"}
 _CELL = re.compile(r"(?ms)^```\{python\}\n(.*?)\n```$")
 _INLINE = re.compile(r"`\{python\} ([^`]+)`")
 _START = f"""import gc, sys
@@ -80,6 +80,7 @@ class Cells(ExitStack):
             new_notebook(),
             kernel,
             extra_arguments=["-c", _START, "--colors=nocolor"],
+            record_timing=False,
             iopub_timeout=60,
             raise_on_iopub_timeout=True,  # or a late output would be left out
         )
@@ -128,9 +129,8 @@ def _run(client: Any, text: str) -> str:
     try:
         for place, cell in enumerate(client.nb.cells):
             client.execute_cell(cell, place)
-            cell.metadata.user_expressions = [
-                _value(client, expression) for expression in _INLINE.findall(cell.source)
-            ]
+            if inline := _INLINE.findall(cell.source):
+                cell.metadata.user_expressions = [_value(client, each) for each in inline]
     except (CellExecutionError, DeadKernelError) as error:
         raise InputError(f"Jupyter could not run a chapter. It said:\n{error}") from error
     return v4.writes(client.nb)

@@ -187,7 +187,7 @@ def test_no_warning_and_no_path_reaches_a_reader(folder, site):
     read = [path.read_text("utf-8") for path in [*pages_of(site), site / "search-index.js"]]
     everything = " ".join([*read, *pdf_pages(site)])
     assert everything.count("in all 8 items") == 3  # from a cell of ours: page, index and PDF
-    for private in ("Mind the gap", "read-only", "ipykernel", str(folder), "distractors-"):
+    for private in ("Mind the gap", "read-only", "ipykernel", str(folder), "distractors-", "iopub"):
         assert private not in everything
 
 
