@@ -10,3 +10,4 @@ if __name__ == "__main__":
     gc.freeze()
     gc.enable()
     main()
+    gc.freeze()  # nor need the exit collect what was imported since

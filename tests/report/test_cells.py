@@ -186,7 +186,7 @@ def test_the_page_loads_nothing_from_the_web_and_the_responses_stay_behind(site,
 def test_no_warning_and_no_path_reaches_a_reader(folder, site):
     read = [path.read_text("utf-8") for path in [*pages_of(site), site / "search-index.js"]]
     everything = " ".join([*read, *pdf_pages(site)])
-    assert everything.count("in all 8 items") == 3  # from a cell of ours: page, index and PDF
+    assert everything.count("The thick curve is the right") == 3  # our cell's: page, index and PDF
     for private in ("Mind the gap", "read-only", "ipykernel", str(folder), "distractors-", "iopub"):
         assert private not in everything
 

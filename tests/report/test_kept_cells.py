@@ -8,16 +8,37 @@ import pytest
 from analysis import InputError, Results
 from analysis.report import cells
 from analysis.report.book import Book
+from analysis.report.cells import OURS
 from analysis.report.chapter import our_chapters
 
 CURVES = "_build/pages/chapters/curves.qmd.json"
+CHAPTER = """# Curves
+
+```{python}
+from analysis import Results
+
+results = Results()
+```
+
+Ability in `{python} len(results.items)` items.
+
+```{python}
+results.report.ranking.option_curves(["Q8"])
+```
+"""
+
+
+@pytest.fixture(autouse=True)
+def vouched_for(monkeypatch):
+    short = replace(our_chapters()["curves"], text=CHAPTER)
+    monkeypatch.setattr(cells, "OURS", {"curves": cells.checksum(short)})
 
 
 def book_of(study, old="", new="", **settings):
-    """With the chapter of curves alone, edited as in a fork."""
+    """With one short chapter in place of our curves, perhaps edited as in a fork."""
     settings = study.settings.model_copy(update={"chapters": ["curves"], **settings})
     book = Book(Results(replace(study, settings=settings), jobs=1, progress=False))
-    edited = replace(book.ours["curves"], text=book.ours["curves"].text.replace(old, new))
+    edited = replace(book.ours["curves"], text=CHAPTER.replace(old, new))
     book.ours["curves"] = book.listed["curves"] = edited
     return book
 
@@ -38,7 +59,7 @@ def no_kernel(monkeypatch):
 def test_the_checksums_are_those_of_our_cells():
     """After editing a cell, make sure that it reads only `Results`, and copy the new checksum."""
     chapters = our_chapters()
-    assert {name: cells.checksum(chapters[name]) for name in cells.OURS} == cells.OURS
+    assert {name: cells.checksum(chapters[name]) for name in OURS} == OURS
 
 
 @pytest.mark.slow
@@ -69,7 +90,7 @@ def test_outputs_are_kept_until_the_data_settings_prose_or_code_change(
     ("old", "new"),
     [
         ("results = Results()", "results = Results(); open('grades.csv')"),
-        ("len(items)", "open('grades.csv').read()"),
+        ("len(results.items)", "open('grades.csv').read()"),
         ("Ability", "{{< include _mine.qmd >}}"),
         ("Ability", "{{ found.students }}"),
     ],
@@ -80,8 +101,10 @@ def test_cells_that_a_fork_has_edited_are_left_to_quarto(small, no_kernel, old, 
 
 
 @pytest.mark.slow
-def test_a_failing_cell_stops_the_render_and_says_why(small, monkeypatch):
-    book = book_of(small, "len(items)", "len(nothing)")
+@pytest.mark.parametrize("code", ["Results()", "results.items"])
+def test_a_failing_cell_or_value_stops_the_render_and_says_why(small, monkeypatch, code):
+    book = book_of(small, code, "nothing")
     monkeypatch.setitem(cells.OURS, "curves", cells.checksum(book.ours["curves"]))
-    with pytest.raises(InputError, match="'nothing' is not defined"):
+    with pytest.raises(InputError, match="'nothing' is not defined") as refused:
         run(book)
+    assert "\x1b" not in str(refused.value)
