@@ -217,7 +217,7 @@ class TestFromDisk:
         page.set_content(markup)
         printed = printed_pages(page)
         assert [text.split(" A synthetic")[0] for text in printed] == ["room 101"] * 2
-        listed = normalize("NFKC", " ".join(printed)).split("Each question")[1]
+        listed = normalize("NFKC", " ".join(printed)).split("Each question")[-1]
         assert all(item.text in listed for item in study.items)
 
     def test_no_page_of_the_site_overflows(self, site, page):
