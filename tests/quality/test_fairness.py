@@ -107,7 +107,7 @@ def test_groups_that_share_no_item_are_not_called_fair(tmp_path):
     said = CliRunner().invoke(app, arguments, catch_exceptions=False).output
     assert "No item could be tested" in said
     assert "flagged" not in said
-    assert "Warning: Some students seem not to have been given Q1" in said
+    assert "Warning: No item links the 2 booklets" in said
 
 
 def test_quantile_strata_give_like_but_other_deltas(demo, found):
