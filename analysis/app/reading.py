@@ -40,6 +40,7 @@ class Reading:
         self.doubts: list[tuple[Any, dict[str, Proposal]]] = []  # each with its choices
         self.effects: dict[str, dict] = {}  # of those choices on the marks, as they become known
         self.saved: Path | None = None
+        self.cleared = False  # whether it took the place of a reading that had results
         if seen.study:
             for row in Results(seen.study, cache=False).doubtful_keys.itertuples():
                 keys = [*self.key["key"].get(row.item, []), row.likelier]

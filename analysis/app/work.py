@@ -1,6 +1,7 @@
 """All that the user has done. It lives in the server, so no reload or error loses it."""
 
 import logging
+import os
 import re
 import shutil
 import tempfile
@@ -23,6 +24,7 @@ from analysis.study.settings import Proposal
 from analysis.study.study_file import STUDY_SUFFIXES
 
 DEMO = PROJECT / "data/demo/study.yml"
+MOST_OFFERED = 8
 
 
 class Work:
@@ -31,7 +33,9 @@ class Work:
     def __init__(self, folder: Path, study: Path | None) -> None:
         self.folder, self.made = folder, folder / "made"  # only `made` is served
         self.made.mkdir()
-        self.documents = user_documents_path()  # where a save goes by default
+        self.documents = (
+            user_documents_path() / "distractor-ranking"
+        )  # where a save goes by default
         self.reading = Reading(Draft(), Preview(), Preview())
         self.earlier: list[Draft] = []
         self.names: dict[str, str] = {}  # each dropped file's path -> the user's name for it
@@ -47,6 +51,8 @@ class Work:
             "choose": lambda offer: self.choose(self.offers[offer]),
             "role": lambda at, role: self.choose(self.reading.seen.with_role(int(at), role)),
             "key": lambda key: self.choose({"key": dict(key)}),
+            "title": lambda title: self.choose({"title": title.strip() or None}),
+            "open": lambda name: self.change(Draft(self.saved_earlier()[name])),
             "undo": self.undo,
             "make": self.make,
             "cancel": lambda name: self.reading.jobs.pop(name).stop(),
@@ -124,6 +130,7 @@ class Work:
             new = Reading(draft, draft.read(), before)
         except Exception as error:
             new = Reading(draft, Preview(questions=[Question(explained(error))]), before)
+        new.cleared = bool(old.jobs) and draft.source == old.draft.source
         self.reading = new
         for job in old.jobs.values():
             job.stop()
@@ -146,8 +153,15 @@ class Work:
 
     def save(self, folder: str) -> None:
         """Every save makes a new folder inside this one, so nothing is ever overwritten."""
-        name = f"study-{datetime.now():%Y-%m-%d-%H%M%S}"
+        draft = self.reading.draft
+        title = draft.settings.get("title") or Path(self.shown(draft.source)).stem
+        name = re.sub(r"\W+", "-", f"{title[:40]} {datetime.now():%Y-%m-%d %H%M%S}").lstrip("-")
         self.reading.save(self.documents / Path(folder).expanduser() / name)
+
+    def saved_earlier(self) -> dict[str, Path]:
+        """The latest studies in the default folder, by name."""
+        studies = sorted(self.documents.glob("*/study.yml"), key=os.path.getmtime, reverse=True)
+        return {study.parent.name: study for study in studies[:MOST_OFFERED]}
 
     def close(self) -> None:
         for pool in self.thread, self.trials:

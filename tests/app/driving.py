@@ -13,11 +13,11 @@ PATIENCE = 60_000
 
 @contextmanager
 def running(temporary, *arguments, **variables):
-    """The process, with its `address`. All its temporary files go under `temporary`."""
+    """The process, with its `address`. All that it writes by default goes under `temporary`."""
     with subprocess.Popen(
         [sys.executable, "-m", "analysis", "app", *map(str, arguments)],
         cwd=ROOT,
-        env=os.environ | {"TMPDIR": str(temporary)} | variables,
+        env=os.environ | dict.fromkeys(["TMPDIR", "XDG_DOCUMENTS_DIR"], str(temporary)) | variables,
         stdout=subprocess.PIPE,
         text=True,
     ) as process:

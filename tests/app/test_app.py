@@ -98,7 +98,7 @@ def test_a_mistyped_key_is_mended_and_the_command_gives_the_same_marks(page, tmp
     drop(page, case / "responses.csv")
     drop(page, case / "key.csv", "key")
     assert page.locator(".doubt h3").all_inner_texts() == ["Check the key of Q17"]
-    click(page, "The key is 'C'")
+    click(page, "Change the key to C")
     get_results(page)
     command("score", save(page, tmp_path), "--out", tmp_path / "marks")
     marks = download(page, "Download all the marks").read_bytes()
@@ -112,13 +112,13 @@ def test_a_doubtful_key_shows_what_each_choice_does_to_the_marks(page):
     drop(page, as_file(with_key_row(frame, key | {"Q1": "B"})))
     chose = frame["Q1"].value_counts()
     for label, rose, fell in [
-        ("The key is 'A'", chose["A"], chose["B"]),
+        ("Change the key to A", chose["A"], chose["B"]),
         ("Credit everyone", 80 - chose["B"], 0),
         ("Leave it unscored", 0, chose["B"]),
         ("Accept both", chose["A"], 0),
     ]:
-        effect = f"Marks that rise: {rose}. Marks that fall: {fell}."
-        said = page.locator(".option", has_text=label).filter(has_text="Marks that")
+        effect = f"Students whose mark rises: {rose}; falls: {fell}."
+        said = page.locator(".option", has_text=label).filter(has_text="Students whose")
         assert effect in said.inner_text()
         click(page, label)
         page.wait_for_selector(f"#status:has-text('{effect}')")
@@ -186,6 +186,19 @@ def test_a_corrected_file_gets_the_earlier_key_only_when_asked(page):
     assert "21 students and 6 items" in page.inner_text(".counts")
 
 
+def test_saved_work_is_named_after_the_test_and_opens_with_a_click(page):
+    drop(page, as_file(with_key_row(class_of(23))))
+    page.fill("#title", "../Year 8: maths")
+    with read_again(page):
+        page.keyboard.press("Enter")
+    page.click("#save")
+    page.wait_for_selector("#saved")
+    drop(page, as_file(class_of(20)))
+    click(page, "Year-8-maths-20")
+    assert "23 students" in page.inner_text(".counts")
+    assert page.input_value("#title") == "../Year 8: maths"
+
+
 def test_users_text_stays_text_and_names_no_path(page, app):
     key = {f"{MARKUP}{item}": answer for item, answer in CLASS_KEY.items()}
     frame = class_of(30, key).assign(id=lambda rows: MARKUP + rows["id"], classroom=f"../{MARKUP}")
@@ -196,7 +209,8 @@ def test_users_text_stays_text_and_names_no_path(page, app):
         assert MARKUP in page.inner_text(f"#{part}")
     assert page.locator("img").count() == 0
     assert not list(app.temporary.rglob("*<*"))
-    assert len(list(app.temporary.iterdir())) == 1  # the folder that is deleted at the end
+    # Uploads too are inside the one folder that is deleted at the end.
+    assert all(one.name.startswith("distractor") for one in app.temporary.iterdir())
 
 
 @pytest.mark.parametrize("name", ["study.yml", "STUDY.YAML", "study.yml ", "study.csv"])

@@ -20,7 +20,7 @@ on("click", "button[data-do]", (button, event) => {
   if (event.detail > 1 && button.id !== "undo") return;
   act(...actionOf(button));
   if (button.dataset.then) goTo(button.dataset.then);
-  if (button.id === "demo") dropped = true;
+  if (["demo", "open"].includes(button.dataset.do)) dropped = true;
 });
 
 // An arrow key changes a closed list at once, so a choice by keyboard waits for Enter or Tab.
@@ -61,6 +61,7 @@ $(document).on("shiny:disconnected", () => (byId("stopped").hidden = false));
 
 // Forms
 
+on("change", "#title", (input) => act("title", input.value));
 on("input", "#typed-key", (input) => {
   const text = input.value.trim();
   const answers = /[\s,;]/.test(text) ? text.split(/[\s,;]+/) : [...text];
@@ -121,6 +122,7 @@ $(document).on("shiny:value", ({ target: part }) => {
       const same = byId(focused.id) ?? [...part.querySelectorAll("[data-with]")].find(({ dataset }) => dataset.with === focused.dataset.with);
       (same ?? part.closest("section")?.querySelector("h2[tabindex]"))?.focus({ preventScroll: true });
     }
+    if (part.id === "keep" && focused) byId("saved")?.scrollIntoView({ block: "nearest" });
     if (dropped && part.id === "questions" && !part.querySelector(".quiet")) {
       dropped = false;
       goTo("step-2");
