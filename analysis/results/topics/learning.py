@@ -56,5 +56,5 @@ class LearningTopic(Topic):
         }
         columns: dict = {"item": "Item", "before": "From", "after": "To"}
         columns |= {"moved": ("Students", "d"), "back": ("The other way", "d")}
-        columns |= {"label": "Misconception moved into"} if frame["label"].any() else {}
+        columns |= {"label": "Its label"} if frame["label"].any() else {}
         return self._table(frame.assign(**worded), columns)

@@ -98,9 +98,11 @@ class MeaningTopic(Topic):
         return self._table(frame, columns)
 
     def module_map(self) -> Pictures:
-        """The network of wrong answers that go together."""
+        """The network of wrong answers that go together. One set alone gets no picture."""
+        result = self._found.modules
+        pages = [partial(plots.module_map, result)] * (result.answers["number"].nunique() > 1)
         alt = "A ring of wrong answers, with a line between each two that are linked."
-        return self._pictures("module-map", alt, [partial(plots.module_map, self._found.modules)])
+        return self._pictures("module-map", alt, pages)
 
     def prevalence_by(self) -> Pictures:
         """How often each misconception is chosen, by wave, ability and group."""

@@ -80,11 +80,13 @@ class RankingTopic(Topic):
         return list(decided.unique()) or every[:LONG_TEST]
 
     def not_shown(self) -> Text:
-        """A sentence on the items that `shown_items` leaves out, if there are any."""
+        """A sentence on the items that `shown_items` leaves out."""
         count = len(self._found.items) - len(self.shown_items())
         return Text(
             f"No pair of wrong answers is decided in {count} of the items, which are left out "
-            "here. The site's item sheets and downloads have them." * bool(count)
+            "here. The site's item sheets and downloads have them."
+            if count
+            else "Every item is shown."
         )
 
     def telling_pair(self) -> pd.DataFrame:
