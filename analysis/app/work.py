@@ -153,8 +153,8 @@ class Work:
 
     def save(self, folder: str) -> None:
         """Every save makes a new folder inside this one, so nothing is ever overwritten."""
-        draft = self.reading.draft
-        title = draft.settings.get("title") or Path(self.shown(draft.source)).stem
+        settings, file = self.reading.seen.settings, Path(self.shown(self.reading.draft.source))
+        title = settings.title if "title" in settings.model_fields_set else file.stem
         name = re.sub(r"\W+", "-", f"{title[:40]} {datetime.now():%Y-%m-%d %H%M%S}").lstrip("-")
         self.reading.save(self.documents / Path(folder).expanduser() / name)
 
