@@ -1,5 +1,7 @@
 """The `distractors` command. Each module here adds its own commands."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -25,6 +27,7 @@ for _module in [
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python spends half a second collecting garbage as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has "≥"
     try:

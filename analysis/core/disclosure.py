@@ -108,7 +108,7 @@ class Slice:
 
     def mean(self, mean: Any, out_of: float) -> Any:
         """A mean score. A rounded one is a whole percentage, or coarser for few students."""
-        step = out_of / 100 * np.ceil(WHOLE_PERCENT_FROM / len(self.sets))
+        step = out_of / 100 * np.ceil(WHOLE_PERCENT_FROM / max(len(self.sets), 1))
         return np.rint(mean / step) * step if self.rounded else mean
 
 
@@ -142,6 +142,17 @@ class Gate:
     def slices(self, *by: str) -> list[Slice]:
         """Wave by wave, those of "all", "group" and "ability" that are asked for."""
         return [one for one in self._slices if one.by in by]
+
+    def notes(self) -> tuple[str, ...]:
+        """A sentence on the groups that are tested, but whose shares and means are withheld."""
+        withheld = {
+            f"“{name}”": None
+            for wave in self.slices("all")
+            for name, _ in self._large(self.study.groups, wave.sets)
+            if not any((one.wave, one.level) == (wave.wave, name) for one in self.slices("group"))
+        }
+        note = "Shares and means that would give a single class away are withheld for {}."
+        return (note.format(" and ".join(withheld)),) * bool(withheld)
 
     def both_times(self, answered: NDArray[np.bool_]) -> tuple[NDArray, Slice]:
         """The followed sets [first or last, student] of those who `answered` an item both times,

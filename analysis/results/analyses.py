@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import platform
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, wraps
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 import analysis
 from analysis.archive.folder import Archive, Lacking
 from analysis.cache import Cache
-from analysis.core.disclosure import answered_by_enough, shareable
+from analysis.core.disclosure import Gate, answered_by_enough, shareable
 from analysis.core.hidden_wording import public_labels, relabelled
 from analysis.display.table import Columns, Table, own_columns
 from analysis.display.text import Names
@@ -141,8 +142,10 @@ class Analyses:
 
     @fact
     def cleaning(self) -> Cleaning:
-        """What was read, and what was dropped or set aside."""
-        return self.study.cleaning
+        """What was read, and what was dropped, set aside or withheld."""
+        done = self.study.cleaning
+        has_both = self.study.groups is not None and self.class_count
+        return replace(done, notes=done.notes + Gate(self.study).notes()) if has_both else done
 
     @fact
     def sets(self) -> int:

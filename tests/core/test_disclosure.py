@@ -111,3 +111,4 @@ def test_a_group_that_is_nearly_one_class_is_left_out():
 def test_the_other_groups_do_not_give_a_class_back():
     study = plain_study(180, classes=list("pqrstu") * 30, groups=list("aaabbc") * 30)
     assert [one.level for one in Gate(study).slices("group")] == ["a"]
+    assert "withheld for “b”" in Gate(study).notes()[0]
