@@ -11,13 +11,14 @@ import os
 import re
 import tempfile
 from contextlib import ExitStack
+from filecmp import cmp
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any
 
 from analysis.display.quarto import HANDOVER, OUR_KERNEL, SITE_FILES, write_files
 from analysis.errors import InputError
-from analysis.paths import PACKAGE, STYLE, source_digest
+from analysis.paths import PACKAGE, PROJECT, STYLE, source_digest
 from analysis.report.book import Book
 from analysis.report.chapter import Chapter
 from analysis.report.template import QUARTO_CODE
@@ -48,13 +49,15 @@ def checksum(chapter: Chapter) -> str:
 class Cells(ExitStack):
     """Ask for `notebooks()`, and then for `site_files()`. Leaving the `with` ends the kernel."""
 
-    def __init__(self, book: Book) -> None:
+    def __init__(self, book: Book, project: Path = PROJECT) -> None:
         super().__init__()
         self._book, found = book, book.found
         self._ours = [
             each
             for each in (book.listed or book.ours).values()
             if each in book.ours.values() and checksum(each) in OURS.values() and found.modelled
+            # Quarto may be rendering an edited copy of the package's chapters.
+            if cmp(each.path, project / "chapters" / each.path.name, shallow=False)
         ]
         # The cache is that of one study's data. This is all else that an output can depend on.
         code = source_digest(STYLE, *sorted(PACKAGE.rglob("*.py")))

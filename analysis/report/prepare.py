@@ -94,7 +94,7 @@ def main() -> None:
     """Quarto's pre-render step, in a fork."""
     try:
         book = Book(Results(study_at_hand()))
-        with Cells(book) as cells:
+        with Cells(book, Path()) as cells:
             files = project_files(book, progress="QUARTO_PROJECT_RENDER_ALL" in os.environ)
             if "index.qmd" in files:
                 raise InputError("In a fork the summary cannot have cells. Move them to a chapter.")

@@ -45,7 +45,7 @@ def course_site(tmp_path_factory):
         (project / ".conda" / name).touch()
     # Quarto gives a cell that ends in a DataFrame scripts from the web, which we take out again.
     with (project / "chapters/curves.qmd").open("a", encoding="utf-8") as chapter:
-        chapter.write("\n```{python}\nresults.counts.head(2)[['count', 'percent']]\n```\n")
+        chapter.write("\n```{python}\nResults().counts.head(2)[['count', 'percent']]\n```\n")
     configuration = yaml.safe_load((project / "_quarto.yml").read_bytes())
     steps = configuration["project"]
     steps["post-render"] = ["python keep.py", steps["post-render"]]

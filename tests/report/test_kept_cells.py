@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from analysis import InputError, Results
+from analysis.display.quarto import write_files
 from analysis.report import cells
 from analysis.report.book import Book
 from analysis.report.cells import OURS
@@ -98,6 +99,13 @@ def test_outputs_are_kept_until_the_data_settings_prose_or_code_change(
 def test_cells_that_a_fork_has_edited_are_left_to_quarto(small, no_kernel, old, new):
     no_kernel()
     assert run(book_of(small, old, new)) == ({}, {})
+
+
+def test_an_edit_in_a_copy_of_the_project_is_left_to_quarto(small, no_kernel, tmp_path):
+    no_kernel()
+    write_files(tmp_path, {"chapters/curves.qmd": "# Mine"})
+    with cells.Cells(book_of(small), tmp_path) as running:
+        assert running.notebooks() == {}
 
 
 @pytest.mark.slow
