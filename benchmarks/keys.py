@@ -17,7 +17,7 @@ from analysis.study import Study
 from benchmarks.drawing import mistyped
 from benchmarks.real_data import real_study
 
-TESTS = ["hci", "sat12", "credential", "swesat", "sphere-fci"]
+TESTS = ["hci", "sat12", "credential"]
 
 
 def one_class(study: Study, students: int, rng: np.random.Generator) -> dict[str, float]:

@@ -5,7 +5,7 @@ import pytest
 
 from analysis.quality.screening import doubtful_keys
 from benchmarks.drawing import DESIGNS, THREATS, draw_plan, draw_study
-from benchmarks.drawn import ANY, FACTS, KINDS, TRUE_UNDER, Drawn
+from benchmarks.drawn import ANY, FACTS, KINDS, TRUE_UNDER, Drawn, false_rates, measure
 
 
 def test_the_draws_cover_every_size_design_and_threat():
@@ -35,3 +35,12 @@ def test_a_claim_is_false_unless_the_study_has_its_cause():
 def test_few_small_studies_have_a_true_key_doubted():
     studies = (draw_study(seed, draw_plan(seed, most_students=150)) for seed in range(200))
     assert sum(len(doubtful_keys(study)) > 0 for study in studies) <= 14  # these seeds give 9
+
+
+@pytest.mark.slow
+def test_few_claims_are_false_in_drawn_studies():
+    rates = false_rates(measure(list(range(24)), most_students=400))
+    assert set(rates) == {ANY, *KINDS}
+    assert rates[ANY].sum() <= 3  # these seeds give 2
+    assert rates.drop(columns=[ANY, "better", "excess"]).to_numpy().sum() <= 12  # and 7
+    assert rates["better"].mean() < 0.05
