@@ -144,4 +144,6 @@ def _value(client: Any, expression: str) -> dict:
     result = reply["content"]["user_expressions"]["it"]
     if "evalue" in result:
         raise InputError(f"Jupyter could not work out {expression}: {result['evalue']}")
+    if result["data"]["text/plain"] in {"", "''"}:  # Quarto would print the expression itself
+        result["data"] = {"text/markdown": " "}
     return {"expression": expression, "result": result}

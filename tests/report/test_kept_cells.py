@@ -17,11 +17,12 @@ CHAPTER = """# Curves
 
 ```{python}
 from analysis import Results
+from analysis.display.text import Text
 
 results = Results()
 ```
 
-Ability in `{python} len(results.items)` items.
+Ability in `{python} len(results.items)` items. `{python} Text()` `{python} ""`
 
 ```{python}
 results.report.ranking.option_curves(["Q8"])
@@ -68,8 +69,9 @@ def test_outputs_are_kept_until_the_data_settings_prose_or_code_change(
     small, no_kernel, monkeypatch
 ):
     notebooks, files = first = run(book_of(small))
-    (value,) = json.loads(notebooks[CURVES])["cells"][2]["metadata"]["user_expressions"]
-    assert value["result"]["data"] == {"text/plain": "8"}
+    values = json.loads(notebooks[CURVES])["cells"][2]["metadata"]["user_expressions"]
+    blank = {"text/markdown": " "}  # for an empty value, Quarto would print the expression
+    assert [each["result"]["data"] for each in values] == [{"text/plain": "8"}, blank, blank]
     assert all(f"/{path}" in notebooks[CURVES] for path in files)
     assert b"Item Q8" in b"".join(files.values())
 
