@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from itertools import permutations
 
 from analysis.study.key import Key
-from analysis.study.labels import listing
 from analysis.study.propose.headers import families
 from analysis.study.questions import Misread
 from analysis.study.settings import Proposal
-from analysis.study.slots import Slot
 from analysis.study.table import Table
 
 WAYS = """\
@@ -34,36 +32,37 @@ def explained(error: Misread, table: Table, key: Key | None) -> Misread:
     """
     if key and table.unsplit:
         error = _at_fixed_positions(table.source, table.unsplit, len(key.answers)) or error
-    numbered = {p: slots for p, slots in families(table, []).items() if slots[0].item.isdigit()}
-    error.choices = _other_layouts(table, key, numbered) | error.choices
+    ways = _a_column_for_each_option(table, key) if key else _key_beside_the_answers(table)
+    error.choices = ways | error.choices
     shown = table.head(3).to_string(max_cols=10, max_colwidth=24)
-    error.add_note(f"\nThe first rows were read like this:\n{shown}\n")
-    if numbered:
-        error.add_note(f"The headers follow these patterns: {listing(numbered)}.")
-    error.add_note(WAYS)
+    error.add_note(f"\nThe first rows were read like this:\n{shown}\n\n{WAYS}")
     return error
 
 
-def _other_layouts(
-    table: Table, key: Key | None, numbered: dict[str, list[Slot]]
-) -> dict[str, Proposal]:
-    """With a key, a column for each option. Without, columns that repeat one of the answers."""
-    if key:
-        return {
-            f"There is a column for each option, as in ITEM{mark}A": {
-                "columns": {"answer": f"{{item}}{mark}{{option}}"}
-            }
-            for mark in "_-. "
-            for item, (answer, *_) in key.answers.items()
-            if item + mark + answer in table.headers
+def _a_column_for_each_option(table: Table, key: Key) -> dict[str, Proposal]:
+    return {
+        f"There is a column for each option, as in ITEM{mark}A": {
+            "columns": {"answer": f"{{item}}{mark}{{option}}"}
         }
-    first = {pattern: slots[0].column.counts.keys() for pattern, slots in numbered.items()}
+        for mark in "_-. "
+        for item, (answer, *_) in key.answers.items()
+        if item + mark + answer in table.headers
+    }
+
+
+def _key_beside_the_answers(table: Table) -> dict[str, Proposal]:
+    """In any language, a key's column holds only some of the texts that its answers' column has."""
+    texts = {
+        pattern: first.column.counts.keys()
+        for pattern, (first, *_) in families(table, []).items()
+        if first.item.isdigit()
+    }
     return {
         f"The answers are under '{answer}', and the key is under '{right}'": {
             "columns": {"answer": answer, "key": right}
         }
-        for answer, right in permutations(first, 2)
-        if first[right] < first[answer]
+        for answer, right in permutations(texts, 2)
+        if texts[right] < texts[answer]
     }
 
 

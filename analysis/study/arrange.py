@@ -48,9 +48,8 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         )
     written, recode = slots, partial(_as_letters, settings.columns)
     slots = [slot.changed(lambda column: column.relabel(recode)) for slot in slots]
-    printed: list[Slot] = []
     if settings.versions:
-        slots, printed = unscrambled(table, slots, settings.versions, settings)
+        slots = unscrambled(table, slots, settings.versions, settings)
     label, is_key = table.labelled(settings.key_row)
     if key is None:
         entries = _embedded_key(table, slots, is_key, settings)
@@ -73,38 +72,34 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         )
     people = table.without(used)
     # The key's own row holds the key as it was before any correction.
-    totals: Any = sum(
-        slot.column.relabel(spelling).where(
-            [*map(spelling, original.answers.get(slot.item, [""]))].__contains__
-        )
-        for slot in slots
-    )
-    # A student may be called Key, and an answer may be the word.
+    right = {item: set(map(spelling, answers)) for item, answers in original.answers.items()}
+    totals: Any = sum(s.column.relabel(spelling).among(right.get(s.item, [""])) for s in slots)
+    # A row labelled `key` must also agree with the key, since Key can be a name or an answer.
     is_key &= (totals >= 0.8 * sum(slot.column.filled for slot in slots)) & (label not in used)
     is_key |= _without_an_id(people, totals == len(slots), totals > 0)
-    if is_key.any():
-        table.notes.append(f"Left out {counted(is_key.sum(), 'row')} that held the key.")
+    table.note_left_out(is_key.sum(), "that held the key")
     # In a table of nothing but answers, an empty row is a student who gave none.
     rows = ~is_key & (set(people.headers) <= {FILE_WAVE} or table.filled_rows())
     for column in people.headed(may_mark_previews):
-        if (previews := rows & column.where(PREVIEW.fullmatch)).any():
-            table.notes.append(f"Left out {counted(previews.sum(), 'row')} marked as a preview.")
-            rows &= ~previews
+        previews = rows & column.where(PREVIEW.fullmatch)
+        table.note_left_out(previews.sum(), "marked as a preview")
+        rows &= ~previews
     if not rows.any():
         raise InputError(
             f"{table.source}: it holds only the key, or previews. Add the students' answers."
         )
     keys = [slot.key for slot in slots if slot.key] or [
-        slot.column for slot in match_pattern(table, settings.columns.key or "")
+        slot.column for slot in match_pattern(table, settings.columns.key)
     ]
     refuse_versions(people, keys, settings, totals=totals)
-    return _unfolded(people, rows, slots, key, keyed(printed, key), settings.wave)
+    return _unfolded(people, rows, slots, key, settings.wave)
 
 
 def _without_an_id(people: Table, perfect: NDArray, scoring: NDArray) -> NDArray[np.bool_]:
     """The `perfect` rows that are a key's: they lack the id that nearly every other row has.
 
-    The id is the column with most values. It is lacking if empty, or if a word among numbers.
+    The id is the column with most values. A row lacks it if the cell is empty, or has no digit
+    where the others have. If many rows that are `scoring` lack it too, they are all students.
     """
     for ids in sorted(people.columns, key=lambda column: len(column.counts))[-1:]:
         for lacking in (~ids.where(re.compile(r"\d").search), ~ids.filled):
@@ -115,12 +110,7 @@ def _without_an_id(people: Table, perfect: NDArray, scoring: NDArray) -> NDArray
 
 
 def _unfolded(
-    table: Table,
-    rows: NDArray,
-    slots: list[Slot],
-    key: Key,
-    printed: list[Slot],
-    wave: str | None,
+    table: Table, rows: NDArray, slots: list[Slot], key: Key, wave: str | None
 ) -> ResponseSets:
     """Where the headers name waves, each row becomes a set for each, next to one another."""
     names = {fold(slot.wave): slot.wave for slot in slots}
@@ -136,20 +126,19 @@ def _unfolded(
             "a `wave` column, or headers such as pre_1 and post_1."
         )
 
-    def by_item(slots: list[Slot]) -> dict[str, Column]:
+    def by_item(cells: str) -> dict[str, Column]:
         parts = defaultdict(list)
         for slot in slots:
-            turn = slice(list(names).index(fold(slot.wave)), None, len(names))
-            parts[slot.item].append((slot.column.take(rows), turn))
+            if column := getattr(slot, cells):
+                turn = slice(list(names).index(fold(slot.wave)), None, len(names))
+                parts[slot.item].append((column.take(rows), turn))
         return {
-            item: Column.gather(len(origins), found)
-            for item in key.answers
-            if (found := parts[item])
+            item: Column.gather(len(origins), parts[item]) for item in key.answers if item in parts
         }
 
-    answers = by_item(slots)
+    answers = by_item("column")
     ruled = {item: rule for item in answers if (rule := _rule(key.answers[item][0], answers[item]))}
-    return ResponseSets(table, key, answers, next(iter(waves), None), by_item(printed), ruled)
+    return ResponseSets(table, key, answers, next(iter(waves), None), by_item("printed"), ruled)
 
 
 def _rule(key: str, answers: Column) -> str | None:
@@ -222,7 +211,7 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
         right = right.relabel(unordered) if len(right.counts) > 1 else right
         accepted = right.distinct or [""]
         rivals = len(right.relabel(spelling).counts) > 1
-        # Those who chose the key earned nothing by it.
+        # If even those who chose the key earned nothing, the export does not score the item.
         if slot.score and accepted[0] in answers.counts and is_all_zero(slot.score.counts):
             accepted = [UNSCORED]
     else:

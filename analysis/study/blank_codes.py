@@ -43,11 +43,11 @@ def check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings:
         slips = {code for code in found if answers[code] <= SLIPS * answers.total()}
         for reading in alike:
             reading.chosen = reading.chosen.renamed(dict.fromkeys(slips, ""))
-        # Any text may be a blank, but a code only if it comes after all the keys. The very next
-        # code is often a last option that happens never to be right, so its pattern must tell.
+        # Any text may stand for a blank, but a code only if it comes after all the keys. That may
+        # also be a last option that is never right, so the way that it is given has to decide.
         later = [c for c in offers if kind != "text" and natural(c) > natural(keys[-1])]
         never = (set(later) if kind != "text" else set(shared)) - {*keys, *found, *stated}
-        # A few items that share all their options may leave one unkeyed by luck.
+        # In a short test whose items share their options, one may be nobody's key by luck.
         by_design = len(never) < len(keys) and (1 - 1 / max(len(shared), 1)) ** len(alike) < LUCK
         asked = []
         for code in never:
@@ -100,7 +100,7 @@ def _strays(
     low, high = float(keys[0]), float(keys[-1])
     values = np.array([value for value in map(float, codes) if value > 0 or value >= low])
     gaps, above = np.diff(values), values[1:] > high
-    # With a single gap there is no rhythm to go by, so only the next code but one passes.
+    # The widest step between real options. With just two codes, a step of two is allowed.
     usual = gaps[~above].max(initial=gaps.min() if len(gaps) > 1 else 2)
     last_nine = values[-1] == 9 > high and usual == 1
     ceiling = values[1:][above & (gaps > usual)].min(initial=9 if last_nine else np.inf)
@@ -111,11 +111,11 @@ def _is_skipping(code: str, readings: Sequence[Reading], apart: bool) -> bool:
     """Whether an answer is given as blanks are, and not as wrong answers are.
 
     Either it is as common on easy items as on hard ones, or it makes up too much of some students'
-    wrong answers. A letter set `apart` from the others, such as J for "none of these", does the
-    second in earnest.
+    wrong answers. The second sign is ignored for a letter set `apart` from the others, since some
+    students really do favour J for "none of these".
     """
     given = np.array([reading.chosen.holds(code) for reading in readings])
-    wrong = np.array([r.chosen.where((set(r.counts) - set(r.keys)).__contains__) for r in readings])
+    wrong = np.array([r.chosen.among(r.counts.keys() - r.keys) for r in readings])
     counts, chances = given.sum(axis=1), np.maximum(wrong.sum(axis=1), 1)
     even, as_wrong = (  # Pearson's statistic for each way of spreading it over the items
         ((counts - expected) ** 2 / expected).sum()

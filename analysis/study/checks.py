@@ -53,12 +53,15 @@ def check_item_names(key: Key, settings: Settings) -> None:
 def check_answers(
     sets: ResponseSets, readings: Sequence[Reading], settings: Settings, key_is_sure: bool
 ) -> None:
-    """A calibration's key is sure, and so is one that the export repeats."""
+    """A key that nobody chose is asked about, unless it is sure: a calibration's, an export's
+    own, or one that the study confirms under `options` or `rescore`.
+    """
     _refuse_scores(sets, readings)
     _refuse_a_row_of_headers(sets)
     never_keyed = all(reading.counts.keys().isdisjoint(reading.keys) for reading in readings)
     offers = Counter(answer for reading in readings for answer in reading.given.counts)
-    # Zeros and nines stand for blanks, and a code that few items have stands for several marks.
+    # The codes that may stand for the letters. Zeros and nines are more likely blanks, and a code
+    # that few items have is more likely several marks.
     codes = [
         a for a in sorted(offers, key=natural) if a.strip("09") and 2 * offers[a] > len(readings)
     ]
@@ -90,14 +93,10 @@ def check_answers(
 
 
 def _refuse_a_row_of_headers(sets: ResponseSets) -> None:
-    """No student has an answer of their own to nearly every item, but the items' names do."""
+    """A row whose text in nearly every column occurs nowhere else holds the items' names."""
     alone = sum(
-        column.where(
-            {
-                a for a, n in column.counts.items() if n == 1 and not (is_code(a) or ticks(a))
-            }.__contains__
-        )
-        for column in sets.answers.values()
+        cells.among({a for a, n in cells.counts.items() if n == 1 and not (is_code(a) or ticks(a))})
+        for cells in sets.answers.values()
     )
     if len(sets.table) > 20 and np.max(alone) >= max(MIN_ITEMS, 0.8 * len(sets.answers)):
         raise Misread(

@@ -81,7 +81,7 @@ def clean(
         rules[f"{limit} or more blank or unscorable answers"] = lost >= limit
     rules["no scorable answers"] = (codes < 0).all(axis=0)
     if not settings.keep_one_letter_rows:
-        printed = sets.printed.values() or [r.chosen for r in readings]
+        printed = [sets.printed.get(reading.item, reading.chosen) for reading in readings]
         rules["nearly one letter throughout"] = one_letter_rows(items, codes, printed)
     status = Column.of("", np.select(list(rules.values()), range(len(rules)), -1), [*rules, KEPT])
     kept = status.holds(KEPT)
@@ -104,7 +104,7 @@ def clean(
         },
         index=table.index,
     )
-    if dropped:  # an option goes with its only chooser
+    if dropped:  # code again, without the options that only dropped rows chose
         items, codes = _code(readings, kept, settings)
     set_aside = {} if keep_constant_items else _constant_items(items, codes, table.source)
     if settings.blanks.score == "wrong":

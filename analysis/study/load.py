@@ -20,7 +20,6 @@ from analysis.study.data import Study
 from analysis.study.files import frame_grid, read_grid
 from analysis.study.key import Key
 from analysis.study.key_file import KeySource, read_key
-from analysis.study.labels import counted
 from analysis.study.options import read_items
 from analysis.study.own_marks import compare_marks
 from analysis.study.people import role
@@ -129,8 +128,7 @@ def read_layout(
         tables[wave] = table
     whole = stack(tables) if len(tables) > 1 else table
     table = selected(whole, settings.select, settings.key_row)
-    if left_out := len(whole) - len(table):
-        table.notes.append(f"The study selects some rows, leaving out {counted(left_out, 'row')}.")
+    table.note_left_out(len(whole) - len(table), "that the study does not select")
     return table, key, proposed | propose_columns(table, key, settings)
 
 

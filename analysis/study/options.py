@@ -56,6 +56,7 @@ def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
         for label, n in answers.items()
     )
     select_all = [keys[item][0] for item in keys if _is_select_all(keys[item][0], counts[item])]
+    ticked = kind_of(ticks(select_all[0])[0]) if select_all else None  # letters or numbers
     readings, merged = [], []
     for item, accepted in keys.items():
         declared = list(map(tidy, stated.get(item, []) if isinstance(stated, dict) else stated))
@@ -66,7 +67,6 @@ def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
             for key in accepted
         ]
         kind = _declared_kind(declared) if declared else _apparent_kind(accepted, answers, worded)
-        ticked = kind_of(ticks(select_all[0])[0]) if select_all else None
         if ticked and (
             kind == ticked
             or accepted[0] in select_all
@@ -123,7 +123,10 @@ def _apparent_kind(accepted: Sequence[str], answers: Mapping[str, int], worded: 
 
 
 def _is_select_all(key: str, answers: Mapping[str, int]) -> bool:
-    """Sets of letters differ in size. `BCA` among `ABC` and `CAB` is an order, and `DC` a word."""
+    """Whether the answers are sets of ticks, which differ in size and list letters in order.
+
+    `BCA` among `ABC` and `CAB` is an ordering, `DC` is a word, and `2,5` may be a decimal.
+    """
     sizes: Counter[int] = Counter()
     for label, n in answers.items() if len(ticks(key)) > 1 else ():
         marks = ticks(label)
@@ -158,7 +161,7 @@ def _wordings(
     keys: Sequence[str], declared: Sequence[str], answers: Mapping[str, int]
 ) -> dict[str, str]:
     """One spelling for `Yes` and `yes`, and one order for a choice of several, as in `Up;Down`."""
-    # Only a choice of several has a part that is a whole answer too.
+    # A `;` joins several ticks if the key has one, or if a part is also an answer by itself.
     parts = {label.partition(" ; ")[0] for label in answers if " ; " in label}
     several = ";" in "".join(keys) or not parts.isdisjoint(answers)
     case_matters = any(re.search("[a-z][A-Z]|[A-Z]{2}[a-z]", label) for label in answers)  # mN, Aa

@@ -26,14 +26,14 @@ def compare_marks(table: Table, readings: Sequence[Reading], settings: Settings)
     Each step changes the one key that brings the two closest. An item may also lose its key.
     """
     rows = np.arange(0, len(table), 1 + len(table) // ROWS_TO_COMPARE)
-    marks = [slot.column for slot in match_pattern(table, settings.columns.score or "")]
+    marks = [slot.column for slot in match_pattern(table, settings.columns.score)]
     totals = [c for c in table.headed(is_total) if c.header not in settings.roles][:1]
     if len(rows) < FEWEST_ROWS or not (marks or totals):
         return
     points = np.array([[number_in(column[row]) for row in rows] for column in marks or totals])
     theirs = (points > 0 if marks else points).sum(axis=0)
     answers = {reading.item: reading.chosen.take(rows) for reading in readings}
-    right = {r.item: answers[r.item].where(r.keys.__contains__) * 1 for r in readings}
+    right = {r.item: answers[r.item].among(r.keys) * 1 for r in readings}
     ours, changes = np.sum([*right.values()], axis=0), dict[str, list[str]]()
     if not theirs.std() or (first := _unexplained(ours, theirs)) < ROUNDING:
         return
@@ -48,7 +48,7 @@ def compare_marks(table: Table, readings: Sequence[Reading], settings: Settings)
         item, option = min(trials, key=lambda change: _unexplained(trials[change], theirs))
         total, changes[item] = trials[item, option], [option]
     if _unexplained(total, theirs) >= ROUNDING:
-        if first < ours.var() / 4:  # any less alike, and it is the mark of something else
+        if first < ours.var() / 4:  # a mark that is less like ours measures something else
             table.notes.append(
                 "The file's own marks differ from ours, and no change of a few keys explains it. "
                 "It may weight the items, give part marks or count other questions."
@@ -58,7 +58,7 @@ def compare_marks(table: Table, readings: Sequence[Reading], settings: Settings)
             "Mark them as the file does": changes,
             "Keep our key": {r.item: list(r.keys) for r in readings if r.item in changes},
         }
-        # A total on an unknown scale does not tell no mark for all from a mark for all.
+        # Totals cannot show whether such an item gave everyone a mark or no one, so offer both.
         if credited := {item: [EVERYONE] for item in changes if changes[item] == [UNSCORED]}:
             choices["Mark them as the file does, with credit for everyone"] = changes | credited
         table.doubts.append(

@@ -152,7 +152,7 @@ def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorica
     files = settings.responses if isinstance(settings.responses, dict) else {}
     order = list(map(fold, settings.wave_order or time_order(labels) or files))
     if not folded(labels) <= set(order):
-        # Neither the alphabet nor a file sorted by it says which came first.
+        # The order of the rows is no evidence, since files are often sorted alphabetically.
         raise Question(
             f"{source}: cannot tell the time order of the waves {listing(labels, MAX_WAVES)}. List "
             "them all, earliest first, under `wave_order`. If they are no waves, put `wave: none` "

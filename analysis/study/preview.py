@@ -38,11 +38,16 @@ class Preview:
     given_key: Key | None = None
 
     @property
+    def answer_key(self) -> Key | None:
+        """The key that was used or, if the reading stopped before that, the one given."""
+        return self.sets.key if self.sets else self.given_key
+
+    @property
     def key(self) -> pd.DataFrame:
         """A row for each item: its `key`, the `options` chosen, its `share_right` of those who
         answered and, if the model leaves it out, why it is `set_aside`. NaN is not yet known.
         """
-        key = self.sets.key if self.sets else self.given_key
+        key = self.answer_key
         found: dict[str, Any] = {"key": key.answers if key else {}, "options": self.options}
         if self.study:
             whole = self.study.with_constant_items
@@ -63,7 +68,7 @@ class Preview:
     def _role(self, role: str, header: str, held: bool) -> Proposal:
         if role == "item":
             item = self.item_under.get(header, header)
-            # A column that the key never had waits for one, and any other gets its own back.
+            # An item that was ignored gets its own key back. A new one is unscored until keyed.
             added = [] if self.settings.rescore.get(item) else [UNSCORED]
             return {"rescore": {item: added if held else [IGNORED]}}
         if role == "group":
@@ -97,8 +102,7 @@ def preview(source: str | PathLike, key: KeySource | None = None, **settings: An
 
 
 def _find_roles(seen: Preview, table: Table) -> None:
-    settings, columns = seen.settings, seen.settings.columns
-    key = seen.sets.key if seen.sets else seen.given_key
+    settings, columns, key = seen.settings, seen.settings.columns, seen.answer_key
     roles: dict[Any, str] = dict.fromkeys(table.headed(is_name) + table.headed(is_email), "name")
     items = (key and key.names) or settings.items
     for slot in [] if columns.item else answer_slots(table, key, settings):

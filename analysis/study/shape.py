@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.study import vocabulary as words
 from analysis.study.files import BARE_LINE, QUOTING, Grid, check_size, read_grid
-from analysis.study.labels import counted, fold, folded, listing, tidy
+from analysis.study.labels import fold, folded, listing, tidy
 from analysis.study.settings import Settings, TablePlace
 from analysis.study.table import Column, Table
 
@@ -43,7 +43,8 @@ def shape(grid: Grid, place: TablePlace, key_row: Collection[str] = ()) -> Table
                 f"{table.place(extra.argmax())}: more cells than the {len(names)} of the "
                 f"header in row {line}. Give every column a name. {QUOTING}"
             )
-    below = grid.top[header + 1] if place.skip_rows and 0 < header + 1 < len(grid.top) else []
+    # Surveys put the questions' wording in the first row that is skipped below the header.
+    below = next(filter(any, grid.top[header + 1 :][: place.skip_rows]), []) if header >= 0 else []
     columns = []
     for n, (column, name) in enumerate(zip(table.columns, names, strict=False)):
         if name not in place.coded and place.value_labels is not False:
@@ -87,7 +88,7 @@ def selected(table: Table, select: Mapping[str, list[str]], key_row: list[str]) 
     keep = np.ones(len(table), dtype=bool)
     for name, values in select.items():
         column = table.column(name, "select")
-        chosen = column.relabel(fold).where(folded(values).__contains__)
+        chosen = column.relabel(fold).among(folded(values))
         if not (keep & chosen).any():
             raise InputError(
                 f"{table.source}, column '{name}': `select` leaves no row. Choose among "
@@ -131,21 +132,22 @@ def _split(table: Table, place: TablePlace) -> Table:
 
 def _trimmed(table: Table) -> Table:
     """Without empty rows at either end, or a last row such as `Overall average`."""
-    filled = np.flatnonzero(table.filled_rows())
-    if summary := [row for row in filled[-FOOT_ROWS:] if _is_summary(table, row)]:
-        table.notes.append(f"Left out {counted(len(summary), 'summary row')} at the foot.")
-    if not len(filled := np.setdiff1d(filled, summary, assume_unique=True)):
+    filled = table.filled_rows()
+    summary = [row for row in np.flatnonzero(filled)[-FOOT_ROWS:] if _is_summary(table, row)]
+    table.note_left_out(len(summary), "of totals or averages at the foot")
+    filled[summary] = False
+    if not filled.any():
         raise InputError(
             f"{table.source}: there are no rows below the header. Check that "
             "the file was saved or exported whole."
         )
-    return table.take(
-        np.setdiff1d(np.arange(filled[0], filled[-1] + 1), summary, assume_unique=True)
-    )
+    inside = np.logical_or.accumulate(filled) & np.logical_or.accumulate(filled[::-1])[::-1]
+    inside[summary] = False
+    return table.take(inside)
 
 
 def _is_summary(table: Table, row: int) -> bool:
-    """A label and then figures: either the label says so, or they are means that no one gave."""
+    """A label and then figures, where the label says so or the figures are means unlike any row."""
     first, *others = [column for column in table.columns if column[row]]
     means = sum(bool(re.search(r"%|[.,]0*[1-9]", c[row])) and c.counts[c[row]] == 1 for c in others)
     named = first[row].casefold().rstrip(":") in words.SUMMARY_ROW_LABELS

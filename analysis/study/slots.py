@@ -36,6 +36,7 @@ class Slot(NamedTuple):
     column: Column
     key: Column | None = None  # the right answer, where every row repeats it
     score: Column | None = None
+    printed: Column | None = None  # with `versions`, the answers in the letters that were printed
 
     def changed(self, change: Callable[[Column], Column]) -> "Slot":
         """With the answers and the key rewritten alike."""
@@ -43,21 +44,24 @@ class Slot(NamedTuple):
 
 
 def gather(item: str, wave: str, rows: int, parts: Sequence[Part]) -> Slot:
+    """One slot from pieces of others. Rows that no part fills are empty."""
+
     def cells(name: str) -> Any:
         found = [(c.take(old), new) for slot, old, new in parts if (c := getattr(slot, name))]
         return Column.gather(rows, found) if found else None
 
-    return Slot(
-        item, wave, cells("column") or Column.constant(item, "", rows), cells("key"), cells("score")
-    )
+    answers, *beside = map(cells, Slot._fields[2:])
+    return Slot(item, wave, answers or Column.constant(item, "", rows), *beside)
 
 
-def match_pattern(table: Table, pattern: str, wave: str = "") -> list[Slot]:
+def match_pattern(table: Table, pattern: str | None, wave: str = "") -> list[Slot]:
+    if not pattern or "{item}" not in pattern:  # a long file's settings name plain headers
+        return []
     parts = re.split(r"(\{item\}|\{wave\}|\{option\}| ?\*)", pattern)
     form = re.compile("".join(PLACEHOLDERS.get(p, re.escape(p)) for p in parts), re.IGNORECASE)
     slots, ticked = [], defaultdict[tuple[str, str], Any](str)
     for column in table.columns:
-        if "{item}" in pattern and (match := form.fullmatch(column.header)):
+        if match := form.fullmatch(column.header):
             place = match["item"], match.groupdict().get("wave", wave)
             if "{option}" in pattern:  # a column of 0 and 1 for each option
                 ticked[place] += column.where(number_in).astype(object) * f";{match['option']}"
@@ -72,28 +76,28 @@ def match_pattern(table: Table, pattern: str, wave: str = "") -> list[Slot]:
 def answer_slots(table: Table, key: Key | None, settings: Settings) -> list[Slot]:
     """By the pattern that fits best, each with the key and the score that stand beside it."""
     stated = settings.columns
-    patterns = stated.answer or ["{item}"]
-    if isinstance(patterns, dict):
-        fits = [[s for wave, form in patterns.items() for s in match_pattern(table, form, wave)]]
-        if len(set(patterns.values())) == 1:  # the same headers, for each wave in turn
-            turns = defaultdict[str, Any](lambda: cycle(patterns))
-            fits = [
-                [
-                    s._replace(wave=next(turns[s.item]))
-                    for s in match_pattern(table, *set(patterns.values()))
-                ]
-            ]
+    if stated.answer and isinstance(stated.answer, dict):
+        slots = _by_wave(table, stated.answer)
     else:
-        fits = [match_pattern(table, pattern) for pattern in patterns]
-    slots = max(
-        fits, key=lambda found: (key and len({s.item for s in keyed(found, key)}), len(found))
-    )
+        slots = max(
+            (match_pattern(table, pattern) for pattern in stated.answer or ["{item}"]),
+            key=lambda found: (key and len({s.item for s in keyed(found, key)}), len(found)),
+        )
     keys, scores, questions = (
-        {slot.item: slot.column for slot in match_pattern(table, pattern)} if pattern else {}
+        {slot.item: slot.column for slot in match_pattern(table, pattern)}
         for pattern in (stated.key, stated.score, stated.question)
     )
     slots = [s._replace(key=keys.get(s.item), score=scores.get(s.item)) for s in slots]
     return _by_question(table, slots, questions, key, settings.items) if questions else slots
+
+
+def _by_wave(table: Table, patterns: dict[str, str]) -> list[Slot]:
+    """Where all waves have one pattern, an item's first column is the first wave's, and so on."""
+    first, *others = set(patterns.values())
+    if others:
+        return [s for wave, form in patterns.items() for s in match_pattern(table, form, wave)]
+    turns = defaultdict[str, Any](lambda: cycle(patterns))
+    return [slot._replace(wave=next(turns[slot.item])) for slot in match_pattern(table, first)]
 
 
 def keyed(slots: Sequence[Slot], key: Key) -> list[Slot]:
@@ -166,7 +170,8 @@ def _by_question(
             parts[text].append((slot, rows, rows))
         check_size(table.source, items=len(parts))
     moved = [gather(text, "", len(table), parts[text]) for text in sorted(parts, key=natural)]
-    # A key by number has lost its order, but an answer that only one question has shows which.
+    # A key may number the shuffled questions. A right answer that only one of them has shows
+    # which question a number means.
     for item, (answer, *_) in key.answers.items() if key else []:
         having = [n for n, slot in enumerate(moved) if answer in slot.column.counts]
         if len(having) == 1 and item not in (s.item for s in fixed + moved):
@@ -178,7 +183,10 @@ def _by_question(
 
 
 def _refuse_a_row_for_each_option(table: Table, answers: NDArray) -> None:
-    """That shows in a column of two values, of which the rarer marks a row of most `answers`."""
+    """Such a file has a column of two values, of which the rarer marks the chosen option.
+
+    `answers` numbers each row's pair of student and item. Most pairs have a marked row.
+    """
     for column in table.columns:
         if len(column.counts) == 2:
             rows = column.holds(mark := column.counts.most_common()[1][0])
@@ -230,8 +238,7 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
         names = [name for name in names if fold(name) in folded(key.answers)] or names
     check_size(table.source, items=len(names))
     table.notes.append(f"The file has one row an answer: {len(table):,} in all.")
-    if again.any():
-        table.notes.append(f"Of those, {again.sum():,} were repeats and left out.")
+    table.note_left_out(again.sum(), "from a student's other attempts")
     first = np.unique(sets, return_index=True)[1]
     spread = {}
     for name in names:

@@ -1,7 +1,9 @@
 """Writing a commented study file for a file of responses."""
 
+import json
 import os
 import re
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -55,11 +57,13 @@ def save_study(seen: Preview, out: str | PathLike, remarks: dict[str, str] | Non
         raise InputError(f"{target}: a study file's name ends in .yml. Choose such a name.")
     if target.exists():
         raise InputError(f"{target}: this file exists. Edit it, or choose another name.")
-    found = _portable(seen.settings.model_dump(exclude_defaults=True), target.parent)
+    # Passing through JSON leaves only the plain types that YAML can write.
+    stated = seen.settings.model_dump(exclude_defaults=True)
+    found = json.loads(json.dumps(stated, default=partial(_relative, target.parent)))
     if found.get("table") == {"header_row": 1}:
         del found["table"]
-    if seen.given_key and "key" not in found:
-        found["key"] = (seen.sets.key if seen.sets else seen.given_key).answers
+    if seen.given_key and seen.answer_key:
+        found.setdefault("key", seen.answer_key.answers)
     if not seen.study:  # the message may quote students, and a study file gets shared
         remarks["responses"] = "EDIT: this study does not run yet. Any command on it says why."
         if "no answer key" in seen.questions[0].text:
@@ -99,14 +103,7 @@ def _compose(found: dict[str, Any], remarks: dict[str, str]) -> str:
     return text
 
 
-def _portable(value: Any, folder: Path) -> Any:
-    """Settings as plain data, with paths relative to the folder."""
-    if isinstance(value, dict):
-        return {str(name): _portable(part, folder) for name, part in value.items()}
-    if isinstance(value, list):
-        return [_portable(part, folder) for part in value]
-    if isinstance(value, Path):
-        path = value.parent.resolve() / value.name
-        same_drive = path.drive == folder.resolve().drive
-        return Path(os.path.relpath(path, folder.resolve()) if same_drive else path).as_posix()
-    return str(value) if isinstance(value, str) else value
+def _relative(folder: Path, path: Path) -> str:
+    """Windows has no relative path from one drive to another."""
+    folder, path = folder.resolve(), path.parent.resolve() / path.name
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

@@ -4,7 +4,7 @@ A column is codes into its distinct texts, so that no work is done for each cell
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.labels import fold, listing, natural, squash
+from analysis.study.labels import counted, fold, listing, natural, squash
 from analysis.study.questions import Question
 
 FILE_WAVE = "(wave of the file)"  # the header of the column that says which file a row is from
@@ -70,6 +70,9 @@ class Column:
     def holds(self, label: str) -> NDArray[np.bool_]:
         return self.codes == [*self.labels, label].index(label)
 
+    def among(self, labels: Container[str]) -> NDArray[np.bool_]:
+        return self.where(labels.__contains__)
+
     def take(self, rows: NDArray | slice) -> Self:
         return replace(self, codes=self.codes[rows])
 
@@ -100,7 +103,8 @@ class Column:
     def is_cut_from(self, totals: NDArray) -> bool:
         """Whether this is a score, a grade or a pass mark: each value covers one range of totals.
 
-        Rows with another key can all score low too, but they do not pile up against a cut.
+        Rows marked with the wrong key can all score low too, but few of them have exactly the
+        highest total of their range, as many do just below a cut.
         """
         bands = pd.Series(totals).groupby(self.codes).agg(["min", "max", "size"])
         low, high, size = bands.sort_values(["min", "max"]).to_numpy().T
@@ -119,10 +123,10 @@ class Table:
     lines: NDArray[np.int64]
     index: pd.Index
     files: Column
-    notes: list[str] = field(default_factory=list)  # what was decided; tables made from it share it
+    notes: list[str] = field(default_factory=list)  # for the user; shared with derived tables
     unit: str = "row"  # what a line is in the file
     unsplit: Sequence[str] = ()  # the first lines of a text file that has no separators
-    doubts: list[Question] = field(default_factory=list)  # that do not stop the reading; shared too
+    doubts: list[Question] = field(default_factory=list)  # questions that can wait; shared too
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -137,6 +141,10 @@ class Table:
 
     def place(self, row: int | np.integer) -> str:
         return f"{self.files[row]}, {self.unit} {self.lines[row]}"
+
+    def note_left_out(self, rows: int | np.integer, which: str) -> None:
+        if rows:
+            self.notes.append(f"Left out {counted(rows, 'row')} {which}.")
 
     def take(self, rows: NDArray) -> Self:
         if rows.dtype == bool and rows.all():
@@ -164,7 +172,7 @@ class Table:
         wanted = set(map(str.casefold, labels))
         for column in self.columns:
             if not wanted.isdisjoint(map(str.casefold, column.labels)):  # quick for a million ids
-                rows = column.where(lambda label: label.casefold() in wanted)
+                rows = column.relabel(str.casefold).among(wanted)
                 if 0 < rows.sum() <= MAX_LABELLED_ROWS:
                     return column, rows
         return None, np.zeros(len(self), dtype=bool)

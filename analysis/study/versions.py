@@ -1,7 +1,7 @@
 """Several versions of one test: seeing them in the data, and mapping them onto the master."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -30,11 +30,8 @@ Map = dict[str, tuple[str, list[str]]]  # a version's item -> the master's, and 
 
 def unscrambled(
     table: Table, slots: list[Slot], stated: Versions, settings: Settings
-) -> tuple[list[Slot], list[Slot]]:
-    """Every row's answers to the master's items: in its letters, and in those that were printed.
-
-    The version with no map is the master.
-    """
+) -> list[Slot]:
+    """Every row's answers to the master's items. The version with no map is the master."""
     column = table.column(stated.column, "versions.column").relabel(fold)
     maps = _read_map(stated.map, {fold(slot.item): slot.item for slot in slots}, settings)
     items = {name for found in maps.values() for i, (m, _) in found.items() for name in (i, m)}
@@ -50,7 +47,6 @@ def unscrambled(
             "version but the master, or `select` some."
         )
     parts: dict[tuple[str, str], list[Part]] = {(slot.item, slot.wave): [] for slot in moving}
-    printed = defaultdict(list)
     for version in column.counts:
         rows = column.holds(version)
         for slot in moving:
@@ -62,20 +58,11 @@ def unscrambled(
                     "its students answered. List all its items."
                 )
             master, options = maps[version][slot.item] if version in maps else (slot.item, [])
-            letters = dict(zip(sorted(options, key=natural), options, strict=True))
-            parts.setdefault((master, slot.wave), []).append(
-                (_relettered(slot, letters), rows, rows)
-            )
-            printed[master, slot.wave].append(
-                (slot.changed(lambda c: c.relabel(spelling)), rows, rows)
-            )
+            moved = _relettered(slot, options), rows, rows
+            parts.setdefault((master, slot.wave), []).append(moved)
     table.notes.append(f"The rows of {len(column.counts)} versions were mapped onto the master.")
     fixed = [slot for slot in slots if slot.item not in items]
-    mapped, shown = (
-        [gather(*place, len(table), found[place]) for place in parts] + fixed
-        for found in (parts, printed)
-    )
-    return mapped, shown
+    return [gather(*place, len(table), found) for place, found in parts.items()] + fixed
 
 
 def _read_map(path: Path, names: dict[str, str], settings: Settings) -> dict[str, Map]:
@@ -96,7 +83,11 @@ def _read_map(path: Path, names: dict[str, str], settings: Settings) -> dict[str
     return maps
 
 
-def _relettered(slot: Slot, letters: dict[str, str]) -> Slot:
+def _relettered(slot: Slot, options: list[str]) -> Slot:
+    """`options` are the master's letters, in the order that this version printed them."""
+    letters = dict(zip(sorted(options, key=natural), options, strict=True))
+    slot = slot._replace(printed=slot.column.relabel(spelling))
+
     def master(label: str) -> str:
         marks = sorted(letters.get(mark, mark) for mark in letters_marked(label))
         return letters.get(spelling(label)) or "".join(marks) or label
@@ -137,9 +128,10 @@ def refuse_versions(
     problem: str = "",
     totals: NDArray | int = 0,
 ) -> None:
-    """By the columns that repeat the key. Without them, a column headed `version` is believed.
+    """Refuse a file in which some column tells which rows have which of the `keys`.
 
-    The remedy picks the version with the highest `totals`, or else the largest.
+    `keys` are the columns that repeat the key. Without them, a column headed `version` is enough.
+    The first remedy picks the version with the highest `totals`, or else the largest.
     """
     keys = [key.relabel(lambda label: spelling(unless_blank(label))) for key in keys]
     differ = any(len(key.counts) > 1 for key in keys) and not settings.versions
@@ -172,11 +164,12 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
             [[np.bincount(row[row >= 0], minlength=MAX_OPTIONS) for row in g] for g in groups]
         )
         best = (counts[:, :, 0].sum(axis=1) / (counts.sum(axis=(1, 2)) + 1)).argmax()
-        # A class can share wrong answers in earnest, so it takes more, and is no reason to stop.
+        # A class, group or wave can really share wrong answers. It takes stronger evidence to
+        # suspect one, and the reading goes on with a note.
         named = column.header in [*settings.roles, FILE_WAVE] and column not in mapped
-        earnest, likely = named or is_class(column.header), may_be_version(column.header)
-        share = 2 / 3 if earnest else 1 / 3
-        suspect = (likely or not earnest) and _wrong_answers_are_shuffled(counts, likely)
+        natural_group, likely = named or is_class(column.header), may_be_version(column.header)
+        share = 2 / 3 if natural_group else 1 / 3
+        suspect = (likely or not natural_group) and _wrong_answers_are_shuffled(counts, likely)
         for group, theirs in zip(groups, counts, strict=True):
             suspect |= _has_another_key(group, theirs, counts[best], share)
         if not suspect or column.is_cut_from((codes == CORRECT).sum(axis=0)):
@@ -184,7 +177,7 @@ def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) ->
         problem = (
             f"Some values of '{column.header}' seem to have another answer key or shuffled options"
         )
-        if earnest:
+        if natural_group:
             people.notes.append(f"{problem}. If they had another version, set versions.")
         elif column in mapped:
             raise InputError(
@@ -234,8 +227,8 @@ def _has_another_key(codes: NDArray, counts: NDArray, best: NDArray, share: floa
 def _wrong_answers_are_shuffled(counts: NDArray, likely: bool) -> bool:
     """Whether the groups in `counts` [group, item, option] choose very different wrong answers.
 
-    Groups that differ in earnest also differ in what they get right, which rules it out unless the
-    column's header makes versions `likely`.
+    Real groups of students also differ in what they get right. Such a difference clears them,
+    unless the column's header makes versions `likely`.
     """
     wrong, groups = counts[:, :, 1:], len(counts) - 1
     freedom = groups * max(wrong.any(axis=0).sum() - counts.shape[1], 1)

@@ -1,5 +1,6 @@
 """The text file: the wording of questions and options, and names for misconceptions."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ def with_wording(items: Sequence[Item], known: Iterable[str], settings: Settings
         return list(items)
     names = {fold(name): name for name in known} | {name: name for name in known}
     by_name = {item.name: item for item in items}
+    texts: dict[str, dict[str, str]] = defaultdict(dict)  # under "" is the question's own
+    labels = defaultdict(list)
     written = read_rows(settings.text, settings, "text", ["item"], ["option", "text", "label"])
     for place, (name, option, text, label) in written:
         if not (found := names.get(name) or names.get(fold(name))):
@@ -30,20 +33,21 @@ def with_wording(items: Sequence[Item], known: Iterable[str], settings: Settings
             raise InputError(f"{place}: a label names a wrong answer. Fill in `option`.")
         if not (item := by_name.get(found)):
             continue
-        option, texts = option and _option(option, item, place), dict(item.option_texts)
-        if text and (texts | {"": item.text}).get(option) not in (None, "", text):
+        option = option and _option(option, item, place)
+        if text and settings.show_text and texts[found].setdefault(option, text) != text:
             what = f"option '{option}'" if option else "the question"
             raise InputError(f"{place}: {what} of item '{found}' is given twice. Keep one row.")
-        if text and settings.show_text:
-            worded = tuple((texts | {option: text}).items())
-            item = replace(item, option_texts=worded) if option else replace(item, text=text)
-        labels = [(option, part.strip()) for part in label.split(";") if part.strip()]
         if option not in item.keys:
-            item = replace(
-                item, misconceptions=tuple(dict.fromkeys([*item.misconceptions, *labels]))
-            )
-        by_name[found] = item
-    return list(by_name.values())
+            labels[found] += [(option, part) for part in map(str.strip, label.split(";")) if part]
+    return [
+        replace(
+            item,
+            text=texts[name].pop("", ""),
+            option_texts=tuple(texts[name].items()),
+            misconceptions=tuple(dict.fromkeys(labels[name])),
+        )
+        for name, item in by_name.items()
+    ]
 
 
 def _option(written: str, item: Item, place: str) -> str:

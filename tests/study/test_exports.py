@@ -79,6 +79,17 @@ def test_a_qualtrics_workbook_has_no_import_ids(tmp_path):
     assert study.items[1].text == "How large is the force?"
 
 
+@pytest.mark.parametrize("place", [1, 2, 3])
+@pytest.mark.parametrize("empty", ["", ",,,,,"])
+def test_an_empty_row_among_the_headers_of_qualtrics(tmp_path, place, empty):
+    lines = RECIPES["Qualtrics"]["csv"].splitlines()[:6]
+    lines.insert(place, empty)
+    path = write(tmp_path / "a.csv", "\n".join(lines))
+    study = load_study(write_study_file(path, {"Q1": 1, "Q2": 2, "Q3": 3}))
+    assert (study.codes.tolist(), study.cleaning.read) == (CODES, 3)
+    assert study.items[1].text == "How large is the force?"
+
+
 def test_init_keeps_the_wording_of_canvas(tmp_path):
     set_up(tmp_path, "Canvas")
     key = {501: "It falls", 502: "5 mN", 503: "Gravity"}

@@ -173,7 +173,7 @@ def test_key_columns_in_another_language():
     export = export.assign(**{f"Richtige Antwort {item[1:]}": a for item, a in KEY.items()})
     message = told(export)
     assert "`columns.key`" in message
-    answer, key = re.search("patterns: '(.*?)', '(.*?)'", message).groups()
+    answer, key = re.search("under '(.*?)', and the key is under '(.*?)'", message).groups()
     assert same(load_study(export, columns={"answer": answer, "key": key}))
 
 

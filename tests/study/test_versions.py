@@ -81,11 +81,14 @@ def test_faults_in_the_map(tmp_path):
     assert "even through the map" in said([plan[0], *backwards])
 
 
-def test_one_letter_is_judged_as_printed(tmp_path):
+@pytest.mark.parametrize("rescore", [{}, {"Q1": "everyone"}])
+def test_one_letter_is_judged_as_printed(tmp_path, rescore):
     frame, plan, _ = scrambled(MASTER)
     frame.loc[1, list(KEY)] = "C"
-    study = load_study(frame, KEY, **through(tmp_path, plan))
-    assert study.roster["status"][1] == "nearly one letter throughout"
+    frame.loc[0, list(KEY)] = [*"AAC", *"C" * 9]  # all but one of those that count, if rescored
+    status = load_study(frame, KEY, rescore=rescore, **through(tmp_path, plan)).roster["status"]
+    assert status[1] == "nearly one letter throughout"
+    assert (status[0] == "kept") == (not rescore)
 
 
 def test_the_remedy_picks_the_version_that_the_key_is_for():

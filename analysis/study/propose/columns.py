@@ -40,7 +40,7 @@ def propose_columns(table: Table, key: Key | None, settings: Settings) -> Propos
 
 
 def _scanned_key(table: Table) -> list[str]:
-    """Scanners read the key's sheet first, under an id of zeros that starts no count."""
+    """Scanners put the key first, under an id of zeros. If 0001 exists, 0000 is a student."""
     return [
         label
         for column in table.headed(words.is_id)
@@ -109,8 +109,8 @@ def _items(slots: list[Slot], key_rows: np.ndarray, settings: Settings) -> list[
         s for s in slots if s in filled + answered and stems[stem(s.item)] > 1 + (not filled)
     ]
     if filled:
-        # An empty cell among the numbered columns is a forgotten key. A full one elsewhere may be
-        # a perfect score.
+        # A numbered column is an item even if the key's row leaves it empty. Any other column
+        # that the row fills is an item too, unless it holds a total or a grade.
         row, students = key_rows.argmax(), ~key_rows
         totals = sum((s.column.holds(s.column[row]) for s in numbered), 0 * key_rows)
         others = [

@@ -12,7 +12,10 @@ from analysis.study.table import FILE_WAVE, Column, Table
 def propose_people(
     table: Table, settings: Settings, within: Column | None, by_wave: bool
 ) -> Proposal:
-    """An id may recur once for each value of `within`. Headers that go `by_wave` need no column."""
+    """In a file with one row an answer, `within` is the column of items, and ids recur across it.
+
+    `by_wave` says that the headers name the waves, so that no column has to.
+    """
     if not settings.columns.detect:
         return {}
     others = [column for column in table.columns if column.header != settings.wave]

@@ -35,8 +35,9 @@ def propose_table(grid: Grid, key: Key | None, settings: Settings) -> Proposal:
     below = [[row[n] for row in rows if any(row[n : n + 1])] for n in range(width)]
     if stated.across or (stated.across is None and _across(grid.top[: at + 1], below, names)):
         return found | {"across": True}
-    if head:
-        found["skip_rows"] = stated.skip_rows or _rows_about_questions(head, rows, below)
+    if head and not stated.skip_rows and (extra := _rows_about_questions(head, rows, below)):
+        # Empty rows may lie among them, and `skip_rows` counts those too.
+        found["skip_rows"] = grid.top.index(rows[extra - 1], at + 1) - at
     if names and folded(names) <= folded(head):
         return found
     if [*map(squash, head)].count(CANVAS_MARKS) > 1:  # each is the mark for the question before it
@@ -67,7 +68,10 @@ def propose_key_table(grid: Grid) -> TablePlace:
 
 
 def _header(grid: Grid, names: Collection[str] = (), key_row: Collection[str] = ()) -> int:
-    """The row that names these items, or an item and its key; else the first full one but a key."""
+    """The first row that has these `names`, or headers such as `item` and `key`.
+
+    Failing that, the first row that is nearly full and is not labelled as the key.
+    """
     if not grid.cells.lines[0]:  # a DataFrame
         return 0
     filled = [sum(map(bool, row)) for row in grid.top]
