@@ -209,7 +209,7 @@ def _fixed_width(lines: list[str], place: TablePlace) -> list[Column]:
 
 def _parse(text: str, delimiter: str, top: list[list[str]], path: Path) -> list[Column]:
     text = re.sub(r"\n *(?=\n)", f"\n{BARE_LINE}", f"\n{text}")
-    # pandas takes its width from the first line, which may be a short title: so supply one.
+    # pandas takes its width from the first line, which may be a short title, so we add a wide one.
     cells = {str(n): {row[n] for row in top if row[n:]} for n in range(max(map(len, top)) + 1)}
     try:
         frame = pd.read_csv(

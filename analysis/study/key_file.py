@@ -26,8 +26,8 @@ GIVEN = "`key`"  # what messages call a key that is not a file
 
 
 def read_key(given: KeySource, settings: Settings) -> Key:
-    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
-        given = given.iloc[:, 0]
+    if isinstance(given, pd.DataFrame):
+        given = given.squeeze("columns")  # a single column is a Series
     if isinstance(given, str | PathLike):
         return _from_grid(read_grid(Path(given), TablePlace(), settings.encoding, "key"), settings)
     if isinstance(given, pd.DataFrame):

@@ -231,12 +231,7 @@ def categories(column: Column) -> pd.Categorical | None:
 def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
     """Numbers as people type them, such as `85%` or `3,5`, and NaN where there is none."""
     typed = unify(column, UNKNOWN_GROUPS)
-    labels = (
-        pd.Series(typed.labels)
-        .str.normalize("NFKC")
-        .str.replace("[ %]", "", regex=True)
-        .str.replace("−", "-")
-    )
+    labels = pd.Series(typed.labels).map(_gist).replace({"%": "", "−": "-"}, regex=True)
     # 1,250 may be a decimal or a thousand, unless another cell shows what the comma means.
     if labels.str.contains(r",(?!\d{3}$)|^-?0,").any():
         labels = labels.str.replace(",", ".")

@@ -17,7 +17,7 @@ from analysis.study.key import Key
 from analysis.study.labels import fold, folded, listing, natural, number_in, plain_number
 from analysis.study.people import other_attempts, retakes, role, which_id
 from analysis.study.questions import Misread, Question
-from analysis.study.settings import MAX_ITEMS, Columns, Settings
+from analysis.study.settings import MAX_ITEMS, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
 
 PLACEHOLDERS = {
@@ -251,6 +251,6 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
         if column.header != items.header and column not in answers
     ]
     wide = replace(table.take(first), columns=people)
-    plain = settings.model_copy(update={"columns": Columns(answer=stated.answer)})
-    slots = answer_slots(replace(wide, columns=list(spread)), key, plain)
+    # The items' names may follow a pattern, as headers do, such as `{wave}_{item}`.
+    slots = answer_slots(replace(wide, columns=list(spread)), key, settings)
     return wide, [spread[s.column]._replace(item=s.item, wave=s.wave) for s in slots]

@@ -92,9 +92,9 @@ def _parse(path: Path) -> dict[str, Any]:
 def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for name, value in overrides.items():
-        below = result.get(str(name))
-        both = isinstance(value, Mapping) and isinstance(below, Mapping)
-        result[str(name)] = merged(result[str(name)], value) if both else value
+        if isinstance(value, Mapping) and isinstance(below := result.get(str(name)), Mapping):
+            value = merged(below, value)
+        result[str(name)] = value
     return result
 
 

@@ -77,7 +77,7 @@ class Column:
         return replace(self, codes=self.codes[rows])
 
     def relabel(self, rename: Callable[[str], str]) -> Self:
-        labels = [rename(label) for label in self.labels]
+        labels = list(map(rename, self.labels))
         same = labels == self.labels
         return self if same else self.of(self.header, self.codes, labels, self.caption)
 
@@ -85,7 +85,7 @@ class Column:
         return self.relabel(lambda label: names.get(label, label)) if names else self
 
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
-        return np.array(list(map(test, self.labels)), dtype=bool)[self.codes]
+        return np.fromiter(map(test, self.labels), bool)[self.codes]
 
     def values(self) -> NDArray[np.object_]:
         """Each row's text, and None for an empty cell."""
@@ -97,8 +97,7 @@ class Column:
     def decides(self, other: "Column") -> bool:
         """Whether rows that are alike here are alike in the other column, where that is filled."""
         filled = other.filled
-        pairs = self.codes[filled].astype(np.int64) * len(other.labels) + other.codes[filled]
-        return len(pd.unique(pairs)) == len(pd.unique(self.codes[filled]))
+        return pd.Series(other.codes[filled]).groupby(self.codes[filled]).nunique().eq(1).all()
 
     def is_cut_from(self, totals: NDArray) -> bool:
         """Whether this is a score, a grade or a pass mark: each value covers one range of totals.

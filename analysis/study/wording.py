@@ -19,7 +19,7 @@ def with_wording(items: Sequence[Item], known: Iterable[str], settings: Settings
     names = {fold(name): name for name in known} | {name: name for name in known}
     by_name = {item.name: item for item in items}
     texts: dict[str, dict[str, str]] = defaultdict(dict)  # under "" is the question's own
-    labels = defaultdict(list)
+    labels: dict[str, list] = defaultdict(list)
     written = read_rows(settings.text, settings, "text", ["item"], ["option", "text", "label"])
     for place, (name, option, text, label) in written:
         if not (found := names.get(name) or names.get(fold(name))):

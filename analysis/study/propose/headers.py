@@ -53,8 +53,8 @@ def propose_patterns(
     )
     if beside in patterns and all(table.named(slot.item) for slot in patterns[beside]):
         return found  # the answers stand under the items' own names
-    others = worded or [p for p in others if names or beside or "*" in p]
-    return found | {"answer": others[:1] if names or beside or "*" in "".join(others) else []}
+    # With nothing to check a pattern against, only headers such as `501: Why?` are trusted.
+    return found | {"answer": [p for p in worded or others if names or beside or "*" in p][:1]}
 
 
 def families(table: Table, names: list[str]) -> dict[str, list[Slot]]:
