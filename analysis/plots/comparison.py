@@ -1,10 +1,9 @@
 """One source's gaps against another's, and what more students would settle."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
@@ -20,26 +19,13 @@ MARKS = {  # shapes too, for print
 MOST_NAMED = 8
 
 
-class Comparison(Protocol):
-    @property
-    def options(self) -> pd.DataFrame: ...
-    @property
-    def pairs(self) -> pd.DataFrame: ...
-
-
-class Plan(Protocol):
-    @property
-    def shares(self) -> pd.DataFrame: ...
-    @property
-    def pilot(self) -> int: ...
-
-
 @styled
-def source_gaps(comparison: Comparison, *, ax: Ax = None) -> Figure:
+def source_gaps(comparison: Any, *, ax: Ax = None) -> Figure:
     """The whole test: a point for every two wrong answers, and a panel for each later source.
 
-    A point's place is the gap between the two slopes in the first source and in the other. Against
-    a published table it is the pair's distance in the published order.
+    `comparison` is what `compare` returns. A point's place is the gap between the two slopes in the
+    first source and in the other. Against a published table it is the pair's distance in the
+    published order.
 
     >>> from analysis import compare, simulate
     >>> found = compare(simulate(600, 6, groups=2), by="group", progress=False)
@@ -80,11 +66,11 @@ def source_gaps(comparison: Comparison, *, ax: Ax = None) -> Figure:
 
 
 @styled
-def sample_sizes(plan: Plan, items: str | Sequence[str] = (), *, ax: Ax = None) -> Figure:
+def sample_sizes(plan: Any, items: str | Sequence[str] = (), *, ax: Ax = None) -> Figure:
     """The share of neighbouring wrong answers told apart against the number of students.
 
-    The thick line is the whole test, with its 80% range. Each thin one is an item, and `items`
-    are drawn in colour and named.
+    `plan` is what the function `plan` returns. The thick line is the whole test, with its 80%
+    range. Each thin one is an item, and `items` are drawn in colour and named.
 
     >>> from analysis import plan, simulate
     >>> sample_sizes(plan(simulate(300, 6), progress=False), "Q2").axes[0].get_xscale()

@@ -1,10 +1,9 @@
 """Transitions between waves, and test information."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.core.profiles import THETA
@@ -13,22 +12,7 @@ from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
 from analysis.study.data import Item
 
 
-class Transitions(Protocol):
-    @property
-    def waves(self) -> tuple[str, str]: ...
-    @property
-    def counts(self) -> dict[str, pd.DataFrame]: ...
-    @property
-    def pairs(self) -> pd.DataFrame: ...
-
-
-class Calibration(Protocol):
-    @property
-    def weight(self) -> float: ...
-    def information(self, theta: np.ndarray) -> pd.DataFrame: ...
-
-
-def grid(changes: Transitions) -> tuple[int, float, int]:
+def grid(changes: Any) -> tuple[int, float, int]:
     """The columns, the height and the lines of key for panels of transitions."""
     lines = max(len(labels.key_lines(list(table))) for table in changes.counts.values())
     large = lines or max(map(len, changes.counts.values())) > 7
@@ -37,7 +21,7 @@ def grid(changes: Transitions) -> tuple[int, float, int]:
 
 @styled
 def transition_grids(
-    changes: Transitions,
+    changes: Any,
     items: str | Iterable[str] | None = None,
     *,
     ax: Ax = None,
@@ -45,8 +29,9 @@ def transition_grids(
 ) -> Figure:
     """How many students went from each first answer (rows) to each second answer (columns).
 
-    `items` is one name or several; all by default. A student with a blank in either wave is not in
-    that item's grid. With the study's items as `test`, answer texts are lettered as in its curves.
+    `changes` is what `transitions` returns. `items` is one name or several; all by default. A
+    student with a blank in either wave is not in that item's grid. With the study's items as
+    `test`, answer texts are lettered as in its curves.
 
     >>> from analysis import calibrate, rank, simulate, transitions
     >>> study = simulate(100, 5, waves=2)
@@ -86,7 +71,7 @@ def transition_grids(
 
 
 @styled
-def information(calibration: Calibration, *, ax: Ax = None) -> Figure:
+def information(calibration: Any, *, ax: Ax = None) -> Figure:
     """Test information against ability, with and without the wrong answers, for a full test.
 
     >>> from analysis import calibrate, rank, simulate

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 from textwrap import fill
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,19 +20,6 @@ from analysis.plots.canvas import ACCENT, BLUE, GREY, WIDTH, Ax, styled
 MOST_MODULES, MOST_CLASSES, MOST_CLUSTERS, MOST_LEVELS = 12, 30, 5, 5
 MOST_ANSWERS, MOST_MEMBERS = 48, 6  # in the network, and of one set in it
 PHONE_WIDTH = 4.2  # inches; shrunk to a phone's screen, 9-point text is still 11 pixels high
-
-
-class Misconceptions(Protocol):
-    """The tables of `Modules` that are drawn."""
-
-    @property
-    def summary(self) -> pd.DataFrame: ...
-    @property
-    def answers(self) -> pd.DataFrame: ...
-    @property
-    def links(self) -> pd.DataFrame: ...
-    @property
-    def prevalence(self) -> pd.DataFrame: ...
 
 
 def _side_by_side(
@@ -66,11 +53,11 @@ def _intervals(axes: Axes, y: np.ndarray, values: np.ndarray, colour: object) ->
 
 
 @styled
-def module_map(result: Misconceptions, *, ax: Ax = None) -> Figure:
+def module_map(result: Any, *, ax: Ax = None) -> Figure:
     """The network of wrong answers: a dot for each, and a line for each link, thicker if stronger.
 
-    A dot bears the number of its module, and is then filled, or of its linked set. The picture has
-    the six most typical answers of each, and 48 in all.
+    `result` comes from `modules`. A filled dot bears the number of its module, and a hollow one
+    that of its linked set. The picture has the six most typical answers of each, and 48 in all.
 
     >>> from analysis import modules, simulate
     >>> figure = module_map(modules(simulate(2000, 12, misconceptions=1)))
@@ -117,13 +104,11 @@ def module_map(result: Misconceptions, *, ax: Ax = None) -> Figure:
 
 
 @styled
-def prevalence(
-    result: Misconceptions, by: str | Iterable[str] | None = None, *, ax: Ax = None
-) -> Figure:
+def prevalence(result: Any, by: str | Iterable[str] | None = None, *, ax: Ax = None) -> Figure:
     """How often each of the first 12 misconceptions is chosen, with 95% intervals.
 
-    There is a panel for each of `by`: "all" (by wave), "ability" and "group", as far as the study
-    has them. The last two show the last wave.
+    `result` comes from `modules`. There is a panel for each of `by`: "all" (by wave), "ability"
+    and "group", as far as the study has them. The last two show the last wave.
 
     >>> from analysis import modules, simulate
     >>> len(prevalence(modules(simulate(2000, 12, misconceptions=1))).axes)
