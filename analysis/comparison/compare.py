@@ -122,20 +122,15 @@ def compare(
 
 
 def compare_parts(study: Study, margin: float, running: Running) -> Comparison:
-    """It has no calibration. The pooled parts' counts, taken from the whole study's, would give
-    away whoever is in no part.
+    """The result has no calibration, because subtracting the pooled parts' counts from the whole
+    study's would give away the answers of whoever is in no part.
     """
     return replace(_compare(*parts_of(study), margin, running), calibration=None)
 
 
-def comparison_for_report(ours: Study | Ranking, running: Running) -> Comparison | None:
-    """The study, or its `compare_by` parts, against its `compare` sources, with no calibration.
-
-    The result is None if the study names nothing to compare.
-    """
+def comparison_for_report(ours: Study | Ranking, running: Running) -> Comparison:
+    """The study, or its `compare_by` parts, against its `compare` sources, with no calibration."""
     study = ours.fit.study if isinstance(ours, Ranking) else ours
-    if study.parts is None and not study.settings.compare:
-        return None
     sources, notes = ({OURS: ours}, []) if study.parts is None else parts_of(study)
     for name, path in named(study.settings.compare).items():
         sources[f"{name} (file)" if name in sources else name] = read_source(path)

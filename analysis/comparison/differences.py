@@ -72,8 +72,7 @@ def against_published(
             gaps, variances = own.gaps(labels)
             supported = np.abs(gaps) > critical_value(len(labels)) * np.sqrt(variances)
             for pair, gap, clear in zip(combinations(labels, 2), gaps, supported, strict=True):
-                decided = clear and tier[pair[0]] != tier[pair[1]]
-                verdict = ("same" if gap > 0 else "reversed") if decided else "undecided"
                 side = SIDES[(tier[pair[0]] != tier[pair[1]]) + 2 * clear]
+                verdict = ("same" if gap > 0 else "reversed") if side == "both" else "undecided"
                 rows.append((item, *pair, name, source, np.nan, gap, *[np.nan] * 3, verdict, side))
     return rows

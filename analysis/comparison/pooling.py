@@ -48,25 +48,12 @@ def pool_item(sources: list[Slopes]) -> Pooled:
     Every true slope varies between sources with one variance, found by Paule and Mandel's rule.
     """
     labels = list(dict.fromkeys(label for source in sources for label in source.labels))
-    designs, gaps, errors, spreads = [], [], [], []
-    for source in (source for source in sources if len(source.labels) > 1):
-        from_first = np.eye(len(source.labels))[1:] - np.eye(len(source.labels))[0]
-        designs.append(from_first @ np.equal.outer(source.labels, labels))
-        gaps.append(from_first @ source.values)
-        spreads.append(from_first @ from_first.T)
-        errors.append(from_first @ source.covariance @ from_first.T + 1e-9 * spreads[-1])
-    if not designs:  # no source ranks two options, so there is no gap to pool
+    parts = [_uncorrelated(source, labels) for source in sources if len(source.labels) > 1]
+    if not parts:  # no source ranks two options, so there is no gap to pool
         size = len(labels[:1])
         lone = Slopes(labels[:1], np.zeros(size), np.zeros((size, size)))
         return Pooled(lone, np.inf, 0.0, np.nan, np.nan)
-
-    # The fit is in coordinates where a source's errors and true variation are both uncorrelated.
-    bases = [scipy.linalg.eigh(*pair) for pair in zip(errors, spreads, strict=True)]
-    variances = np.concatenate([values for values, _ in bases])
-    design = np.vstack([basis.T @ each for (_, basis), each in zip(bases, designs, strict=True)])
-    observed = np.concatenate(
-        [basis.T @ each for (_, basis), each in zip(bases, gaps, strict=True)]
-    )
+    observed, variances, design = map(np.concatenate, zip(*parts, strict=True))
 
     def fitted(tau: float) -> tuple[NDArray, NDArray, float]:
         weights = 1 / (variances + tau**2)
@@ -89,6 +76,18 @@ def pool_item(sources: list[Slopes]) -> Pooled:
         max(1 - freedom / q, 0.0) if freedom and q else np.nan,
         special.chdtrc(freedom, q) if freedom else np.nan,
     )
+
+
+def _uncorrelated(source: Slopes, labels: list[str]) -> tuple[NDArray, NDArray, NDArray]:
+    """Contrasts of a source's slopes whose errors and true variation are both uncorrelated.
+
+    Returns their values, their error variances, and their weights on each of the `labels`.
+    """
+    contrasts = scipy.linalg.helmert(len(source.labels))
+    variances, rotation = np.linalg.eigh(contrasts @ source.covariance @ contrasts.T)
+    contrasts = rotation.T @ contrasts
+    design = contrasts @ np.equal.outer(source.labels, labels)
+    return contrasts @ source.values, variances + 1e-9, design
 
 
 def pool(

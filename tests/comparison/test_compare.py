@@ -251,7 +251,6 @@ def test_a_report_compares_its_parts_with_its_other_sources(sites, tmp_path):
         for each in (ranked(study), replace(study, parts=study.groups))
     )
     assert (whole, parts) == (["this study", "weak"], ["group 1", "group 2", "weak"])
-    assert comparison_for_report(sample(400, CURVES, 7), running) is None
 
 
 @pytest.mark.slow
