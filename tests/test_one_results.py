@@ -110,12 +110,15 @@ def test_an_order_is_robust_only_if_two_other_fits_keep_its_gap():
     study = simulate(1500, 20, 3, random_rows=0.25, resampling={"replicates": 100})
     ranking = rank(study, progress=False)
     pairs, holds = ranking.pairs, ranking.pairs["verdict"] == "better"
-    for other in fit(study, random=0), fit(study, estimation="joint"):
+    others = {"alike": fit(study, random=0), "joint": fit(study, estimation="joint")}
+    for name, other in others.items():
         slope = other.table().set_index(["item", "option"])["slope"]
         higher, lower = (
             slope[[*zip(pairs["item"], pairs[side], strict=True)]] for side in ("higher", "lower")
         )
-        holds &= higher.to_numpy() - lower.to_numpy() > 1.96 * pairs["se"]
+        gap = higher.to_numpy() - lower.to_numpy()
+        assert pairs[f"difference_{name}"].to_numpy() == pytest.approx(gap, abs=1e-4)
+        holds &= gap > 1.96 * pairs["se"]
     assert pairs["robust"].eq(holds).all()
     doubtful = pairs.query("verdict == 'better' and not robust")["item"]
     table = ranking.table()

@@ -17,7 +17,7 @@ from analysis.ranking.contrasts import compare_options, spread
 from analysis.ranking.order import Order
 from analysis.ranking.profiles import profiles_of
 from analysis.ranking.resample import Replicates, Running, resample
-from analysis.ranking.robust import robust
+from analysis.ranking.robust import with_robustness
 from analysis.study.data import Study
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ def rank(
 
 
 def rank_fit(fitted: Fit, running: Running, check: bool = True) -> Ranking:
-    """Without the `check`, which takes two more fits, the pairs lack `robust`."""
+    """Without the `check`, which takes two more fits, the pairs lack `robust` and its gaps."""
     replicates = resample(fitted, running=running)
     if replicates.failed > len(replicates) / 2:
         raise InputError(
@@ -163,7 +163,7 @@ def rank_fit(fitted: Fit, running: Running, check: bool = True) -> Ranking:
     found = {name: table for name, table in found.items() if len(table)} or found
     pairs = pd.concat(found, names=["item"]).reset_index(0).reset_index(drop=True)
     if check:
-        pairs["robust"] = robust(fitted, pairs)
+        pairs = with_robustness(fitted, pairs)
 
     se, gain_se = np.hstack(errors) * to_error
     options["se"] = np.where(options["status"].isin(["not chosen", "too rare"]), np.nan, se)

@@ -9,20 +9,26 @@ from analysis.models import Fit, fit
 from analysis.study.data import Study
 
 
-def robust(fitted: Fit, pairs: pd.DataFrame) -> NDArray[np.int64]:
-    """1 for each `better` that also holds with all rows alike, and in the paper's joint fit.
+def with_robustness(fitted: Fit, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Add each pair's gap with all rows alike, `difference_alike`, and in the paper's joint fit,
+    `difference_joint`. With no `better` to check, those fits are not made and the gaps are NaN.
 
-    An order holds there if its gap is still 1.96 of its standard errors above zero. The wider
+    A `better` is `robust` if both gaps are still 1.96 of its standard errors above zero. The wider
     bound that made it `better` would fail the weaker orders for any small change of estimator.
     """
-    holds = (pairs["verdict"] == "better").to_numpy(copy=True)
-    study, alike = fitted.study, fitted.adjustments.alike()
-    for estimation in ("two-stage", "joint"):
-        same = estimation == fitted.estimation and (fitted.problem.weights == 1).all()
-        if holds.any() and not same:
-            other = fit(study, "nested", fitted.penalty, fitted.nodes, estimation, None, alike)
-            holds &= gaps(study, pairs, other.curves.slopes) > Z * pairs["se"].to_numpy()
-    return holds.astype(int)
+    better, study, alike = pairs["verdict"] == "better", fitted.study, fitted.adjustments.alike()
+
+    def gaps_in(estimation: str) -> NDArray | float:
+        if not better.any():
+            return np.nan
+        if estimation == fitted.estimation and (fitted.problem.weights == 1).all():
+            return pairs["difference"].to_numpy()
+        other = fit(study, "nested", fitted.penalty, fitted.nodes, estimation, None, alike)
+        return gaps(study, pairs, other.curves.slopes)
+
+    staged, joint = gaps_in("two-stage"), gaps_in("joint")
+    holds = better & (np.minimum(staged, joint) > Z * pairs["se"])
+    return pairs.assign(difference_alike=staged, difference_joint=joint, robust=holds.astype(int))
 
 
 def gaps(study: Study, pairs: pd.DataFrame, slopes: NDArray) -> NDArray[np.float64]:
