@@ -202,6 +202,15 @@ def test_counts_and_flags(folder):
     assert unfair and unfair == set(flags.index[flags.str.match("DIF")])
 
 
+def test_the_article_counts_the_robust_orders_of_unflagged_items(folder):
+    results = Results(folder / "paper/results")
+    flagged = results.report.paper.ranking().frame.dropna(subset="flags")["item"]
+    robust = results.order.pairs.query("robust == 1")["item"]
+    left = len(robust) - robust.isin(flagged).sum()
+    assert 1 < left < len(robust)
+    assert f"including {left} robust orders" in executed(folder / "paper/paper.qmd")
+
+
 @needs_quarto
 @pytest.mark.parametrize("name", ["paper.pdf", "paper.docx", "supplement.html"])
 def test_a_sent_folder_renders_with_live_numbers_and_text_as_text(folder, sent, name):

@@ -42,6 +42,7 @@ class PaperTopic(Topic):
             "synthetic": found.settings.synthetic,
             "joint": joint,
             "weighted": model.random_rows and not joint,
+            "habits": bool(found.estimation.get("letter_order")),
             "penalty": model.penalty,
             "classes": found.class_count > 1,
             "marginal": found.reliability.marginal,
