@@ -319,7 +319,7 @@ class TestFromDisk:
         downloads, header = table.locator(".files"), table.locator("thead")
         assert downloads.bounding_box()["y"] < header.bounding_box()["y"]
         table.locator("tbody").nth(3).evaluate("rows => rows.scrollIntoView()")
-        page.wait_for_selector("#TOC .active:has-text('Every item')")
+        page.wait_for_selector("#TOC .active:has-text('Item by item')")
         assert header.bounding_box()["y"] == 0
         page.keyboard.press("End")
         page.wait_for_selector("#TOC > ul > li:last-child .active")
