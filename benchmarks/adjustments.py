@@ -38,6 +38,7 @@ def _not_widened(study: Study) -> Fit:
 # Each adjustment's threat, and the fit without it.
 WITHOUT: dict[str, tuple[str, Callable[[Study], Fit]]] = {
     "two stages": ("all", lambda study: fit(study, estimation="joint")),
+    "two stages alone": ("misconceptions", lambda study: fit(study, estimation="joint")),
     "sittings": ("classes", _with(sittings=lambda rows: np.zeros(rows, int))),
     "random rows": ("random_rows", _with(random=np.zeros)),
     "widening": ("all", _not_widened),
