@@ -155,7 +155,7 @@ class Archive:
                 ) from error
             place = ".".join(map(str, fault["loc"])) or "the file"
             raise InputError(f"{folder / INDEX} is damaged ({place}: {fault['msg']}).") from error
-        texts = {}
+        texts: dict[str, dict[str, str]] = {}
         for name, digests in index.results.items():
             found = {file: own for file in digests if (own := text(file)) is not None}
             if edited := [file for file in found if _sha(found[file]) != digests[file]]:
@@ -194,5 +194,5 @@ def _alike(one: str, other: str) -> bool:
     first, second = (_NUMBER.split(text.replace("\r\n", "\n")) for text in (one, other))
     if first[::2] != second[::2]:
         return False
-    numbers = np.array([first[1::2], second[1::2]], float)
-    return np.allclose(*numbers, rtol=TOLERANCE, atol=TOLERANCE)
+    ours, theirs = (np.array(parts[1::2], float) for parts in (first, second))
+    return np.allclose(ours, theirs, rtol=TOLERANCE, atol=TOLERANCE)

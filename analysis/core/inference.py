@@ -106,10 +106,5 @@ def normal_above(tail: float) -> float:
     return float(-special.ndtri(tail))
 
 
-def t_above(tail: float, freedom: float) -> float:
-    """The value that this share of Student's t lies above."""
-    return float(-special.stdtrit(freedom, tail))
-
-
 def chi2_tail(statistic: ArrayLike, freedom: ArrayLike) -> NDArray[np.float64]:
     return special.chdtrc(np.asarray(freedom, float), np.asarray(statistic, float))

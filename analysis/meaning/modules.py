@@ -146,7 +146,7 @@ def modules(
         for member in module.members
     ]
     labels = check_labels(every, residuals)
-    shares, change = prevalence(study, every, fitted and fitted.adjustments)
+    shares, change = prevalence(study, every, fitted.adjustments if fitted else None)
 
     # A label has a row of its own unless it names a module or the data speak against it.
     judged = labels[~labels["label"].isin([module.label for module in found])]
