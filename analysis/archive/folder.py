@@ -120,10 +120,6 @@ def _sha(text: str) -> str:
     return hashlib.sha256(text.replace("\r\n", "\n").encode()).hexdigest()
 
 
-def is_archive(source: object) -> bool:
-    return isinstance(source, str | Path) and Path(source).is_dir()
-
-
 @dataclass(frozen=True, eq=False)
 class Archive:
     """All of a folder's text, read at once and checked."""

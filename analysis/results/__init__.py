@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import analysis
-from analysis.archive.folder import Archive, archive_files, is_archive
+from analysis.archive.folder import Archive, archive_files
 from analysis.display.quarto import HANDOVER, book_folder
 from analysis.errors import InputError
 from analysis.output import OutputFolder
@@ -39,9 +39,8 @@ class Results(Analyses):
 
     Args:
         study: A `Study`, or the path of a study file or of an archive. In a chapter, leave it out
-            to get the study that is being rendered.
-            In an editor, that is the one named by the variable `STUDY`,
-            or else by the nearest `study.yml` or `_quarto.yml`.
+            to get the study that is being rendered. In an editor, that is the one named by the
+            variable `STUDY`, or else by the nearest `study.yml` or `_quarto.yml`.
         jobs: As in `rank`, like `cache`, `progress` and `scheduler`. By default, progress
             is shown only on a terminal.
         follow: A manuscript's token. On the machine that has its responses, the archive is first
@@ -76,15 +75,15 @@ class Results(Analyses):
             return
         # A notebook or a rendered document would keep the progress bar among its outputs.
         shows = sys.stderr.isatty() if progress is None else progress
-        running = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
+        running: dict = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
         study = study_at_hand() if study is None else study
-        if follow and (now := followed_study(Path(str(study)), follow)):
-            Results(now, **running).archive(str(study))  # type: ignore[arg-type]
-        if is_archive(study):
-            super().__init__(Archive.open(Path(str(study))), running)
-        else:
-            is_path = isinstance(study, str | os.PathLike)
-            super().__init__(open_study(study) if is_path else as_study(study), running)  # type: ignore[arg-type]
+        if not isinstance(study, str | os.PathLike):
+            super().__init__(as_study(study), running)
+            return
+        if follow and (now := followed_study(Path(study), follow)):
+            Results(now, **running).archive(study)
+        source = Archive.open(Path(study)) if Path(study).is_dir() else open_study(study)
+        super().__init__(source, running)
 
     def archive(self, folder: str | os.PathLike) -> None:
         """Write all that may be shared as CSV and JSON, which `Results(folder)` reads."""
