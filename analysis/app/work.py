@@ -15,11 +15,9 @@ from platformdirs import user_documents_path
 
 from analysis.app.jobs import Job
 from analysis.app.reading import Draft, Reading
-from analysis.app.workbook import is_too_large
 from analysis.errors import InputError
 from analysis.paths import PROJECT
 from analysis.study import Preview, Question, save_study
-from analysis.study.files import WORKBOOKS
 from analysis.study.settings import Proposal
 from analysis.study.study_file import STUDY_SUFFIXES
 
@@ -96,13 +94,6 @@ class Work:
             raise InputError(
                 f"{name} is a study file, which can name other files and run code, so it cannot be "
                 "dropped in. Drop the file of answers, or open it with: distractors app study.yml"
-            )
-        with upload.open("rb") as file:
-            is_workbook = file.read(4) in WORKBOOKS
-        if is_workbook and is_too_large(upload):
-            raise InputError(
-                f"{name} has a sheet that is too large, perhaps for a stray cell far from the "
-                "table. Copy the table into a new workbook, or save it as CSV."
             )
         path = Path(shutil.move(upload, self._new_folder() / f"{kind}{suffix}"))
         self.names[str(path)], draft = name, self.reading.draft

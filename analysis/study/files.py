@@ -20,6 +20,7 @@ from analysis.study.labels import cell_text, fold, listing, tidy
 from analysis.study.settings import MAX_COLUMNS, MAX_ITEMS, MAX_ROWS, TablePlace
 from analysis.study.table import Column, Table
 from analysis.study.vocabulary import is_id
+from analysis.study.workbook_trial import is_too_large
 
 TOP_ROWS = 100  # titles and notes above the header fit in these
 SAMPLE_BYTES = 1_000_000
@@ -233,6 +234,11 @@ def _parse(text: str, delimiter: str, top: list[list[str]], path: Path) -> list[
 
 
 def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
+    if is_too_large(path.absolute(), path.stat().st_mtime):
+        raise InputError(
+            f"{path} has a sheet that is too large, perhaps for a stray cell far from the "
+            "table. Copy the table into a new workbook, or save it as CSV."
+        )
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(_read_bytes(path)))
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]

@@ -234,7 +234,8 @@ def test_a_file_past_the_limits_is_refused_and_the_work_is_kept(page, tmp_path):
     book.active["A1"] = book.active["XFD1048576"] = "id"
     book.save(tmp_path / "sparse.xlsx")
     page.set_input_files("#responses_file", tmp_path / "sparse.xlsx")
-    page.wait_for_selector("#status :text('sparse.xlsx has a sheet that is too large')")
+    page.wait_for_selector(".ask:has-text('sparse.xlsx has a sheet that is too large')")
+    click(page, "Undo")
     assert "20 students" in page.inner_text("#questions")
     drop(page, as_file(pd.DataFrame([["A"] * 10_001] * 3)))
     assert "more columns than the limit" in page.inner_text(".ask")

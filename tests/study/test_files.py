@@ -79,6 +79,15 @@ def test_workbook_with_a_cover_sheet_and_its_own_key(tmp_path):
     assert "'Marks'" in refusal(path, KEY, table={"sheet": "Scores"})
 
 
+def test_a_stray_cell_in_a_workbooks_far_corner_is_refused_until_it_is_removed(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "id"
+    book.save(path := tmp_path / "a.xlsx")
+    assert "a.xlsx has a sheet that is too large" in refusal(path, KEY)
+    pd.DataFrame(ROWS, columns=HEADER).to_excel(path, index=False)
+    assert_is_the_clean_study(load_study(path, KEY))
+
+
 def test_dataframes_of_any_dtype():
     frame = pd.DataFrame(
         {

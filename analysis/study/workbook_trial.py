@@ -1,11 +1,12 @@
 """Try a workbook in a process of its own.
 
 Calamine sets memory aside for every cell up to the last. With a stray cell in a far corner, it
-ends the whole process, which would take the user's work with it.
+ends the whole process, with no message and no exception to catch.
 """
 
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from python_calamine import CalamineWorkbook
@@ -15,7 +16,9 @@ LEFT_TO_THE_READER = (0, 1)  # after 1, an exception, the reader says what is wr
 TOO_LARGE = 2
 
 
-def is_too_large(path: Path) -> bool:
+@cache
+def is_too_large(path: Path, modified: float) -> bool:
+    """The time when it was `modified` makes a changed file be tried again."""
     trial = subprocess.run([sys.executable, "-P", __file__, path], capture_output=True)
     return trial.returncode not in LEFT_TO_THE_READER
 
