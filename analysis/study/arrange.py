@@ -64,6 +64,9 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
             )
     original = key = _fitted(key, slots, settings)
     key = _rescored(key, settings)
+    # The note names no answer, because a report may have to hide the wording.
+    if changed := [i for i, keys in key.answers.items() if keys != original.answers.get(i)]:
+        table.notes.append(f"The key was changed for {listing(changed, len(changed))}.")
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
     if both := [column.header for column in used if column.header in settings.roles]:
         raise InputError(

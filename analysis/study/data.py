@@ -17,6 +17,11 @@ MISSING = -1
 BLANK_WRONG = -2  # scored wrong, with no option chosen
 IDENTIFYING = ["id", "name", "email"]  # the roster's columns that name a student
 ENOUGH_TO_ORDER = 100  # students; for fewer, no order is put before a reader
+UNSCORED_ANSWERS = {  # each reason in `Cleaning.unscored`, in plain words
+    "blank": "Answers left blank",
+    "several marks": "Answers with several marks, treated as blank",
+    "not an option of the item": "Answers that match no option, treated as blank",
+}
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class Cleaning:
         """In whole sentences."""
         return [
             *(f"Dropped {count:,}: {reason}." for reason, count in self.dropped.items()),
-            *(f"Answers with no option, {why}: {count:,}." for why, count in self.unscored.items()),
+            *(f"{UNSCORED_ANSWERS[why]}: {count:,}." for why, count in self.unscored.items()),
             *(f"Item {item} is set aside: {reason}." for item, reason in self.set_aside.items()),
         ]
 

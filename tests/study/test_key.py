@@ -37,6 +37,13 @@ def test_items_follow_the_key_even_when_chosen(frame):
     assert load_study(frame, key, items=["Q1", "Q2", "Q3"]).item_names == ["Q3", "Q1", "Q2"]
 
 
+def test_a_note_names_only_the_keys_that_rescore_changes(frame):
+    study = load_study(frame, KEY, rescore={"Q1": "B", "Q2": "B", "Q3": ["A", "C"]})
+    assert "The key was changed for 'Q1', 'Q3'." in study.cleaning.notes
+    assert study.cleaning.left_out == ["Answers left blank: 1."]
+    assert "changed" not in repr(load_study(frame, KEY, rescore={"Q2": "B"}).cleaning)
+
+
 def test_two_accepted_answers(tmp_path, answers):
     in_file = write(tmp_path / "key.csv", "item,key\nQ1,D\nQ2,B\nQ3,C\nQ1,A\n")
     for key in (in_file, KEY | {"Q1": ["A", "D"]}):
