@@ -72,7 +72,7 @@ def _downloads(tools: str) -> str:
 
 
 def _table_by_item(pages: dict[str, str]) -> tuple[str, str] | None:
-    """Without the sheets, an item leads to its rows in the first table with rows for the most."""
+    """The page and label of the table with the most items. Without sheets, items link to it."""
     counts = {
         (path, f"#{label}"): len(items)
         for path, page in pages.items()

@@ -1,14 +1,9 @@
 """The data, its cleaning, the answers chosen, and what a rerun needs."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from analysis.display.table import Table
 from analysis.results.topics.topic import Topic
-
-if TYPE_CHECKING:
-    from analysis.results import Results
 
 BLANKS: dict = {
     "answered": ("Answered", ","),
@@ -20,11 +15,10 @@ BLANKS: dict = {
 
 
 class DataTopic(Topic):
-    _found: "Results"
-
     def caution(self, kind: str) -> bool:
         """Whether `cautions` has that kind, so that a page warns just where a command does."""
-        return kind in set(self._found.cautions["kind"])
+        # `Results` adds `cautions` to the analyses, and cannot be imported from here.
+        return kind in set(self._found.cautions["kind"])  # type: ignore[attr-defined]
 
     def withheld_waves(self) -> list[str]:
         """The waves that too few students sat for them to be described alone."""
