@@ -14,7 +14,7 @@ CHECK_KEY, DROP, REWRITE = "check the key", "consider dropping", "rewrite later"
 ACTIONS = {
     CHECK_KEY: "Another answer may be right. Settle that before you give out marks.",
     DROP: "As it stands, it may make the scores less accurate or less fair.",
-    REWRITE: "The sign is milder, and may have a good reason. Read it before the next sitting.",
+    REWRITE: "It can stay in these scores, but read it again before the test is next given.",
     KEEP: "These answers show no fault in it.",
     UNJUDGED: "An item is judged against the rest of the test, and that measured next to nothing.",
 }
@@ -60,10 +60,10 @@ WORDS = {
     "unfair": Words(
         "It is {harder} for {group} students than for {other} students with the same total score.",
         "{when}{0} of {group} students were right, against {1} of {other} students with the same "
-        "scores.",
-        "That is no proof of bias. Look for a word, symbol or situation that one group knows "
-        "better, and ask whether both were taught the topic. If neither explains it, leave the "
-        "question out whenever you compare the groups.",
+        "scores. That is a reason to read it again, and no proof of bias.",
+        "Look for a word, symbol or situation that one group knows better. If there is one, reword "
+        "the question, and leave it out of these scores. If the groups were taught differently, "
+        "the question may be fair.",
     ),
     "unfair_distractor": Words(
         "A wrong answer, {options}, attracts {group} students {more} than {other} students with "
