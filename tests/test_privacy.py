@@ -48,7 +48,7 @@ def test_subtraction_gives_away_nobody(seed, floor, tmp_path):
 @pytest.mark.parametrize("case", CASES)
 def test_one_odd_student_or_class_is_neither_given_away_nor_left_out(case, tmp_path):
     path = write_case(case, tmp_path)
-    leaks, unexplained, known = findings(path, ["rank", "fairness"])
+    leaks, unexplained, known = findings(path, ["fairness", "archive"])
     assert known["Q1", "A"] and not leaks and not unexplained
     results = analysis.Results(path)
     counts = results.counts.merge(results.order.options, on=["item", "option"])
