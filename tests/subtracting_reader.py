@@ -154,6 +154,8 @@ def published_tables(folder):
 
 def sums_in(table):
     """Each (labels, what was added up, over how many rows, the sum) that a table gives."""
+    if {"count", "percent"} <= set(table) and table["item"].is_unique:  # the keys alone
+        table = table.assign(respondents=(100 * table["count"] / table["percent"]).round())
     if {"item", "option", "count"} <= set(table) and "respondents" not in table:
         whole = table.groupby([name for name in ("item", "wave") if name in table], dropna=False)
         table = table.assign(respondents=whole["count"].transform("sum"))

@@ -16,13 +16,15 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+import analysis
+
 # Stored archives use these names and their fields. A new field needs a default, and a class that is
 # renamed needs a migration.
 KINDS = {
     "study.data": ["Item", "Cleaning"],
     "study.settings": ["Thresholds"],
     "core.profiles": ["Profiles"],
-    "models.calibration": ["Calibration", "Module"],
+    "models.calibration": ["Module"],
     "ranking.order": ["Order"],
     "ranking.anomaly": ["Screen", "DummyExperiment"],
     "ranking.published": ["Agreement"],
@@ -73,6 +75,8 @@ def to_files(name: str, value: object, synthetic: bool = False) -> dict[str, str
         if type(value) in (list, tuple):
             parts = [plain(part, None) for part in value]
             return parts if isinstance(value, list) else {"tuple": parts}
+        if isinstance(value, analysis.Calibration):  # in its own format, so the file works alone
+            return value.model_dump(mode="json")
         if (kind := type(value).__name__) not in _MODULES:
             raise TypeError(f"An archive cannot hold a {kind} until it is listed in KINDS.")
         if isinstance(value, BaseModel):
@@ -111,6 +115,8 @@ def from_files(name: str, files: Mapping[str, str]) -> Any:
             case {"kind": kind, "fields": parts}:
                 made = getattr(import_module(_MODULES[kind]), kind)
                 return made(**parts if issubclass(made, BaseModel) else built({"mapping": parts}))
+            case {"format": "distractor-ranking calibration"}:
+                return analysis.Calibration.model_validate(plain)
             case dict():
                 raise ValueError(f"it has an unknown kind of value, with {list(plain)}")
         return plain

@@ -52,7 +52,7 @@ them. It has no student's name, id or answers, and describes no single class.{sy
 - `archive.json` has the study's title, authors and settings, the programs' versions, and the
   SHA-256 digest of the cleaned answers.
 - Each other JSON file is one result, and names its tables, which are the CSV files. The ranking is
-  in `order-options.csv` and `order-pairs.csv`.
+  in `order-options.csv` and `order-pairs.csv`. `calibration.json` scores other classes.
 - In a table, `NA` is a missing value. A leading apostrophe only marks a cell as text.
 
 With distractor-ranking installed, this rebuilds the report:

@@ -41,7 +41,7 @@ class Text(str):
     """Words that Quarto shows exactly as they are, as the value of an inline expression."""
 
     def _repr_markdown_(self) -> str:
-        return markdown(self, linked=bool(book_folder()))
+        return markdown(self, linked=bool(book_folder())) or " "  # for nothing, Quarto prints code
 
     def __repr__(self) -> str:
         return plain(self)

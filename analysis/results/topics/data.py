@@ -4,6 +4,7 @@ import pandas as pd
 
 from analysis.display.table import Table
 from analysis.results.topics.topic import Topic
+from analysis.study.data import UNSCORED_ANSWERS
 
 BLANKS: dict = {
     "answered": ("Answered", ","),
@@ -46,7 +47,7 @@ class DataTopic(Topic):
             ("Response sets read", done.read),
             *((f"Dropped: {reason}", count) for reason, count in done.dropped.items()),
             ("Response sets kept", self._found.sets),
-            *((f"Answers with no option: {why}", count) for why, count in done.unscored.items()),
+            *((UNSCORED_ANSWERS[why], count) for why, count in done.unscored.items()),
         ]
         frame = pd.DataFrame(rows, columns=["step", "count"])
         return self._table(frame, {"step": "Step", "count": ("Count", ",")})
