@@ -15,6 +15,7 @@ from .meaning import prevalence as prevalence
 from .quality import dependence as dependence
 from .quality import group_difficulties as group_difficulties
 from .quality import key_fit as key_fit
+from .slopes import dummy_ability as dummy_ability
 from .slopes import dummy_slopes as dummy_slopes
 from .slopes import published_slopes as published_slopes
 from .slopes import replicate_screen as replicate_screen

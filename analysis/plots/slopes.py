@@ -91,3 +91,14 @@ def published_slopes(options: pd.DataFrame, *, ax: Ax = None) -> Figure:
         axes.plot(options[theirs], options[ours], "o", color=BLUE, alpha=0.6)
         canvas.title(axes, heading)
     return figure
+
+
+@styled
+def dummy_ability(fits: pd.DataFrame, *, ax: Ax = None) -> Figure:
+    """Two panels of where each fit with a dummy ended, against where it started."""
+    figure, panels = canvas.panels(2, 2, 1.5, ("Start value of the dummy's slope", ""), ax)
+    headings = {"ability": "The dummy's ability", "level": "Mean slope of the real options"}
+    for axes, (name, heading) in zip(panels, headings.items(), strict=True):
+        axes.plot(fits["start"], fits[name], "o", color=BLUE, alpha=0.5)
+        canvas.title(axes, heading)
+    return figure

@@ -33,6 +33,11 @@ class Order:
     def neighbours(self, filtered: bool = False) -> pd.DataFrame:
         return neighbours(self.ranked(filtered), self.pairs)
 
+    def symbol_shares(self, filtered: bool = False) -> pd.Series:
+        """The share of each of the paper's symbols between neighbouring distractors."""
+        shares = self.neighbours(filtered)["paper"].value_counts(normalize=True)
+        return shares.reindex([">", "≥", "="], fill_value=0.0)
+
     def table(self, filtered: bool = False) -> pd.DataFrame:
         """A row an item: the `paper`'s chain of symbols, and what is `supported`."""
         ranked, rows = self.ranked(filtered), []

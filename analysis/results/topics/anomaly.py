@@ -12,13 +12,13 @@ from analysis.results.topics.topic import Topic
 
 
 class AnomalyTopic(Topic):
-    def _largest_first(self) -> pd.DataFrame:
+    def largest_first(self) -> pd.DataFrame:
         """A row for each clump of fits with a dummy respondent."""
         return self._found.dummy.summary().sort_values("fits", kind="stable")[::-1]
 
     def finding(self) -> Text:
         """What the experiment with a dummy respondent shows."""
-        largest, *others = self._largest_first().itertuples()
+        largest, *others = self.largest_first().itertuples()
         if not others:
             return Text("Here that imaginary student does not bring such a jump about.")
         return Text(
@@ -55,11 +55,11 @@ class AnomalyTopic(Topic):
 
     def dummy_slopes(self) -> Pictures:
         """One item's slopes in all the fits with a dummy respondent: the paper's Fig. 4."""
-        return self._slopes("dummy-slopes", self._largest_first().index)
+        return self._slopes("dummy-slopes", self.largest_first().index)
 
     def smaller_clump(self) -> Pictures:
         """The same in the smaller clump alone: the paper's Fig. 5."""
-        return self._slopes("smaller-clump", self._largest_first().index[:2][-1:])
+        return self._slopes("smaller-clump", self.largest_first().index[:2][-1:])
 
     def _slopes(self, name: str, clumps: pd.Index) -> Pictures:
         profiles, dummy, item = self._found.profiles, self._found.dummy, self._found.examples.slopes
@@ -71,3 +71,9 @@ class AnomalyTopic(Topic):
         return self._pictures(
             name, "How one item's slopes spread, with a dummy respondent.", [draw]
         )
+
+    def dummy_ability(self) -> Pictures:
+        """Where each fit with a dummy respondent ended, against where it started."""
+        alt = "The dummy's fitted ability, and the mean slope, against the start value of each fit."
+        draw = partial(plots.dummy_ability, self._found.dummy.fits)
+        return self._pictures("dummy-ability", alt, [draw])

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from analysis import plots
 from analysis.core.inference import ALPHA
+from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.results.topics.topic import Topic, required
 
@@ -58,3 +60,17 @@ class LearningTopic(Topic):
         columns |= {"moved": ("Students", "d"), "back": ("The other way", "d")}
         columns |= {"label": "Its label"} if frame["label"].any() else {}
         return self._table(frame.assign(**worded), columns)
+
+    def transition_grids(self, items: list[str] | None = None) -> Pictures:
+        """Each student's first answer against their second, for these items, or else for the six
+        with the largest moves between wrong answers.
+        """
+        names = items or list(self.between_wrong_answers()["item"].unique()[:6])
+        pages = plots.canvas.pages(names, *plots.learning.grid(self._changes))
+        draws = [
+            partial(plots.transition_grids, self._changes, page, test=self._found.items)
+            for page in pages
+        ]
+        return self._pictures(
+            "transition-grids", "Grids of students' moves between options.", draws, items
+        )

@@ -65,11 +65,13 @@ class RankingTopic(Topic):
         return Text("No wrong answer is shown to be better than another")
 
     def students_advised(self) -> int:
-        """How many students a model of this size is said to need, or 0 if it has enough of them
-        or has decided most pairs anyway.
-        """
-        pairs, needed = self.verdicts(), PER_PARAMETER * self._found.estimation["parameters"]
-        return needed * (self._found.sets < needed and pairs["undecided"] > pairs.sum() / 2)
+        """How many students a model of this size is usually said to need."""
+        return PER_PARAMETER * self._found.estimation["parameters"]
+
+    def too_few(self) -> bool:
+        """Whether the model has few students for its size, and leaves most pairs undecided."""
+        pairs = self.verdicts()
+        return self._found.sets < self.students_advised() and pairs["undecided"] > pairs.sum() / 2
 
     def shown_items(self) -> list[str]:
         """Every item, but of a long test only those in which some pair is decided."""
@@ -170,6 +172,21 @@ class RankingTopic(Topic):
             frame[frame["item"].isin(items or frame["item"])],
             {"item": "Item", **rule, "supported": "What the data support"},
         )
+
+    def symbol_shares(self) -> Table:
+        """The share of each of the paper's symbols, and of each verdict, between neighbours."""
+        order, rows = self._found.order, []
+        common = f"Options with {order.thresholds.min_percent:g}% or more"
+        for name, filtered in (("All ranked options", False), (common, True)):
+            pairs = order.neighbours(filtered)
+            verdicts = [(pairs["verdict"] == verdict).mean() for verdict in VERDICTS]
+            rows.append((name, len(pairs), *order.symbol_shares(filtered), *verdicts))
+        shares = {"greater": ">", "between": "≥", "equal": "="} | {
+            name: name.title() for name in VERDICTS
+        }
+        columns: dict = {"table": "Neighbours among", "pairs": ("Pairs", ",")}
+        columns |= {name: (header, ".0%") for name, header in shares.items()}
+        return self._table(pd.DataFrame(rows, columns=list(columns)), columns)
 
     def example_shares(self, item: str, better: str, worse: str) -> Table:
         """Who chose an item's key and two of its wrong answers, in the first wave."""
