@@ -17,7 +17,7 @@ from analysis.cli import app
 from analysis.display.table import Table
 from analysis.report.book import Book
 from analysis.results.origin import remember
-from tests.shared_data import ROOT
+from tests.shared_data import ROOT, real_folder
 from tests.subtracting_reader import write_study
 
 
@@ -204,3 +204,34 @@ def test_a_manuscripts_archive_follows_its_study_only_on_the_owners_machine(
     assert Results(shutil.copytree(copy, tmp_path / "sent"), follow=token).sets == before - 20
     with pytest.raises(InputError, match="no longer opens"):
         Results(copy, follow=token)
+
+
+@pytest.mark.slow
+def test_an_archive_of_format_1_opens_whole():
+    """The folder was written by release 0.4.0, from synthetic answers. Never write it again."""
+    stored = Results(folder := ROOT / "tests/fixtures/archive-1")
+    for name in json.loads((folder / "archive.json").read_bytes())["results"]:
+        getattr(stored, name)
+    assert {"ranking", "learning", "fairness", "comparison", "score"} <= set(Book(stored).pages())
+    assert stored.students == 260 and stored.transitions.waves == ("wave 1", "wave 2")
+
+
+ENEM = ROOT / "data/enem-maths"
+
+
+@pytest.mark.slow
+def test_the_real_study_gives_its_report_and_credits_its_source():
+    assert sum(file.stat().st_size for file in (ENEM / "archive").iterdir()) < 2_000_000
+    results = Results(ENEM / "archive")
+    pages = Book(results).pages()
+    assert not results.lacking and not results.settings.synthetic
+    assert "INEP" in pages["summary"] and "INEP" in pages["data"]
+    assert "better than both scores" in pages["summary"]
+    assert results.counts["count"].sum() == results.blanks["answered"].sum()
+
+
+@pytest.mark.slow
+def test_the_real_studys_rows_still_give_its_archive(tmp_path):
+    for file in ENEM / "study.yml", *real_folder("enem-maths").glob("*.csv"):
+        shutil.copyfile(file, tmp_path / file.name)
+    assert Results(tmp_path / "study.yml").differences_from(ENEM / "archive") == []
