@@ -51,6 +51,7 @@ def commands(path: Path) -> dict[str, float]:
         "calibrate",
         "plan",
         "classes",
+        "archive",
         "manuscript",
         "report",
     ]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from analysis.core.totals import unlinked_booklets
 from analysis.study.data import ENOUGH_TO_ORDER
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def _findings(found: "Analyses") -> Iterator[tuple[str, object]]:
     blanks = found.blanks.query("group == ''").groupby("item", sort=False).sum(numeric_only=True)
     left = blanks["skipped"] + blanks["not_reached"]
     yield "many_blanks", named(blanks.index[left / (left + blanks["answered"]) >= MANY_BLANKS])
-    yield "unlinked_booklets", len(found.reliability.unlinked)
+    yield "unlinked_booklets", len(unlinked_booklets(found.study))
     if not found.modelled:
         yield "too_few", found.students
         return
