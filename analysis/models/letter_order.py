@@ -27,7 +27,7 @@ def habit_weights(study: Study, theta: NDArray, once: NDArray) -> NDArray[np.flo
     weights `once`, copies count as one.
     """
     letters = [np.argsort(np.argsort(item.options)) for item in study.items]
-    codes, band = study.codes.T, np.digitize(theta, BAND_EDGES)
+    codes, band = np.ascontiguousarray(study.codes.T), np.digitize(theta, BAND_EDGES)
     width = max(map(len, letters))
     kinds = np.zeros((len(codes), 1, width, width), np.int8)  # [item, band, previous, chosen]
     counts = np.zeros((len(codes), len(BAND_EDGES) + 1, width, width))
@@ -37,10 +37,10 @@ def habit_weights(study: Study, theta: NDArray, once: NDArray) -> NDArray[np.flo
         kind = kinds[item, 0, : len(step), : step.shape[1]]
         kind[:] = np.select([step == 0, step == 1], [1, 2])
         kind[CORRECT] += 2 * (kind[CORRECT] > 0)
-        rows = (codes[item] > CORRECT) & (codes[item - 1] >= CORRECT)
-        cell = codes[item - 1, rows], codes[item, rows]
-        np.add.at(counts[item], (band[rows], *cell), once[rows])
-        steps[item, rows] = kind[cell]
+        counted = (codes[item] > CORRECT) & (codes[item - 1] >= CORRECT)
+        cell = (codes[item - 1] * np.int16(width) + codes[item]) * counted
+        counts[item].flat = np.bincount(band * width**2 + cell, once * counted, counts[item].size)
+        steps[item] = kinds[item].ravel()[cell] * counted
     return _undoing(counts, kinds).astype(np.float32)[steps]
 
 
