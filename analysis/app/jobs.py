@@ -43,7 +43,7 @@ class Job:
 
     @property
     def said(self) -> str:
-        """Why it failed, which follows a form feed, or else its last line, without a drawn bar."""
+        """The error, which `maker` prints after a form feed, or else the last line of progress."""
         text = self.log.read_text("utf-8", "replace")
         return text.partition("\f")[2] or re.sub(r"(?s).*\n|\|.*", "", text.strip())
 
@@ -53,7 +53,7 @@ class Job:
         return path.read_text("utf-8") if path.exists() else ""
 
     def stop(self) -> None:
-        """With all that it started: Quarto's kernels leave its process group."""
+        """End it and each process that it started, since Quarto's kernels leave its group."""
         if self.state == "running":
             _kill_tree(psutil.Process(self.process.pid))
             self.process.wait()

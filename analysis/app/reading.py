@@ -37,7 +37,7 @@ class Reading:
         self.number = next(_NUMBERS)  # so the page is drawn afresh, even if nothing else differs
         self.effect = mark_changes(before.study, seen.study)
         self.jobs: dict[str, Job] = {}
-        self.doubts: list[tuple[Any, dict[str, Proposal]]] = []  # each with its choices
+        self.doubts: list[tuple[Any, dict[str, Proposal]]] = []  # doubted keys, with choices
         self.effects: dict[str, dict] = {}  # of those choices on the marks, as they become known
         self.saved: Path | None = None
         self.cleared = False  # whether it took the place of a reading that had results

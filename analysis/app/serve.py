@@ -14,7 +14,8 @@ from analysis.app.guard import LOOPBACK, Guard
 from analysis.app.screen import shiny_app
 from analysis.app.work import Work
 
-STOPS = {"SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"}  # a terminal that closes sends a later one
+# Closing the terminal sends SIGHUP, or on Windows SIGBREAK.
+STOPS = {"SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"}
 
 
 def serve(study: Path | None, port: int, browser: bool) -> None:

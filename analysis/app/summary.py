@@ -31,5 +31,5 @@ def summary_html(results: Results) -> str:
 
 
 def _site_block(_: object, tokens: list[Any], at: int, *__: object) -> str:
-    """A table comes once for each of the report's formats."""
+    """The page holds each table once for every format, so keep only the site's copy."""
     return tokens[at].content if tokens[at].info == "{=site}" else ""

@@ -31,9 +31,7 @@ class Work:
     def __init__(self, folder: Path, study: Path | None) -> None:
         self.folder, self.made = folder, folder / "made"  # only `made` is served
         self.made.mkdir()
-        self.documents = (
-            user_documents_path() / "distractor-ranking"
-        )  # where a save goes by default
+        self.documents = user_documents_path() / "distractor-ranking"  # the default for saves
         self.reading = Reading(Draft(), Preview(), Preview())
         self.earlier: list[Draft] = []
         self.names: dict[str, str] = {}  # each dropped file's path -> the user's name for it
@@ -71,17 +69,17 @@ class Work:
         self.last = self.thread.submit(run)
 
     def stamp(self) -> object:
-        """It differs whenever the page should."""
+        """A value that changes whenever the page needs to be drawn again."""
         jobs = [(job.state, job.said) for job in [*self.reading.jobs.values()]]
         return self.done, self.last.done(), len(self.reading.effects), jobs
 
     def offer(self, change: Proposal) -> str:
-        """The page names a change by this, so that it can make no other."""
+        """A name for this change. The page sends the name back, so it can pick only offers."""
         self.offers[name := str(hash(str(change)))] = change
         return name
 
     def shown(self, text: object) -> str:
-        """With the user's own names for the dropped files."""
+        """The text, with the user's own name in place of each dropped file's path."""
         text = str(text)
         for path, name in [*self.names.items()]:
             text = text.replace(path, name)

@@ -51,7 +51,7 @@ def to_files(name: str, value: object, synthetic: bool = False) -> dict[str, str
     files: dict[str, str] = {}
 
     def plain(value: Any, stem: str | None) -> Any:
-        """Only a table that has a `stem` gets a file. One for each item would be too many."""
+        """A table with a `stem` gets a CSV file. Others, such as each item's, stay in JSON."""
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, float) and not np.isfinite(value):

@@ -172,7 +172,7 @@ class Archive:
             raise InputError(f"The archive's {name}.json is damaged: {error!r}.") from error
 
     def differing(self, files: Mapping[str, str], names: Collection[str]) -> list[str]:
-        """Which of the results `names`, and of its settings, `archive_files` gave otherwise."""
+        """What differs in these new `files`: the answers, the settings, or any of the `names`."""
         new = Index.model_validate_json(files[INDEX])
         differs = {
             "the answers": new.data_sha256 != self.index.data_sha256,
@@ -186,7 +186,7 @@ class Archive:
 
 
 def _alike(one: str, other: str) -> bool:
-    """Whether two texts have the same words, and all but the same numbers."""
+    """Whether two texts have the same words, and the same numbers within `TOLERANCE`."""
     first, second = (_NUMBER.split(text.replace("\r\n", "\n")) for text in (one, other))
     if first[::2] != second[::2]:
         return False

@@ -21,7 +21,7 @@ from analysis.study.data import Study
 MOST_BANDS = 5
 ROUNDED_TO = 5  # students
 WHOLE_PERCENT_FROM = 40  # students; one percent of their mean then hides one student's score
-NEARLY_ALL = 0.8  # of those in a set or in a class are in both, where the set counts as the class
+NEARLY_ALL = 0.8  # a set counts as a class if over this share of those in either are in both
 CLASS_RULE = (
     "Nothing shareable describes a single class. `distractors classes` writes a private page for "
     "each."
@@ -96,7 +96,7 @@ class Slice:
     rounded: bool = False
 
     def count(self, counts: Any, most: Any = np.inf) -> Any:
-        """Counts of answers, of which there can be at `most` so many."""
+        """The counts as they may be published. Rounding never takes one above `most`."""
         if not self.rounded:
             return counts
         return np.minimum(np.rint(counts / ROUNDED_TO) * ROUNDED_TO, most).astype(int)
@@ -214,9 +214,9 @@ class Gate:
         Sets that no figure tells apart form a cell. Gaussian elimination cancels the largest cells
         first, which leaves the combinations that are about the fewest students.
         """
-        cells = pd.factorize(np.random.default_rng(0).integers(2**40, size=len(figures)) @ figures)[
-            0
-        ]
+        # A random sum of the figures is equal for two sets only if every figure treats them alike.
+        sums = np.random.default_rng(0).integers(2**40, size=len(figures)) @ figures
+        cells = pd.factorize(sums)[0]
         kinds = crossed(crossed(cells, self._waves), self._classes)
         _, first, sizes = np.unique(kinds, return_index=True, return_counts=True)
         order = np.argsort(-np.bincount(cells)[cells[first]], kind="stable")

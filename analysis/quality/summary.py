@@ -137,7 +137,7 @@ def reliability(study: Study) -> Reliability:
 
 
 def _upper_lower(study: Study) -> pd.DataFrame:
-    """Only for items that both bands answered, which an adaptive test may not bring about."""
+    """The top band's share correct less the bottom band's; NaN unless both answered the item."""
     bands = option_shares(study).query("correct and by == 'ability'")
     top = bands["level"] == bands.groupby("wave")["level"].transform("max")
     shares = bands.set_index(["item", "wave"])["share"]
@@ -336,10 +336,8 @@ def fairness(
         gaps = pd.DataFrame([pair.labels]).assign(items_after=kept.sum())
         gaps[["gap_before", "se_before"]] = _gap(marks[:, shared], sides)
         gaps[["gap_after", "se_after"]] = _gap(fair[:, shared[kept]], sides)
-        gaps["rounded"], difficulties = (
-            tests["rounded"].any(),
-            tests[["item", *pair.labels, *rasch]],
-        )
+        gaps["rounded"] = tests["rounded"].any()
+        difficulties = tests[["item", *pair.labels, *rasch]]
         tables.append((tests.drop(columns=rasch), wrong, difficulties, removed, gaps))
     return Fairness(*(pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)))
 

@@ -10,4 +10,4 @@ if __name__ == "__main__":
     gc.freeze()
     gc.enable()
     main()
-    gc.freeze()  # nor need the exit collect what was imported since
+    gc.freeze()  # or Python spends time collecting garbage as it exits

@@ -90,7 +90,7 @@ class Results(Analyses):
         OutputFolder(Path(folder), "archive", []).write(self._archive_files())
 
     def differences_from(self, folder: str | os.PathLike) -> list[str]:
-        """What an archive has otherwise than these results do."""
+        """The names of whatever differs between an archive and these results."""
         return Archive.open(Path(folder)).differing(self._archive_files(), self._archivable())
 
     def _archive_files(self) -> dict[str, str]:

@@ -97,7 +97,7 @@ class Analyses:
 
     @cached_property
     def _read(self) -> Study:
-        """The study as it was read. Only an archive's `Results` come here."""
+        """The study as it was read. `__init__` sets it, so this runs only for an archive."""
         raise Lacking(
             "This needs the students' rows, and an archive has none. Use the study file or the "
             "responses that it was made from."
@@ -335,7 +335,7 @@ class Analyses:
 
     @stored
     def reliability(self) -> Reliability:
-        """Cronbach's alpha, and the classical item statistics."""
+        """The scores' reliability, and the classical item statistics."""
         return analysis.reliability(self.study)
 
     @stored

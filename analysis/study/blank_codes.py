@@ -18,7 +18,7 @@ from analysis.study.settings import Settings
 NINES = re.compile(r"-9+|99+")
 WIDEST_LETTER_GAP = 5  # tests skip letters, as from E to J for "none of these"
 SLIPS = 1 / 1000  # a stray code in no more than this share of the answers was mistyped
-LUCK = 0.2
+LUCK = 0.2  # an option is nobody's key by design if luck would do that less often than this
 FEWEST_ITEMS = 5  # that share an answer, before its pattern over them says anything
 
 

@@ -73,7 +73,7 @@ class Cleaning:
 
     @property
     def left_out(self) -> list[str]:
-        """In whole sentences."""
+        """A sentence for each reason that rows, answers or an item were left out."""
         return [
             *(f"Dropped {count:,}: {reason}." for reason, count in self.dropped.items()),
             *(f"{UNSCORED_ANSWERS[why]}: {count:,}." for why, count in self.unscored.items()),

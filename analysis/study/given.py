@@ -22,7 +22,7 @@ def not_given(
     - where hardly anyone answered over nine tenths of the items, as with booklets, a bank or an
       adaptive test, every blank, unless they nearly all lie after the last answer;
     - in a test that is sat whole, those of an item that nobody answered, or nobody in one of the
-      `parts` (a group, a class, a form) of ten.
+      `parts` (a group, a class, a form) that has ten students or more.
 
     `given` is the setting `blanks.given`, which says whether the test is sat whole.
     """

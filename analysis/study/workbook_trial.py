@@ -12,7 +12,7 @@ from pathlib import Path
 from python_calamine import CalamineWorkbook
 
 MOST_CELLS = 50_000_000
-LEFT_TO_THE_READER = (0, 1)  # after 1, an exception, the reader says what is wrong
+LEFT_TO_THE_READER = (0, 1)  # exit codes; 1 is an exception, which the reader will explain
 TOO_LARGE = 2
 
 

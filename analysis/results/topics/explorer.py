@@ -106,13 +106,11 @@ class ExplorerTopic(Topic):
         supported = pairs.groupby(same, sort=False)["lower"].agg(list)
         links = pairs.groupby(["item", "lower"]).agg(g=("g", list), symbol=("paper", "last"))
         chain = options.query("status == 'ranked'").join(links, ["item", "option"])
-        return (
-            dict(list(options.groupby("status")))
-            | {  # such as "too rare"
-                "supported": supported.reset_index(),
-                "undecided": pairs.query("verdict == 'undecided'"),
-                "chain": chain.sort_values("rank"),
-                "filled": options.query("filled") if "filled" in options else options[:0],
-                "dots": self._found.profiles.observed,
-            }
-        )
+        by_status = dict(list(options.groupby("status")))  # such as "too rare"
+        return by_status | {
+            "supported": supported.reset_index(),
+            "undecided": pairs.query("verdict == 'undecided'"),
+            "chain": chain.sort_values("rank"),
+            "filled": options.query("filled") if "filled" in options else options[:0],
+            "dots": self._found.profiles.observed,
+        }
