@@ -29,8 +29,10 @@ def not_given(
     if given is False or not blank.any():
         return blank
     absent = np.zeros(blank.shape, bool)
-    for sets in _members(waves, len(blank)):
-        if len(sets) < FEWEST_ALIKE and waves is None:
+    sittings = _members(waves, len(blank))
+    all_tiny = waves is not None and max(map(len, sittings), default=0) < FEWEST_ALIKE
+    for sets in sittings:
+        if len(sets) < FEWEST_ALIKE and not all_tiny:  # as in a make-up sitting: blanks are skips
             continue
         gaps = blank[sets]
         unused = gaps.all(axis=0)
