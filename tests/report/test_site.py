@@ -121,7 +121,12 @@ def overflowing(page):
     found = []
     for width in WIDTHS:
         page.set_viewport_size({"width": width, "height": 800})
-        found += page.evaluate(OVERFLOWING)
+        # The page lays its tables out again after a resize, and a real overflow outlasts that.
+        for _ in range(20):
+            if not (parts := page.evaluate(OVERFLOWING)):
+                break
+            page.wait_for_timeout(100)
+        found += parts
     return found
 
 
