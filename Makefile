@@ -27,8 +27,9 @@ report: $(READY)
 app: $(READY)
 	$(RUN) distractors app
 
+# In the files' own order, the slow renders do not all come last, with one core idle.
 test: $(READY) $(AXE)
-	$(RUN) pytest -n 2 --dist loadfile
+	$(RUN) pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 quick: $(READY)
 	$(RUN) pytest -n 2 -m "not slow"
