@@ -73,9 +73,7 @@ class Adjustments:
 
     @cached_property
     def weighted(self) -> bool:
-        """False where all rows count alike, as in the joint fit, so that it agrees with R's."""
-        model = self.study.settings.model
-        return model.random_rows and model.estimation != "joint"
+        return self.study.settings.model.weighted
 
     @property
     def copied_rows(self) -> int:

@@ -166,6 +166,11 @@ class Model(Section):
     nodes: int | None = Field(default=None, ge=11, le=1001)
     random_rows: bool = True  # whether rows that look answered at random count for less
 
+    @property
+    def weighted(self) -> bool:
+        """False where all rows count alike, as in the joint fit, so that it agrees with R's."""
+        return self.random_rows and self.estimation != "joint"
+
 
 class Resampling(Section):
     replicates: int = Field(default=2000, ge=20, le=1_000_000)

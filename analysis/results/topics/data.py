@@ -28,8 +28,7 @@ class DataTopic(Topic):
 
     def weighted(self) -> bool:
         """Whether random and copied rows count for less than the others."""
-        model = self._found.settings.model
-        return model.random_rows and model.estimation != "joint"
+        return self._found.settings.model.weighted
 
     def opening(self) -> str:
         """The first sentence of the study's description, with no full stop."""

@@ -41,7 +41,7 @@ class PaperTopic(Topic):
             "version": found.versions["distractor-ranking"],
             "synthetic": found.settings.synthetic,
             "joint": joint,
-            "weighted": model.random_rows and not joint,
+            "weighted": model.weighted,
             "habits": bool(found.estimation.get("letter_order")),
             "penalty": model.penalty,
             "classes": found.class_count > 1,
