@@ -17,7 +17,7 @@ from tests.accessibility import needs_axe, violations
 from tests.app.driving import click, download, drop, pick, read_again, running, save, visit
 from tests.report.reading import needs_quarto
 from tests.study.samples import CLASS_KEY, class_of, long_key
-from tests.study.test_cases import FAULTS, OPEN_CASES, STUDENTS, answers
+from tests.study.test_cases import FAULTS, OPEN_CASES, assert_read_right
 
 pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -73,7 +73,7 @@ def test_a_workbook_gives_a_sheet_the_marks_and_a_pdf_without_typing(page, app, 
 
 @pytest.mark.parametrize("export", OPEN_CASES + FAULTS, ids=lambda path: path.parent.name)
 def test_an_export_is_brought_right_by_clicking(page, tmp_path, export):
-    key, clean = next(export.parent.glob("key.csv"), None), export.with_name("clean.csv")
+    key = next(export.parent.glob("key.csv"), None)
     drop(page, export)
     if key:
         drop(page, key, "key")
@@ -83,12 +83,7 @@ def test_an_export_is_brought_right_by_clicking(page, tmp_path, export):
                 page.locator(".ask button").first.click()
     shown, study = page.inner_text(".counts"), load_study(save(page, tmp_path))
     assert shown.startswith(f"{study.student_count:,} students and {len(study.items)} items")
-    if export.parent.name in STUDENTS:
-        assert study.codes.shape == (STUDENTS[export.parent.name], 8)
-    else:
-        expected = load_study(clean, next(export.parent.glob("clean-key.csv"), key))
-        assert answers(study) == answers(expected)
-        assert study.student_count == expected.student_count
+    assert_read_right(study, export, key)
 
 
 @pytest.mark.parametrize(

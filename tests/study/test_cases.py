@@ -33,8 +33,12 @@ def test_an_export_reads_as_its_clean_copy(tmp_path, clean):
 
 @pytest.mark.parametrize("export", OPEN_CASES + FAULTS, ids=lambda path: path.parent.name)
 def test_an_export_is_read_right_by_picking_choices(tmp_path, export):
-    key, clean = next(export.parent.glob("key.csv"), None), export.with_name("clean.csv")
-    study = by_choices(tmp_path, export, key).study
+    key = next(export.parent.glob("key.csv"), None)
+    assert_read_right(by_choices(tmp_path, export, key).study, export, key)
+
+
+def assert_read_right(study, export, key):
+    clean = export.with_name("clean.csv")
     if export.parent.name in STUDENTS:
         assert study.codes.shape == (STUDENTS[export.parent.name], 8)
     else:
