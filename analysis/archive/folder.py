@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import BaseModel, StringConstraints, ValidationError
@@ -41,7 +41,7 @@ SHARED: dict[str, Any] = dict.fromkeys(
     ],
     True,
 ) | {"blanks": {"score", "drop_at", "given"}}
-NAMED_FILES = "published", "calibration", "compare"  # of these, only that there was one is kept
+NamedFile = Literal["published", "calibration", "compare"]  # only that there was one is kept
 TOLERANCE = 1e-4  # another processor rounds differently
 _NUMBER = re.compile(r"(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 README = """# An archive of results
@@ -80,34 +80,8 @@ class Index(BaseModel):
     versions: dict[str, str]
     data_sha256: str
     settings: dict[str, Any]
-    named_files: list[Literal["published", "calibration", "compare"]]
+    named_files: list[NamedFile]
     results: dict[str, dict[FileName, str]]  # each result's files, with their SHA-256
-
-
-def archive_files(
-    results: Mapping[str, object], settings: Settings, versions: dict[str, str], digest: str
-) -> dict[str, str]:
-    parts = {name: to_files(name, value, settings.synthetic) for name, value in results.items()}
-    index = Index(
-        format="distractor-ranking archive",
-        version=1,
-        versions=versions,
-        data_sha256=digest,
-        settings=_shared(settings),
-        named_files=[name for name in NAMED_FILES if getattr(settings, name)],  # type: ignore[misc]
-        results={name: {file: _sha(own[file]) for file in own} for name, own in parts.items()},
-    )
-    synthetic = "\nThe answers are synthetic, and no evidence about real students."
-    files = {file: text for own in parts.values() for file, text in own.items()} | {
-        INDEX: index.model_dump_json(indent=1) + "\n",
-        "README.md": README.format(
-            version=versions["distractor-ranking"], synthetic=synthetic * settings.synthetic
-        ),
-    }
-    # A fork's git leaves out CSV and JSON files, since most of them hold students' rows.
-    return files | {
-        ".gitignore": "".join(f"!/{name}\n" for name in [*files, ".distractors.json", ".gitignore"])
-    }
 
 
 def _shared(settings: Settings) -> dict[str, Any]:
@@ -117,23 +91,53 @@ def _shared(settings: Settings) -> dict[str, Any]:
 
 
 def _sha(text: str) -> str:
-    return hashlib.sha256(text.replace("\r\n", "\n").encode()).hexdigest()
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
 class Archive:
-    """All of a folder's text, read at once and checked."""
+    """All of a folder's text."""
 
     index: Index
     settings: Settings
     texts: dict[str, dict[str, str]]  # the files of each result that is there in full
 
     @classmethod
+    def of(
+        cls, results: Mapping[str, object], settings: Settings, versions: dict, digest: str
+    ) -> "Archive":
+        texts = {name: to_files(name, value, settings.synthetic) for name, value in results.items()}
+        index = Index(
+            format="distractor-ranking archive",
+            version=1,
+            versions=versions,
+            data_sha256=digest,
+            settings=_shared(settings),
+            named_files=[name for name in get_args(NamedFile) if getattr(settings, name)],
+            results={name: {file: _sha(own[file]) for file in own} for name, own in texts.items()},
+        )
+        return cls(index, settings, texts)
+
+    def files(self) -> dict[str, str]:
+        note = "\nThe answers are synthetic, and no evidence about real students."
+        files = {file: text for own in self.texts.values() for file, text in own.items()}
+        files[INDEX] = self.index.model_dump_json(indent=1) + "\n"
+        files["README.md"] = README.format(
+            version=self.index.versions["distractor-ranking"],
+            synthetic=note * self.settings.synthetic,
+        )
+        # A fork's git leaves out CSV and JSON files, since most of them hold students' rows.
+        kept = [*files, ".distractors.json", ".gitignore"]
+        return files | {".gitignore": "".join(map("!/{}\n".format, kept))}
+
+    @classmethod
     def open(cls, folder: Path) -> "Archive":
+        """Read and check it all at once."""
+
         def text(name: str) -> str | None:
-            # A link could lead out of the folder.
-            there = (folder / name).is_file() and not (folder / name).is_symlink()
-            return (folder / name).read_bytes().decode(errors="replace") if there else None
+            path = folder / name
+            there = path.is_file() and not path.is_symlink()  # a link could lead out of the folder
+            return path.read_text("utf-8", errors="replace") if there else None
 
         if (listing := text(INDEX)) is None:
             raise InputError(
@@ -151,14 +155,16 @@ class Archive:
                 ) from error
             place = ".".join(map(str, fault["loc"])) or "the file"
             raise InputError(f"{folder / INDEX} is damaged ({place}: {fault['msg']}).") from error
-        texts: dict[str, dict[str, str]] = {}
+        texts = {}
         for name, digests in index.results.items():
             found = {file: own for file in digests if (own := text(file)) is not None}
-            if edited := [file for file in found if _sha(found[file]) != digests[file]]:
-                raise InputError(
-                    f"{folder / edited[0]} has changed since it was archived. Get a fresh copy."
-                )
-            texts |= {name: found} if len(found) == len(digests) else {}
+            for file, own in found.items():
+                if _sha(own) != digests[file]:
+                    raise InputError(
+                        f"{folder / file} has changed since it was archived. Get a fresh copy."
+                    )
+            if len(found) == len(digests):
+                texts[name] = found
         # These stand for files that the study had. Nothing opens them.
         named = dict.fromkeys(index.named_files, "in the archive")
         return cls(index, Settings.model_validate(stated | named), texts)
@@ -171,24 +177,20 @@ class Archive:
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
             raise InputError(f"The archive's {name}.json is damaged: {error!r}.") from error
 
-    def differing(self, files: Mapping[str, str], names: Collection[str]) -> list[str]:
-        """What differs in these new `files`: the answers, the settings, or any of the `names`."""
-        new = Index.model_validate_json(files[INDEX])
-        differs = {
-            "the answers": new.data_sha256 != self.index.data_sha256,
-            "the settings": new.settings != _shared(self.settings),
-        } | {
-            name: not all(_alike(text, files.get(file, "")) for file, text in own.items())
-            for name, own in self.texts.items()
-            if name in names
+    def differing(self, new: "Archive") -> list[str]:
+        """What differs in another: the answers, the settings, or any result that both have."""
+        same = {
+            "the answers": new.index.data_sha256 == self.index.data_sha256,
+            "the settings": new.index.settings == _shared(self.settings),
         }
-        return [name for name in differs if differs[name]]
+        for name in filter(new.texts.get, self.texts):
+            same[name] = _alike(self.texts[name], new.texts[name])
+        return [name for name in same if not same[name]]
 
 
-def _alike(one: str, other: str) -> bool:
-    """Whether two texts have the same words, and the same numbers within `TOLERANCE`."""
-    first, second = (_NUMBER.split(text.replace("\r\n", "\n")) for text in (one, other))
-    if first[::2] != second[::2]:
-        return False
-    ours, theirs = (np.array(parts[1::2], float) for parts in (first, second))
-    return np.allclose(ours, theirs, rtol=TOLERANCE, atol=TOLERANCE)
+def _alike(*results: dict[str, str]) -> bool:
+    """Whether two results' files have the same words, and the same numbers within `TOLERANCE`."""
+    first, second = (_NUMBER.split("".join(files.values())) for files in results)
+    return first[::2] == second[::2] and np.allclose(
+        *np.array([first[1::2], second[1::2]], float), rtol=TOLERANCE, atol=TOLERANCE
+    )

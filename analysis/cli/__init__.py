@@ -4,26 +4,12 @@ import atexit
 import gc
 import io
 import sys
-from importlib import import_module
-
-from analysis.cli.request import app
-from analysis.errors import InputError
 
 # In the order in which --help lists them.
-for _module in [
-    "open_app",
-    "init",
-    "rank",
-    "report",
-    "archive",
-    "publish",
-    "fairness",
-    "modules",
-    "score",
-    "classes",
-    "compare",
-]:
-    import_module(f"{__name__}.{_module}")
+from analysis.cli import open_app, init, rank, report, archive, publish  # noqa: F401  # isort: skip
+from analysis.cli import fairness, modules, score, classes, compare  # noqa: F401  # isort: skip
+from analysis.cli.request import app
+from analysis.errors import InputError
 
 
 def main() -> None:

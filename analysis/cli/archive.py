@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-import typer
+from typer import Option, echo
 
 from analysis.cli.request import Request, analysing
 from analysis.errors import InputError
@@ -13,7 +13,7 @@ from analysis.output import OutputFolder
 @dataclass(frozen=True)
 class ArchiveRequest(Request):
     check: Annotated[
-        bool, typer.Option("--check", help="Only check that the rows still give that archive.")
+        bool, Option("--check", help="Only check that the rows still give that archive.")
     ] = False
 
 
@@ -23,10 +23,10 @@ def archive(request: ArchiveRequest) -> None:
     if not request.check:
         OutputFolder(request.out, "archive", ["archive.json", "README.md"])
         request.results().archive(request.out)
-        typer.echo(f"Wrote {request.out}. It holds no student's row, and may be shared.")
+        echo(f"Wrote {request.out}. It holds no student's row, and may be shared.")
     elif differing := request.results().differences_from(request.out):
         raise InputError(
             f"These rows do not give {request.out}. What differs: {', '.join(differing)}."
         )
     else:
-        typer.echo(f"These rows still give {request.out}.")
+        echo(f"These rows still give {request.out}.")

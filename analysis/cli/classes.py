@@ -1,6 +1,6 @@
 """`distractors classes`."""
 
-import typer
+from typer import echo
 
 from analysis.cli.request import Request, analysing
 from analysis.output import OutputFolder
@@ -16,7 +16,5 @@ def classes(request: Request) -> None:
     folder.write(pages := class_pages(results))
     labels = results.classes.study.classes
     if labels is not None and (unplaced := labels.isna().sum()):
-        typer.echo(f"Response sets in no class, and so on no page: {unplaced:,}.")
-    typer.echo(
-        f"Pages written to {request.out}: {len(pages):,}. Give each to its own teacher only."
-    )
+        echo(f"Response sets in no class, and so on no page: {unplaced:,}.")
+    echo(f"Pages written to {request.out}: {len(pages):,}. Give each to its own teacher only.")

@@ -1,6 +1,6 @@
 """`distractors fairness`."""
 
-import typer
+from typer import echo
 
 import analysis
 from analysis.cli.request import REFITTING, Request, analysing, warn
@@ -41,16 +41,16 @@ def fairness(request: Request) -> None:
         tests["flagged"], ["item", "wave", "focal", "delta_mh", "ets_class", "favours"]
     ]
     if len(flagged):
-        typer.echo(flagged.round(2).to_string(index=False))
+        echo(flagged.round(2).to_string(index=False))
     elif tests["tested"].any():
-        typer.echo("No item that could be tested is flagged as unfair.")
+        echo("No item that could be tested is flagged as unfair.")
     else:
-        typer.echo("No item could be tested.")
+        echo("No item could be tested.")
     if untested := named(tests.loc[~tests["tested"], "item"]):
-        typer.echo(
+        echo(
             f"Not every comparison could be made for {untested}. One takes {FEWEST_TO_COMPARE} "
             "students of each group who answered the item, some at equal scores and not all alike."
         )
     if drawing := named(found.distractors.loc[found.distractors["flagged"], "item"]):
-        typer.echo(f"Groups of equal score choose different wrong answers in {drawing}.")
+        echo(f"Groups of equal score choose different wrong answers in {drawing}.")
     warn(results)

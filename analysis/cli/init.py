@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 from analysis.cli.request import app
 from analysis.errors import InputError
@@ -20,14 +19,14 @@ def init(
     ] = None,
 ) -> None:
     """Look at a file of responses, and write a commented study.yml to edit."""
-    typer.echo(f"Wrote {(path := write_study_file(responses, key, out))}")
+    echo(f"Wrote {(path := write_study_file(responses, key, out))}")
     try:
         study = load_study(path)
     except InputError as error:
         notes = getattr(error, "__notes__", [])
-        typer.echo("\n".join([f"Edit it before you run it. {error}", *notes]))
+        echo("\n".join([f"Edit it before you run it. {error}", *notes]))
     else:
-        typer.echo(f"It reads {len(study):,} response sets and {len(study.items)} items.")
+        echo(f"It reads {len(study):,} response sets and {len(study.items)} items.")
     for line in path.read_text(encoding="utf-8").splitlines():
         if line.startswith("# CHECK"):
-            typer.echo(line.removeprefix("# "))
+            echo(line.removeprefix("# "))

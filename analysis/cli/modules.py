@@ -1,6 +1,6 @@
 """`distractors modules`."""
 
-import typer
+from typer import echo
 
 from analysis.cli.request import REFITTING, Request, analysing
 from analysis.output import OutputFolder, csv_text
@@ -29,20 +29,18 @@ def modules(request: Request) -> None:
         }
     )
     if result.source == "none":
-        typer.echo(
+        echo(
             "Misconceptions were not looked for: that needs 100 students whose rows are not "
             "copies. Give a --calibration that has some, or label wrong answers in a --text file."
         )
     elif result.summary["kind"].isna().all() and result.links.empty:
-        typer.echo("No wrong answers go together beyond what ability explains.")
-    for number, module in enumerate(result.found, start=1):
-        named = f", {module.label}" if module.label else ""
-        within = f" They are all in {module.cluster}, so a shared stem may explain it."
-        members = ", ".join(f"{one.item} {one.option}" for one in module.members)
-        typer.echo(f"Misconception {number}{named}: {members}")
-        typer.echo(f"  {EVIDENCE[module.kind]}{within * bool(module.cluster)}")
-    for (number, kind), own in result.linked.groupby(["number", "kind"]):
-        typer.echo(f"Linked set {number}: {', '.join(own['item'] + ' ' + own['option'])}")
-        typer.echo(f"  {EVIDENCE[kind]}")
+        echo("No wrong answers go together beyond what ability explains.")
+    sets = result.answers.fillna({"label": "", "cluster": ""})
+    for (number, kind, label, cluster), own in sets.groupby(["number", "kind", "label", "cluster"]):
+        name = "Misconception" if number <= len(result.found) else "Linked set"
+        answers = ", ".join(own["item"] + " " + own["option"])
+        echo(f"{name} {number}{label and ', '}{label}: {answers}")
+        within = cluster and f" They are all in {cluster}, so a shared stem may explain it."
+        echo(f"  {EVIDENCE[kind]}{within}")
     for row in result.labels.itertuples():
-        typer.echo(f'Label "{row.label}": {row.verdict}.')
+        echo(f'Label "{row.label}": {row.verdict}.')

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, echo
 
 from analysis.cli.request import app
 
@@ -12,13 +12,13 @@ from analysis.cli.request import app
 def publish(
     reports: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[REPORT]...", help="Folders written by `distractors report`."),
+        Argument(metavar="[REPORT]...", help="Folders written by `distractors report`."),
     ] = None,
-    out: Annotated[Path, typer.Option(help="The folder to commit or deploy.")] = Path("published"),
+    out: Annotated[Path, Option(help="The folder to commit or deploy.")] = Path("published"),
 ) -> None:
     """Gather reports under an index page. Refuses scores, responses and any other file."""
     from analysis.publish import INDEX, publish
 
     folders = publish(reports or [], out)
-    typer.echo(f"{out / INDEX} lists {', '.join(folder.name for folder in folders)}.")
-    typer.echo(f"Read them as a stranger would, then commit {out} or put it on a web server.")
+    echo(f"{out / INDEX} lists {', '.join(folder.name for folder in folders)}.")
+    echo(f"Read them as a stranger would, then commit {out} or put it on a web server.")

@@ -2,7 +2,7 @@
 
 import json
 
-import typer
+from typer import echo
 
 from analysis.cli.request import Request, analysing, warn
 from analysis.output import OutputFolder, csv_text
@@ -21,11 +21,11 @@ def rank(request: Request) -> None:
             "fit.json": json.dumps(summary, indent=1) + "\n",
         }
     )
-    typer.echo("What the data support. A better wrong answer is one that abler students prefer.")
+    echo("What the data support. A better wrong answer is one that abler students prefer.")
     for item, paper, supported in order.table().to_numpy():
-        typer.echo(f"{item}: {supported}")
+        echo(f"{item}: {supported}")
         if settings.published and results.modelled:
-            typer.echo(f"  paper's rule: {paper}")
+            echo(f"  paper's rule: {paper}")
     if failed := summary["failed_replicates"]:
-        typer.echo(f"\nRefits that did not converge, and are left out: {failed}.")
+        echo(f"\nRefits that did not converge, and are left out: {failed}.")
     warn(results)

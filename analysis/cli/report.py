@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 import analysis
 from analysis.cli.request import Request, analysing, app
@@ -29,7 +28,7 @@ def report(request: ReportRequest) -> None:
     """Write the report as a site (index.html) and a PDF (report.pdf), or for Word. Needs Quarto."""
     formats = request.format or ["html", "pdf"]
     first = analysis.write_report(request.results(), request.out, formats=formats)
-    typer.echo(f"Open {first}")
+    echo(f"Open {first}")
 
 
 @analysing()
@@ -46,9 +45,7 @@ def manuscript(request: Request) -> None:
         results, request.out, None if request.source.is_dir() else request.reading()
     )
     command = shlex.join(["quarto", "render", str(request.out)])
-    typer.echo(
-        f"Wrote {paper} and its supplement, which are now yours. Render them with: {command}"
-    )
+    echo(f"Wrote {paper} and its supplement, which are now yours. Render them with: {command}")
 
 
 @app.command()
@@ -60,9 +57,7 @@ def copy_chapter(study: StudyFile, name: Annotated[str, Argument(help="Such as m
     copy = chapter.copy_chapter(name, study.parent)
     entries = [copy.name if entry == name else entry for entry in listed or chapter.usual_names()]
     entries += [copy.name] * (copy.name not in entries)
-    typer.echo(
-        f"Wrote {copy}. To use it, give {study} this line:\n\nchapters: [{', '.join(entries)}]"
-    )
+    echo(f"Wrote {copy}. To use it, give {study} this line:\n\nchapters: [{', '.join(entries)}]")
 
 
 @app.command()
@@ -75,4 +70,4 @@ def show_chapter(
 
     book = Book(analysis.Results(study))
     for name in names:
-        typer.echo(book.text(name))
+        echo(book.text(name))

@@ -1,13 +1,13 @@
 """The arguments that the commands share."""
 
-import inspect
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 import analysis
 from analysis.errors import InputError
@@ -24,46 +24,42 @@ app = typer.Typer(
 REFITTING = {"replicates", "scheduler"}  # flags that only a command with refits uses
 
 
+class Flag(NamedTuple):
+    """A flag that says how responses are read or fitted, and so overrides the study file."""
+
+    metavar: str
+    help: str
+    section: str = ""  # of the study file, where its setting is in one
+    kind: type = str  # the settings check numbers themselves
+
+
+FLAGS = {
+    "key": Flag("FILE", "A file with the columns item and key.", kind=Path),
+    "missing": Flag("CODE", "A code for a blank; may be repeated.", kind=list[str]),
+    "id": Flag("COLUMN", "The column that names a student."),
+    "group": Flag("COLUMN", "The column of groups to compare."),
+    "reference": Flag("VALUE", "The group that others are compared with.", "group"),
+    "classroom": Flag("COLUMN", "The column of classes, schools or centres."),
+    "criterion": Flag("COLUMN", "An outside measure, such as a course grade."),
+    "text": Flag("FILE", "A file with the columns item, option, text and label.", kind=Path),
+    "calibration": Flag("FILE", "A saved calibration, to score by and compare with.", kind=Path),
+    "estimation": Flag("two-stage|joint", "How the model is fitted.", "model"),
+    "penalty": Flag("NUMBER", "Its strength; 1 is a prior of SD 3.", "model"),
+    "nodes": Flag("N", "Nodes of the ability grid.", "model"),
+    "replicates": Flag("N", "How many refits.", "resampling"),
+    "seed": Flag("N", "The seed of every random draw.", "resampling"),
+}
+
+
 @dataclass(frozen=True)
 class Request:
-    """The arguments that the analysing commands share. A flag overrides the study file."""
+    """The arguments that the analysing commands share."""
 
+    flags: dict[str, Any]  # those of `FLAGS` that were given
     source: Annotated[
         Path, Argument(metavar="INPUT", help="A study.yml, a file of responses or an archive.")
     ]
     out: Annotated[Path, Option(help="The folder to write to.")]
-    key: Annotated[Path | None, Option(help="A file with the columns item and key.")] = None
-    missing: Annotated[
-        list[str] | None, Option(metavar="CODE", help="A code for a blank; may be repeated.")
-    ] = None
-    id: Annotated[str | None, Option(metavar="COLUMN", help="The column that names a student.")] = (
-        None
-    )
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column of groups to compare.")
-    ] = None
-    reference: Annotated[
-        str | None, Option(metavar="VALUE", help="The group that others are compared with.")
-    ] = None
-    classroom: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column of classes, schools or centres.")
-    ] = None
-    criterion: Annotated[
-        str | None, Option(metavar="COLUMN", help="An outside measure, such as a course grade.")
-    ] = None
-    text: Annotated[
-        Path | None, Option(help="A file with the columns item, option, text and label.")
-    ] = None
-    estimation: Annotated[
-        str | None, Option(metavar="two-stage|joint", help="How the model is fitted.")
-    ] = None
-    calibration: Annotated[
-        Path | None, Option(help="A saved calibration, to score by and compare with.")
-    ] = None
-    replicates: Annotated[int | None, Option(help="How many refits.")] = None
-    seed: Annotated[int | None, Option(help="The seed of every random draw.")] = None
-    penalty: Annotated[float | None, Option(help="Its strength; 1 is a prior of SD 3.")] = None
-    nodes: Annotated[int | None, Option(help="Nodes of the ability grid.")] = None
     jobs: Annotated[int | None, Option(min=1, help="Cores to use; all by default.")] = None
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor keep results.")] = False
     scheduler: Annotated[
@@ -72,20 +68,18 @@ class Request:
 
     def reading(self, **overrides: Any) -> dict[str, Any]:
         """The arguments of `open_study`. `overrides` are the settings of a command's own flags."""
-        sections: dict[str, dict[str, Any]] = {
-            "group": {"column": self.group, "reference": self.reference},
-            "model": {"penalty": self.penalty, "nodes": self.nodes, "estimation": self.estimation},
-            "resampling": {"replicates": self.replicates, "seed": self.seed},
-        }
-        given: dict[str, Any] = {
-            name: _given(section) for name, section in sections.items() if _given(section)
-        }
-        plain = ("id", "calibration", "classroom", "criterion", "text")
-        given |= _given({name: getattr(self, name) for name in plain} | overrides)
-        stated = read_settings(self.source).group if self.group else None
-        if stated and stated.column != self.group:  # its reference belongs to the other column
-            given["group"]["reference"] = self.reference
-        return given | {"source": self.source, "key": self.key, "missing": self.missing or ()}
+        given = _given(overrides) | {"source": self.source}
+        for name, value in self.flags.items():
+            if name == "group":
+                stated = read_settings(self.source).group
+                given["group"] = {"column": value}
+                if stated and stated.column != value:  # its reference belongs to the other column
+                    given["group"]["reference"] = None
+            elif section := FLAGS[name].section:
+                given.setdefault(section, {})[name] = value
+            else:
+                given[name] = value
+        return given
 
     def results(self, private: bool = False, **overrides: Any) -> "analysis.Results":
         """It first says what was read. Only a `private` command takes a study below the floor."""
@@ -100,10 +94,7 @@ class Request:
 
     def refuse_settings(self, **overrides: Any) -> None:
         """Saved results hold no responses, so no flag can change how those are read or fitted."""
-        flags = _given(
-            {field.name: getattr(self, field.name) for field in fields(Request)} | overrides
-        )
-        if unused := flags.keys() - {"source", "out", "jobs", "no_cache"}:
+        if unused := _given(self.flags | overrides | {"scheduler": self.scheduler}):
             flag = min(unused).removeprefix("compare_")
             raise InputError(f"--{flag} applies to responses, and {self.source} holds none.")
 
@@ -116,7 +107,7 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def analysing(unused: Collection[str] = ()) -> Callable[[Callable[[Any], None]], None]:
-    """Register a command that takes the fields of its argument, a `Request`, as its own.
+    """Register a command that takes `FLAGS` and the other fields of its argument, a `Request`.
 
     It has no flags for the `unused` ones, so those are refused.
     """
@@ -125,13 +116,17 @@ def analysing(unused: Collection[str] = ()) -> Callable[[Callable[[Any], None]],
         kind = command.__annotations__["request"]
 
         def run(**arguments: Any) -> None:
-            command(kind(**arguments))
+            flags = _given({name: arguments.pop(name, None) for name in FLAGS})
+            command(kind(flags, **arguments))
 
-        used = [
-            one for one in inspect.signature(kind).parameters.values() if one.name not in unused
-        ]
-        run.__signature__ = inspect.Signature(used)  # type: ignore[attr-defined]
-        run.__annotations__ = {one.name: one.annotation for one in used}
+        _, *parameters = signature(kind).parameters.values()
+        for name, flag in FLAGS.items():
+            option = Option(None, metavar=flag.metavar, help=flag.help)
+            parameters.append(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=flag.kind)
+            )
+        used = [one for one in parameters if one.name not in unused]
+        run.__signature__ = Signature(used)  # type: ignore[attr-defined]
         app.command(command.__name__, help=command.__doc__)(run)
 
     return register
@@ -141,20 +136,20 @@ def describe(results: "analysis.Results", private: bool) -> None:
     """Raise any doubt of the test or its keys, and then say what was read, dropped and decided."""
     study = results.adjustments.study if private else results
     cleaning = study.cleaning
-    lines = [f"Warning: {results.measures_nothing}"] * bool(results.measures_nothing)
-    lines += [
-        f"Check the key of {row.item}: could {row.likelier} be right, and not {row.key}? If so, "
-        f"put `rescore: {{{row.item}: {row.likelier}}}` in the study."
-        for row in results.doubtful_keys.itertuples()
-    ]
-    lines += [
-        f"Kept {results.sets:,} of {cleaning.read:,} response sets, and {len(study.items)} items."
-    ]
-    lines += ["The responses are synthetic."] * study.settings.synthetic
-    typer.echo("\n".join([*lines, *cleaning.left_out, *cleaning.notes, ""]))
+    if results.measures_nothing:
+        echo(f"Warning: {results.measures_nothing}")
+    for row in results.doubtful_keys.itertuples():
+        echo(
+            f"Check the key of {row.item}: could {row.likelier} be right, and not {row.key}? If "
+            f"so, put `rescore: {{{row.item}: {row.likelier}}}` in the study."
+        )
+    echo(f"Kept {results.sets:,} of {cleaning.read:,} response sets, and {len(study.items)} items.")
+    if study.settings.synthetic:
+        echo("The responses are synthetic.")
+    echo("\n".join([*cleaning.left_out, *cleaning.notes, ""]))
 
 
 def warn(results: "analysis.Results") -> None:
     """Say what casts doubt on a command's result."""
     if results.shareable and len(texts := results.cautions["text"]):
-        typer.echo("".join(f"\nWarning: {text}" for text in texts))
+        echo("".join("\nWarning: " + texts))

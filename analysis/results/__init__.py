@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import analysis
-from analysis.archive.folder import Archive, archive_files
+from analysis.archive.folder import Archive
 from analysis.display.quarto import HANDOVER, book_folder
 from analysis.errors import InputError
 from analysis.output import OutputFolder
@@ -59,6 +59,8 @@ class Results(Analyses):
     ['Q1', 'Q2']
     """
 
+    _in_report = False
+
     def __init__(
         self,
         study: Study | str | os.PathLike | None = None,
@@ -69,35 +71,36 @@ class Results(Analyses):
         scheduler: str | None = None,
         follow: str = "",
     ) -> None:
-        self._in_report = False
         if study is None and (book := book_folder()):
             vars(self).update(pickle.loads((book / HANDOVER).read_bytes()))
             return
         # A notebook or a rendered document would keep the progress bar among its outputs.
         shows = sys.stderr.isatty() if progress is None else progress
-        running: dict = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
+        self._options = {"jobs": jobs, "cache": cache, "progress": shows, "scheduler": scheduler}
         study = study_at_hand() if study is None else study
         if not isinstance(study, str | os.PathLike):
-            super().__init__(as_study(study), running)
+            self._read = as_study(study)
             return
-        if follow and (now := followed_study(Path(study), follow)):
-            Results(now, **running).archive(study)
-        source = Archive.open(Path(study)) if Path(study).is_dir() else open_study(study)
-        super().__init__(source, running)
+        path = Path(study)
+        if now := followed_study(path, follow):
+            Results(now, **self._options).archive(path)
+        if path.is_dir():
+            self._archive = Archive.open(path)
+        else:
+            self._read = open_study(path)
 
     def archive(self, folder: str | os.PathLike) -> None:
         """Write all that may be shared as CSV and JSON, which `Results(folder)` reads."""
-        OutputFolder(Path(folder), "archive", []).write(self._archive_files())
+        OutputFolder(Path(folder), "archive", []).write(self._archived().files())
 
     def differences_from(self, folder: str | os.PathLike) -> list[str]:
         """The names of whatever differs between an archive and these results."""
-        return Archive.open(Path(folder)).differing(self._archive_files(), self._archivable())
+        return Archive.open(Path(folder)).differing(self._archived())
 
-    def _archive_files(self) -> dict[str, str]:
-        results = {name: getattr(self, name) for name in self._archivable() - set(self.lacking)}
-        return archive_files(
-            dict(sorted(results.items())), self.settings, self.versions, self.digest
-        )
+    def _archived(self) -> Archive:
+        names = sorted(self._archivable().difference(self.lacking))
+        results = {name: getattr(self, name) for name in names}
+        return Archive.of(results, self.settings, self.versions, self.digest)
 
     @cached_property
     def report(self) -> Report:
@@ -124,25 +127,16 @@ class Results(Analyses):
 
     @cached_property
     def scored_by(self) -> Calibration:
-        """What `scores` and `credit` rest on. A small class's own is private."""
+        """What `scores` and `marking` rest on. A small class's own is private."""
         from analysis.learning.scores import scoring_calibration
 
         if self._borrowed or (self.modelled and self.shareable):
             return self._borrowed or self._own_scoring
         return scoring_calibration(analysis.fit(self._labelled))
 
-    @property
-    def credit(self) -> pd.DataFrame:
-        """The points for each option, whose sum follows the partial-credit score."""
-        return self._scoring.credit
-
-    @property
-    def mismatches(self) -> pd.DataFrame:
-        """The items and options that the responses and a saved calibration do not share."""
-        return self._scoring.mismatches
-
     @cached_property
-    def _scoring(self) -> Scoring:
+    def marking(self) -> Scoring:
+        """`scoring` for a study of any size: each option's `credit`, and any `mismatches`."""
         from analysis.learning.scoring import Scoring
 
         shared = self.scoring if self.shareable else None

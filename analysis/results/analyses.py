@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+import pickle
 import platform
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from importlib.metadata import version
+from inspect import getmembers
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
-from numpy.typing import NDArray
 
 import analysis
 from analysis.archive.folder import Archive, Lacking
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
 
 LIBRARIES = ["numpy", "scipy", "pandas", "statsmodels", "numba", "matplotlib"]
 NO_RESULT_USES = {"title", "authors", "description", "chapters", "bibliography"}
-PRESENTATION = ("cli", "display", "plots", "report", "topics")  # folders that compute nothing
+PRESENTATION = {"cli", "display", "plots", "report", "topics"}  # folders that compute nothing
 # What an archive has only of a study that is `modelled`, or that has the anomaly's chapter.
 OF_THE_MODEL = {"order", "estimation", "profiles", "replication", "own_calibration"}
 OF_THE_MODEL |= {"item_parameters", "fit_checks", "dimensionality"}
@@ -54,10 +55,11 @@ OF_THE_ANOMALY = {"screen", "dummy"}
 Value = TypeVar("Value")
 
 
-class fact(cached_property[Value]):  # named like the decorator that it is
-    """An attribute that may be shared, and so is in an archive.
+class stored(cached_property[Value]):  # named like the decorator that it is
+    """An attribute that may be shared, and so is kept in the cache and in an archive.
 
-    Where an archive lacks one that a study may not have, it is None.
+    Where an archive lacks one that a study may not have, it is None. What holds students' rows is
+    a plain `cached_property`, which lasts only as long as its `Results`.
     """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
@@ -65,23 +67,11 @@ class fact(cached_property[Value]):  # named like the decorator that it is
 
         @wraps(compute)
         def found(results: Analyses) -> Any:
-            if (archive := results._archive) is None:
-                return self.computed(results, compute)
-            return None if optional and name not in archive.texts else archive.result(name)
+            if archive := results._archive:
+                return None if optional and name not in archive.texts else archive.result(name)
+            return results.cache.get(name, partial(compute, results))
 
         super().__init__(found)
-
-    def computed(self, results: Analyses, compute: Callable[[Any], Value]) -> Value:
-        return compute(results)
-
-
-class stored(fact[Value]):
-    """A fact that is slow to compute, and so is kept in the cache, for later runs and for the
-    kernels of a render. What holds students' rows lasts only as long as its `Results`.
-    """
-
-    def computed(self, results: Analyses, compute: Callable[[Any], Value]) -> Value:
-        return results.cache.get(compute.__name__, lambda: compute(results))
 
 
 class Analyses:
@@ -90,14 +80,12 @@ class Analyses:
     Each attribute imports what it needs, so that reading a cached one loads little.
     """
 
-    def __init__(self, source: Study | Archive, options: dict[str, Any]) -> None:
-        self._options, self._archive = options, source if isinstance(source, Archive) else None
-        if not isinstance(source, Archive):
-            self._read = source
+    _options: dict[str, Any]  # the arguments of `Running`
+    _archive: Archive | None = None
 
     @cached_property
     def _read(self) -> Study:
-        """The study as it was read. `__init__` sets it, so this runs only for an archive."""
+        """The study as it was read. `Results` sets it, so this runs only for an archive."""
         raise Lacking(
             "This needs the students' rows, and an archive has none. Use the study file or the "
             "responses that it was made from."
@@ -109,11 +97,12 @@ class Analyses:
         return sorted(self._archivable() - self._archive.texts.keys()) if self._archive else []
 
     def _archivable(self) -> set[str]:
-        kind = type(self)
-        names = {name for name in dir(kind) if isinstance(getattr(kind, name), fact)}
-        if not (self.modelled and (self.settings.published or "anomaly" in self.settings.chapters)):
+        names = {name for name, member in getmembers(type(self)) if isinstance(member, stored)}
+        if not self.modelled:
+            names -= OF_THE_MODEL | OF_THE_ANOMALY
+        elif not (self.settings.published or "anomaly" in self.settings.chapters):
             names -= OF_THE_ANOMALY
-        return names - {"_own_scoring"} - (set() if self.modelled else OF_THE_MODEL)
+        return names - {"_own_scoring"}
 
     # The study
 
@@ -135,24 +124,24 @@ class Analyses:
         unsaid: dict = {"responses": None, "key": None, "select": {}}
         return self._labelled.settings.model_copy(update=unsaid)
 
-    @fact
+    @stored
     def items(self) -> tuple[Item, ...]:
         """The test's items, with their options and wording."""
         return self.study.items
 
-    @fact
+    @stored
     def cleaning(self) -> Cleaning:
         """What was read, and what was dropped, set aside or withheld."""
         done = self.study.cleaning
         has_both = self.study.groups is not None and self.class_count
         return replace(done, notes=done.notes + Gate(self.study).notes()) if has_both else done
 
-    @fact
+    @stored
     def sets(self) -> int:
         """How many response sets were kept. A student gives one in each wave."""
         return len(self._read)
 
-    @fact
+    @stored
     def students(self) -> int:
         """How many different students gave them."""
         return self._read.student_count
@@ -162,15 +151,15 @@ class Analyses:
         """Whether there are enough students, 100, for the model to be believed."""
         return self.students >= ENOUGH_TO_ORDER
 
-    @fact
+    @stored
     def wave_sizes(self) -> dict[str, int]:
         """The response sets in each wave; empty for a test that was given once."""
         return {wave: len(part) for wave, part in self._read.by_wave().items() if wave}
 
-    @fact
+    @stored
     def class_count(self) -> int:
         """How many classes the study names."""
-        return 0 if self._read.classes is None else self._read.classes.dropna().unique().size
+        return pd.Series(self._read.classes).nunique()
 
     @cached_property
     def digest(self) -> str:
@@ -393,7 +382,7 @@ class Analyses:
             self.ranking, self.two_pl, weight=own.weight, modules=own.modules, known=self._known
         )
 
-    @fact
+    @stored
     def calibration(self) -> Calibration | None:
         """The calibration that the study names, or else its own if it has enough students."""
         return self._borrowed or (self.own_calibration if self.modelled else None)
@@ -489,7 +478,7 @@ class Analyses:
         code = [
             path
             for path in sorted(PACKAGE.rglob("*.py"))
-            if not set(path.relative_to(PACKAGE).parts) & set(PRESENTATION)
+            if PRESENTATION.isdisjoint(path.relative_to(PACKAGE).parts)
         ]
         inputs = *map(_contents, [self._read, self._saved, *others]), source_digest(*code)
         return Cache.keyed(inputs, self.versions, enabled=self._options["cache"])
@@ -501,24 +490,11 @@ def _contents(source: object) -> object:
         return source.to_csv()
     if not isinstance(source, Study):
         return source
-    labels = [
-        None if part is None else (list(part.categories), _digest(part.codes))
-        for part in (source.waves, source.groups, source.classes, source.parts)
-    ]
-    criterion = None if source.criterion is None else _digest(source.criterion)
-    settings = source.settings.model_dump_json(exclude=NO_RESULT_USES)
     every = source.with_constant_items
-    labels.append(None if every.absent is None else (every.item_names, _digest(every.absent)))
-    return (
-        every.digest(),
-        every.items,
-        source.item_names,
-        source.cleaning,
-        labels,
-        criterion,
-        settings,
-    )
-
-
-def _digest(values: NDArray) -> str:
-    return hashlib.sha256(values.tobytes()).hexdigest()
+    labels = [
+        (list(part.categories), part.codes) if part is not None else None
+        for part in (every.waves, every.groups, every.classes, every.parts)
+    ]
+    by_row = hashlib.sha256(pickle.dumps([labels, every.criterion, every.absent])).hexdigest()
+    settings = source.settings.model_dump_json(exclude=NO_RESULT_USES)
+    return every.digest(), every.items, source.item_names, source.cleaning, by_row, settings

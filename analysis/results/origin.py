@@ -7,6 +7,7 @@ only the owner's machine knows which study that stands for.
 import json
 import os
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +21,17 @@ from analysis.study import Study, load_study, read_settings
 PATHS = "source", "key", "calibration", "text"  # among the arguments of `open_study`
 
 
-def open_study(source: str | os.PathLike, key: str | Path | None = None, **given: Any) -> Study:
+def open_study(
+    source: str | os.PathLike, key: Any = None, missing: Sequence[str] = (), **given: Any
+) -> Study:
     """`load_study`, as every command and `Results` use it. A study that names a calibration may
     take its key from there, and keeps the items that everyone or no one got right.
     """
-    settings = read_settings(source, **{k: v for k, v in given.items() if k != "missing"})
+    settings = read_settings(source, **given)
     if settings.calibration and not (key or settings.key or settings.columns.key):
-        saved = analysis.Calibration.load(settings.calibration).key()
-        return load_study(source, saved, keep_constant_items=True, **given)
-    return load_study(source, key, keep_constant_items=bool(settings.calibration), **given)
+        key = analysis.Calibration.load(settings.calibration).key()
+    keep = bool(settings.calibration)
+    return load_study(source, key, keep_constant_items=keep, missing=missing, **given)
 
 
 def study_at_hand() -> Path:
