@@ -50,7 +50,7 @@ def _copied_pairs(study: Study) -> NDArray[np.int64]:
         return pairs
     rows, which = np.unique(pairs, return_inverse=True)
     by_chance = _log_chances(codes, rows, rng)[which.reshape(pairs.shape)].max(axis=0)
-    one, other = codes[pairs[0]], codes[pairs[1]]
+    one, other = codes.take(pairs, axis=0)
     changed, kept = (one != other).sum(axis=1), ((one == other) & (one >= 0)).sum(axis=1)
     evidence = kept * np.log(1 - SLIP) + changed * np.log(SLIP / 3) - by_chance
     order = np.argsort(-evidence, kind="stable")
@@ -70,7 +70,7 @@ def _look_alikes(codes: NDArray, rng: np.random.Generator) -> NDArray[np.int64]:
             key <<= 3
             key |= by_item[item]
         order = np.argsort(key, kind="stable")
-        ordered = codes[order]
+        ordered = codes.take(order, axis=0)  # far quicker than indexing
         changed = (ordered[1:] != ordered[:-1]).sum(axis=1, dtype=np.int16)
         near = np.flatnonzero(changed <= MOST_CHANGED * answered[order[1:]])
         errors = ((ordered[near] == ordered[near + 1]) & (ordered[near] > CORRECT)).sum(axis=1)

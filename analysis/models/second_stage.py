@@ -84,14 +84,12 @@ class SecondStage:
         )
         standing = _standings(rows, moments[:, 0]) * habits
         counts, widening = _counts_and_widening(rows, standing, first.counts.shape[1])
-        codes, standing = codes[sample.order], standing.T[sample.order]
-        wrong = codes > CORRECT
-        items = np.broadcast_to(np.arange(codes.shape[1], dtype=np.uint16), codes.shape)[wrong]
+        codes = codes.take(sample.order, axis=0)
+        wrong, firsts = codes > CORRECT, np.arange(widening.size, step=widening.shape[1])
         answers = WrongAnswers(
             np.append(0, wrong.sum(axis=1).cumsum()).astype(np.uint64),
-            items,
-            (items * (counts.shape[1] - 1) + codes[wrong] - 1).astype(np.uint16),
-            standing[wrong],
+            (firsts.astype(np.int16) + codes - 1)[wrong].astype(np.uint16),
+            standing.T[sample.order][wrong],
             stratum[sample.order[sample.batches[:, 0]]],
             _log_priors(first, moments, stratum)[:, None].copy(),
         )
@@ -121,7 +119,7 @@ class SecondStage:
         strata, (items, widest) = len(self.answers.log_priors), self.widening.shape
         starts, gradient = np.arange(items + 1) * widest, np.empty((2, items * widest))
         blocks = make_blocks(starts, self.precision, self.grid, strata, widest, gradient)
-        scratch = make_scratch(max(len(lookup), 2 * items), self.sample.widest, precision)
+        scratch = make_scratch(max(len(lookup), gradient.size), self.sample.widest, precision)
         kernel.add_up_wrong_answers(lookup, self.sample, drawn, self.answers, scratch, blocks)
         chosen = blocks.chosen[:, 0]
         params = start.params.copy() if start else np.vstack([np.log(chosen + 1e-9), 0 * chosen[0]])

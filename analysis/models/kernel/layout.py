@@ -77,7 +77,7 @@ def make_sample(
         for start, size in zip(starts, sizes, strict=True)
         for begin in range(start, start + size, BATCH)
     ]
-    return Sample(rows[order], order, np.array(batches, np.int64), int(width.max()))
+    return Sample(rows.take(order, axis=0), order, np.array(batches, np.int64), int(width.max()))
 
 
 def aligned(*shape: int, precision: type = np.float64) -> NDArray:
@@ -188,7 +188,6 @@ class WrongAnswers(NamedTuple):
     """Each chosen distractor, respondent after respondent in a sample's order."""
 
     start: NDArray[np.uint64]  # [respondent + 1]
-    item: NDArray[np.uint16]
     category: NDArray[np.uint16]
     standing: NDArray[np.float32]
     stratum: NDArray[np.int64]  # [batch]
