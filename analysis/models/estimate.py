@@ -224,12 +224,9 @@ def _maximise(
     if penalty < 1:
         problem = Problem.of(study, model, penalty, problem.grid.size, weights)
     if nodes:
-        return problem, _refine(problem, solution, TOLERANCE)
+        sample = problem.sample_near(solution, WINDOW_DEPTH)
+        return problem, problem.solve(solution.params, TOLERANCE, sample)
     return _choose_grid(problem, solution)
-
-
-def _refine(problem: Problem, near: Solution, tolerance: float) -> Solution:
-    return problem.solve(near.params, tolerance, problem.sample_near(near, WINDOW_DEPTH))
 
 
 def _choose_grid(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
@@ -238,16 +235,12 @@ def _choose_grid(problem: Problem, solution: Solution) -> tuple[Problem, Solutio
     spacing = 1.5 / np.sqrt(1 + information)
     nodes = int(np.clip(2 * GRID_LIMIT / spacing + 1, FEWEST_NODES, MOST_NODES))
     while True:
-        problem = problem.with_nodes(nodes)
-        solution = _refine(problem, solution, TOLERANCE)
-        if nodes == MOST_NODES:
-            return problem, solution
-        doubled = problem.with_nodes(2 * nodes - 1)
-        finer = _refine(doubled, solution, 10 * TOLERANCE)
-        if (
-            _largest_change(doubled.slopes(finer) - problem.slopes(solution), problem)
-            < GRID_TOLERANCE
-        ):
+        problem, doubled = problem.with_nodes(nodes), problem.with_nodes(2 * nodes - 1)
+        _, spans = problem.posteriors(solution, WINDOW_DEPTH)
+        solution = problem.solve(solution.params, TOLERANCE, problem.sample(spans))
+        finer = doubled.solve(solution.params, 10 * TOLERANCE, doubled.sample(2 * spans))
+        change = _largest_change(doubled.slopes(finer) - problem.slopes(solution), problem)
+        if change < GRID_TOLERANCE or nodes == MOST_NODES:
             return problem, solution
         nodes, solution = min(nodes * 4 // 3, MOST_NODES), finer
 

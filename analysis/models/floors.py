@@ -14,7 +14,7 @@ from scipy import sparse
 from analysis.models import kernel
 from analysis.models.coding import KEY_INTERCEPT_SD, SLOPE_SD
 from analysis.models.curves import key_chance
-from analysis.models.kernel.layout import make_sample, make_scratch
+from analysis.models.kernel.layout import make_scratch
 from analysis.models.posterior import indicators
 from analysis.models.problem import Problem
 
@@ -31,7 +31,7 @@ class Likelihood:
 
     def __init__(self, problem: Problem, penalty: float) -> None:
         self.coding, self.grid, self.theta = problem.coding, problem.grid, problem.grid.theta[0]
-        self.sample, self.weights = make_sample(problem.rows, self.grid), problem.weights
+        self.sample, self.weights = problem.sample(), problem.weights
         self.precision = penalty * np.array([0.0, SLOPE_SD**-2, KEY_INTERCEPT_SD**-2])
         self.sides = np.array([self.coding.category_of[:, 0], self.coding.baseline_of])
         # [category, node], with a last row of zeros for the category NONE.

@@ -85,9 +85,12 @@ class Problem:
         """The fewer respondents a parameter has, the further posteriors move in a refit."""
         return min(9.0 + 60.0 * self.free(solution) / len(self.rows), 40.0)
 
+    def sample(self, spans: NDArray | None = None, strata: NDArray | int = 0) -> Sample:
+        return make_sample(self.rows, self.grid, spans, strata)
+
     def sample_near(self, solution: Solution, depth: float) -> Sample:
         """Windows that hold each log-posterior to `depth` below its peak."""
-        return make_sample(self.rows, self.grid, self.posteriors(solution, depth)[1])
+        return self.sample(self.posteriors(solution, depth)[1])
 
     def solve(
         self,
@@ -104,7 +107,7 @@ class Problem:
         The solution is turned so that ability rises with the number correct.
         """
         work = make_workspace(self.coding, self.grid, start)
-        sample, params = sample or make_sample(self.rows, self.grid), work.tables[0]
+        sample, params = sample or self.sample(), work.tables[0]
         converged, passes, spill = self.climb(
             work, sample, tolerance, max_passes, weights, slow, precision
         )

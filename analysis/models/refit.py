@@ -20,9 +20,14 @@ ESTIMATOR_DIGEST = source_digest(
 )
 # In standard errors, before the last step. With ample data that step leaves a twentieth of the
 # distance or less. With sparse data it can leave half, and a rare option's slope varies far less
-# between refits than its standard error. Right and wrong alone have no rare options.
+# between refits than its standard error.
 AMPLE_TOLERANCE, SPARSE_TOLERANCE = 0.08, 0.002
 AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER = 8000, 15
+# A first stage may stop sooner if the test measures ability precisely, and every item has enough
+# right answers and enough wrong ones: its last step leaves about a hundredth of a standard error.
+PRECISE_TOLERANCE, PRECISE_ERROR, FEWEST_EACH_WAY = 0.35, 0.35, 100
+# With fewer respondents than this it must go further, as its steps can be short and its way long.
+FEW_RESPONDENTS = 1000
 SECOND_STAGE_TOLERANCE = 0.02  # in logits, before a step that squares the error
 
 
@@ -86,20 +91,19 @@ class Refitter:
 
     @classmethod
     def of(cls, fit: Solved) -> "Refitter":
-        problem, size, parameters = fit.problem, len(fit.study), fit.problem.free(fit.solution)
-        sample = problem.sample_near(fit.solution, problem.refit_depth(fit.solution))
-        ample = size >= max(AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER * parameters)
-        ample &= int(problem.counts[problem.counts > 0].min()) >= WELL_CHOSEN
-        tolerance = AMPLE_TOLERANCE if ample or fit.second else SPARSE_TOLERANCE
+        problem, size = fit.problem, len(fit.study)
+        moments, spans = problem.posteriors(fit.solution, problem.refit_depth(fit.solution))
+        if fit.second:
+            fewest = min(problem.counts[:, 0].min(), problem.counts[:, 1:].sum(axis=1).min())
+            precise = moments[:, 1].mean() < PRECISE_ERROR and fewest >= FEWEST_EACH_WAY
+            usual = AMPLE_TOLERANCE * min(size / FEW_RESPONDENTS, 1)
+            tolerance = PRECISE_TOLERANCE if precise else usual
+        else:
+            ample = size >= max(AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER * problem.free(fit.solution))
+            ample &= int(problem.counts[problem.counts > 0].min()) >= WELL_CHOSEN
+            tolerance = AMPLE_TOLERANCE if ample else SPARSE_TOLERANCE
         slow = slow_directions(problem, fit.solution)
-        return cls(
-            problem,
-            fit.solution.params,
-            sample,
-            slow,
-            tolerance,
-            fit.second,
-        )
+        return cls(problem, fit.solution.params, problem.sample(spans), slow, tolerance, fit.second)
 
     def solve(self, weights: NDArray) -> Solution:
         """The likelihood's maximum for the respondents counted `weights` times each."""

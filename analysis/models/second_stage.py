@@ -34,7 +34,6 @@ from analysis.models.kernel.layout import (
     Solution,
     WrongAnswers,
     make_blocks,
-    make_sample,
     make_scratch,
 )
 from analysis.models.letter_order import habit_weights
@@ -78,7 +77,7 @@ class SecondStage:
         """From the first stage's solution. Posteriors are followed `depth` further than there."""
         moments, spans = first.posteriors(solution, first.refit_depth(solution) + depth)
         stratum, codes = rows.strata(moments[:, 0]), rows.study.codes
-        sample = make_sample(first.rows, first.grid, spans, stratum)
+        sample = first.sample(spans, stratum)
         habits = (
             habit_weights(rows.study, moments[:, 0], rows.once) if rows.undo_letter_order else 1
         )

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from analysis.models import Fit
 from analysis.models.adjustments import Adjustments
 from analysis.models.estimate import WELL_CHOSEN
-from analysis.models.kernel.layout import make_sample
 from analysis.models.problem import Problem
 from analysis.models.refit import Draws
 from analysis.ranking.rank import Ranking
@@ -113,10 +112,7 @@ def dummy_experiment(fit: Fit, fits: int = DUMMY_FITS) -> DummyExperiment:
     intercepts[at_dummy] = -np.log(len(real))
     spans = problem.posteriors(problem.solve(problem.start_at(slopes, intercepts), 1.0), 16.0)[1]
     spans[-1] = 0, fit.nodes - 1
-    sample, draws = (
-        make_sample(problem.rows, problem.grid, spans),
-        Draws.of(Adjustments(real), settings),
-    )
+    sample, draws = problem.sample(spans), Draws.of(Adjustments(real), settings)
 
     found, rows = [], []
     for number, start in enumerate(rng.normal(0, START_SD, fits)):

@@ -13,6 +13,7 @@ from analysis.models.problem import Problem
 from analysis.models.refit import Draws, Refitter
 from analysis.models.simulation import random_curves, simulate
 from analysis.study.data import BLANK_WRONG, MISSING, study_from_codes
+from analysis.study.settings import Resampling
 from benchmarks.speed import tight_refit
 from tests.models import oracle
 
@@ -93,6 +94,15 @@ def test_refits_are_within_two_percent_of_their_spread_of_tight_ones(respondents
     known = (~np.isnan(tight)).sum(axis=0) > 5
     assert (np.isnan(quick) == np.isnan(tight)).all()
     assert np.nanmax(np.abs(quick - tight)[:, known] / np.nanstd(tight[:, known], axis=0)) < 0.02
+
+
+def test_refits_of_a_small_and_very_hard_test_are_as_spread_as_tight_ones():
+    fitted = fit(simulate(300, 12, 2, mean=-2, guessing=0.2))
+    draws, refitter = Draws.of(fitted.adjustments, Resampling()), Refitter.of(fitted)
+    weights = [draws.weights(number) for number in range(30)]
+    quick = np.std([refitter(drawn) for drawn in weights], axis=0)
+    tight = np.std([tight_refit(fitted, drawn) for drawn in weights], axis=0)
+    np.testing.assert_allclose(quick, tight, rtol=0.02)
 
 
 def test_windows_that_are_too_narrow_do_not_change_the_answer(small):
