@@ -65,12 +65,6 @@ class Classes:
     def last_scores(self) -> pd.DataFrame:
         return self.scores[self.scores["wave"] == self.scores["wave"].iloc[-1]]
 
-    def clearest(self, most: int) -> list[str]:
-        """The classes, or the `most` whose last scores differ most surely from the rest's."""
-        whole = self.last_scores().query("cluster == ''")
-        surety = whole["difference"].abs() / whole["margin"]
-        return list(whole["class"][surety.fillna(0).rank(method="first", ascending=False) <= most])
-
     def plot(self, clusters: list[str] | None = None, *, ax: "Ax" = None) -> "Figure":
         """Each class less the rest, by cluster: see `plots.class_differences`."""
         from analysis import plots

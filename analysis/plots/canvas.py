@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, wraps
 from io import BytesIO
+from math import ceil
 from typing import ParamSpec, TypeVar
 
 import matplotlib.style
@@ -13,21 +15,25 @@ import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ft2font import FT2Font
+from matplotlib.lines import Line2D
 from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation, Transform
 
 from analysis.errors import InputError
 from analysis.paths import STYLE
-from analysis.plots.labels import shorten, titled
+from analysis.plots.labels import one_line, shorten
 
 FONT = "DejaVu Sans"
 WIDTH = 6.5  # inches
 TALLEST = 4.6  # of a picture of panels; a taller one could leave half a printed page empty
-LINE = 0.125  # of a key below a panel
+TOP, GAP, LINE = 0.4, 0.47, 0.125  # above all panels, below each, and a line of its key
+LABEL_HEIGHT = 9.6  # points
+MARKS = re.compile("[\ufdd3\ufdd4]")  # around maths: see `labels.marked_maths`
 GREY, ACCENT, BLUE = "#777777", "#D55E00", "#0072B2"
 ABILITY = "Ability (standard deviations from the mean)"
 Ax = Axes | Sequence[Axes] | np.ndarray | None
+Items = str | Iterable[str] | None  # one name, several, or None for all
 Thing = TypeVar("Thing")
 Arguments = ParamSpec("Arguments")
 
@@ -50,75 +56,67 @@ def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
         with matplotlib.style.context(STYLE):
             figure = draw(*arguments, **named)
             for text in figure.findobj(Text):  # this also makes the ticks, while the style holds
-                if not text.get_text().isascii():
-                    extra = filter(None, map(_family_with, text.get_text()))
-                    text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *extra])))
+                needed = map(_family_with, one_line(text.get_text()))
+                text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *needed])))
         return figure
 
     return drawn
 
 
 @cache
-def _family_with(character: str) -> str | None:
-    return next((name for name, font in _fonts() if font.get_char_index(ord(character))), None)
-
-
-def _fonts() -> Iterator[tuple[str, FT2Font]]:
-    """The installed fonts, plain sans-serif ones first."""
-    installed = sorted(
-        (font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name),
-        key=lambda font: (font.name != FONT, "Sans" not in font.name, font.name),
-    )
-    return ((font.name, font_manager.get_font(font.fname)) for font in installed)
+def _family_with(character: str) -> str:
+    """An installed font that has it: ours if it does, and otherwise a sans-serif one by choice."""
+    fonts = font_manager.fontManager.ttflist
+    for font in sorted(fonts, key=lambda one: (one.name != FONT, "Sans" not in one.name, one.name)):
+        has_it = font_manager.get_font(font.fname).get_char_index(ord(character))
+        if has_it and "Last Resort" not in font.name:
+            return font.name
+    return FONT
 
 
 def panels(
-    count: int,
+    titles: Sequence[str],
     columns: int,
     height: float,
-    labels: tuple[str, str],
-    ax: Ax = None,
+    ax: Ax,
+    xlabel: str = "",
+    ylabel: str = "",
     key_lines: int = 0,
 ) -> tuple[Figure, list[Axes]]:
-    """Panels `height` inches high, each with room below for `key_lines` of text; or the user's."""
-    if ax is not None:
-        axes = list(np.ravel(np.asarray(ax, object)))
-        if len(axes) < count:
-            raise InputError(f"This plot has {count} panels, and `ax` has {len(axes)}.")
-        for each in axes[:count]:
-            each.set(xlabel=labels[0], ylabel=labels[1])
-        return axes[0].figure, axes[:count]
-    rows, row_height = -(-count // columns), height + _gap(key_lines)
-    full_height = rows * row_height + 0.4
-    figure, axes = Sheet((WIDTH, full_height)), []
-    step = (WIDTH - 0.25) / columns
-    for row, column in (divmod(index, columns) for index in range(count)):
-        bottom = full_height - row * row_height - 0.4 - height
-        box = np.array([0.6 + column * step, bottom, step - 0.42, height])
-        axes.append(figure.add_axes(tuple(box / [WIDTH, full_height, WIDTH, full_height])))
-    figure.supxlabel(labels[0], y=0.06 / full_height, fontsize=8)
-    figure.supylabel(labels[1], x=0.005, fontsize=8)
-    return figure, axes
+    """A panel for each title, `height` inches high with room below for `key_lines` of text. They
+    are the user's, if `ax` has any.
+
+    The margins are fixed, since a layout engine would draw every figure twice.
+    """
+    if ax is None:
+        rows, gap = ceil(len(titles) / columns), GAP + key_lines * LINE
+        tall = TOP + rows * (height + gap)
+        figure = Sheet((WIDTH, tall))
+        figure.subplots_adjust(0.09, gap / tall, 0.985, 1 - TOP / tall, columns / 12, gap / height)
+        figure.supxlabel(xlabel, y=0.06 / tall, fontsize=8)
+        figure.supylabel(ylabel, x=0.005, fontsize=8)
+        axes: list = [figure.add_subplot(rows, columns, place + 1) for place in range(len(titles))]
+    else:
+        axes = listed(ax)[: len(titles)]
+        if len(axes) < len(titles):
+            raise InputError(f"This plot has {len(titles)} panels, and `ax` has {len(axes)}.")
+        for each in axes:
+            each.set(xlabel=xlabel, ylabel=ylabel)
+    for each, title in zip(axes, titles, strict=True):
+        each.set_title(shorten(title, int(size_in_points(each)[0] / 5.6)))
+    return axes[0].figure, axes
 
 
-def _gap(key_lines: int) -> float:
-    return 0.47 + key_lines * LINE
+def listed(ax: Ax) -> list:
+    return list(np.ravel(np.asarray(ax, object)))
 
 
 def pages(
     things: Sequence[Thing], columns: int, height: float, key_lines: int = 0
 ) -> Iterator[Sequence[Thing]]:
     """As many at a time as fit in one picture."""
-    size = columns * max(int(TALLEST // (height + _gap(key_lines))), 1)
+    size = columns * max(int(TALLEST // (height + GAP + key_lines * LINE)), 1)
     return (things[start : start + size] for start in range(0, len(things), size))
-
-
-def title(axes: Axes, text: str) -> None:
-    axes.set_title(shorten(text, int(size_in_points(axes)[0] / 5.6)))
-
-
-def item_title(axes: Axes, item: str) -> None:
-    title(axes, titled(item))
 
 
 def size_in_points(axes: Axes) -> np.ndarray:
@@ -126,75 +124,64 @@ def size_in_points(axes: Axes) -> np.ndarray:
 
 
 def write_key(axes: Axes, lines: Sequence[str]) -> None:
-    most, top = int(size_in_points(axes)[0] / 3.9), -36 if axes.get_xlabel() else -22
-    for index, line in enumerate(lines):
-        maths = _as_mathtext(line, most)
-        text = maths or shorten(re.sub("[\ufdd3\ufdd4]", "$", line), most)
-        place = (0, 0), (0, top - 72 * LINE * index), "axes fraction", "offset points"
-        axes.annotate(text, *place, size=6.5, parse_math=bool(maths))
+    most = int(size_in_points(axes)[0] / 3.9)
+    text = "\n".join(_as_mathtext(line, most) for line in lines)
+    axes.text(0, 0, text, transform=below(axes), va="top", size=6.5, parse_math=True)
+
+
+def below(axes: Axes) -> Transform:
+    """The panel's own coordinates, moved down to clear its ticks and its label."""
+    drop = 0.42 if axes.get_xlabel() else 0.24  # inches
+    return axes.transAxes + ScaledTranslation(0, -drop, axes.figure.dpi_scale_trans)
 
 
 def _as_mathtext(line: str, most: int) -> str:
-    """A line with maths in it, if it fits and matplotlib's own small TeX can set it."""
+    """Maths is set if the line fits and matplotlib's own small TeX can set it. All else is text."""
     visible = re.sub(r"\\[a-z]+|[{}^_\ufdd3\ufdd4]", "", line)
-    if "\ufdd3" not in line or len(visible) > most or not {*map(_family_with, visible)} <= {FONT}:
-        return ""
-    text = re.sub("[\ufdd3\ufdd4]", "$", line.replace("$", r"\$"))
-    try:
-        MathTextParser("path").parse(text)
-    except ValueError:
-        return ""
-    return text
+    if "\ufdd3" in line and len(visible) <= most and {*map(_family_with, visible)} <= {FONT}:
+        with suppress(ValueError):
+            text = MARKS.sub("$", line.replace("$", r"\$"))
+            MathTextParser("path").parse(text)
+            return text
+    return shorten(MARKS.sub("$", line), most).replace("$", r"\$")
 
 
-def label_points(axes: Axes, labels: Sequence[tuple[str, float, float, str]]) -> None:
+def label_points(axes: Axes, labels: Iterable[tuple[str, float, float, str]]) -> None:
     """Write each (text, x, y, colour) at the nearest free place, with a leader if that is far.
 
-    The axes' limits must be final.
+    Call it last, when the axes' limits are final.
     """
-    size = size_in_points(axes)
-    to_points = axes.transData + axes.transAxes.inverted()
-    places = np.stack(
-        np.meshgrid(np.arange(0, size[0], 1.5), np.arange(5, size[1] - 3, 1.5)), -1
-    ).reshape(-1, 2)
-    taken: list[tuple[np.ndarray, np.ndarray]] = []
+    axes.autoscale_view()
+    size, to_axes = size_in_points(axes), axes.transData + axes.transAxes.inverted()
+    places = np.meshgrid(np.arange(0, size[0], 1.5), np.arange(5, size[1] - 3, 1.5))
+    across, up = np.reshape(places, (2, -1))
+    # For each place, how far it is sideways from the edge or from a label at its height.
+    room = np.minimum(across, size[0] - across)
     for text, x, y, colour in labels:
-        point, half = to_points.transform((x, y)) * size, np.array([2.6 * len(text) + 2.2, 4.8])
-        cost = np.hypot(*(places - point - [0, 6]).T) + 3 * np.maximum(
-            point[1] + 5 - places[:, 1], 0
-        ).clip(max=4)
-        cost += 1e4 * ((places[:, 0] < half[0] + 1) | (places[:, 0] > size[0] - half[0]))
-        for other, other_half in taken:
-            cost += 1e3 * (np.abs(places - other) < half + other_half).all(axis=1)
-        place = places[cost.argmin()]
-        taken.append((place, half))
-        if np.hypot(*(place - point)) > 10:
-            ends = np.array([point, place]) / size
-            axes.plot(
-                *ends.T,
-                color=colour,
-                linewidth=0.4,
-                transform=axes.transAxes,
-                scalex=False,
-                scaley=False,
-            )
-        box = {
-            "boxstyle": "round,pad=0.12",
-            "facecolor": "white",
-            "edgecolor": colour,
-            "linewidth": 0.8,
-        }
-        axes.text(
-            place[0] / size[0],
-            place[1] / size[1],
+        point, half = to_axes.transform((x, y)) * size, 2.6 * len(text) + 2.2
+        right, above = across - point[0], up - point[1]
+        best = np.argmin(np.hypot(right, above - 6) + 12 * (above < 4) + 1e3 * (room < half))
+        beside = np.minimum(room, abs(across - across[best]) - half)
+        room = np.where(abs(up - up[best]) < LABEL_HEIGHT, beside, room)
+        offset = right[best], above[best]
+        leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkB": 0}
+        axes.annotate(
             text,
-            transform=axes.transAxes,
+            (x, y),
+            offset,
+            textcoords="offset points",
+            arrowprops=leader if np.hypot(*offset) > 10 else None,
             ha="center",
             va="center",
             size=6.2,
-            bbox=box,
-            zorder=5,
+            bbox={"boxstyle": "round,pad=0.12", "fc": "white", "ec": colour, "linewidth": 0.8},
         )
+
+
+def name_items(axes: Axes, points: pd.DataFrame) -> None:
+    """Label each `item` at its `x` and `y`."""
+    rows = points.itertuples()
+    label_points(axes, [(shorten(row.item, 10), row.x, row.y, ACCENT) for row in rows])
 
 
 def points_with_bars(axes: Axes, seen: pd.DataFrame, colour: str) -> None:
@@ -206,11 +193,20 @@ def points_with_bars(axes: Axes, seen: pd.DataFrame, colour: str) -> None:
     axes.plot(level, share, "o", color=colour)
 
 
-def legend(axes: Axes, entries: dict[str, str]) -> None:
-    """Names in their colours above a panel's title. A legend proper drops names that begin _."""
-    x = 0.0
-    for name, colour in entries.items():
-        text = "● " + shorten(name, max(90 // len(entries) - 4, 6))
-        place = (0, 1), (x, 20), "axes fraction", "offset points"
-        axes.annotate(text, *place, color=colour, size=7, weight="bold")
-        x += (len(text) + 2) * 4.9
+def legend(axes: Axes, colours: Mapping[str, str]) -> None:
+    """What the colours mean, in a row above a panel's title."""
+    axes.legend(
+        [
+            Line2D([], [], color=colour, marker="o", markersize=4.5, lw=0)
+            for colour in colours.values()
+        ],
+        colours,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        bbox_transform=axes.transAxes + ScaledTranslation(-0.36, 0.11, axes.figure.dpi_scale_trans),
+        ncols=len(colours),
+        fontsize=6.4,
+        handlelength=0.7,
+        handletextpad=0.4,
+        columnspacing=0.7,
+    )

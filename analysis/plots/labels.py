@@ -1,7 +1,7 @@
 """What an item and its options are called, and their colours, in every figure."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from unicodedata import east_asian_width
 
 from analysis.errors import InputError
@@ -50,13 +50,17 @@ def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
 
 
-def chosen(items: str | Iterable[str] | None, known: Iterable[str]) -> list[str]:
-    """One item, several, or all that are known."""
-    known = list(known)
-    names = known if items is None else [items] if isinstance(items, str | int) else items
+def chosen(
+    names: str | Iterable[str] | None,
+    known: Collection[str],
+    refusal: str = "No item {name} to plot. The items are {known}.",
+) -> list[str]:
+    """One name, several, or all that are known."""
+    names = known if names is None else [names] if isinstance(names, str | int) else names
     names = [str(name) for name in names]
-    if unknown := [name for name in names if name not in known]:
-        raise InputError(f"No item {unknown[0]} to plot. The items are {', '.join(known)}.")
+    for name in names:
+        if name not in known:
+            raise InputError(refusal.format(name=name, known=", ".join(filter(None, known))))
     return names
 
 

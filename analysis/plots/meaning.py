@@ -12,44 +12,57 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from pandas.api.typing import DataFrameGroupBy
 
 from analysis.errors import InputError
 from analysis.plots import canvas, labels
-from analysis.plots.canvas import ACCENT, BLUE, GREY, WIDTH, Ax, styled
+from analysis.plots.canvas import GREY, WIDTH, Ax, Items, styled
 
 MOST_MODULES, MOST_CLASSES, MOST_CLUSTERS, MOST_LEVELS = 12, 30, 5, 5
 MOST_ANSWERS, MOST_MEMBERS = 48, 6  # in the network, and of one set in it
+# The colours of the waves, of the bands of ability from the lowest, and of the groups.
+SHADES: dict[str, Iterable] = {
+    "all": labels.PALETTE,
+    "ability": colormaps["viridis_r"](np.linspace(0.25, 1, MOST_LEVELS)),
+    "group": labels.PALETTE[2:],
+}
 PHONE_WIDTH = 4.2  # inches; shrunk to a phone's screen, 9-point text is still 11 pixels high
 
 
 def _side_by_side(
-    rows: Sequence[str], count: int, row_height: float, margins: tuple[float, float], ax: Ax
+    titles: Sequence[str],
+    rows: list[str],
+    row_height: float,
+    ax: Ax,
+    xlabel: str = "",
+    key_lines: int = 0,
 ) -> tuple[Figure, list[Axes]]:
-    """Panels that share their named rows. `margins` are the inches above and below."""
-    rows = [fill(labels.shorten(row, 54), 30) for row in rows]
+    """Panels that share their named rows."""
+    height = row_height * len(rows)
+    figure, panels = canvas.panels(titles, len(titles), height, ax, xlabel, key_lines=key_lines)
     if ax is None:
-        left = 0.25 + 0.058 * max(len(line) for row in rows for line in row.split("\n"))
-        height = row_height * len(rows) + sum(margins)
-        figure: Figure = canvas.Sheet((WIDTH, height))
-        edges = {"top": 1 - margins[0] / height, "bottom": margins[1] / height}
-        edges |= {"left": left / WIDTH, "right": 0.985, "wspace": 0.14}
-        panels = list(figure.subplots(1, count, squeeze=False, gridspec_kw=edges)[0])
-    else:
-        figure, panels = canvas.panels(count, count, 1, ("", ""), ax)
+        longest = max(map(len, "\n".join(rows).splitlines()))
+        figure.subplots_adjust(left=(0.25 + 0.06 * longest) / WIDTH, wspace=0.14)
     for axes in panels:
-        axes.set_yticks(range(len(rows)), rows if axes is panels[0] else [""] * len(rows))
-        axes.set_ylim(len(rows) - 0.5, -0.5)
-        axes.tick_params(axis="y", length=0)
+        axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
         axes.spines["left"].set_visible(False)
         for row in range(0, len(rows), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="0.955", linewidth=0, zorder=0)
+    panels[0].set_yticks(range(len(rows)), rows)
+    panels[0].tick_params(left=False)
     return figure, panels
 
 
-def _intervals(axes: Axes, y: np.ndarray, values: np.ndarray, colour: object) -> None:
-    """`values` is [row, (estimate, low, high)]."""
-    axes.hlines(y, values[:, 1], values[:, 2], color=colour, linewidth=0.8)
-    axes.plot(values[:, 0], y, "o", color=colour, markersize=2.8)
+def _intervals(axes: Axes, series: DataFrameGroupBy, colours: Iterable, columns: list[str]) -> None:
+    """A dot on a line in each `row`, with the series one under another. The `columns` are the
+    estimate and its limits.
+    """
+    for place, ((name, part), colour) in enumerate(zip(series, cycle(colours))):
+        y = part["row"] + 0.75 * ((place + 0.5) / len(series) - 0.5)
+        estimate, low, high = part[columns].to_numpy(float).T
+        axes.hlines(y, low, high, color=colour, linewidth=0.8)
+        # The space keeps a legend from dropping a name that begins with an underscore.
+        axes.plot(estimate, y, "o", color=colour, label=f" {labels.shorten(name, 18)}")
 
 
 @styled
@@ -70,7 +83,7 @@ def module_map(result: Any, *, ax: Ax = None) -> Figure:
         raise InputError("No misconception or link was found, so there is none to plot.")
     if ax is None:
         ax = canvas.Sheet((PHONE_WIDTH, PHONE_WIDTH)).add_axes((0, 0, 1, 1))
-    figure, (axes,) = canvas.panels(1, 1, 1, ("", ""), ax)
+    figure, (axes,) = canvas.panels([""], 1, PHONE_WIDTH, ax)
     axes.set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7), aspect=1)
     axes.set_axis_off()
     # The dots go clockwise round a ring, with a wider step from one set to the next.
@@ -95,16 +108,16 @@ def module_map(result: Any, *, ax: Ax = None) -> Figure:
             va="center",
         )
     for link in result.links.itertuples():
-        ends = (link.item, link.option), (link.other_item, link.other_option)
-        if {*ends} <= {*places}:
-            start, end = map(places.__getitem__, ends)
+        start = places.get((link.item, link.option))
+        end = places.get((link.other_item, link.other_option))
+        if start is not None and end is not None:
             curve = Path([start, (start + end) / 4, end], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
             axes.add_patch(PathPatch(curve, fill=False, color=GREY, linewidth=4 * link.correlation))
     return figure
 
 
 @styled
-def prevalence(result: Any, by: str | Iterable[str] | None = None, *, ax: Ax = None) -> Figure:
+def prevalence(result: Any, by: Items = None, *, ax: Ax = None) -> Figure:
     """How often each of the first 12 misconceptions is chosen, with 95% intervals.
 
     `result` comes from `modules`. There is a panel for each of `by`: "all" (by wave), "ability"
@@ -115,50 +128,42 @@ def prevalence(result: Any, by: str | Iterable[str] | None = None, *, ax: Ax = N
     2
     """
     rows = result.summary[["module", "label", "name"]].head(MOST_MODULES)
-    table = result.prevalence.merge(rows.reset_index(names="y"))
+    table = result.prevalence.merge(rows.reset_index(names="row"))
     if table.empty:
         raise InputError("There is no misconception or label to plot.")
     last = table["wave"].iloc[-1]
     table = table[(table["by"] == "all") | (table["wave"] == last)]
-    known = [kind for kind in ("all", "ability", "group") if kind in set(table["by"])]
-    kinds = known if by is None else [by] if isinstance(by, str) else list(by)
-    if set(kinds) - set(known):
-        raise InputError(f"This study's prevalence can be plotted by {', '.join(known)}.")
-    figure, panels = _side_by_side(rows["name"], len(kinds), 0.4, (0.25, 1.1), ax)
+    known = [kind for kind in SHADES if kind in set(table["by"])]
+    kinds = labels.chosen(by, known, "This study's prevalence can be plotted by {known}.")
+    whole = "By sitting" if last else "All students"
+    titles = [whole if kind == "all" else f"By {kind}" for kind in kinds]
+    names = [fill(labels.shorten(name, 54), 30) for name in rows["name"]]
+    figure, panels = _side_by_side(titles, names, 0.4, ax, key_lines=MOST_LEVELS)
     for axes, kind in zip(panels, kinds, strict=True):
-        canvas.title(
-            axes, f"By {kind}" if kind != "all" else "By sitting" if last else "All students"
-        )
         label = "% chosen" + f", {labels.shorten(last, 9)}" * bool(last and kind != "all")
         axes.set(xlim=(0, min(table["high"].max() * 1.02, 100)), xlabel=label)
-        levels = table[table["by"] == kind].groupby(
-            "wave" if kind == "all" else "level", sort=False
-        )
-        _levels(axes, kind, levels)
+        part = table[table["by"] == kind]
+        levels = part["wave" if kind == "all" else "level"]
+        if kind == "ability":
+            levels = levels.replace({"1": "lowest scores", levels.max(): "highest scores"})
+        _intervals(axes, part.groupby(levels, sort=False), SHADES[kind], ["percent", "low", "high"])
+        if levels.any():
+            axes.legend(
+                handles=axes.lines[:MOST_LEVELS],
+                loc="upper left",
+                bbox_to_anchor=(0, 0),
+                bbox_transform=canvas.below(axes),
+                borderaxespad=0,
+                borderpad=0,
+                handlelength=0.5,
+                markerscale=1.6,
+                labelspacing=0.2,
+            )
     return figure
 
 
-def _levels(axes: Axes, kind: str, levels: Any) -> None:
-    """Each wave, band or group in a colour of its own, with a key below the panel."""
-    shades = colormaps["viridis_r"](np.linspace(0.25, 1, len(levels)))
-    colours = cycle(shades if kind == "ability" else labels.PALETTE[2 * (kind == "group") :])
-    key = {}
-    for place, (name, part) in enumerate(levels):
-        y = part["y"].to_numpy() + 0.75 * ((place + 0.5) / len(levels) - 0.5)
-        key[name] = next(colours)
-        _intervals(axes, y, part[["percent", "low", "high"]].to_numpy(float), key[name])
-    if kind == "ability":
-        key = {"lowest scores": shades[0], "highest scores": shades[-1]}
-    for line, (name, colour) in enumerate(list(key.items())[:MOST_LEVELS]):
-        place_below = (0, 0), (0, -31 - 8.3 * line), "axes fraction", "offset points"
-        text = f"● {labels.shorten(name, 18)}" * bool(name)
-        axes.annotate(text, *place_below, color=colour, size=7, va="top")
-
-
 @styled
-def class_differences(
-    result: Any, clusters: Iterable[str] | None = None, *, ax: Ax = None
-) -> Figure:
+def class_differences(result: Any, clusters: Items = None, *, ax: Ax = None) -> Figure:
     """Each class's score in the last wave, and its gain, less the rest's, with 95% intervals.
 
     `result` comes from `compare_classes`. The figure names classes, so it is private.
@@ -172,26 +177,25 @@ def class_differences(
     """
     if result.against != "classes" or result.scores.empty:
         raise InputError("This plot needs classes of ten students or more. Name their column.")
-    scores, names = result.last_scores(), result.clearest(MOST_CLASSES)
-    known = list(scores["cluster"].unique())
-    clusters = known[:MOST_CLUSTERS] if clusters is None else list(clusters)
-    if set(clusters) - set(known):
-        raise InputError(f"The clusters are {', '.join(map(repr, known))}.")
-    wave = scores["wave"].iloc[0]
-    series = {"score" + f", {wave}" * bool(wave): (scores, BLUE)}
-    series |= {"gain": (result.gains, ACCENT)} if len(result.gains) else {}
-    figure, panels = _side_by_side(names, len(clusters), 0.18, (0.5, 0.48), ax)
+    scores = result.last_scores()
+    whole, known = scores.query("cluster == ''"), scores["cluster"].unique()
+    surety = (whole["difference"].abs() / whole["margin"]).fillna(0)
+    names = whole["class"][surety.rank(method="first", ascending=False) <= MOST_CLASSES]
+    clusters = known[:MOST_CLUSTERS] if clusters is None else clusters
+    clusters = labels.chosen(clusters, known, "No cluster {name} to plot. There are {known}.")
+    score = f"score, {labels.shorten(scores['wave'].iloc[0], 40)}".removesuffix(", ")
+    table = pd.concat([scores.assign(series=score), result.gains.assign(series="gain")])
+    table = table.merge(pd.DataFrame({"class": names, "row": range(len(names))}))
+    titles = [cluster or "Whole test" for cluster in clusters]
+    rows = [labels.shorten(name, 30) for name in names]
+    figure, panels = _side_by_side(titles, rows, 0.18, ax, "Percentage points above the rest")
     ends = ["difference", "difference_low", "difference_high"]
-    shown = pd.concat(table[table["class"].isin(names)] for table, _ in series.values())
-    reach = 1.05 * np.nanmax(np.abs(shown[ends].to_numpy(float)), initial=1)
+    reach = 1.05 * np.nanmax(np.abs(table[ends].to_numpy(float)), initial=1)
+    colours = dict(zip(table["series"].unique(), labels.PALETTE, strict=False))
     for axes, cluster in zip(panels, clusters, strict=True):
-        canvas.title(axes, cluster or "Whole test")
         axes.axvline(0, color=GREY, linewidth=0.6)
         axes.set_xlim(-reach, reach)
-        for place, (table, colour) in enumerate(series.values()):
-            part = table[(table["cluster"] == cluster) & table["class"].isin(names)]
-            y = pd.Index(names).get_indexer(part["class"]) + 0.36 * (place - (len(series) - 1) / 2)
-            _intervals(axes, y, part[ends].to_numpy(float), colour)
-    panels[len(panels) // 2].set_xlabel("Percentage points above the rest")
-    canvas.legend(panels[0], {name: colour for name, (_, colour) in series.items()})
+        series = table[table["cluster"] == cluster].groupby("series", sort=False)
+        _intervals(axes, series, labels.PALETTE, ends)
+    canvas.legend(panels[0], colours)
     return figure

@@ -1,25 +1,25 @@
 """Item fit, dimensionality and fairness."""
 
-from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
+from scipy.special import expit
 
 from analysis.core.inference import margin
 from analysis.core.profiles import THETA
-from analysis.errors import InputError
 from analysis.plots import canvas, labels
-from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, styled
+from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, Items, styled
 from analysis.plots.curves import probability_axes
 
 WIDEST_DELTA = 5.0
+POSITION = "Items, by position in the test"
 KEY_FIT_GRID = 4, 0.82  # columns, and height
 
 
 @styled
-def key_fit(fit: Any, items: str | Iterable[str] | None = None, *, ax: Ax = None) -> Figure:
+def key_fit(fit: Any, items: Items = None, *, ax: Ax = None) -> Figure:
     """Observed shares correct over the 2PL's curve, with a star on each flagged item.
 
     `fit` is what `model_fit` returns. `items` is one name or several, and all by default.
@@ -29,17 +29,15 @@ def key_fit(fit: Any, items: str | Iterable[str] | None = None, *, ax: Ax = None
     >>> len(key_fit(model_fit(fit(study), fit(study, "2pl"))).axes)
     5
     """
-    parameters, flagged = (
-        fit.parameters.set_index("item"),
-        set(fit.key_fit.query("flagged")["item"]),
-    )
+    parameters, flagged = fit.parameters.set_index("item"), {*fit.key_fit.query("flagged")["item"]}
     names = labels.chosen(items, parameters.index)
-    titles = ABILITY, "Share who answered correctly"
-    figure, panels = canvas.panels(len(names), *KEY_FIT_GRID, titles, ax)
+    titles = [labels.titled(item) + " *" * (item in flagged) for item in names]
+    ylabel = "Share who answered correctly"
+    figure, panels = canvas.panels(titles, *KEY_FIT_GRID, ax, ABILITY, ylabel)
     for axes, item in zip(panels, names, strict=True):
         a, b = parameters.loc[item, ["discrimination", "difficulty"]]
-        probability_axes(axes, item + " *" * (item in flagged))
-        axes.plot(THETA, 1 / (1 + np.exp(-a * (THETA - b))), color=GREY)
+        probability_axes(axes)
+        axes.plot(THETA, expit(a * (THETA - b)), color=GREY)
         canvas.points_with_bars(axes, fit.observed[fit.observed["item"] == item], "black")
     return figure
 
@@ -51,30 +49,31 @@ def dependence(fit: Any, eigenvalues: pd.DataFrame, *, ax: Ax = None) -> Figure:
     >>> from analysis import fit, model_fit, simulate
     >>> from analysis.quality.dependence import dimensionality
     >>> two_pl = fit(study := simulate(200, 8), "2pl")
-    >>> len(dependence(model_fit(fit(study), two_pl), dimensionality(two_pl).eigenvalues).axes)
-    2
+    >>> figure = dependence(model_fit(fit(study), two_pl), dimensionality(two_pl).eigenvalues)
+    >>> figure.axes[1].images[0].get_array().shape
+    (8, 8)
     """
-    figure, (scree, pairs) = canvas.panels(2, 2, 2.3, ("", ""), ax)
+    titles = "Eigenvalues of the correlations", "Correlations beyond ability"
+    figure, (scree, pairs) = canvas.panels(titles, 2, 2.3, ax)
     scree.plot(eigenvalues["observed"], "o-", color=BLUE, label="These responses")
     scree.plot(eigenvalues["highest"], "s--", color=ACCENT, label="Highest with one ability")
     scree.set(xlabel="Component", ylabel="Eigenvalue", ylim=(0, None))
     scree.legend()
-    canvas.title(scree, "Eigenvalues of the correlations")
 
-    names = pd.Index(fit.parameters["item"])
-    matrix = np.full((len(names), len(names)), np.nan)
-    first, second = (names.get_indexer(fit.q3[side]) for side in ("first", "second"))
-    matrix[first, second] = matrix[second, first] = fit.q3["q3"]
-    extent = (0.5, len(names) + 0.5, len(names) + 0.5, 0.5)
-    mesh = pairs.imshow(
-        matrix, "PuOr_r", vmin=-0.4, vmax=0.4, extent=extent, aspect="auto", interpolation="nearest"
+    names = fit.parameters["item"]
+    half = fit.q3.pivot(index="first", columns="second", values="q3").reindex(names, columns=names)
+    edge = len(names) + 0.5
+    image = pairs.imshow(
+        half.fillna(half.T),
+        "PuOr_r",
+        CenteredNorm(halfrange=0.4),
+        extent=(0.5, edge, edge, 0.5),
+        aspect="auto",
+        interpolation="nearest",
     )
-    pairs.set(xlabel="Items, by position in the test")
+    pairs.set_xlabel(POSITION)
     pairs.locator_params(integer=True)
-    pairs.set_position(pairs.get_position().shrunk(0.84, 1))
-    scale = pairs.inset_axes((1.04, 0, 0.05, 1))
-    figure.colorbar(mesh, scale, ticks=[-0.4, 0, 0.4], boundaries=np.linspace(-0.4, 0.4, 17))
-    canvas.title(pairs, "Correlations beyond ability")
+    figure.colorbar(image, ticks=[-0.4, 0, 0.4])
     return figure
 
 
@@ -93,14 +92,12 @@ def group_difficulties(
     """
     items = fairness.dif
     for column, value in (("focal", focal), ("wave", wave)):
-        known = list(items[column].unique())
-        if value is not None and value not in known:
-            raise InputError(f"`{column}` must be one of {known}.")
-        items = items[items[column] == (known[0] if value is None else value)]
-    titles = "Items, by position in the test", "Harder  ←  delta  →  easier"
-    figure, (axes,) = canvas.panels(1, 1, 2.4, titles, ax)
+        refusal = f"`{column}` must be one of these: {{known}}."
+        items = items[items[column] == labels.chosen(value, items[column].unique(), refusal)[0]]
+    title = "For {focal}, against {reference}".format_map(items.iloc[0])
+    figure, (axes,) = canvas.panels([title], 1, 2.4, ax, POSITION, "Harder  ←  delta  →  easier")
     items = items.assign(
-        x=np.arange(len(items)) + 1, y=items["delta_mh"].clip(-WIDEST_DELTA, WIDEST_DELTA)
+        x=range(1, len(items) + 1), y=items["delta_mh"].clip(-WIDEST_DELTA, WIDEST_DELTA)
     )
     axes.axhspan(-1, 1, color=GREY, alpha=0.15, linewidth=0)
     for flagged, rows in items.groupby("flagged"):
@@ -110,7 +107,5 @@ def group_difficulties(
         )
     axes.set(xlim=(0, len(items) + 1), ylim=(-1.1 * WIDEST_DELTA, 1.1 * WIDEST_DELTA))
     axes.locator_params(integer=True)
-    canvas.title(axes, "For {focal}, against {reference}".format(**items.iloc[0]))
-    named = items.loc[items["flagged"], ["item", "x", "y"]].to_numpy()
-    canvas.label_points(axes, [(labels.shorten(item, 12), x, y, ACCENT) for item, x, y in named])
+    canvas.name_items(axes, items[items["flagged"]])
     return figure
