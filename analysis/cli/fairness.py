@@ -42,7 +42,7 @@ def fairness(request: Request) -> None:
     ]
     if len(flagged):
         echo(flagged.round(2).to_string(index=False))
-    elif tests["tested"].any():
+    elif found.share_tested:
         echo("No item that could be tested is flagged as unfair.")
     else:
         echo("No item could be tested.")
@@ -51,6 +51,6 @@ def fairness(request: Request) -> None:
             f"Not every comparison could be made for {untested}. One takes {FEWEST_TO_COMPARE} "
             "students of each group who answered the item, some at equal scores and not all alike."
         )
-    if drawing := named(found.distractors.loc[found.distractors["flagged"], "item"]):
+    if drawing := named(found.unfair_distractors):
         echo(f"Groups of equal score choose different wrong answers in {drawing}.")
     warn(results)

@@ -25,7 +25,7 @@ from analysis.report.template import QUARTO_CODE
 
 # The `checksum` of each chapter whose cells are known to read only `Results`. A fork that edits
 # the cells changes it, and Quarto then runs that chapter at every render.
-OURS = {"anomaly": "d554e46e34ef", "curves": "5ae868b56531", "ranking": "b2665d9e10d2"}
+OURS = {"anomaly": "d554e46e34ef", "curves": "476ab75db0ef", "ranking": "b2665d9e10d2"}
 _CELL = re.compile(r"(?ms)^```\{python\}\n(.*?)\n```$")
 _INLINE = re.compile(r"`\{python\} ([^`]+)`")
 _START = f"""import gc, sys

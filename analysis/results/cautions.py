@@ -1,6 +1,6 @@
 """What casts doubt on a study's results, a sentence for each kind of doubt."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -40,25 +40,26 @@ def named(items: Iterable[str]) -> str:
 
 
 def cautions(found: "Analyses") -> pd.DataFrame:
-    rows = [(kind, WORDS[kind].format(value)) for kind, value in _findings(found) if value]
-    return pd.DataFrame(rows, columns=["kind", "text"])
-
-
-def _findings(found: "Analyses") -> Iterator[tuple[str, object]]:
-    """Each kind of `WORDS` with what its sentence names, which is false where all is well."""
-    yield "weak_key", named(found.weak_keys["item"])
-    yield "copies", found.copies * (found.copies >= max(2, MANY_COPIES * found.sets))
     blanks = found.blanks.query("group == ''").groupby("item", sort=False).sum(numeric_only=True)
     left = blanks["skipped"] + blanks["not_reached"]
-    yield "many_blanks", named(blanks.index[left / (left + blanks["answered"]) >= MANY_BLANKS])
-    yield "unlinked_booklets", len(unlinked_booklets(found.study))
-    if not found.modelled:
-        yield "too_few", found.students
-        return
-    share, checks = found.adjustments.random_share, found.fit_checks
-    joint = "_in_joint_fit" * (found.settings.model.estimation == "joint")
-    yield "not_converged", not found.fit.converged
-    yield f"random_rows{joint}", share * (share >= MANY_RANDOM)
-    yield "dimensions", found.dimensionality.flagged
-    yield "key_misfit", named(checks.key_fit.query("flagged")["item"])
-    yield "distractor_misfit", named(checks.distractor_fit.query("flagged")["item"])
+    # Each kind of `WORDS` with what its sentence names, which is false where all is well.
+    doubts = {
+        "weak_key": named(found.weak_keys["item"]),
+        "copies": found.copies >= max(2, MANY_COPIES * found.sets) and found.copies,
+        "many_blanks": named(blanks.index[left / (left + blanks["answered"]) >= MANY_BLANKS]),
+        "unlinked_booklets": len(unlinked_booklets(found.study)),
+    }
+    if found.modelled:
+        share, misfits = found.adjustments.random_share, found.fit_checks.misfits
+        random = "random_rows_in_joint_fit" if found.fit.estimation == "joint" else "random_rows"
+        doubts |= {
+            "not_converged": not found.fit.converged,
+            random: share >= MANY_RANDOM and share,
+            "dimensions": found.dimensionality.flagged,
+            "key_misfit": named(misfits["keys"]),
+            "distractor_misfit": named(misfits["distractors"]),
+        }
+    else:
+        doubts["too_few"] = found.students
+    rows = [(kind, WORDS[kind].format(value)) for kind, value in doubts.items() if value]
+    return pd.DataFrame(rows, columns=["kind", "text"])

@@ -19,20 +19,23 @@ from analysis.results.topics.score import ScoreTopic
 class Report:
     """The report's tables and figures, by topic. A chapter's tags know each topic by its name."""
 
+    data: DataTopic
+    ranking: RankingTopic
+    revise: ReviseTopic
+    explorer: ExplorerTopic
+    meaning: MeaningTopic
+    published: PublishedTopic
+    comparison: ComparisonTopic
+    anomaly: AnomalyTopic
+    fit: FitTopic
+    fairness: FairnessTopic
+    learning: LearningTopic
+    score: ScoreTopic
+    paper: PaperTopic
+
     def __init__(self, found: Analyses) -> None:
-        self.data = DataTopic(found)
-        self.ranking = RankingTopic(found)
-        self.revise = ReviseTopic(found)
-        self.explorer = ExplorerTopic(found)
-        self.meaning = MeaningTopic(found)
-        self.published = PublishedTopic(found)
-        self.comparison = ComparisonTopic(found)
-        self.anomaly = AnomalyTopic(found)
-        self.fit = FitTopic(found)
-        self.fairness = FairnessTopic(found)
-        self.learning = LearningTopic(found)
-        self.score = ScoreTopic(found)
-        self.paper = PaperTopic(found)
+        for name, topic in Report.__annotations__.items():
+            setattr(self, name, topic(found))
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {topic!r}" for name, topic in vars(self).items())

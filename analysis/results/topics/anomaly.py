@@ -5,10 +5,11 @@ from functools import partial
 import pandas as pd
 
 from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.display.text import Text
-from analysis.results.topics.topic import Topic
+from analysis.results.topics.topic import Pages, Topic, figure
+
+SLOPES = "How one item's slopes spread, with a dummy respondent."
 
 
 class AnomalyTopic(Topic):
@@ -47,33 +48,31 @@ class AnomalyTopic(Topic):
         }
         return self._table(self._found.dummy.summary().reset_index(), columns)
 
-    def replicate_screen(self) -> Pictures:
+    @figure("Two histograms of where the refits lie, along two lines that would show a jump.")
+    def replicate_screen(self) -> Pages:
         """Where the study's own refits lie."""
-        alt = "Two histograms of where the refits lie, along two lines that would show a jump."
-        draw = partial(plots.replicate_screen, self._found.screen.places)
-        return self._pictures("replicate-screen", alt, [draw])
+        return [partial(plots.replicate_screen, self._found.screen.places)]
 
-    def dummy_slopes(self) -> Pictures:
+    @figure(SLOPES)
+    def dummy_slopes(self) -> Pages:
         """One item's slopes in all the fits with a dummy respondent: the paper's Fig. 4."""
-        return self._slopes("dummy-slopes", self.largest_first().index)
+        return self._slopes(self.largest_first().index)
 
-    def smaller_clump(self) -> Pictures:
+    @figure(SLOPES)
+    def smaller_clump(self) -> Pages:
         """The same in the smaller clump alone: the paper's Fig. 5."""
-        return self._slopes("smaller-clump", self.largest_first().index[:2][-1:])
+        return self._slopes(self.largest_first().index[:2][-1:])
 
-    def _slopes(self, name: str, clumps: pd.Index) -> Pictures:
-        profiles, dummy, item = self._found.profiles, self._found.dummy, self._found.examples.slopes
-        options = profiles.items[str(item)].options
-        slopes = dummy.slopes[:, list(profiles.items).index(str(item)), : len(options)]
-        ranked = pd.DataFrame(slopes, columns=options)[list(profiles.densities[str(item)])]
+    def _slopes(self, clumps: pd.Index) -> Pages:
+        found = self._found
+        profiles, dummy, item = found.profiles, found.dummy, str(found.examples.slopes)
+        options = profiles.items[item].options
+        slopes = dummy.slopes[:, list(profiles.items).index(item), : len(options)]
+        ranked = pd.DataFrame(slopes, columns=options)[list(profiles.densities[item])]
         parts = [ranked[dummy.fits["clump"] == clump] for clump in clumps]
-        draw = partial(plots.dummy_slopes, profiles, str(item), parts, len(dummy.fits))
-        return self._pictures(
-            name, "How one item's slopes spread, with a dummy respondent.", [draw]
-        )
+        return [partial(plots.dummy_slopes, profiles, item, parts, len(ranked))]
 
-    def dummy_ability(self) -> Pictures:
+    @figure("The dummy's fitted ability, and the mean slope, against the start value of each fit.")
+    def dummy_ability(self) -> Pages:
         """Where each fit with a dummy respondent ended, against where it started."""
-        alt = "The dummy's fitted ability, and the mean slope, against the start value of each fit."
-        draw = partial(plots.dummy_ability, self._found.dummy.fits)
-        return self._pictures("dummy-ability", alt, [draw])
+        return [partial(plots.dummy_ability, self._found.dummy.fits)]

@@ -4,13 +4,10 @@ from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.ranking.order import supported_wording
-from analysis.results.topics.topic import Topic, required
+from analysis.results.topics.topic import Pages, Topic, figure, required
 
 if TYPE_CHECKING:
     from analysis.comparison.compare import Comparison
@@ -30,11 +27,11 @@ class ComparisonTopic(Topic):
         """How many comparisons have each verdict, how many of them are `published`, and so have no
         error, and how many pairs the sources support when `pooled`.
         """
-        pairs, pooled = self._compared.pairs, self._compared.pooled
+        pairs = self._compared.pairs
         return Counter(
             pairs["verdict"],
             published=sum(pairs["change"].isna()),
-            pooled=sum(pooled["verdict"] == "better"),
+            pooled=sum(self._compared.pooled["verdict"] == "better"),
         )
 
     def linked_scales(self) -> Table:
@@ -49,8 +46,7 @@ class ComparisonTopic(Topic):
 
     def changed_pairs(self) -> Table:
         """The largest change in each item that has one."""
-        every = self._compared.pairs
-        pairs = every.query("verdict in ['reversed', 'differs']")
+        pairs = self._compared.pairs.query("verdict in ['reversed', 'differs']")
         largest = pairs.assign(size=pairs["change"].abs()).sort_values(
             ["verdict", "size"], ascending=False
         )
@@ -68,10 +64,9 @@ class ComparisonTopic(Topic):
 
     def pooled_ranking(self) -> Table:
         """What the sources support together."""
-        pooled = self._compared.pooled
         rows = [
-            (item, supported_wording(pairs), pairs["tau"].iloc[0], pairs["i2"].iloc[0])
-            for item, pairs in pooled.groupby("item", sort=False)
+            (item, supported_wording(pairs), *pairs[["tau", "i2"]].iloc[0])
+            for item, pairs in self._compared.pooled.groupby("item", sort=False)
         ]
         columns = {
             "item": "Item",
@@ -79,19 +74,17 @@ class ComparisonTopic(Topic):
             "tau": ("τ", ".2f"),
             "i2": ("I²", ".0%"),
         }
-        return self._table(pd.DataFrame(rows, columns=list(columns)), columns)
+        return self._listing(rows, columns)
 
     def unmatched(self) -> Table:
         """The items and options that the sources do not share."""
         mismatches = self._compared.mismatches
         what = (mismatches["item"] + " " + mismatches["option"]).str.strip()
-        listed = what.groupby([mismatches["source"], mismatches["problem"]], sort=False).agg(
-            ", ".join
-        )
+        listed = mismatches.assign(what=what).groupby(["source", "problem"], sort=False)["what"]
         columns = {"source": "Source", "problem": "Mismatch", "what": "Items and options"}
-        return self._table(listed.rename("what").reset_index(), columns)
+        return self._table(listed.agg(", ".join).reset_index(), columns)
 
-    def source_gaps(self) -> Pictures:
+    @figure("The gap between every two wrong answers in one source, against that in another.")
+    def source_gaps(self) -> Pages:
         """The gap between every two wrong answers in one source, against that in another."""
-        alt = "The gap between every two wrong answers in one source, against that in another."
-        return self._pictures("source-gaps", alt, [partial(plots.source_gaps, self._compared)])
+        return [partial(plots.source_gaps, self._compared)]

@@ -1,18 +1,12 @@
 """The data, its cleaning, the answers chosen, and what a rerun needs."""
 
+from textwrap import wrap
+
 import pandas as pd
 
 from analysis.display.table import Table
 from analysis.results.topics.topic import Topic
 from analysis.study.data import UNSCORED_ANSWERS
-
-BLANKS: dict = {
-    "answered": ("Answered", ","),
-    "skipped": ("Skipped", ","),
-    "not_reached": ("Not reached", ","),
-    "not_given": ("Not given", ","),
-    "percent_blank": ("% left blank", ".1f"),
-}
 
 
 class DataTopic(Topic):
@@ -25,10 +19,6 @@ class DataTopic(Topic):
         """The waves that too few students sat for them to be described alone."""
         described = set(self._found.shares["wave"])
         return [wave for wave in self._found.wave_sizes if wave not in described]
-
-    def weighted(self) -> bool:
-        """Whether random and copied rows count for less than the others."""
-        return self._found.settings.model.weighted
 
     def opening(self) -> str:
         """The first sentence of the study's description, with no full stop."""
@@ -48,42 +38,52 @@ class DataTopic(Topic):
             ("Response sets kept", self._found.sets),
             *((UNSCORED_ANSWERS[why], count) for why, count in done.unscored.items()),
         ]
-        frame = pd.DataFrame(rows, columns=["step", "count"])
-        return self._table(frame, {"step": "Step", "count": ("Count", ",")})
+        return self._listing(rows, {"step": "Step", "count": ("Count", ",")})
 
     def blanks_by_item(self, most: int = 5) -> Table:
         """The items most often left blank."""
-        blanks = self._found.blanks
-        some = blanks.query("group == '' and skipped + not_reached + not_given > 0")
-        worst = some.sort_values(["percent_blank", "not_given"], ascending=False).head(most)
-        return self._table(worst, {"item": "Item", "wave": "Wave"} | BLANKS)
+        some = self._found.blanks.query("group == '' and skipped + not_reached + not_given > 0")
+        columns = {
+            "item": "Item",
+            "wave": "Wave",
+            "answered": ("Answered", ","),
+            "skipped": ("Skipped", ","),
+            "not_reached": ("Not reached", ","),
+            "not_given": ("Not given", ","),
+            "percent_blank": ("% left blank", ".1f"),
+        }
+        worst = some.sort_values(["percent_blank", "not_given"], ascending=False)
+        return self._table(worst.head(most), columns)
 
     def clusters(self) -> Table:
         """The items that the study says belong together: the paper's Table I."""
-        items = pd.DataFrame(
-            [(item.cluster, item.name) for item in self._found.items], columns=["cluster", "items"]
-        )
-        frame = items.groupby("cluster", sort=False).agg(self._found.names.items).reset_index()
-        return self._table(frame, {"cluster": "Cluster", "items": "Items"})
+        clusters = pd.Series({item.name: item.cluster for item in self._found.items})
+        rows = [
+            (cluster, self._found.names.items(own.index))
+            for cluster, own in clusters.groupby(clusters, sort=False)
+        ]
+        return self._listing(rows, {"cluster": "Cluster", "items": "Items"})
 
     def option_counts(self) -> Table:
         """Each item's share correct in each wave, and its wrong answers in the last."""
         found, shares = self._found, self._found.shares.query("by == 'all'")
-        frame = shares.query("correct").pivot_table("share", "item", "wave", sort=False)
-        columns: dict = {"item": "Item"}
-        columns |= {f"right {wave}": ("Right" + f", {wave}" * bool(wave), ".0%") for wave in frame}
-        wrong = self._errors()
-        tallies = [
-            f"{found.names.option(row.item, row.option, 50)}: {row.count}"
-            for row in wrong.itertuples()
-        ]
-        frame = frame.add_prefix("right ")
+        right = shares.query("correct").pivot_table("share", "item", "wave", sort=False)
+        columns = {
+            "item": "Item",
+            **{f"right {wave}": (f"Right, {wave}" if wave else "Right", ".0%") for wave in right},
+            "calibration": ("Right in the calibration", ".0%"),
+            "wrong": "Wrong answers, and how many chose each",
+        }
+        tallies = {
+            item: ", ".join(
+                f"{found.names.option(item, row.option, 50)}: {row.count}"
+                for row in own.itertuples()
+            )
+            for item, own in self._errors().groupby("item")
+        }
+        frame = right.add_prefix("right ").assign(wrong=tallies, rounded=any(shares["rounded"]))
         if found.scoring and found.scoring.borrowed:
             frame["calibration"] = found.scoring.share_correct
-            columns["calibration"] = ("Right in the calibration", ".0%")
-        frame["wrong"] = pd.Series(tallies, wrong["item"], object).groupby(level=0).agg(", ".join)
-        columns["wrong"] = "Wrong answers, and how many chose each"
-        frame["rounded"] = shares["rounded"].any()
         return self._table(frame.reset_index(), columns)
 
     def _last_wave(self) -> pd.DataFrame:
@@ -112,20 +112,11 @@ class DataTopic(Topic):
 
     def settings(self) -> Table:
         """The data's fingerprint, and the settings that decide the numbers."""
-        digest = " ".join(self._found.digest[at : at + 16] for at in range(0, 64, 16))
-        values = {"Data (SHA-256 of the cleaned answers)": digest}
-        sections: dict = {
-            "resampling": True,
-            "model": True,
-            "thresholds": True,
-            "privacy": True,
-            "blanks": {"score", "drop_at"},
-        }
-        if not self._found.modelled:
-            del sections["resampling"], sections["thresholds"]
-        for section, settings in self._found.settings.model_dump(
-            include=sections, exclude_none=True
-        ).items():
-            values[section] = ", ".join(f"{name}: {value}" for name, value in settings.items())
-        frame = pd.DataFrame(values.items(), columns=["setting", "value"])
-        return self._table(frame, {"setting": "Setting", "value": "Value"})
+        found, sections = self._found, {"model", "privacy"}
+        if found.modelled:
+            sections |= {"resampling", "thresholds"}
+        shown: dict = dict.fromkeys(sections, True) | {"blanks": {"score", "drop_at"}}
+        rows = [("Data (SHA-256 of the cleaned answers)", " ".join(wrap(found.digest, 16)))]
+        for section, own in found.settings.model_dump(include=shown, exclude_none=True).items():
+            rows.append((section, ", ".join(f"{name}: {own[name]}" for name in own)))
+        return self._listing(rows, {"setting": "Setting", "value": "Value"})

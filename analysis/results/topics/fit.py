@@ -3,9 +3,8 @@
 from functools import partial
 
 from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.results.topics.topic import Topic, intervals
+from analysis.results.topics.topic import Pages, Topic, figure, intervals
 
 
 class FitTopic(Topic):
@@ -64,7 +63,6 @@ class FitTopic(Topic):
 
     def classical(self) -> Table:
         """The classical statistics of each item, as far as the test's design has them."""
-        frame = self._found.reliability.items.query("group == ''")
         columns = {
             "item": "Item",
             "wave": "Wave",
@@ -74,21 +72,17 @@ class FitTopic(Topic):
             "rest_correlation": ("Correlation with the other items", ".2f"),
             "alpha_without": ("Alpha without it", ".3f"),
         }
-        return self._table(frame, {name: columns[name] for name in columns if name in frame})
+        return self._table(self._found.reliability.items.query("group == ''"), columns)
 
-    def key_fit(self, items: list[str] | None = None) -> Pictures:
+    @figure("Observed shares correct over the fitted curve.")
+    def key_fit(self, items: list[str] | None = None) -> Pages:
         """The observed shares correct over the fitted curve, by default where they misfit."""
-        names = items or self._found.fit_checks.misfits["keys"]
-        pages = plots.canvas.pages(names, *plots.quality.KEY_FIT_GRID)
-        draws = [partial(plots.key_fit, self._found.fit_checks, page) for page in pages]
-        return self._pictures(
-            "key-fit", "Observed shares correct over the fitted curve.", draws, items
-        )
+        checks = self._found.fit_checks
+        pages = plots.canvas.pages(items or checks.misfits["keys"], *plots.quality.KEY_FIT_GRID)
+        return [partial(plots.key_fit, checks, page) for page in pages]
 
-    def dependence(self) -> Pictures:
+    @figure("Eigenvalues against those of one ability, and a map of correlations between items.")
+    def dependence(self) -> Pages:
         """The eigenvalues, and the correlations between items that ability does not explain."""
-        draw = partial(
-            plots.dependence, self._found.fit_checks, self._found.dimensionality.eigenvalues
-        )
-        alt = "Eigenvalues against those of one ability, and a map of correlations between items."
-        return self._pictures("dependence", alt, [draw])
+        found = self._found
+        return [partial(plots.dependence, found.fit_checks, found.dimensionality.eigenvalues)]

@@ -7,9 +7,8 @@ import pandas as pd
 
 from analysis import plots
 from analysis.core.inference import ALPHA
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
-from analysis.results.topics.topic import Topic, required
+from analysis.results.topics.topic import Pages, Topic, figure, required
 
 if TYPE_CHECKING:
     from analysis.learning.transitions import Transitions
@@ -56,21 +55,23 @@ class LearningTopic(Topic):
             side: list(map(partial(names.option, most=40), frame["item"], frame[side]))
             for side in ("before", "after")
         }
-        columns: dict = {"item": "Item", "before": "From", "after": "To"}
-        columns |= {"moved": ("Students", "d"), "back": ("The other way", "d")}
-        columns |= {"label": "Its label"} if frame["label"].any() else {}
+        columns = {
+            "item": "Item",
+            "before": "From",
+            "after": "To",
+            "moved": ("Students", "d"),
+            "back": ("The other way", "d"),
+            "label": "Its label",
+        }
         return self._table(frame.assign(**worded), columns)
 
-    def transition_grids(self, items: list[str] | None = None) -> Pictures:
+    @figure("Grids of students' moves between options.")
+    def transition_grids(self, items: list[str] | None = None) -> Pages:
         """Each student's first answer against their second, for these items, or else for the six
         with the largest moves between wrong answers.
         """
         names = items or list(self.between_wrong_answers()["item"].unique()[:6])
-        pages = plots.canvas.pages(names, *plots.learning.grid(self._changes))
-        draws = [
+        return [
             partial(plots.transition_grids, self._changes, page, test=self._found.items)
-            for page in pages
+            for page in plots.canvas.pages(names, *plots.learning.grid(self._changes))
         ]
-        return self._pictures(
-            "transition-grids", "Grids of students' moves between options.", draws, items
-        )

@@ -5,11 +5,10 @@ from functools import partial
 import pandas as pd
 
 from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.meaning.modules import EVIDENCE
 from analysis.meaning.reasons import wave_name
-from analysis.results.topics.topic import Topic, intervals
+from analysis.results.topics.topic import Pages, Topic, figure, intervals
 
 MOST_ROWS, MOST_ANSWERS = 12, 4
 
@@ -39,9 +38,9 @@ class MeaningTopic(Topic):
         shares = result.prevalence[result.prevalence["by"].isin(by.split())]
         return any([*shares["rounded"], *result.change["rounded"]])
 
-    def labels(self, verdict: str) -> list[str]:
-        """The study's labels with this verdict, such as "borne out"."""
-        return list(self._found.modules.labels.query("verdict == @verdict")["label"])
+    def labels(self) -> dict[str, list[str]]:
+        """The study's labels, under each verdict that some have, such as "borne out"."""
+        return self._found.modules.labels.groupby("verdict")["label"].agg(list).to_dict()
 
     def evidence(self, table: Table) -> dict[str, list[int]]:
         """What ties together the sets in a table of answers, and the numbers of those sets."""
@@ -84,28 +83,34 @@ class MeaningTopic(Topic):
             question=[names.question(item, 160) for item in frame["item"]],
             key=[names.option(item, keys[item]) for item in frame["item"]],
         )
-        columns = {"set": "No.", "item": "Item"}
-        columns |= {"question": "Question"} if frame["question"].any() else {}
-        columns |= {"option": "Wrong answer", "key": "Right answer"}
+        columns = {
+            "set": "No.",
+            "item": "Item",
+            "question": "Question",
+            "option": "Wrong answer",
+            "key": "Right answer",
+        }
         return self._table(frame, columns)
 
     def label_checks(self) -> Table:
         """How well each label's answers go together."""
         frame = self._found.modules.labels.dropna(subset="p").sort_values("p").head(MOST_ROWS)
         frame["shown"] = intervals(frame, "correlation", ".2f")
-        columns = {"label": "Label", "shown": "Correlation", "verdict": "Verdict"}
-        columns |= {"strays": "Apart from the rest"} if frame["strays"].any() else {}
+        columns = {
+            "label": "Label",
+            "shown": "Correlation",
+            "verdict": "Verdict",
+            "strays": "Apart from the rest",
+        }
         return self._table(frame, columns)
 
-    def module_map(self) -> Pictures:
+    @figure("A ring of wrong answers, with a line between each two that are linked.")
+    def module_map(self) -> Pages:
         """The network of wrong answers that go together. One set alone gets no picture."""
         result = self._found.modules
-        pages = [partial(plots.module_map, result)] * (result.answers["number"].nunique() > 1)
-        alt = "A ring of wrong answers, with a line between each two that are linked."
-        return self._pictures("module-map", alt, pages)
+        return [partial(plots.module_map, result)] if result.answers["number"].nunique() > 1 else []
 
-    def prevalence_by(self) -> Pictures:
+    @figure("How often each misconception is chosen, in parts of the study.")
+    def prevalence_by(self) -> Pages:
         """How often each misconception is chosen, by wave, ability and group."""
-        alt = "How often each misconception is chosen, in parts of the study."
-        draw = partial(plots.prevalence, self._found.modules)
-        return self._pictures("prevalence-by", alt, [draw])
+        return [partial(plots.prevalence, self._found.modules)]

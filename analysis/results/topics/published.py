@@ -3,9 +3,8 @@
 from functools import partial
 
 from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.ranking.published import Agreement
-from analysis.results.topics.topic import Topic, required
+from analysis.results.topics.topic import Pages, Topic, figure, required
 
 
 class PublishedTopic(Topic):
@@ -17,8 +16,7 @@ class PublishedTopic(Topic):
         """How many options the published table lacks a value for, which a stand-in made up."""
         return int(self._agreement.options["filled"].sum())
 
-    def published_slopes(self) -> Pictures:
+    @figure("This report's slopes and percentages against the published ones.")
+    def published_slopes(self) -> Pages:
         """This study's slopes and percentages against the published ones."""
-        alt = "This report's slopes and percentages against the published ones."
-        draw = partial(plots.published_slopes, self._agreement.options.query("not filled"))
-        return self._pictures("published-slopes", alt, [draw])
+        return [partial(plots.published_slopes, self._agreement.options.query("not filled"))]

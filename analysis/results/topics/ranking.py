@@ -5,11 +5,10 @@ from functools import partial
 import pandas as pd
 
 from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.display.table import Columns, Table
 from analysis.display.text import Text
 from analysis.ranking.order import supported_wording
-from analysis.results.topics.topic import Topic
+from analysis.results.topics.topic import Pages, Topic, figure
 
 COMMON = 30  # choosers; an option with fewer makes a poor example
 PER_PARAMETER = 10  # students, by de Ayala's rule of thumb
@@ -177,16 +176,19 @@ class RankingTopic(Topic):
         """The share of each of the paper's symbols, and of each verdict, between neighbours."""
         order, rows = self._found.order, []
         common = f"Options with {order.thresholds.min_percent:g}% or more"
-        for name, filtered in (("All ranked options", False), (common, True)):
+        for name, filtered in ("All ranked options", False), (common, True):
             pairs = order.neighbours(filtered)
             verdicts = [(pairs["verdict"] == verdict).mean() for verdict in VERDICTS]
             rows.append((name, len(pairs), *order.symbol_shares(filtered), *verdicts))
-        shares = {"greater": ">", "between": "≥", "equal": "="} | {
-            name: name.title() for name in VERDICTS
+        columns = {
+            "table": "Neighbours among",
+            "pairs": ("Pairs", ","),
+            "greater": (">", ".0%"),
+            "between": ("≥", ".0%"),
+            "equal": ("=", ".0%"),
+            **{name: (name.title(), ".0%") for name in VERDICTS},
         }
-        columns: dict = {"table": "Neighbours among", "pairs": ("Pairs", ",")}
-        columns |= {name: (header, ".0%") for name, header in shares.items()}
-        return self._table(pd.DataFrame(rows, columns=list(columns)), columns)
+        return self._listing(rows, columns)
 
     def example_shares(self, item: str, better: str, worse: str) -> Table:
         """Who chose an item's key and two of its wrong answers, in the first wave."""
@@ -207,44 +209,38 @@ class RankingTopic(Topic):
         frame = frame.assign(item=item, kind=pd.Series(kinds), rounded=shares["rounded"].any())
         return self._table(frame.reset_index(), columns)
 
-    def whole_ranking(self) -> Pictures:
+    @figure(
+        "A tile for each item, with its wrong answers from best to worst and their uncertainty.",
+        halves=True,
+    )
+    def whole_ranking(self) -> Pages:
         """Every item's wrong answers in one picture."""
         profiles = self._found.profiles
-        pages = [partial(plots.overview, profiles, page) for page in plots.whole.pages(profiles)]
-        alt = (
-            "A tile for each item, with its wrong answers from best to worst and their uncertainty."
-        )
-        return self._pictures("whole-ranking", alt, pages, halves=True)
+        return [partial(plots.overview, profiles, page) for page in plots.whole.pages(profiles)]
 
-    def key_curves(self, items: list[str] | None = None) -> Pictures:
+    @figure("The chance of a right answer against ability, for a few items.")
+    def key_curves(self, items: list[str] | None = None) -> Pages:
         """The chance of a right answer against ability: the paper's Fig. 1."""
-        draw = partial(
-            plots.key_curves, self._found.profiles, items or self._found.examples.key_curves
-        )
-        alt = "The chance of a right answer against ability, for a few items."
-        return self._pictures("key-curves", alt, [draw], items)
+        found = self._found
+        return [partial(plots.key_curves, found.profiles, items or found.examples.key_curves)]
 
-    def resampled_slopes(self, item: str | None = None) -> Pictures:
+    @figure("How the slopes of one item's wrong answers spread over the refits.")
+    def resampled_slopes(self, item: str | None = None) -> Pages:
         """How one item's slopes spread over the refits: the paper's Fig. 2."""
         shown = item or self._found.examples.slopes
-        pages = [partial(plots.slope_densities, self._found.profiles, shown)] if shown else []
-        alt = "How the slopes of one item's wrong answers spread over the refits."
-        return self._pictures("resampled-slopes", alt, pages, item)
+        return [partial(plots.slope_densities, self._found.profiles, shown)] if shown else []
 
-    def option_curves(self, items: list[str] | None = None) -> Pictures:
+    @figure("Each option's chance against ability, for a few items.")
+    def option_curves(self, items: list[str] | None = None) -> Pages:
         """Each option's chance against ability, for a few items: the paper's Fig. 3."""
-        pages = self._curves(items or self._found.examples.option_curves, large=True)
-        alt = "Each option's chance against ability, for a few items."
-        return self._pictures("option-curves", alt, pages, items)
+        return self._curves(items or self._found.examples.option_curves, large=True)
 
-    def all_curves(self, items: list[str] | None = None) -> Pictures:
-        """The same in small panels, for every item by default: the paper's Figs. 6 to 8."""
-        every = list(self._found.profiles.items)
-        pages = self._curves(items or every, large=False)
-        alt = "Each option's chance against ability, item by item."
-        return self._pictures("all-curves", alt, pages, items != every and items)
+    @figure("Each option's chance against ability, item by item.")
+    def all_curves(self, items: list[str] | None = None) -> Pages:
+        """The same in small panels, by default for `shown_items`: the paper's Figs. 6 to 8."""
+        return self._curves(items or self.shown_items(), large=False)
 
-    def _curves(self, items: list[str], large: bool) -> list[partial]:
+    def _curves(self, items: list[str], large: bool) -> Pages:
         profiles = self._found.profiles
         pages = plots.canvas.pages(items, *plots.curves.grid(profiles.items.values(), large))
         return [partial(plots.option_curves, profiles, page, large=large) for page in pages]

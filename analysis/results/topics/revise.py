@@ -2,35 +2,25 @@
 
 from functools import partial
 
-from analysis.meaning.reasons import ACTIONS, NOTE, Reason, Words
+from analysis.meaning.reasons import Reason, Words
 from analysis.results.topics.topic import Topic
 
 
 class ReviseTopic(Topic):
-    def words(self, reason: Reason, wording: int = 40) -> Words:
-        """Its cause, evidence and advice, with so many characters of each option's wording."""
+    def words(self, reason: Reason) -> Words:
+        """Its cause, evidence and advice, with the start of each option's wording."""
         names = self._found.names
-        return reason.words(partial(names.option, reason.item, most=wording), names.item)
+        return reason.words(partial(names.option, reason.item, most=40), names.item)
 
-    def pressing(self) -> list[Reason]:
-        """The main reason of each item that needs work, the most pressing first."""
-        first: dict[str, Reason] = {}
-        for reason in self._found.revision.found:
-            if reason.verdict != NOTE:
-                first.setdefault(reason.item, reason)
-        return list(first.values())
+    def lists(self) -> dict[str, list[str]]:
+        """The items that need work, under each action, the most pressing first."""
+        needy = self._found.revision.items.query("reasons != ''")
+        return needy.groupby("action", sort=False)["item"].agg(list).to_dict()
 
-    def lists(self) -> list[tuple[str, str, list[str]]]:
-        """Each action that some item needs, what it means, and those items."""
-        actions = self._found.revision.items.groupby("action")["item"].agg(list)
-        needed = {reason.action for reason in self.pressing()}
-        return [(one, meaning, actions[one]) for one, meaning in ACTIONS.items() if one in needed]
-
-    def by_advice(self, action: str) -> dict[str, list[tuple[str, Words]]]:
-        """The items that need this action and their main reasons, under the advice they share."""
-        shared: dict[str, list[tuple[str, Words]]] = {}
-        for reason in self.pressing():
-            if reason.action == action:
-                words = self.words(reason)
-                shared.setdefault(words.advice, []).append((reason.item, words))
+    def by_advice(self, names: list[str]) -> dict[str, dict[str, Words]]:
+        """These items' main reasons, under the advice that they share."""
+        shared: dict = {}
+        for name in names:
+            words = self.words(self._found.revision.of(name)[0])
+            shared.setdefault(words.advice, {})[name] = words
         return shared

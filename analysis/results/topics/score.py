@@ -4,10 +4,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from analysis import plots
-from analysis.display.pictures import Pictures
 from analysis.display.table import Table
 from analysis.ranking.order import quoted
-from analysis.results.topics.topic import Topic, intervals, required
+from analysis.results.topics.topic import Pages, Topic, figure, intervals, required
 
 if TYPE_CHECKING:
     from analysis.learning.scoring import Scoring
@@ -82,19 +81,14 @@ class ScoreTopic(Topic):
 
     def credit(self) -> Table:
         """The points for each option."""
-        credit = self._scoring.credit
-        table = credit.sort_values(["correct", "credit"], ascending=False, kind="stable")
-        table["points"] = [f"{quoted(row.option)}: {row.credit:.2f}" for row in table.itertuples()]
-        sides = table.pivot_table("points", "item", "correct", "; ".join)
-        frame = sides.reindex(index=credit["item"].unique(), columns=[1, 0]).set_axis(
-            ["key", "wrong"], axis=1
-        )
-        columns = {"item": "Item", "key": "Key", "wrong": "Wrong answers"}
-        return self._table(frame.reset_index(), columns)
+        rows = []
+        for item, own in self._scoring.credit.groupby("item", sort=False):
+            own = own.sort_values("credit", ascending=False, kind="stable")
+            points = own["option"].map(quoted) + own["credit"].map(": {:.2f}".format)
+            rows.append((item, *("; ".join(points[own["correct"] == side]) for side in (1, 0))))
+        return self._listing(rows, {"item": "Item", "key": "Key", "wrong": "Wrong answers"})
 
-    def information(self) -> Pictures:
+    @figure("Test information against ability, with and without the wrong answers.")
+    def information(self) -> Pages:
         """Test information, with and without the wrong answers."""
-        alt = "Test information against ability, with and without the wrong answers."
-        return self._pictures(
-            "information", alt, [partial(plots.information, self._scoring.calibration)]
-        )
+        return [partial(plots.information, self._scoring.calibration)]
