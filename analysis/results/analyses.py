@@ -151,6 +151,11 @@ class Analyses:
         """Whether there are enough students, 100, for the model to be believed."""
         return self.students >= ENOUGH_TO_ORDER
 
+    @property
+    def stand_in(self) -> bool:
+        """Whether synthetic responses stand in for a published test, of which they say nothing."""
+        return bool(self.settings.synthetic and self.settings.published)
+
     @stored
     def wave_sizes(self) -> dict[str, int]:
         """The response sets in each wave; empty for a test that was given once."""
@@ -216,6 +221,11 @@ class Analyses:
         from analysis.ranking.order import Order
 
         return Order(self.ranking.options, self.ranking.pairs, self.ranking.thresholds)
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether the study is `modelled`, and some item has two wrong answers to compare."""
+        return self.modelled and not self.order.pairs.empty
 
     @stored
     def estimation(self) -> dict[str, Any]:

@@ -51,7 +51,8 @@ def cautions(found: "Analyses") -> pd.DataFrame:
     }
     if found.modelled:
         share, misfits = found.adjustments.random_share, found.fit_checks.misfits
-        random = "random_rows_in_joint_fit" if found.fit.estimation == "joint" else "random_rows"
+        joint = found.settings.model.estimation == "joint"
+        random = "random_rows_in_joint_fit" if joint else "random_rows"
         doubts |= {
             "not_converged": not found.fit.converged,
             random: share >= MANY_RANDOM and share,

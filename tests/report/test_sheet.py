@@ -87,8 +87,8 @@ def test_a_label_that_is_not_borne_out_says_so(demo):
 @pytest.mark.slow
 def test_a_sheet_needs_no_student_s_row(demo):
     plain_data = "settings items names modelled wave_sizes shares blanks revision modules order"
-    kept = {name: getattr(demo, name) for name in [*plain_data.split(), "profiles", "published"]}
-    topic = ExplorerTopic(SimpleNamespace(table=None, **kept))
+    kept = {name: getattr(demo, name) for name in [*plain_data.split(), "profiles", "stand_in"]}
+    topic = ExplorerTopic(SimpleNamespace(published=None, **kept))
     assert topic.all_sheets() == demo.report.explorer.all_sheets()
 
 

@@ -57,10 +57,8 @@ class ExplorerTopic(Topic):
     @cached_property
     def actions(self) -> dict[str, str]:
         """What to do with each item. A stand-in for a published test says nothing of its items."""
-        settings, items = self._found.settings, self._found.revision.items
-        if settings.synthetic and settings.published:
-            return {}
-        return items.set_index("item")["action"].to_dict()
+        actions = self._found.revision.items.set_index("item")["action"]
+        return {} if self._found.stand_in else actions.to_dict()
 
     @cached_property
     def refuted_labels(self) -> set[str]:

@@ -29,7 +29,7 @@ class PaperTopic(Topic):
     def design(self) -> dict[str, object]:
         """All that decides which sentences a manuscript has, as against their numbers."""
         found, model = self._found, self._found.settings.model
-        if not found.modelled or found.order.pairs.empty:
+        if not found.has_pairs:
             raise InputError(
                 f"A manuscript is about the ranking, which takes {ENOUGH_TO_ORDER} students and an "
                 f"item with two wrong answers. This study has {found.students} students. "
