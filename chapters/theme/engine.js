@@ -28,6 +28,12 @@ async function fromNotebook(options) {
   };
 }
 
+// `analysis/display` writes each table and figure as a raw block for each format. Quarto would read
+// through them all several times, so it gets only those of the format at hand.
+const BLOCKS = { html: "site", typst: "typst", docx: "word" };
+const forFormat = (markdown, format) =>
+  markdown.replace(/^````\{=(site|typst|word)\}\n.*?\n````$/gms, (block, kind) => (kind === BLOCKS[format] ? block : ""));
+
 export default {
   name: "chapters",
   defaultExt: ".qmd",
@@ -52,13 +58,16 @@ export default {
       markdownForFile: async (file) => read(file),
       partitionedMarkdown: async (file) => quarto.markdownRegex.partition(read(file).value),
       target: async (file) => ({ source: file, input: file, markdown: read(file), metadata: {} }),
-      execute: async (options) => ({
-        engine: "markdown",
-        filters: [],
-        ...(existsSync(notebook(options.target.source))
+      async execute(options) {
+        const { target, format } = options;
+        const made = existsSync(notebook(target.source))
           ? await fromNotebook(options)
-          : { markdown: Deno.readTextFileSync(page(options.target.source)), supporting: [] }),
-      }),
+          : { markdown: Deno.readTextFileSync(page(target.source)), supporting: [] };
+        const markdown = forFormat(made.markdown, format.identifier["base-format"]);
+        // Quarto compares the result with the source line by line, which is slow where they differ.
+        target.markdown = quarto.mappedString.fromString(markdown, target.source);
+        return { ...made, markdown, engine: "markdown", filters: [] };
+      },
       dependencies: async () => ({ includes: {} }),
       postprocess: async () => {},
     };
