@@ -12,10 +12,15 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from pydantic import TypeAdapter, ValidationError
 
 from analysis.errors import InputError
 
-MANIFEST = ".distractors.json"  # command -> file -> the checksums that it may have
+Checksums = dict[str, list[str]]  # those that each file may have
+Content = str | bytes | Path  # a file's, or else the file to copy
+Files = Mapping[str, Content]
+MANIFEST = ".distractors.json"  # each command's `Checksums`
+_MANIFEST = TypeAdapter(dict[str, Checksums])
 _FORMULA = re.compile(r"^(?![+-]?[\d.]+$)(?=\s*[=+\-@].|[\t\r])", re.DOTALL)
 _PUBLIC = {"report", "archive", "publish"}  # the commands whose folders go on the web
 _PRIVATE = {"score", "classes"}  # the commands that write about single students or classes
@@ -43,43 +48,48 @@ def csv_text(table: pd.DataFrame, synthetic: bool = False) -> str:
 
 def files_under(folder: Path) -> dict[str, Path]:
     """Each file at any depth, by its relative name. A link to a folder is listed, not entered."""
-    paths = (
-        Path(parent, name)
-        for parent, folders, files in os.walk(folder)
-        for name in [*files, *(name for name in folders if Path(parent, name).is_symlink())]
-    )
-    return {path.relative_to(folder).as_posix(): path for path in paths}
+    return {
+        path.relative_to(folder).as_posix(): path
+        for path in folder.rglob("*")
+        if path.is_symlink() or not path.is_dir()
+    }
 
 
-def read_manifest(folder: Path) -> dict[str, dict[str, list[str]]]:
+def as_bytes(content: Content) -> bytes:
+    if isinstance(content, Path):
+        return content.read_bytes()
+    return content.encode() if isinstance(content, str) else content
+
+
+def read_manifest(folder: Path) -> dict[str, Checksums]:
     path = folder / MANIFEST
     try:
-        stored = dict(json.loads(path.read_bytes())) if os.path.isfile(path) else {}
-        return {
-            command: {name: list(checksums) for name, checksums in dict(files).items()}
-            for command, files in stored.items()
-        }
-    except (TypeError, ValueError) as error:
+        return _MANIFEST.validate_json(path.read_bytes()) if os.path.isfile(path) else {}
+    except ValidationError as error:
         raise InputError(
             f"{path} is damaged, so earlier output cannot be told from your files. Move that "
             "output away, or use another folder."
         ) from error
 
 
-def is_as_written(folder: Path, name: str, written: dict[str, list[str]]) -> bool:
-    """Whether a file is inside the folder, and has a checksum that the manifest gives it."""
-    path = folder / name
-    return (
-        name in written
-        and path.resolve().is_relative_to(folder.resolve())
+def written_by(command: str, folder: Path) -> Checksums:
+    return read_manifest(folder).get(command, {})
+
+
+def unchanged_files(command: str, folder: Path) -> set[str]:
+    """The command's files that lie inside the folder, and have a checksum that it gave them."""
+    return {
+        name
+        for name, checksums in written_by(command, folder).items()
+        if (path := folder / name).resolve().is_relative_to(folder.resolve())
         and path.is_file()
         and not path.is_symlink()
-        and _checksum(path) in written[name]
-    )
+        and _checksum(path) in checksums
+    }
 
 
-def _checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def _checksum(content: Content) -> str:
+    return hashlib.sha256(as_bytes(content)).hexdigest()
 
 
 def _public_folder_around(folder: Path) -> Path | None:
@@ -90,117 +100,105 @@ def _public_folder_around(folder: Path) -> Path | None:
     return None
 
 
-def private_files_under(folder: Path) -> list[Path]:
+def private_files_under(folder: Path) -> set[Path]:
     """What `score` and `classes` wrote at any depth, and copies that kept a private name."""
     files = files_under(folder).values()
     private = {path for path in files if path.name.lower() in _PRIVATE_NAMES}
     for place in sorted(path.parent for path in files if path.name == MANIFEST):
-        private -= {*_kept(place, *_PUBLIC)}
-        private |= {*_kept(place, *_PRIVATE)}
-    return sorted(private)
+        private = private - _kept(place, *_PUBLIC) | _kept(place, *_PRIVATE)
+    return private
 
 
-def _kept(folder: Path, *commands: str) -> list[Path]:
+def _kept(folder: Path, *commands: str) -> set[Path]:
     """The files of these commands that are still there, edited or not."""
-    paths = (
-        folder / name for command in commands for name in read_manifest(folder).get(command, {})
-    )
-    return [path for path in paths if path.exists()]
+    paths = (folder / name for command in commands for name in written_by(command, folder))
+    return set(filter(Path.exists, paths))
 
 
 class OutputFolder:
     """The files that one command keeps in a folder. It replaces only what it wrote itself."""
 
-    def __init__(self, folder: Path, command: str, expected: Collection[str]) -> None:
+    def __init__(self, folder: Path, command: str, expected: Collection[str] = ()) -> None:
         """Refuses at once, before any long work, if the expected files could not be written."""
-        self.folder, self.command = folder, command
+        self.folder, self.command, self.expected = folder, command, expected
         self._check(expected)
 
-    def copy_from(self, source: Path) -> None:
-        self.write(files_under(source))
+    def write_tables(
+        self, tables: Mapping[str, pd.DataFrame], synthetic: bool, others: Files | None = None
+    ) -> None:
+        """Write each table as CSV, but no empty one unless it is expected, and the `others`."""
+        files = {
+            f"{name}.csv": csv_text(table, synthetic)
+            for name, table in tables.items()
+            if len(table) or f"{name}.csv" in self.expected
+        }
+        self.write({**files, **(others or {})})
 
-    def write_tables(self, tables: Mapping[str, pd.DataFrame], synthetic: bool) -> None:
-        self.write({f"{name}.csv": csv_text(table, synthetic) for name, table in tables.items()})
-
-    def write(self, files: Mapping[str, str | bytes | Path]) -> None:
-        """Make these contents, and copies of these paths, this command's files: all or none."""
+    def write(self, files: Files) -> None:
+        """Make these this command's files: all or none."""
         self._check(files)
         self.folder.mkdir(parents=True, exist_ok=True)
-        with _scratch_in(self.folder) as scratch:
-            staged = {name: scratch / str(number) for number, name in enumerate(files)}
-            for name, content in files.items():
-                if isinstance(content, Path):
-                    shutil.copyfile(content, staged[name])
-                else:
-                    staged[name].write_bytes(
-                        content.encode() if isinstance(content, str) else content
-                    )
-            old, new = self._written(), {name: _checksum(path) for name, path in staged.items()}
-            # Both versions count as ours until the end, so a killed run can be repeated.
-            during = old | {name: [*old.get(name, []), new[name]] for name in new}
-            stale = [
-                name for name in old.keys() - new.keys() if is_as_written(self.folder, name, old)
-            ]
-            steps = [
-                (MANIFEST, self._manifest(during, scratch / "during")),
-                *staged.items(),
-                *dict.fromkeys(stale).items(),
-                (MANIFEST, self._manifest({name: [new[name]] for name in new}, scratch / "after")),
-            ]
-            with ExitStack() as undo:
-                for number, (name, source) in enumerate(steps):
-                    undo.callback(_put(source, self.folder / name, scratch / f"old{number}"))
-                undo.pop_all()
+        old = written_by(self.command, self.folder)
+        stale = unchanged_files(self.command, self.folder) - files.keys()
+        new = {name: [_checksum(content)] for name, content in files.items()}
+        # Both versions count as ours until the end, so a killed run can be repeated.
+        during = old | {name: old.get(name, []) + new[name] for name in new}
+        steps = [
+            (MANIFEST, self._manifest(during)),
+            *files.items(),
+            *dict.fromkeys(stale).items(),
+            (MANIFEST, self._manifest(new)),
+        ]
+        with _scratch_in(self.folder) as scratch, ExitStack() as undo:
+            for number, (name, content) in enumerate(steps):
+                _put(content, self.folder / name, scratch / str(number), undo)
+            undo.pop_all()
 
     def _check(self, names: Collection[str]) -> None:
-        written = self._written()
-        self._keep_private_and_public_apart()
-        for parent in {(self.folder / name).parent for name in [MANIFEST, *names, *written]}:
-            _check_writable(parent)
-        for name in names:
-            path = self.folder / name
-            if os.path.lexists(path) and not is_as_written(self.folder, name, written):
-                raise InputError(
-                    f"{path} was not written by `distractors {self.command}`, or has been edited "
-                    "since. Move it, or give another --out."
-                )
-        for path in _kept(self.folder, self.command):
-            with _explaining_a_lock(path):
-                # This changes nothing, but is refused just as the real replacement would be.
-                path.replace(path)
-
-    def _keep_private_and_public_apart(self) -> None:
-        if self.command in _PRIVATE and (public := _public_folder_around(self.folder)):
+        folder, command = self.folder, self.command
+        if command in _PRIVATE and (public := _public_folder_around(folder)):
             raise InputError(
                 f"{public} is a report's folder, which gets published, and scores and class pages "
                 "are private. Give an --out that is not inside it."
             )
-        if self.command in _PUBLIC and (private := private_files_under(self.folder)):
+        if command in _PUBLIC and (private := sorted(private_files_under(folder))):
             raise InputError(
-                f"{self.folder} holds students' scores or class pages, which would be published "
+                f"{folder} holds students' scores or class pages, which would be published "
                 f"with a report: {', '.join(map(str, private))}. Move them, or give another --out."
             )
+        touched = [MANIFEST, *names, *written_by(command, folder)]
+        for parent in {(folder / name).parent for name in touched}:
+            _check_writable(parent)
+        for name in sorted(set(names) - unchanged_files(command, folder)):
+            if os.path.lexists(folder / name):
+                raise InputError(
+                    f"{folder / name} was not written by `distractors {command}`, or has been "
+                    "edited since. Move it, or give another --out."
+                )
+        for path in _kept(folder, command):
+            with _explaining_a_lock(path):
+                # This changes nothing, but is refused just as the real replacement would be.
+                path.replace(path)
 
-    def _written(self) -> dict[str, list[str]]:
-        return read_manifest(self.folder).get(self.command, {})
-
-    def _manifest(self, files: dict[str, list[str]], path: Path) -> Path:
+    def _manifest(self, files: Checksums) -> str:
         manifest = read_manifest(self.folder) | {self.command: files}
-        path.write_text(json.dumps(manifest, indent=1, sort_keys=True), newline="")
-        return path
+        return json.dumps(manifest, indent=1, sort_keys=True)
 
 
-def _put(source: Path | None, target: Path, backup: Path) -> Callable[[], object]:
-    """Move a file into place, or with none delete the target. Returns what undoes that."""
-    if existed := target.exists():
-        shutil.copy2(target, backup)
-    target.parent.mkdir(parents=True, exist_ok=True)
+def _put(content: Content | None, target: Path, spare: Path, undo: ExitStack) -> None:
+    """Write a file in one step, or with no content delete it, and tell `undo` the way back."""
+    way_back: Callable = target.unlink
+    if target.exists():
+        shutil.copy2(target, backup := spare.with_suffix(".old"))
+        way_back = partial(backup.replace, target)
     with _explaining_a_lock(target):
-        if source:
-            source.replace(target)
-        else:
+        if content is None:
             target.unlink()
-    return partial(backup.replace, target) if existed else target.unlink
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            spare.write_bytes(as_bytes(content))
+            spare.replace(target)
+    undo.callback(way_back)
 
 
 @contextmanager

@@ -46,17 +46,24 @@ def test_a_users_file_is_never_overwritten(tmp_path, written_before):
 
 def test_a_failure_while_copying_leaves_the_last_output_whole(tmp_path, monkeypatch):
     write(tmp_path, {"a": "1", "b": "1"})
-    copies, copy = [], shutil.copyfile
+    write_bytes = Path.write_bytes
 
-    def full_disk(source, target):
-        if copies:
+    def full_disk(path, content):
+        write_bytes(path, content[:4] if content == b"too much" else content)
+        if content == b"too much":
             raise OSError("No space left")
-        copies.append(copy(source, target))
 
-    monkeypatch.setattr(shutil, "copyfile", full_disk)
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
     with pytest.raises(OSError, match="No space"):
-        write(tmp_path, {"a": Path(__file__), "b": Path(__file__)})
+        write(tmp_path, {"a": Path(__file__), "new": "2", "b": "too much"})
     assert contents(tmp_path) == {"a": "1", "b": "1"}
+
+
+def test_an_empty_table_is_written_only_if_it_is_expected(tmp_path):
+    empty = pd.DataFrame({"item": []})
+    tables = {"main": empty, "extra": empty, "full": pd.DataFrame({"item": ["Q1"]})}
+    OutputFolder(tmp_path, "rank", ["main.csv"]).write_tables(tables, False, {"note": "1"})
+    assert set(contents(tmp_path)) == {"main.csv", "full.csv", "note"}
 
 
 def hold_open(monkeypatch, name):

@@ -1,8 +1,9 @@
 """Where a table, a figure or a piece of text is being shown: in Jupyter, Quarto or the report."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
+
+from analysis.output import Files, as_bytes
 
 HANDOVER = "_build/results.pickle"  # in the report's project
 SITE_FILES = "_build/site"  # what is there is copied to the site
@@ -34,14 +35,14 @@ def raw_blocks(html: str, typst: str = "", word: str = "") -> str:
     )
 
 
-def add_to_site(project: Path, files: Mapping[str, str | bytes]) -> None:
+def add_to_site(project: Path, files: Files) -> None:
     write_files(project / SITE_FILES, files)
 
 
-def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+def write_files(folder: Path, files: Files) -> None:
     """A file that is as it was is not touched, since a preview would take that for a change."""
     for name, content in files.items():
-        path, content = folder / name, content.encode() if isinstance(content, str) else content
+        path, content = folder / name, as_bytes(content)
         if not path.exists() or path.read_bytes() != content:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)

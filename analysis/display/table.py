@@ -14,6 +14,7 @@ from analysis.display.text import Names, number, plain
 from analysis.output import csv_text
 
 Columns = Mapping[str, Sequence[str]]  # a header, or a header and a number format
+USUAL = {"f": ".2f", "i": ",", "u": ","}  # the formats of columns that are given none, by dtype
 # The results' columns whose names would not read well with only their underscores removed.
 HEADERS = {
     "p_adjusted": "Adjusted p",
@@ -54,12 +55,15 @@ class Table:
         return replace(self, name=name, caption=caption)
 
     @cached_property
-    def _shown(self) -> dict[str, tuple[str, str]]:
+    def _shown(self) -> dict[str, Sequence[str]]:
+        """Each column's header and number format."""
         note = {"rounded": "Note"} if any(self.frame.get("rounded", ())) else {}
         return {
-            name: (spec, "") if isinstance(spec, str) else (spec[0], spec[1])
+            name: (spec, USUAL.get(self.frame[name].dtype.kind, ""))
+            if isinstance(spec, str)
+            else spec
             for name, spec in {**self.columns, **note}.items()
-            if name not in ("wave", "group") or (self.frame[name] != "").any()
+            if name not in ("wave", "group") or any(self.frame[name] != "")
         }
 
     @cached_property

@@ -49,7 +49,7 @@ class Book:
         self.language = Language(found.names, [chapter.path.parent for chapter in listed])
         calls = self.table, self.figure, self.has, self.gathered, self.site_file, self.site_html
         self.language.globals |= vars(found.report) | {call.__name__: call for call in calls}
-        self.language.globals |= {"found": found, "interval": interval}
+        self.language.globals |= {"found": found, "settings": found.settings, "interval": interval}
         self.words: Any = self.language.get_template("_words.qmd").module
         self.language.globals["words"] = self.words
 

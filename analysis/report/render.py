@@ -18,7 +18,7 @@ import yaml
 from analysis.cache import Cache, spare_cache_for
 from analysis.display.quarto import SITE_FILES, add_to_site, write_files
 from analysis.errors import InputError
-from analysis.output import OutputFolder
+from analysis.output import OutputFolder, files_under
 from analysis.paths import PROJECT
 from analysis.report.book import Book
 from analysis.report.cells import Cells
@@ -102,7 +102,7 @@ def write_report(
                 shutil.copytree(made, site / part)
         for kind in documents:
             shutil.copy(scratch / kind / "_site" / OUTPUTS[kind], site)
-        folder.copy_from(site)
+        folder.write(files_under(site))
     return Path(out) / OUTPUTS[formats[0]]
 
 
