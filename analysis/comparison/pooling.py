@@ -26,10 +26,10 @@ from analysis.models.calibration import (
 from analysis.models.curves import key_chance
 from analysis.models.scored_options import is_scored
 from analysis.models.second_stage import intercepts_for
-from analysis.ranking.contrasts import verdict
+from analysis.ranking.contrasts import with_verdicts
 
-COLUMNS = ["item", "higher", "lower", "difference", "se", "low", "high", "verdict", "slight"]
-COLUMNS += ["sources", "tau", "i2", "p_heterogeneity"]
+COLUMNS = ["item", "higher", "lower", "difference", "se", "low", "high"]
+HETEROGENEITY = ["sources", "tau", "i2", "p_heterogeneity"]
 LARGEST_TAU = 10.0
 THETA = np.linspace(-6, 6, 61)
 
@@ -107,9 +107,8 @@ def pool(
         gaps, variances = pooled.slopes.gaps(labels)
         for pair, gap, se in zip(combinations(labels, 2), gaps, np.sqrt(variances), strict=True):
             low, high = gap - critical * se, gap + critical * se
-            reading = verdict(low, high, margin), int(low > 0 and high <= margin)
             count = sum(set(pair) <= set(own.labels) for own in found.values())
-            rows.append((item, *pair, gap, se, low, high, *reading, count, *pooled[2:]))
+            rows.append((item, *pair, gap, se, low, high, count, *pooled[2:]))
             if low > 0:
                 better.add(pair)
         own_scale = scale.loc[list(found)]
@@ -122,7 +121,8 @@ def pool(
         or [Source(title=name, respondents=source.respondents, data_sha256=source.data_sha256)]
     ]
     every, checksums = list(sources.values()), "".join(sorted(s.data_sha256 for s in listed))
-    return pd.DataFrame(rows, columns=COLUMNS), Calibration(
+    pairs = pd.DataFrame(rows, columns=COLUMNS + HETEROGENEITY)
+    return with_verdicts(pairs[COLUMNS], margin).join(pairs[HETEROGENEITY]), Calibration(
         title=f"Pooled from {len(listed)} sources",
         synthetic=every[0].synthetic,
         respondents=scale["respondents"].sum(),

@@ -55,9 +55,18 @@ class Fit(Solved):
         return self.problem.counts
 
     @property
+    def listed(self) -> NDArray[np.bool_]:
+        """The [item, option] that have a row in `table`. Arrays are as wide as the widest item."""
+        sizes = [
+            1 if self.curves.model == "2pl" else len(item.options) for item in self.study.items
+        ]
+        return np.arange(self.counts.shape[1]) < np.vstack(sizes)
+
+    @property
     def choosers(self) -> NDArray:
-        """How many chose each [item, distractor], as the rows are weighted."""
-        return (self.second[0].counts if self.second else self.counts)[:, 1:]
+        """As `counts`, but a distractor's choosers count as their rows are weighted."""
+        weighted = self.second[0].counts if self.second else self.counts
+        return np.column_stack([self.counts[:, 0], weighted[:, 1:]])
 
     @property
     def random(self) -> NDArray[np.float64]:
@@ -66,9 +75,9 @@ class Fit(Solved):
 
     @property
     def parameters(self) -> int:
-        """How many of the curves' are free."""
-        distractors = np.maximum((self.counts[:, 1:] > 0).sum(axis=1) - 1, 0).sum()
-        return self.problem.free(self.solution) + (2 * int(distractors) if self.second else 0)
+        """How many are free: two for each logit, less one logit where distractors have theirs."""
+        has_logit = ~np.isnan(self.curves.slopes)
+        return 2 * int(has_logit.sum() - has_logit[:, 1:].any(axis=1).sum())
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -123,18 +132,14 @@ class Fit(Solved):
                 columns["slope_se"][:, 1:], columns["intercept_se"][:, 1:] = (
                     self._refit_errors() * self.second[0].widening
                 )
+        items, counts, listed = self.study.items, self.counts, self.listed
+        places = np.argwhere(listed)
         table = pd.DataFrame(
-            [
-                (index, code, item.name, option, int(code == 0))
-                for index, item in enumerate(self.study.items)
-                for code, option in enumerate(item.options)
-                if code == 0 or self.curves.model != "2pl"
-            ],
-            columns=["index", "code", "item", "option", "correct"],
+            [(items[at].name, items[at].options[code], int(code == 0)) for at, code in places],
+            columns=["item", "option", "correct"],
         )
-        places, counts = (table.pop("index"), table.pop("code")), self.counts
         shown = {"count": counts, "percent": 100 * counts / counts.sum(1, keepdims=True).clip(1)}
-        return table.assign(**{name: part[places] for name, part in (shown | columns).items()})
+        return table.assign(**{name: part[listed] for name, part in (shown | columns).items()})
 
     def _refit_errors(self) -> NDArray[np.float64]:
         """[(slope, intercept), item, distractor]"""
@@ -198,9 +203,8 @@ def fit(
         raise InputError(f'The model must be "2pl", "nominal" or "nested", not {model!r}.')
     if estimation not in ("two-stage", "joint"):
         raise InputError(f'The estimation must be "two-stage" or "joint", not {estimation!r}.')
-    rows = adjustments or Adjustments(
-        study, weighted=settings.random_rows and estimation != "joint"
-    )
+    chosen = settings.model_copy(update={"estimation": estimation})
+    rows = adjustments or Adjustments(study, weighted=chosen.weighted)
     if model != "nested" or estimation == "joint":
         return Fit(study, rows, *_maximise(study, model, penalty, nodes), penalty)
     if random is not None:

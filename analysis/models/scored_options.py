@@ -32,7 +32,7 @@ def scored_options(nested: Fit) -> NDArray[np.bool_]:
     """
     theta, wrong = nested.abilities["theta"].to_numpy(), nested.study.codes.T > 0
     spread = np.array([theta[sets].var() if sets.any() else 0.0 for sets in wrong])
-    counts = np.column_stack([nested.counts[:, 0], nested.choosers])
+    counts = nested.choosers
     errors = np.maximum(counts * spread[:, None], 1e-12) ** -0.5
     scored = is_scored(counts, errors, counts / counts.sum(axis=1, keepdims=True).clip(1))
     scored[:, 0] = True

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from analysis.ranking.contrasts import neighbours
 from analysis.study.settings import Thresholds
 
 _CODES = re.compile(r"\w{1,3}( / \w{1,3})*")
@@ -31,7 +30,16 @@ class Order:
         return ranked[ranked["percent"] >= self.thresholds.min_percent] if filtered else ranked
 
     def neighbours(self, filtered: bool = False) -> pd.DataFrame:
-        return neighbours(self.ranked(filtered), self.pairs)
+        """The pairs that stand next to each other among the `ranked` options."""
+        pairs = self._pairs_of(self.ranked(filtered))
+        return pairs.drop_duplicates(["item", "higher"])  # each option's pairs run downwards
+
+    def _pairs_of(self, options: pd.DataFrame) -> pd.DataFrame:
+        shown = pd.MultiIndex.from_frame(options[["item", "option"]])
+        higher, lower = (
+            self.pairs.set_index(["item", side]).index.isin(shown) for side in ("higher", "lower")
+        )
+        return self.pairs[higher & lower]
 
     def symbol_shares(self, filtered: bool = False) -> pd.Series:
         """The share of each of the paper's symbols between neighbouring distractors."""
@@ -41,10 +49,7 @@ class Order:
     def table(self, filtered: bool = False) -> pd.DataFrame:
         """A row an item: the `paper`'s chain of symbols, and what is `supported`."""
         ranked, rows = self.ranked(filtered), []
-        shown = set(zip(ranked["item"], ranked["option"], strict=True))
-        sides = zip(self.pairs["item"], self.pairs["higher"], self.pairs["lower"], strict=True)
-        kept = [{(item, higher), (item, lower)} <= shown for item, higher, lower in sides]
-        pairs = dict(list(self.pairs.loc[kept].groupby("item")))
+        pairs = dict(list(self._pairs_of(ranked).groupby("item")))
         labels = ranked.groupby("item")["option"].agg(list)
         symbols = self.neighbours(filtered).groupby("item")["paper"].agg(list)
         for key in self.options[self.options["correct"] == 1].itertuples():

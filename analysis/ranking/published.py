@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
@@ -66,7 +65,6 @@ class Agreement:
                 name: (pairs[name] == pairs["published"]).mean()
                 for name in ("ours", "plain", "no_data")
             },
-            "g_ratio": (with_g["g"] / with_g["published_g"]).median(),
             "plain_g_ratio": (with_g["g_plain"] / with_g["published_g"]).median(),
         }
 
@@ -122,15 +120,12 @@ def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool
             else paper_symbol(abs(g), order.thresholds)
         )
 
-    filled = options.set_index(["item", "option"])["filled"]
-    either = [
-        filled[list(zip(pairs["item"], pairs[side], strict=True))].to_numpy()
-        for side in ("higher", "lower")
-    ]
+    filled = options[options["filled"]].set_index(["item", "option"]).index
+    higher, lower = (pairs.set_index(["item", s]).index.isin(filled) for s in ("higher", "lower"))
     pairs = pairs.assign(
         ours=pairs["g"].map(symbol),
         plain=pairs["g_plain"].map(symbol),
         no_data=(pairs["published_gap"] / PAPER_SPREAD).round(6).map(symbol),
-        filled=np.logical_or(*either),
+        filled=higher | lower,
     )
     return Agreement(options, pairs)

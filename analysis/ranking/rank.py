@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from analysis.core.profiles import Profiles
 from analysis.errors import InputError
 from analysis.models import Fit, fit
-from analysis.ranking.contrasts import compare_options, spread
+from analysis.ranking.contrasts import compare_options, paper_symbol, spread, with_verdicts
 from analysis.ranking.order import Order
 from analysis.ranking.profiles import profiles_of
 from analysis.ranking.resample import Replicates, Running, resample
@@ -148,20 +148,19 @@ def rank_fit(fitted: Fit, running: Running, check: bool = True) -> Ranking:
             "ranked. Use the default penalty and grid."
         )
     options, thresholds = place_options(fitted), fitted.study.settings.thresholds
-    to_error, ranked = replicates.to_standard_error, (options["status"] == "ranked").to_numpy()
-    slopes, labels = options["slope"].to_numpy(), options["option"].to_numpy()
-    errors, found, start = [], {}, 0
-    for index, item in enumerate(fitted.study.items):
-        drawn = replicates.slopes[:, index, : len(item.options)].astype(float)
+    to_error, ranked = replicates.to_standard_error, options["status"] == "ranked"
+    converged = replicates.slopes[~np.isnan(replicates.slopes[:, 0, 0])]
+    slopes, labels = options["slope"].to_numpy(), options["option"].to_numpy(object)
+    errors, found = [], {}
+    for index, (name, rows) in enumerate(options.groupby("item", sort=False)):
+        drawn = converged[:, index, : len(rows)].astype(float)
         errors.append([spread(drawn), spread(drawn - drawn[:, :1])])
-        codes = np.flatnonzero(ranked[start : start + len(item.options)])
-        codes = codes[np.argsort(-slopes[start + codes], kind="stable")]
-        rows, start = start + codes, start + len(item.options)
-        found[item.name] = compare_options(
-            list(labels[rows]), slopes[rows], drawn[:, codes], to_error, thresholds
-        )
-    found = {name: table for name, table in found.items() if len(table)} or found
+        best_first = rows["rank"].dropna().sort_values().index[1:]  # the key has rank 0
+        own = labels[best_first], slopes[best_first], drawn[:, best_first - rows.index[0]]
+        found[name] = pd.DataFrame(compare_options(*own, to_error, thresholds))
     pairs = pd.concat(found, names=["item"]).reset_index(0).reset_index(drop=True)
+    pairs["paper"] = [paper_symbol(g, thresholds) for g in pairs["g"]]
+    pairs = with_verdicts(pairs, thresholds.margin)
     if check:
         pairs = with_robustness(fitted, pairs)
 
@@ -180,14 +179,11 @@ def place_options(fitted: Fit) -> pd.DataFrame:
     wrong answer.
     """
     study, options = fitted.study, fitted.table()
-    choosers = np.pad(fitted.choosers, ((0, 0), (1, 0)))[
-        pd.factorize(options["item"])[0], options.groupby("item").cumcount()
-    ]
     rules = {
         "key": options["correct"] == 1,
         "not chosen": options["count"] == 0,
         "not ranked": [label in item.unranked for item in study.items for label in item.options],
-        "too rare": choosers.round() < study.settings.thresholds.min_choosers,
+        "too rare": fitted.choosers[fitted.listed].round() < study.settings.thresholds.min_choosers,
     }
     options["status"] = np.select(list(rules.values()), list(rules), "ranked")
     slopes = options["slope"].where(options["status"] == "ranked")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -64,29 +65,21 @@ def resample(
     scheme = (settings.seed, settings.scheme, draws.size)
     cache = Cache.keyed(fit.study.digest(), model, scheme, _CODE, enabled=running.cache)
 
-    slopes = np.empty((settings.replicates, *fit.curves.slopes.shape), np.float32)
-    places = [slopes[start : start + PIECE] for start in range(0, len(slopes), PIECE)]
-    missing = []
-    for piece, place in enumerate(places):
-        stored = cache.read(str(piece))
-        if stored is None:
-            missing.append(piece)
-        else:
-            place[:] = stored[: len(place)]
-
-    if missing:
+    pieces = {piece: cache.read(str(piece)) for piece in range(ceil(settings.replicates / PIECE))}
+    if missing := [piece for piece, stored in pieces.items() if stored is None]:
         with tqdm(
             desc="Refitting",
             unit=" fits",
-            total=len(slopes),
-            initial=len(slopes) - sum(len(places[piece]) for piece in missing),
+            total=len(pieces) * PIECE,
+            initial=(len(pieces) - len(missing)) * PIECE,
             disable=not running.progress,
             mininterval=0.2 if sys.stderr.isatty() else 5,
         ) as bar:
             for piece, result in _compute(Refitter.of(fit), draws, missing, cache, running):
-                places[piece][:] = result[: len(places[piece])]
-                bar.update(len(places[piece]))
-    failed = int(np.isnan(slopes[:, :, 0]).all(axis=1).sum())
+                pieces[piece] = result
+                bar.update(PIECE)
+    slopes = np.concatenate([*pieces.values()])[: settings.replicates]
+    failed = int(np.isnan(slopes[:, 0, 0]).sum())
     return Replicates(slopes, failed, draws.units, draws.size, draws.to_standard_error)
 
 

@@ -87,7 +87,7 @@ def test_the_curves_give_each_distractor_its_share_over_all_strata():
 def test_hard_real_tests_converge(name, penalty):
     fitted = fit(real_study(name), penalty=penalty)
     assert fitted.converged
-    assert np.abs(fitted.curves.slopes[:, 1:][fitted.choosers >= 20]).max() < 5
+    assert np.abs(fitted.curves.slopes[:, 1:][fitted.choosers[:, 1:] >= 20]).max() < 5
 
 
 def test_the_second_stage_converges_for_millions_of_students():

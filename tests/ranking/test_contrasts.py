@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from analysis import load_study, random_curves, rank, simulate
-from analysis.ranking.contrasts import compare_options, paper_symbol, verdict
+from analysis.ranking.contrasts import compare_options, paper_symbol, with_verdicts
 from analysis.ranking.order import supported_wording
 from analysis.ranking.rank import rank_ranges
 from analysis.study.settings import PAPER_FRACTION, Thresholds
@@ -17,18 +17,20 @@ def test_the_papers_thresholds():
 
 def test_verdicts():
     intervals = [(0.01, 0.2), (-0.25, 0.25), (0.0, 0.26), (-0.3, 0.1)]
-    assert [verdict(*interval, 0.25) for interval in intervals] == [
-        "better",
-        "equivalent",
-        "undecided",
-        "undecided",
-    ]
+    found = with_verdicts(pd.DataFrame(intervals, columns=["low", "high"]), 0.25)
+    assert found["verdict"].tolist() == ["better", "equivalent", "undecided", "undecided"]
+    assert found["slight"].tolist() == [1, 0, 0, 0]
+
+
+def compared(labels, slopes, replicates, factor):
+    columns = compare_options(np.array(list(labels)), slopes, replicates, factor, Thresholds())
+    return with_verdicts(pd.DataFrame(columns), Thresholds().margin)
 
 
 def test_g_and_intervals_by_hand():
     slopes, factor = np.array([1.0, 0.6, 0.55]), np.sqrt(PAPER_FRACTION / (1 - PAPER_FRACTION))
     replicates = np.random.default_rng(0).normal(slopes, 0.03, (200_000, 3))
-    pairs = compare_options(list("BCD"), slopes, replicates, factor, Thresholds())
+    pairs = compared("BCD", slopes, replicates, factor)
     first = pairs.iloc[0]
     assert first["g_plain"] == pytest.approx(0.4 / 0.03, rel=0.01)
     assert first["g"] == pytest.approx(0.4 / np.hypot(0.03, 0.2), rel=0.001)
@@ -42,7 +44,7 @@ def test_g_and_intervals_by_hand():
 
 def test_a_better_inside_the_margin_is_slight():
     replicates = np.random.default_rng(0).normal([0.1, 0.0], 0.01, (1000, 2))
-    pairs = compare_options(["B", "C"], np.array([0.1, 0.0]), replicates, 1.0, Thresholds())
+    pairs = compared("BC", np.array([0.1, 0.0]), replicates, 1.0)
     assert supported_wording(pairs) == "B slightly better than C"
 
 
