@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.special import betainc
 
 from analysis.core.inference import ALPHA, adjust
@@ -36,12 +37,13 @@ def class_answers(
     `people` has each response set's `class` and `wave`.
     """
     sitting, options, columns = sittings(study), [], []
-    names = people.groupby(sitting).first()
+    names, members = people.groupby(sitting).first(), _members(sitting)
     wave = pd.factorize(names["wave"])[0]
     if known:
         random, posterior, chances = _calibrated(known, sitting)
     else:
         random, strata = adjustments.random, _strata(study)
+        classmates = crossed(strata, sitting)
     weight = adjustments.once * (1 - random)
     for item, codes in zip(study.items, study.codes.T, strict=True):
         answered, chosen = codes != MISSING, codes == np.c_[: len(item.options)]  # [option, set]
@@ -54,13 +56,13 @@ def class_answers(
             # A class is part of its own stratum, and is compared with the share `outside` it.
             size = _totals(weights, strata)
             expected = _totals(weights * chosen, strata) / size
-            outside = 1 - _totals(weights, crossed(strata, sitting)) / size
+            outside = 1 - _totals(weights, classmates) / size
             correction = outside * size / np.maximum(size - 1, 1)
         n, worth, seen, mean, variance = (
-            _sums(weights * part, sitting)
+            weights * part @ members
             for part in (1, outside, chosen, expected, correction * expected * (1 - expected))
         )
-        students, count = _sums(answered, sitting), _sums(chosen, sitting)
+        students, count = answered @ members, chosen @ members
         percent = 100 * count / students
         excess = np.where(worth > 1e-6, 100 * (seen - mean) / worth, np.nan)
         rest = 100 * (_totals(count, wave) - count) / (_totals(students, wave) - students)
@@ -93,14 +95,14 @@ def class_answers(
     return table.assign(stands_out=large & (table["p_adjusted"] < ALPHA))
 
 
-def _sums(values: NDArray, cells: NDArray) -> NDArray[np.float64]:
-    """Add up the last axis within cells that are numbered from 0."""
-    return values @ indicators(cells[:, None], cells.max() + 1)
+def _members(cells: NDArray) -> sparse.csr_array:
+    """[place, cell]: multiplying by it adds up the last axis within cells numbered from 0."""
+    return indicators(cells[:, None], cells.max() + 1)
 
 
 def _totals(values: NDArray, cells: NDArray) -> NDArray[np.float64]:
     """Each value's place filled with its cell's sum."""
-    return _sums(values, cells)[..., cells]
+    return (values @ _members(cells))[..., cells]
 
 
 def _strata(study: Study) -> NDArray[np.int64]:

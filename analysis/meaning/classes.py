@@ -110,7 +110,8 @@ def compare_classes(
     people = pd.DataFrame({"class": "", "wave": ""}, range(len(study)))
     for name, labels in ("class", study.classes), ("wave", study.waves):
         people[name] = people[name] if labels is None else labels.astype(object)
-    sizes, known = people["class"].value_counts(dropna=False), None
+    rooms, known = people["class"], None
+    sizes = rooms.value_counts(dropna=False)
     if calibration and beyond_two_largest(sizes) < FEWEST_TO_COMPARE:
         known = match(study, calibration)
         study = study.select_items(known.study.item_names)
@@ -123,14 +124,14 @@ def compare_classes(
     reached = np.isin(kinds, [ANSWERED, SKIPPED]) @ members > 0
     percents = (100 * earned(study.codes, kinds) @ members).where(reached)
     scores = {
-        wave: _against_rest(percents[people["wave"] == wave], people, units, "percent")
+        wave: _against_rest(percents[people["wave"] == wave], rooms, units, "percent")
         for wave, part in study.by_wave().items()
         if len(part)
     }
     waves, (before, after, _) = tuple(scores), matched_sets(study)
     table = pd.concat(scores, names=["wave"]).reset_index(0).reset_index(drop=True)
     change = percents.iloc[after] - percents.iloc[before].to_numpy()
-    gains = _against_rest(change, people, units, "gain").assign(first=waves[0], last=waves[-1])
+    gains = _against_rest(change, rooms, units, "gain").assign(first=waves[0], last=waves[-1])
     answers = class_answers(study, people, known, adjustments)
     if known:
         right = percent_correct(known.calibration)
@@ -161,13 +162,13 @@ def _column_means(values: pd.DataFrame, units: NDArray) -> NDArray[np.float64]:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _against_rest(
-    values: pd.DataFrame, people: pd.DataFrame, units: NDArray, name: str
+    values: pd.DataFrame, rooms: pd.Series, units: NDArray, name: str
 ) -> pd.DataFrame:
     """A row for each class and column: its mean, under `name`, and that of the other students."""
     rows: list[tuple] = []
     if len(values):
         whole, everyone, whole_error, whole_freedom = _column_means(values, units)
-    for room, own in values.groupby(people["class"].loc[values.index]):
+    for room, own in values.groupby(rooms):
         mean, students, error, freedom = _column_means(own, units)
         others = everyone - students
         rest = np.where(others, whole * everyone - mean * students, np.nan) / others

@@ -1,5 +1,7 @@
 """Do the wrong answers that the user gave one label go together?"""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -18,35 +20,47 @@ from analysis.meaning.prevalence import Misconception
 from analysis.meaning.residuals import Residuals
 
 LEAST_CORRELATION = LEAST_LOADING**2
-COLUMNS = ["label", "options", "tested", "correlation", "low", "high", "p", "module", "strays"]
+COLUMNS = [
+    "label",
+    "options",
+    "tested",
+    "correlation",
+    "low",
+    "high",
+    "p",
+    "module",
+    "strays",
+    "kind",
+]
 
 
-def check_labels(every: list[Misconception], residuals: Residuals | None) -> pd.DataFrame:
+def check_labels(
+    labels: list[Misconception], modules: list[Misconception], residuals: Residuals | None
+) -> pd.DataFrame:
     """The table `labels` of `Modules`."""
-    modules = [one for one in every if one.module]
-    answers = residuals.answers if residuals else []
-    rows = []
-    for labelled in every[len(modules) :]:
-        own = {*labelled.options}
+    answers, rows = residuals.answers if residuals else [], []
+    for label in labels:
+        own = set(label.options)
         columns = np.flatnonzero([answer in own for answer in answers])
-        shared = [len({item for item, _ in own & {*one.options}}) for one in modules]
-        module = int(np.argmax(shared)) + 1 if max(shared, default=0) > 1 else None
-        row: dict = {"label": labelled.label, "options": len(own), "tested": len(columns)}
-        row |= {"module": module, "strays": ""}
-        rows.append(row | (_coherence(residuals, columns) if residuals else {}))
-    table = pd.DataFrame(rows, columns=[*COLUMNS, "kind"]).astype({"module": "Int64", "p": float})
-    table["p_adjusted"] = adjust(table["p"]) if table["p"].notna().any() else np.nan
-    together = (table["p_adjusted"] < ALPHA) & table["kind"].notna()
-    verdicts = {
-        "not tested": table["p"].isna(),
-        "borne out": together & (table["strays"] == ""),
-        "partly": together | table["module"].notna(),
-        "not borne out": table["high"] < 2 * LEAST_CORRELATION,
-    }
-    verdict = np.select(
-        [mask.to_numpy(bool) for mask in verdicts.values()], [*verdicts], "undecided"
-    )
-    return table.assign(kind=table["kind"].where(together), verdict=verdict)
+        shared = [len({item for item, _ in own.intersection(one.options)}) for one in modules]
+        module = np.argmax(shared) + 1 if max(shared, default=0) > 1 else None
+        row = {"label": label.name, "options": len(own), "tested": len(columns), "module": module}
+        rows.append(row | {"strays": ""} | (_coherence(residuals, columns) if residuals else {}))
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"module": "Int64", "p": float})
+    # `adjust` imports statsmodels, which a study without labels need not wait for.
+    table["p_adjusted"] = adjust(table["p"]) if rows else np.nan
+    table["kind"] = table["kind"].where(table["p_adjusted"] < ALPHA)
+    return table.assign(verdict=pd.Series(map(_verdict, table.itertuples()), dtype=str))
+
+
+def _verdict(row: Any) -> str:
+    if pd.isna(row.p):
+        return "not tested"
+    if pd.notna(row.kind) and not row.strays:
+        return "borne out"
+    if pd.notna(row.kind) or pd.notna(row.module):
+        return "partly"
+    return "not borne out" if row.high < 2 * LEAST_CORRELATION else "undecided"
 
 
 def _coherence(residuals: Residuals, columns: NDArray) -> dict[str, object]:

@@ -1,5 +1,7 @@
 """Links: pairs of wrong answers that the same students give more often than ability explains."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -29,13 +31,8 @@ def find_links(
         found, answers = _linked_pairs(residuals), residuals.answers
         links = [(*answers[a], *answers[b], *figures) for a, b, *figures in found]
         members = {(one.item, one.option) for module in modules for one in module.members}
-        beyond = [(a, b) for a, b, *_ in found if {answers[a], answers[b]} - members]
-        sets = _sets(residuals, np.array(beyond)) if beyond else []
-        linked = [
-            (number, *answers[column], kind)
-            for number, (columns, kind) in enumerate(sets, start=len(modules) + 1)
-            for column in columns
-        ]
+        if beyond := [(a, b) for a, b, *_ in found if {answers[a], answers[b]} - members]:
+            linked = list(_sets(residuals, np.array(beyond), len(modules) + 1))
     return pd.DataFrame(links, columns=COLUMNS), pd.DataFrame(linked, columns=SET_COLUMNS)
 
 
@@ -93,20 +90,18 @@ def _of_the_items(residuals: Residuals, a: int, b: int) -> float:
     return float(by_missing * min(2, LEAST_CARRIED / residuals.shares[[a, b]].prod()))
 
 
-def _sets(residuals: Residuals, pairs: NDArray) -> list[tuple[NDArray, str]]:
-    """The columns that chains of links join, and each set's kind, in the order of their links.
+def _sets(residuals: Residuals, pairs: NDArray, first_number: int) -> Iterator[tuple]:
+    """The rows of `linked`: the answers that chains of links join, in the order of their links.
 
     Links between answers that hold most of their items' errors make sets of their own, so that
     what is said of such a set is true of all of it.
     """
-    count = len(residuals.items)
     dominant = residuals.shares[pairs].mean(axis=1) >= NEARLY_ALWAYS
-    nodes = pairs + count * dominant[:, None]
-    graph = sparse.coo_array((np.ones(len(nodes)), nodes.T), shape=(2 * count, 2 * count))
+    nodes = 2 * pairs + dominant[:, None]
+    graph = sparse.coo_array((np.ones(len(nodes)), nodes.T), shape=[nodes.max() + 1] * 2)
     parts = connected_components(graph, directed=False)[1][nodes[:, 0]]
-    sets = []
-    for part in pd.unique(parts):
+    for number, part in enumerate(pd.unique(parts), first_number):
         columns = pd.unique(pairs[parts == part].ravel())
         doubt = "topic" if dominant[parts == part][0] else "unclear"
-        sets.append((columns, doubt if beyond_topic(residuals, columns) < 0 else "answers"))
-    return sets
+        kind = doubt if beyond_topic(residuals, columns) < 0 else "answers"
+        yield from ((number, *residuals.answers[column], kind) for column in columns)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from analysis.meaning.label_checks import check_labels
 from analysis.meaning.links import find_links
 from analysis.meaning.module_search import search_study
-from analysis.meaning.prevalence import misconceptions, prevalence
+from analysis.meaning.prevalence import KEYS, misconceptions, prevalence
 from analysis.models import Fit
 from analysis.models.calibration import Calibration, Module, match
 from analysis.study import as_study
@@ -20,7 +21,17 @@ if TYPE_CHECKING:
 
     from analysis.plots.canvas import Ax
 
-COLUMNS = ["module", "item", "option", "loading", "stability", "label", "option_label", "cluster"]
+COLUMNS = [
+    "module",
+    "item",
+    "option",
+    "loading",
+    "stability",
+    "label",
+    "option_label",
+    "cluster",
+    "kind",
+]
 EVIDENCE = {  # by the `kind` of a module, and then of a set of linked answers
     "choice": "Among students who miss these questions, the same ones pick these answers.",
     "error": "The same students miss these questions, and mostly with these answers.",
@@ -130,45 +141,42 @@ def modules(
         found, residuals = search_study(study, fitted)
         source = "study" if residuals else "none"
     every = misconceptions(study, found)
+    labelled = every[len(found) :]
     members = [
-        module.model_dump()
-        | member.model_dump()
+        vars(module)
+        | vars(member)
         | {
             "module": number,
             "option_label": "; ".join(
-                one.name
-                for one in every[len(found) :]
-                if (member.item, member.option) in one.options
+                one.name for one in labelled if (member.item, member.option) in one.options
             )
             or None,
         }
         for number, module in enumerate(found, start=1)
         for member in module.members
     ]
-    labels = check_labels(every, residuals)
+    labels = check_labels(labelled, every[: len(found)], residuals)
     shares, change = prevalence(study, every, fitted.adjustments if fitted else None)
 
-    # A label has a row of its own unless it names a module or the data speak against it.
-    judged = labels[~labels["label"].isin([module.label for module in found])]
-    judged = judged.query("verdict != 'not borne out'")
-    summary = pd.DataFrame(
-        [(one.module, one.label, one.name, m.kind) for one, m in zip(every, found, strict=False)]
-        + [(None, row.label, row.label, row.kind) for row in judged.itertuples()],
-        columns=["module", "label", "name", "kind"],
-    ).astype({"module": "Int64", "label": object})
+    summary = pd.DataFrame(map(vars, every), columns=[*KEYS, "name"]).astype(KEYS)
+    summary["kind"] = np.array([*(module.kind for module in found), *labels["kind"]], object)
     summary["evidence"] = [EVIDENCE.get(kind, UNCHECKED) for kind in summary["kind"]]
-    latest = shares.query("by == 'all'").drop_duplicates(["module", "label"], keep="last")
-    for table in (
-        latest[["module", "label", "wave", "percent"]],
-        change.assign(outlasted=change["after"] > change["before"] / 2).drop(columns="unit"),
-    ):
-        summary = summary.merge(table.astype({"module": "Int64", "label": object}), how="left")
+    # A label has a row of its own unless it names a module or the data speak against it.
+    left_out = [
+        *summary["label"][: len(found)],
+        *labels.query("verdict == 'not borne out'")["label"],
+    ]
+    summary = summary[summary["module"].notna() | ~summary["label"].isin(left_out)]
+    latest = shares.query("by == 'all'").drop_duplicates(KEYS, keep="last")
+    lasting = change.assign(outlasted=change["after"] > change["before"] / 2)
+    for table in latest[[*KEYS, "wave", "percent"]], lasting.drop(columns="unit"):
+        summary = summary.merge(table.astype(KEYS), "left")
     return Modules(
         found,
         source,
         len(residuals.study) if residuals else 0,
         summary,
-        pd.DataFrame(members, columns=[*COLUMNS, "kind"]),
+        pd.DataFrame(members, columns=COLUMNS),
         labels,
         shares,
         change,

@@ -15,9 +15,10 @@ from analysis.study.data import Study
 
 FEWEST_CLASSES = 5  # with fewer, an interval speaks of these classes, not of classes like them
 NAMED_ANSWERS, NAMED_LETTERS = 3, 40
-COLUMNS = ["module", "label", "wave", "by", "level", "students", "score", "chosen", "offered"]
+KEYS = {"module": "Int64", "label": object}  # the columns that name a misconception
+COLUMNS = [*KEYS, "wave", "by", "level", "students", "score", "chosen", "offered"]
 COLUMNS += ["percent", "low", "high", "percent_of_wrong", "unit", "rounded"]
-CHANGE_COLUMNS = ["module", "label", "first", "last", "change", "low", "high", "unit"]
+CHANGE_COLUMNS = [*KEYS, "first", "last", "change", "low", "high", "unit"]
 CHANGE_COLUMNS += ["before", "after", "matched", "rounded"]
 
 
@@ -76,6 +77,7 @@ def module_counts(study: Study, modules: Sequence[Module]) -> pd.DataFrame:
     )
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def prevalence(
     study: Study, every: list[Misconception], adjustments: Adjustments | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -83,59 +85,72 @@ def prevalence(
     if not every:
         return pd.DataFrame(columns=COLUMNS), pd.DataFrame(columns=CHANGE_COLUMNS)
     gate, units = Gate(study), (adjustments or Adjustments(study)).units
-    counts = np.stack([one.counts(gate.study) for one in every], axis=1)
-    names = pd.DataFrame(map(vars, every)).astype({"module": "Int64"})
+    chose, offers, erred = np.stack([one.counts(gate.study) for one in every], axis=1)
+    names = pd.DataFrame(map(vars, every), columns=list(KEYS)).astype(KEYS)
 
     def answered_by_enough(sets: NDArray) -> NDArray[np.bool_]:
-        students = [pd.unique(study.students[sets[on > 0]]) for on in counts[1][:, sets]]
-        return enough(study, np.array([len(own) for own in students]))
+        students = [len(pd.unique(study.students[sets[on > 0]])) for on in offers[:, sets]]
+        return enough(study, np.array(students))
+
+    def overall(sets: NDArray) -> tuple[NDArray, NDArray]:
+        return ratio_influence(chose[:, sets], offers[:, sets])
 
     tables = []
-    figures: tuple
     for one in gate.slices("all", "ability", "group"):
-        chosen, offered, wrong = counts[..., one.sets].sum(axis=2)
-        chosen, wrong = one.count(chosen, offered), one.count(wrong, offered)
-        influence = ratio_influence(*counts[:2, :, one.sets])[1]
-        error, freedom, unit = _error(study, units, one.sets, influence, counts[1][:, one.sets])
-        with np.errstate(invalid="ignore", divide="ignore"):
-            share = chosen / offered
-            # The effective sample size. Where nobody or everybody chose it, each unit counts once.
-            size = np.fmin(share * (1 - share) / error**2, np.where(error > 0, offered, freedom))
-            percents = 100 * np.array(
-                [share, *wilson_interval(share * size, size, freedom), chosen / wrong]
-            )
-        score = one.mean(100 * gate.totals[one.sets].mean() / len(gate.study.items), 100)
-        whom = one.wave, one.by, one.level, len(one.sets)
-        figures = *whom, score, chosen, offered, *percents, unit, one.rounded
-        table = names.assign(**dict(zip(COLUMNS[2:], figures, strict=True)))
+        offered = offers[:, one.sets].sum(axis=1)
+        chosen, wrong = (
+            one.count(part[:, one.sets].sum(axis=1), offered) for part in (chose, erred)
+        )
+        error, freedom, unit = _error(study, units, offers, one.sets, overall(one.sets)[1])
+        share = chosen / offered
+        # The effective sample size. Where nobody or everybody chose it, each unit counts once.
+        size = np.fmin(share * (1 - share) / error**2, np.where(error > 0, offered, freedom))
+        low, high = wilson_interval(share * size, size, freedom)
+        table = names.assign(
+            wave=one.wave,
+            by=one.by,
+            level=one.level,
+            students=len(one.sets),
+            score=one.mean(100 * gate.totals[one.sets].mean() / len(gate.study.items), 100),
+            chosen=chosen,
+            offered=offered,
+            percent=100 * share,
+            low=100 * low,
+            high=100 * high,
+            percent_of_wrong=100 * (chosen / wrong),
+            unit=unit,
+            rounded=one.rounded,
+        )
         tables.append(table[answered_by_enough(one.sets)])
 
-    change = pd.DataFrame(columns=CHANGE_COLUMNS).astype({"module": "Int64"})
+    change = pd.DataFrame(columns=CHANGE_COLUMNS).astype(KEYS)
     if len(ends := gate.ends or gate.slices("all")) > 1:
         first, *_, last = ends
-        (before, falls), (after, rises) = (
-            ratio_influence(*counts[:2, :, end.sets]) for end in (first, last)
-        )
+        (before, falls), (after, rises) = overall(first.sets), overall(last.sets)
         sets = np.append(first.sets, last.sets)
-        error, freedom, unit = _error(
-            study, units, sets, np.hstack([-falls, rises]), counts[1][:, sets]
-        )
+        error, freedom, unit = _error(study, units, offers, sets, np.hstack([-falls, rises]))
         limits = 100 * (after - before + np.outer([0, -1, 1], margin(error, freedom)))
-        limits = limits.round(1) if last.rounded else limits
-        shares = (
-            100 * end.share(share, counts[1][:, end.sets].sum(axis=1).clip(1))
-            for end, share in ((first, before), (last, after))
-        )
-        figures = first.wave, last.wave, *limits, unit, *shares, len(gate.followed[0]), last.rounded
-        change = names.assign(**dict(zip(CHANGE_COLUMNS[2:], figures, strict=True)))
-        change = change[answered_by_enough(first.sets) & answered_by_enough(last.sets)]
-    return pd.concat(tables, ignore_index=True)[COLUMNS], change[CHANGE_COLUMNS]
+        moved, low, high = limits.round(1) if last.rounded else limits
+        change = names.assign(
+            first=first.wave,
+            last=last.wave,
+            change=moved,
+            low=low,
+            high=high,
+            unit=unit,
+            before=100 * first.share(before, offers[:, first.sets].sum(axis=1).clip(1)),
+            after=100 * last.share(after, offers[:, last.sets].sum(axis=1).clip(1)),
+            matched=len(gate.followed[0]),
+            rounded=last.rounded,
+        )[answered_by_enough(first.sets) & answered_by_enough(last.sets)]
+    return pd.concat(tables, ignore_index=True), change
 
 
 def _error(
-    study: Study, units: NDArray, sets: NDArray, influence: NDArray, offered: NDArray
+    study: Study, units: NDArray, offers: NDArray, sets: NDArray, influence: NDArray
 ) -> tuple[NDArray, NDArray, str]:
     """Standard errors, their degrees of freedom, and the unit that they take as independent."""
+    offered = offers[:, sets]
     error, freedom = clustered_error(influence, units[sets], offered)
     if study.classes is None or study.classes[sets].value_counts().gt(0).sum() < FEWEST_CLASSES:
         return error, freedom, "student"

@@ -1,6 +1,7 @@
 """Which items to revise: every check of an item, gathered into one verdict."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from analysis.core.inference import ALPHA, wilson_interval
 from analysis.core.observed import option_shares
 from analysis.meaning.modules import Modules
 from analysis.meaning.modules import modules as find_modules
-from analysis.meaning.reasons import KEEP, LOOK, NOTE, REVISE, UNJUDGED, Reason
+from analysis.meaning.reasons import KEEP, LOOK, NOTE, REVISE, UNJUDGED, Reason, Words
 from analysis.models import fit
 from analysis.models.adjustments import Adjustments
 from analysis.quality.groups import group_pairs
@@ -55,9 +56,7 @@ class Revision:
         and `advice`, and the cause and evidence together as `words`.
         """
         rows = [(*one, one.action, *one.words()) for one in self.found]
-        table = pd.DataFrame(
-            rows, columns=[*Reason._fields, "action", "cause", "evidence", "advice"]
-        )
+        table = pd.DataFrame(rows, columns=[*Reason._fields, "action", *Words._fields])
         return table.assign(words=table["cause"] + " " + table["evidence"])
 
     def of(self, item: str) -> list[Reason]:
@@ -93,19 +92,23 @@ def what_to_revise(source: Study | Ranking) -> Revision:
     ranking = source if isinstance(source, Ranking) else rank(study, progress=False)
     checks = model_fit(ranking.fit, fit(study, "2pl"))
     modules = find_modules(study, fitted=ranking.fit)
-    return revision(study, ranking, checks, groups, modules, adjustments=ranking.fit.adjustments)
+    return revision(study, lambda: ranking, checks, groups, modules, ranking.fit.adjustments)
 
 
 def revision(
     study: Study,
-    order: Order | None = None,
+    order: Callable[[], Order] | None = None,
     checks: ModelFit | None = None,
     groups: Fairness | None = None,
     modules: Modules | None = None,
-    doubted: pd.DataFrame | None = None,
     adjustments: Adjustments | None = None,
+    doubted: pd.DataFrame | None = None,
+    warning: str | None = None,
 ) -> Revision:
-    """`what_to_revise`, from the results that are already at hand."""
+    """`what_to_revise`, from the results that are already at hand.
+
+    `order` takes all the refits, so it is called only if some wrong answer gains with the score.
+    """
     adjustments = adjustments or Adjustments(study)
     # The bands serve the evidence alone, so the privacy floor decides no verdict.
     bands, keys = option_shares(study).query("by == 'ability'"), key_statistics(study, adjustments)
@@ -115,7 +118,7 @@ def revision(
     found = [*poor, *_of_blanks(study), *_of_rare_options(study)]
     found += _of_dependence(study, checks, modules) if checks else ()
     found += _of_fairness(groups) if groups else ()
-    curves = list(_of_order(order, keys, bands)) if order else []
+    curves = list(_of_order(order(), keys, bands)) if order and any(keys["rising"]) else []
     curves += _of_fit(checks) if checks else ()
     # An item that everybody guesses has no curves to judge, and a wrong key upsets every other
     # check of its item. What those checks say would only hide the cause.
@@ -127,7 +130,7 @@ def revision(
     unchecked = ["weak_key"] * keys.empty + ["beats_key"] * (not order or keys.empty)
     unchecked += ["unfair", "unfair_distractor"] * (not groups)
     unchecked += ["dependent", "key_misfit", "distractor_misfit"] * (not checks)
-    warning = measures_nothing(study)
+    warning = measures_nothing(study) if warning is None else warning
     items = _by_item(study, found, UNJUDGED if warning else KEEP)
     return Revision(items, tuple(found), tuple(unchecked), warning)
 
@@ -236,23 +239,21 @@ def _of_fit(checks: ModelFit) -> Iterator[Reason]:
 
 def _of_dependence(study: Study, checks: ModelFit, modules: Modules | None) -> Iterator[Reason]:
     """Two items alone may repeat each other. More, or two of one cluster, share a stem or topic."""
-    pairs = checks.q3[checks.q3["flagged"]]
-    if modules:
-        pairs = pairs.loc[
-            [not modules.explains(row.first, row.second) for row in pairs.itertuples()]
-        ]
-    pairs = pd.concat([pairs, pairs.rename(columns={"first": "second", "second": "first"})])
-    partners, scored = pairs["first"].value_counts(), study.scored()
-    for row in pairs.sort_values("q3", ascending=False).drop_duplicates("first").itertuples():
-        places = [study.item_names.index(name) for name in (row.first, row.second)]
-        one, other = (study.items[place].cluster for place in places)
-        shared = partners[row.first] + partners[row.second] > 2 or (one and one == other)
-        first, second = scored[:, places].T
+    partners: dict[str, dict] = defaultdict(dict)  # each item's, with their Q3, the closest first
+    for row in checks.q3.query("flagged").sort_values("q3", ascending=False).itertuples():
+        if not (modules and modules.explains(row.first, row.second)):
+            partners[row.first][row.second] = partners[row.second][row.first] = row.q3
+    for name, own in partners.items():
+        partner, *others = own
+        pair = study.select_items([name, partner])
+        one, other = (item.cluster for item in pair.items)
+        shared = others or len(partners[partner]) > 1 or (one and one == other)
+        first, second = pair.scored().T
         sides = [first[(second == mark) & ~np.isnan(first)] for mark in (1, 0)]
         shown = all(enough(study, len(side)) for side in sides)
         percents = tuple(100 * side.mean() if shown else np.nan for side in sides)
         code = ("shared_stem", NOTE) if shared else ("dependent", LOOK)
-        yield Reason(row.first, *code, row.q3, percents, other=row.second)
+        yield Reason(name, *code, own[partner], percents, other=partner)
 
 
 def _of_fairness(groups: Fairness) -> Iterator[Reason]:

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from analysis.core.profiles import THETA
 from analysis.plots import canvas, labels
 from analysis.plots.canvas import ABILITY, ACCENT, BLUE, GREY, Ax, Items, styled
 from analysis.study.data import Item
+
+MOVES = ListedColormap([ACCENT, GREY, BLUE])  # to a worse answer, neither, and to a better one
 
 
 def grid(changes: Any) -> tuple[int, float, int]:
@@ -51,17 +54,18 @@ def transition_grids(
         options, counts = list(changes.counts[item]), changes.counts[item].to_numpy()
         better = np.array([[(item, new, old) in supported for new in options] for old in options])
         better[1:, 0] = True
-        old, new = np.nonzero(counts)
-        colours = np.select([better, better.T], [BLUE, ACCENT], GREY)[old, new]
-        side, moved = canvas.size_in_points(axes).min() / len(options), counts[old, new]
-        axes.scatter(new, old, side**2 * moved / counts.max(), colours, marker="s", alpha=0.4, lw=0)
-        for x, y, count in zip(new, old, moved, strict=True):
-            axes.text(x, y, count, ha="center", va="center", size=min(6.5, side / 2.4))
+        # The root keeps a small count's colour visible beside the largest.
+        depth, places = 0.7 * np.sqrt(counts / counts.max(initial=1)), range(len(options))
+        axes.pcolormesh(
+            places, places, 1 * better - better.T, cmap=MOVES, clim=(-1, 1), alpha=depth
+        )
+        size = min(6.5, 60 / len(options))
+        for old, new in np.argwhere(counts):
+            axes.text(new, old, counts[old, new], ha="center", va="center", size=size)
         lettered = list(dict.fromkeys([*known.get(item, ()), *options]))
-        tags, limits = labels.tags(lettered), (-0.5, len(options) - 0.5)
-        for axis in axes.xaxis, axes.yaxis:
-            axis.set_ticks(range(len(options)), [tags[option] for option in options])
-        axes.set(xlim=limits, ylim=limits[::-1])
+        tags = [labels.tags(lettered)[option] for option in options]
+        axes.set(xticks=places, yticks=places, xticklabels=tags, yticklabels=tags)
+        axes.invert_yaxis()
         canvas.write_key(axes, labels.key_lines(lettered))
     meanings = {"to a better answer": BLUE, "to a worse one": ACCENT, "same, or not settled": GREY}
     canvas.legend(panels[0], meanings)

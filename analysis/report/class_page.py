@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Collection
+from functools import partial
 from unicodedata import normalize
 
 from analysis.core.totals import sat_whole
@@ -24,22 +25,20 @@ def class_pages(results: Results) -> dict[str, str]:
         refuted, warning = report.refuted_labels, results.revision.warning
         # A report may hide an item's name, but its fingerprint stays the same.
         actions = {item.fingerprint(): report.actions.get(item.name) for item in results.items}
-    template = templates(True).get_template("report/class_page.html")
-    shared = {
-        "study": study,
-        "against": classes.against,
-        "items": {item.name: item for item in study.items},
-        "names": Names(study.items),
-        "actions": actions,
-        "warning": warning,
-        "doubt": WORDS["doubtful_key"],
-        "sat_whole": sat_whole(study.codes),
-    }
-    pages = {
-        name: template.render(shared, name=name, rows=rows)
-        for name, rows in rows_by("class", for_teachers(classes, refuted)).items()
-    }
-    return dict(zip(file_names(pages), standalone(pages.values()), strict=True))
+    page = partial(
+        templates(True).get_template("report/class_page.html").render,
+        study=study,
+        against=classes.against,
+        items={item.name: item for item in study.items},
+        names=Names(study.items),
+        actions=actions,
+        warning=warning,
+        doubt=WORDS["doubtful_key"],
+        sat_whole=sat_whole(study.codes),
+    )
+    by_class = rows_by("class", for_teachers(classes, refuted))
+    pages = [page(name=name, rows=rows) for name, rows in by_class.items()]
+    return dict(zip(file_names(by_class), standalone(pages), strict=True))
 
 
 def file_names(names: Collection[str]) -> list[str]:

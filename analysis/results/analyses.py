@@ -372,10 +372,14 @@ class Analyses:
         """Each item's verdict, with its reasons."""
         from analysis.meaning.revise import revision
 
-        known: dict = {"doubted": self.doubtful_keys, "adjustments": self.adjustments}
+        known: dict = {"doubted": self.doubtful_keys, "warning": self.measures_nothing}
         if self.modelled:
-            known |= {"order": self.order, "checks": self.fit_checks, "modules": self.modules}
-        return revision(self.study, groups=self.fairness, **known)
+            known |= {
+                "order": lambda: self.order,
+                "checks": self.fit_checks,
+                "modules": self.modules,
+            }
+        return revision(self.study, groups=self.fairness, adjustments=self.adjustments, **known)
 
     # Scores and learning
 
