@@ -94,6 +94,14 @@ def _sha(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def _checked(path: Path, digest: str) -> str:
+    """Its text, with the line ends that it had before any checkout on Windows."""
+    text = path.read_text("utf-8", errors="replace")
+    if _sha(text) != digest:
+        raise InputError(f"{path} has changed since it was archived. Get a fresh copy.")
+    return text
+
+
 @dataclass(frozen=True, eq=False)
 class Archive:
     """All of a folder's text."""
@@ -133,19 +141,17 @@ class Archive:
     @classmethod
     def open(cls, folder: Path) -> "Archive":
         """Read and check it all at once."""
-
-        def text(name: str) -> str | None:
-            path = folder / name
-            there = path.is_file() and not path.is_symlink()  # a link could lead out of the folder
-            return path.read_text("utf-8", errors="replace") if there else None
-
-        if (listing := text(INDEX)) is None:
+        # A link could lead out of the folder.
+        paths = {
+            path.name: path for path in folder.glob("*") if path.is_file() and not path.is_symlink()
+        }
+        if INDEX not in paths:
             raise InputError(
                 f"{folder} is a folder with no {INDEX}. Give a study file, a file of responses, or "
                 "a folder from `distractors archive`."
             )
         try:
-            index = Index.model_validate_json(listing)
+            index = Index.model_validate_json(paths[INDEX].read_bytes())
             stated = _shared(Settings.model_validate(index.settings))
         except ValidationError as error:
             fault = error.errors()[0]
@@ -155,16 +161,11 @@ class Archive:
                 ) from error
             place = ".".join(map(str, fault["loc"])) or "the file"
             raise InputError(f"{folder / INDEX} is damaged ({place}: {fault['msg']}).") from error
-        texts = {}
-        for name, digests in index.results.items():
-            found = {file: own for file in digests if (own := text(file)) is not None}
-            for file, own in found.items():
-                if _sha(own) != digests[file]:
-                    raise InputError(
-                        f"{folder / file} has changed since it was archived. Get a fresh copy."
-                    )
-            if len(found) == len(digests):
-                texts[name] = found
+        texts = {
+            name: {file: _checked(paths[file], digests[file]) for file in digests}
+            for name, digests in index.results.items()
+            if paths.keys() >= digests.keys()
+        }
         # These stand for files that the study had. Nothing opens them.
         named = dict.fromkeys(index.named_files, "in the archive")
         return cls(index, Settings.model_validate(stated | named), texts)

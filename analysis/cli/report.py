@@ -56,8 +56,8 @@ def copy_chapter(study: StudyFile, name: Annotated[str, Argument(help="Such as m
     listed = [Path(entry).name for entry in read_settings(study).chapters]
     copy = chapter.copy_chapter(name, study.parent)
     entries = [copy.name if entry == name else entry for entry in listed or chapter.usual_names()]
-    entries += [copy.name] * (copy.name not in entries)
-    echo(f"Wrote {copy}. To use it, give {study} this line:\n\nchapters: [{', '.join(entries)}]")
+    line = ", ".join(dict.fromkeys([*entries, copy.name]))
+    echo(f"Wrote {copy}. To use it, give {study} this line:\n\nchapters: [{line}]")
 
 
 @app.command()

@@ -6,12 +6,13 @@ import pandas as pd
 
 from analysis.display.sheet import Sheet, label_places, layout, rows_by
 from analysis.errors import InputError
-from analysis.meaning.reasons import ACTIONS, NOTE
+from analysis.meaning.reasons import ACTIONS
 from analysis.plots.labels import option_colours
 from analysis.ranking.order import RELATIONS
 from analysis.results.topics.ranking import RankingTopic
 from analysis.results.topics.revise import ReviseTopic
 from analysis.results.topics.topic import Topic
+from analysis.study.data import Item
 
 KEY_COLOUR = "#1d242b"  # an option's usual colour may be red, which would read as wrong
 
@@ -24,7 +25,6 @@ class ExplorerTopic(Topic):
         if name not in items:
             raise InputError(f"There is no item {name}. The items are {', '.join(items)}.")
         action, words = self.actions.get(name, ""), ReviseTopic(found).words
-        reasons = [(one, words(one)) for one in found.revision.of(name) if action]
         facts = {
             "settings": found.settings,
             "names": found.names,
@@ -32,22 +32,18 @@ class ExplorerTopic(Topic):
             "revision": found.revision,
             "action": action,
             "meaning": ACTIONS.get(action),
-            "findings": [pair for pair in reasons if pair[0].verdict != NOTE],
-            "notes": [pair for pair in reasons if pair[0].verdict == NOTE],
+            "reasons": [(one, words(one)) for one in found.revision.of(name) if action],
             "refuted": self.refuted_labels,
             "waves": found.wave_sizes,
             "rows": self._rows[name],
-            "curves": None,
+            "curves": found.modelled and self._curves(items[name]),
         }
-        if found.modelled:
-            chances = found.profiles.chances[name].truncate(-3, 3)
-            facts["curves"] = {
-                "chances": chances,
-                "labels": label_places(chances.iloc[1:-1]),
-                "colours": option_colours(found.items, items[name])
-                | {chances.columns[0]: KEY_COLOUR},
-            }
         return Sheet(facts)
+
+    def _curves(self, item: Item) -> dict:
+        chances = self._found.profiles.chances[item.name].truncate(-3, 3)
+        colours = option_colours(self._found.items, item) | {item.options[0]: KEY_COLOUR}
+        return {"chances": chances, "labels": label_places(chances.iloc[1:-1]), "colours": colours}
 
     def all_sheets(self) -> str:
         """The site's page of sheets, as HTML."""

@@ -46,7 +46,7 @@ class PaperTopic(Topic):
             "penalty": model.penalty,
             "classes": found.class_count > 1,
             "marginal": found.reliability.marginal,
-            "groups": [groups.reference, *groups.dif["focal"].unique()] if groups else [],
+            "groups": [groups.reference, *groups.focal] if groups else [],
             "waves": list(found.wave_sizes),
             "followed": bool(found.transitions),
             "criterion": found.settings.criterion if measured else None,

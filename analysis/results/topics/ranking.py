@@ -15,28 +15,27 @@ PER_PARAMETER = 10  # students, by de Ayala's rule of thumb
 MANY_NOT_ROBUST = 0.25  # of the supported orders
 LONG_TEST = 50  # items
 VERDICTS = ["better", "equivalent", "undecided"]
+SIDES = "higher", "lower"  # of a pair
 FILLED = {"filled": "filled", "filled_slope": "slope_filled", "filled_percent": "percent_filled"}
 
 
 class RankingTopic(Topic):
     def options(self) -> pd.DataFrame:
         """`order.options`, marked where a synthetic stand-in had to fill in a published value."""
-        options, published = self._found.order.options, self._found.published
-        if published is None or not published.options["filled"].any():
+        found = self._found
+        options = found.order.options
+        if not (found.stand_in and found.published):
             return options
-        marks = published.options[["item", "option", *FILLED]].rename(columns=FILLED)
-        options = options.merge(marks, "left")
-        return options.assign(**options[list(FILLED.values())].eq(True))
+        marks = options[["item", "option"]].merge(found.published.options, "left")
+        return options.assign(**{name: marks[mark].eq(True) for mark, name in FILLED.items()})
 
     def pairs(self) -> pd.DataFrame:
         """`order.pairs`, marked in the same way."""
         pairs, options = self._found.order.pairs, self.options()
         if "filled" not in options:
             return pairs
-        filled = options.query("filled").set_index(["item", "option"]).index
-        higher, lower = (
-            pairs.set_index(["item", side]).index.isin(filled) for side in ("higher", "lower")
-        )
+        filled = options.set_index(["item", "option"])["filled"]
+        higher, lower = (pairs.join(filled, ["item", side])["filled"] for side in SIDES)
         return pairs.assign(filled=higher | lower)
 
     def verdicts(self) -> pd.Series:
@@ -64,13 +63,11 @@ class RankingTopic(Topic):
         return Text("No wrong answer is shown to be better than another")
 
     def students_advised(self) -> int:
-        """How many students a model of this size is usually said to need."""
-        return PER_PARAMETER * self._found.estimation["parameters"]
-
-    def too_few(self) -> bool:
-        """Whether the model has few students for its size, and leaves most pairs undecided."""
-        pairs = self.verdicts()
-        return self._found.sets < self.students_advised() and pairs["undecided"] > pairs.sum() / 2
+        """How many students a model of this size is usually said to need, where the study has
+        fewer and leaves most pairs undecided. Otherwise 0.
+        """
+        advised, pairs = PER_PARAMETER * self._found.estimation["parameters"], self.verdicts()
+        return advised if self._found.sets < advised and pairs["undecided"] > pairs.sum() / 2 else 0
 
     def shown_items(self) -> list[str]:
         """Every item, but of a long test only those in which some pair is decided."""
@@ -96,17 +93,15 @@ class RankingTopic(Topic):
         Of the five best supported, it is the one with the commonest better answer. `wave` is the
         first in which the item is described.
         """
-        found, options = self._found, self.options()
-        sound = options[
-            (options["count"] >= COMMON)
-            & (options["percent"] >= found.settings.thresholds.min_percent)
-            & ~options.get("filled", pd.Series(False, options.index))
-            & ~options["item"].isin(found.doubtful_keys["item"])
-        ]
-        pairs = found.order.pairs.query("verdict == 'better' and robust")
-        for side in ("higher", "lower"):
-            names = ["item", side, f"{side}_count"]
-            pairs = pairs.merge(sound[["item", "option", "count"]].set_axis(names, axis=1))
+        found, pairs = self._found, self.pairs().query("verdict == 'better' and robust")
+        if "filled" in pairs:
+            pairs = pairs.query("not filled")
+        counts = found.order.ranked(filtered=True).set_index(["item", "option"])["count"]
+        for side in SIDES:
+            pairs = pairs.join(
+                counts[counts >= COMMON].rename(f"{side}_count"), ["item", side], "inner"
+            )
+        pairs = pairs[~pairs["item"].isin(found.doubtful_keys["item"])]
         pairs = pairs.merge(found.shares[["item", "wave"]].drop_duplicates("item"))
         best = pairs.sort_values("low", ascending=False, kind="stable").drop_duplicates("item")
         return best.head(5).nlargest(1, "higher_count")
@@ -129,12 +124,10 @@ class RankingTopic(Topic):
             option: supported_wording(pairs, subjects=False)
             for option, pairs in order.pairs.groupby(["item", "higher"])
         }
-        words = [
-            below.get(option, "") for option in zip(frame["item"], frame["option"], strict=True)
-        ]
+        words = frame.set_index(["item", "option"]).index.map(below).fillna("")
         low, high = frame["rank_low"].astype(str), frame["rank_high"].astype(str)
         return frame.assign(
-            supported=frame["status"].mask(ranked, pd.Series(words)),
+            supported=frame["status"].mask(ranked, words),
             ranks=low.where(low == high, low + " to " + high).where(ranked),
             slope=frame["slope"].where(ranked | (frame["status"] == "not ranked")),
         )
@@ -190,10 +183,9 @@ class RankingTopic(Topic):
         }
         return self._listing(rows, columns)
 
-    def example_shares(self, item: str, better: str, worse: str) -> Table:
-        """Who chose an item's key and two of its wrong answers, in the first wave."""
-        shares = self._found.shares.query("item == @item and by != 'group'")
-        shares = shares[shares["wave"] == shares["wave"].iloc[0]]
+    def example_shares(self, item: str, better: str, worse: str, wave: str) -> Table:
+        """Who chose an item's key and two of its wrong answers, in one wave."""
+        shares = self._found.shares.query("item == @item and wave == @wave and by != 'group'")
         kinds = {shares["option"].iloc[0]: "right", better: "better", worse: "worse"}
         frame = shares.pivot_table("share", "option", "level").loc[list(kinds)]
         everyone, *bands = frame
