@@ -192,6 +192,5 @@ class Archive:
 def _alike(*results: dict[str, str]) -> bool:
     """Whether two results' files have the same words, and the same numbers within `TOLERANCE`."""
     first, second = (_NUMBER.split("".join(files.values())) for files in results)
-    return first[::2] == second[::2] and np.allclose(
-        *np.array([first[1::2], second[1::2]], float), rtol=TOLERANCE, atol=TOLERANCE
-    )
+    ours, theirs = (np.array(parts[1::2], float) for parts in (first, second))
+    return first[::2] == second[::2] and np.allclose(ours, theirs, rtol=TOLERANCE, atol=TOLERANCE)

@@ -68,7 +68,7 @@ class Request:
 
     def reading(self, **overrides: Any) -> dict[str, Any]:
         """The arguments of `open_study`. `overrides` are the settings of a command's own flags."""
-        given = _given(overrides) | {"source": self.source}
+        given: dict = _given(overrides) | {"source": self.source}
         for name, value in self.flags.items():
             if name == "group":
                 stated = read_settings(self.source).group

@@ -96,11 +96,10 @@ class RankingTopic(Topic):
         found, pairs = self._found, self.pairs().query("verdict == 'better' and robust")
         if "filled" in pairs:
             pairs = pairs.query("not filled")
-        counts = found.order.ranked(filtered=True).set_index(["item", "option"])["count"]
+        common = found.order.ranked(filtered=True).query("count >= @COMMON")
         for side in SIDES:
-            pairs = pairs.join(
-                counts[counts >= COMMON].rename(f"{side}_count"), ["item", side], "inner"
-            )
+            names = ["item", side, f"{side}_count"]
+            pairs = pairs.merge(common[["item", "option", "count"]].set_axis(names, axis=1))
         pairs = pairs[~pairs["item"].isin(found.doubtful_keys["item"])]
         pairs = pairs.merge(found.shares[["item", "wave"]].drop_duplicates("item"))
         best = pairs.sort_values("low", ascending=False, kind="stable").drop_duplicates("item")
