@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analysis.meaning.reasons import WORDS
 from analysis.study.key import other_keys
 from analysis.study.preview import ROLES
+from analysis.study.questions import NoKey
 
 
 def without_settings(message: str) -> str:
@@ -23,6 +24,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {"without_settings": without_settings, "for_shell": shlex.quote}
 _TEMPLATES.globals |= {"other_keys": other_keys, "ROLES": ROLES, "WORDS": WORDS}
+_TEMPLATES.tests["about_a_missing_key"] = lambda question: isinstance(question, NoKey)
 _TEMPLATES.tests["known"] = lambda value: isinstance(value, list) or pd.notna(value)
 
 

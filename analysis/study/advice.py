@@ -6,7 +6,7 @@ from itertools import permutations
 from analysis.study.key import Key
 from analysis.study.propose.headers import families
 from analysis.study.questions import Misread
-from analysis.study.settings import Proposal
+from analysis.study.settings import Choices
 from analysis.study.table import Table
 
 WAYS = """\
@@ -25,13 +25,13 @@ Or pass a DataFrame in Python:
   study = analysis.load_study(df, key="key.csv")"""
 
 
-def explained(error: Misread, table: Table, key: Key | None) -> Misread:
+def explained(error: Misread, table: Table, key: Key) -> Misread:
     """With the rows as they were read, and ways on.
 
     These are notes, which the terminal shows and `str(error)` leaves out, since rows name students.
     """
     if key and table.unsplit:
-        error = _at_fixed_positions(table.source, table.unsplit, len(key.answers)) or error
+        error = _at_fixed_positions(table.source, table.unsplit, len(key)) or error
     ways = _a_column_for_each_option(table, key) if key else _key_beside_the_answers(table)
     error.choices = ways | error.choices
     shown = table.head(3).to_string(max_cols=10, max_colwidth=24)
@@ -39,18 +39,18 @@ def explained(error: Misread, table: Table, key: Key | None) -> Misread:
     return error
 
 
-def _a_column_for_each_option(table: Table, key: Key) -> dict[str, Proposal]:
+def _a_column_for_each_option(table: Table, key: Key) -> Choices:
     return {
         f"There is a column for each option, as in ITEM{mark}A": {
             "columns": {"answer": f"{{item}}{mark}{{option}}"}
         }
         for mark in "_-. "
-        for item, (answer, *_) in key.answers.items()
+        for item, answer in key.first.items()
         if item + mark + answer in table.headers
     }
 
 
-def _key_beside_the_answers(table: Table) -> dict[str, Proposal]:
+def _key_beside_the_answers(table: Table) -> Choices:
     """In any language, a key's column holds only some of the texts that its answers' column has."""
     texts = {
         pattern: first.column.counts.keys()

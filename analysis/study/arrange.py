@@ -16,10 +16,18 @@ from analysis.study.key import EVERYONE, IGNORED, UNSCORED, Entry, Key, build_ke
 from analysis.study.labels import counted, fold, listing, number_in, tidy
 from analysis.study.marks import is_all_zero, is_blank, kind_of, spelling, unless_blank, unordered
 from analysis.study.people import role
-from analysis.study.questions import Misread, Question
+from analysis.study.questions import Misread, NoKey, Question
 from analysis.study.settings import Columns, Settings
-from analysis.study.slots import Slot, answer_slots, keyed, located, match_pattern, widened
-from analysis.study.table import FILE_WAVE, Column, Table
+from analysis.study.slots import (
+    Slot,
+    answer_slots,
+    item_names,
+    keyed,
+    located,
+    match_pattern,
+    widened,
+)
+from analysis.study.table import FILE_WAVE, Column, Mask, Table
 from analysis.study.versions import refuse_rival_keys, refuse_versions, unscrambled
 from analysis.study.vocabulary import PREVIEW, may_mark_previews
 
@@ -36,7 +44,7 @@ class ResponseSets:
     ruled: dict[str, str]  # item -> EVERYONE or UNSCORED, where the key says so
 
 
-def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
+def arrange(table: Table, key: Key, settings: Settings) -> ResponseSets:
     if settings.columns.item:
         table, slots = widened(table, key, settings)
     else:
@@ -51,21 +59,22 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
     if settings.versions:
         slots = unscrambled(table, slots, settings.versions, settings)
     label, is_key = table.labelled(settings.key_row)
-    if key is None:
+    if not key:
         entries = _embedded_key(table, slots, is_key, settings)
         key = build_key(entries, table.source, () if settings.columns.score else settings.items)
     answered = {fold(slot.item) for slot in slots if not all(map(is_blank, slot.column.counts))}
-    for item in key.unfilled:
-        if (fold(item) in answered or not key.named) and item not in settings.rescore:
+    for item, place in key.places.items():
+        # A form's spare questions may be left without a key.
+        if item not in {*key, *settings.rescore} and (fold(item) in answered or not key.named):
             raise Question(
-                f"{key.places[item]}: the key of item '{item}' is empty. Fill in its correct "
+                f"{place}: the key of item '{item}' is empty. Fill in its correct "
                 "answer, or list the other items under `items` in the study.",
                 other_keys(item),
             )
     original = key = _fitted(key, slots, settings)
     key = _rescored(key, settings)
     # The note names no answer, because a report may have to hide the wording.
-    if changed := [i for i, keys in key.answers.items() if keys != original.answers.get(i)]:
+    if changed := [i for i, keys in key.items() if keys != original.get(i)]:
         table.notes.append(f"The key was changed for {listing(changed, len(changed))}.")
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
     if both := [column.header for column in used if column.header in settings.roles]:
@@ -75,7 +84,7 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
         )
     people = table.without(used)
     # The key's own row holds the key as it was before any correction.
-    right = {item: set(map(spelling, answers)) for item, answers in original.answers.items()}
+    right = {item: set(map(spelling, answers)) for item, answers in original.items()}
     totals: Any = sum(s.column.relabel(spelling).among(right.get(s.item, [""])) for s in slots)
     # A row labelled `key` must also agree with the key, since Key can be a name or an answer.
     is_key &= (totals >= 0.8 * sum(slot.column.filled for slot in slots)) & (label not in used)
@@ -98,7 +107,7 @@ def arrange(table: Table, key: Key | None, settings: Settings) -> ResponseSets:
     return _unfolded(people, rows, slots, key, settings.wave)
 
 
-def _without_an_id(people: Table, perfect: NDArray, scoring: NDArray) -> NDArray[np.bool_]:
+def _without_an_id(people: Table, perfect: NDArray, scoring: NDArray) -> Mask:
     """The `perfect` rows that are a key's: they lack the id that nearly every other row has.
 
     The id is the column with most values. A row lacks it if the cell is empty, or has no digit
@@ -135,12 +144,10 @@ def _unfolded(
             if column := getattr(slot, cells):
                 turn = slice(list(names).index(fold(slot.wave)), None, len(names))
                 parts[slot.item].append((column.take(rows), turn))
-        return {
-            item: Column.gather(len(origins), parts[item]) for item in key.answers if item in parts
-        }
+        return {item: Column.gather(len(origins), parts[item]) for item in key if item in parts}
 
     answers = by_item("column")
-    ruled = {item: rule for item in answers if (rule := _rule(key.answers[item][0], answers[item]))}
+    ruled = {item: rule for item in answers if (rule := _rule(key[item][0], answers[item]))}
     return ResponseSets(table, key, answers, next(iter(waves), None), by_item("printed"), ruled)
 
 
@@ -160,21 +167,21 @@ def _as_letters(stated: Columns, label: str) -> str:
 def _fitted(key: Key, slots: list[Slot], settings: Settings) -> Key:
     """A key may give its answers in order and without names, or name `pre_1` for item `1`."""
     if not key.named:
-        items = settings.items or list(dict.fromkeys(slot.item for slot in slots))
-        if len(items) != len(key.answers):
+        items = settings.items or item_names(slots)
+        if len(items) != len(key):
             raise Misread(
-                f"{key.source}: the key has {counted(len(key.answers), 'answer')} and no item "
+                f"{key.source}: the key has {counted(len(key), 'answer')} and no item "
                 f"names, but the responses have {len(items)} items ({listing(items)}). Give the "
                 "key the columns `item` and `key`, or list the items under `items`."
             )
-        return key.renamed(dict(zip(key.answers, items, strict=True)))
+        return key.renamed(dict(zip(key, items, strict=True)))
     items_of = {slot.column.header: slot.item for slot in slots if slot.wave}
-    return key.renamed(items_of) if set(key.answers) <= set(items_of) else key
+    return key.renamed(items_of) if set(key) <= set(items_of) else key
 
 
 def _rescored(key: Key, settings: Settings) -> Key:
     stated = {item: list(map(tidy, keys)) for item, keys in settings.rescore.items() if keys}
-    answers = {item: keys for item, keys in (key.answers | stated).items() if keys != [IGNORED]}
+    answers = {item: keys for item, keys in (key.data | stated).items() if keys != [IGNORED]}
     return Key(answers, key.places | dict.fromkeys(stated, "`rescore`"), key.source)
 
 
@@ -186,7 +193,7 @@ def _embedded_key(
     if any(slot.key or slot.score for slot in slots):
         return [entry for slot in slots for entry in _key_beside(table, slot, settings.show_text)]
     if not is_key.any():
-        raise Misread(
+        raise NoKey(
             f"{table.source}: there is no answer key. Give a file with the columns `item` and "
             "`key` (--key KEY.csv), put `key` in the study, or add a row labelled `key`. "
             "If columns repeat the key on every row, set `columns.key` to their pattern, in which "

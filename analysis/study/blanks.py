@@ -18,7 +18,7 @@ from analysis.study.options import Reading
 from analysis.study.people import categories
 from analysis.study.questions import Question
 from analysis.study.settings import Settings
-from analysis.study.table import Column
+from analysis.study.table import Column, Mask
 
 ANSWERED, SKIPPED, NOT_REACHED, NOT_GIVEN = range(4)
 KINDS = "answered", "skipped", "not_reached", "not_given"
@@ -52,11 +52,11 @@ def find_absent(
     sets: ResponseSets,
     items: Sequence[str],
     readings: Sequence[Reading],
-    answered: NDArray[np.bool_],
+    answered: Mask,
     waves: pd.Categorical | None,
     splits: Sequence[Column | None],
     settings: Settings,
-) -> NDArray[np.bool_]:
+) -> Mask:
     """[item, set]: the items not given. Their cells are empty, or hold the commonest blank code.
 
     Any other code, such as 9 among empty cells, says that the student had the item and skipped it.

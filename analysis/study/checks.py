@@ -39,12 +39,12 @@ def check_item_names(key: Key, settings: Settings) -> None:
         "examples": [*examples.key_curves, *examples.option_curves, examples.slopes],
     }
     for setting, items in named.items():
-        unknown = [item for item in items if item and item not in key.answers]
+        unknown = [item for item in items if item and item not in key]
         # A study that lists its items may have left these out on purpose.
         if unknown and not settings.items:
             raise InputError(
                 f"`{setting}` names {listing(unknown)}, which the key does not have. "
-                f"Use the key's names: {listing(key.answers)}."
+                f"Use the key's names: {listing(key)}."
             )
     if twice := [item for item, count in Counter(clustered).items() if count > 1]:
         raise InputError(f"`clusters` has {listing(twice)} twice. Give an item one.")

@@ -29,7 +29,7 @@ from analysis.study.people import (
 )
 from analysis.study.questions import Misread
 from analysis.study.settings import MIN_ITEMS, Settings
-from analysis.study.table import Column
+from analysis.study.table import Column, Mask
 from analysis.study.versions import check_one_key
 from analysis.study.vocabulary import is_version, may_be_version
 from analysis.study.wording import with_wording
@@ -206,7 +206,7 @@ def _unscored(sets: ResponseSets, readings: Sequence[Reading]) -> dict[str, int]
 
 
 def _kept_waves(
-    waves: pd.Categorical | None, kept: NDArray[np.bool_], students: NDArray, notes: list[str]
+    waves: pd.Categorical | None, kept: Mask, students: NDArray, notes: list[str]
 ) -> pd.Categorical | None:
     if waves is None or len((waves := waves[kept].remove_unused_categories()).categories) < 2:
         return None

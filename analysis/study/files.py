@@ -40,11 +40,10 @@ LIMITS = {
 }
 
 
-@dataclass(frozen=True)
-class Grid:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Grid(Table):
     """Every line as written, headers included. A DataFrame's header is its line 0."""
 
-    cells: Table
     top: list[list[str]]  # the first lines, tidied, each with as many cells as the file gives it
     encoding: str | None = None  # where it is not Unicode
     sheets: Sequence[str] = ()  # of a workbook
@@ -126,16 +125,14 @@ def _header(name: object) -> str:
 
 
 def _column(values: pd.Series | pd.Index) -> Column:
-    if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
+    if "mixed" in pd.api.types.infer_dtype(values):
         values = values.map(cell_text, na_action="ignore")  # or True and 1 would be one value
     codes, distinct = pd.factorize(values)
     # A missing value has the code -1, which picks the last label.
     return Column.of("", codes, [*map(cell_text, distinct.tolist()), ""])
 
 
-def _grid(
-    columns: list[Column], source: str, index: pd.Index | None = None, unsplit: Sequence[str] = ()
-) -> Grid:
+def _grid(columns: list[Column], source: str, index: pd.Index | None = None) -> Grid:
     """`index` is a DataFrame's, whose header is line 0."""
     rows = len(columns[0].codes) if columns else 0
     top = [[tidy(column[row]) for column in columns] for row in range(rows)[:TOP_ROWS]]
@@ -143,9 +140,7 @@ def _grid(
         raise InputError(f"{source}: the file is empty. Check that it was saved or exported whole.")
     lines = np.arange(rows) + (index is None)
     labels = pd.Index(lines) if index is None else index[lines - 1]
-    return Grid(
-        Table(columns, lines, labels, Column.constant("", source, rows), unsplit=unsplit), top
-    )
+    return Grid(columns, lines, labels, Column.constant("", source, rows), top=top)
 
 
 def _delimited(path: Path, place: TablePlace, stated: str | None) -> Grid:
@@ -160,9 +155,8 @@ def _delimited(path: Path, place: TablePlace, stated: str | None) -> Grid:
     check_size(str(path), columns=(width := max(map(len, top), default=0)))
     if width < 2 or place.start:
         lines = text.split("\n")
-        grid = _grid(
-            _fixed_width(lines, place), str(path), unsplit=() if place.start else lines[:TOP_ROWS]
-        )
+        grid = _grid(_fixed_width(lines, place), str(path))
+        grid = replace(grid, unsplit=() if place.start else lines[:TOP_ROWS])
     else:
         if _has_row_names(*top):
             text, top[0] = delimiter + text, ["", *top[0]]
@@ -170,9 +164,7 @@ def _delimited(path: Path, place: TablePlace, stated: str | None) -> Grid:
         for full, row in zip(grid.top, top, strict=False):
             del full[len(row) :]
     if encoding and not stated:
-        grid.cells.notes.append(
-            f"A file was read as {encoding}. If letters look wrong, set encoding."
-        )
+        grid.notes.append(f"A file was read as {encoding}. If letters look wrong, set encoding.")
     return replace(grid, encoding=encoding)
 
 
@@ -261,7 +253,7 @@ def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
         ) from None
     grid = _grid([_column(cells) for _, cells in frame.items()], str(path))
     if sum(sheet.height > 0 for sheet in sheets) > 1:
-        grid.cells.notes.append(
+        grid.notes.append(
             f"The workbook with the {usual} has several sheets. Only the largest, sheet "
             f"{sheets.index(sheet) + 1}, was read."
         )

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.study.table import Mask
+
 FEWEST_ALIKE = 5  # response sets, before what they all leave blank says anything
 FEWEST_IN_CLASS = 10  # fewer students may all skip one item by chance
 NEARLY_WHOLE = 0.9  # of the items
@@ -12,11 +14,11 @@ HARDLY_ANYONE = 0.02  # of the response sets
 
 
 def not_given(
-    blank: NDArray[np.bool_],
+    blank: Mask,
     waves: pd.Categorical | None,
     *parts: pd.Categorical | None,
     given: bool | None = None,
-) -> NDArray[np.bool_]:
+) -> Mask:
     """Which blanks [set, item] are of items never put to the student. Within each wave:
 
     - where hardly anyone answered over nine tenths of the items, as with booklets, a bank or an

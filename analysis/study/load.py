@@ -26,7 +26,7 @@ from analysis.study.people import role
 from analysis.study.propose.columns import propose_columns
 from analysis.study.propose.table import propose_table
 from analysis.study.questions import Misread
-from analysis.study.settings import Proposal, Settings
+from analysis.study.settings import Settings
 from analysis.study.shape import selected, shape
 from analysis.study.study_file import read_settings, validate_settings
 from analysis.study.table import FILE_WAVE, Column, Table, stack
@@ -64,8 +64,8 @@ def load_study(
     blanks = settings.blanks.model_copy(update={"codes": [*settings.blanks.codes, *missing]})
     settings = settings.model_copy(update={"blanks": blanks})
     frame = source if isinstance(source, pd.DataFrame) else None
-    table, answer_key, proposed = read_layout(settings, key, frame)
-    return apply_layout(table, answer_key, settings, proposed, keep_constant_items)[0]
+    table, answer_key, layout = read_layout(settings, key, frame)
+    return apply_layout(table, answer_key, settings, layout, keep_constant_items)[0]
 
 
 def stated_settings(
@@ -100,50 +100,46 @@ def as_study(source: Study | str | PathLike) -> Study:
 
 def read_layout(
     settings: Settings, given: KeySource | None, frame: pd.DataFrame | None = None
-) -> tuple[Table, Key | None, Proposal]:
-    """Steps 1 and 2: the selected rows, the key unless they hold it, and the proposed settings."""
+) -> tuple[Table, Key, Settings]:
+    """Steps 1 and 2: the selected rows, any key apart from them, and the settings filled in."""
     files: Any = settings.responses
     files = files if isinstance(files, dict) and frame is None else {"": files}
     given = settings.key if given is None else given
-    key, tables, proposed = None, {}, Proposal()
+    key, tables = Key(), {}
     for wave, path in files.items():
         if frame is None:
             grid = read_grid(path, settings.table, settings.encoding, "responses")
         else:
             grid = frame_grid(frame, "The DataFrame")
-        if (
-            given is None
-            and any(map(is_key, grid.sheets[1:]))
-            and not grid.cells.labelled(settings.key_row)[0]
-        ):
+        has_key_sheet = any(map(is_key, grid.sheets[1:]))
+        if given is None and has_key_sheet and not grid.labelled(settings.key_row)[0]:
             given = path
-        if given is not None and key is None:
+        layout = settings.filled({"encoding": grid.encoding})
+        if given is not None and not key:
             # A key has too few words to show its encoding, and was saved where the answers were.
-            key = read_key(given, settings.filled({"encoding": grid.encoding}))
-        proposed = {"table": propose_table(grid, key, settings), "encoding": grid.encoding}
-        table = shape(grid, settings.filled(proposed).table, settings.key_row)
+            key = read_key(given, layout)
+        layout = layout.filled({"table": propose_table(grid, key, settings)})
+        tables[wave] = table = shape(grid, layout.table, settings.key_row)
         if wave:
             role(table, settings.id, "id")  # once stacked, a column that one file lacks looks blank
             table.columns.append(Column.constant(FILE_WAVE, wave, len(table)))
-        tables[wave] = table
     whole = stack(tables) if len(tables) > 1 else table
     table = selected(whole, settings.select, settings.key_row)
     table.note_left_out(len(whole) - len(table), "that the study does not select")
-    return table, key, proposed | propose_columns(table, key, settings)
+    return table, key, propose_columns(table, key, layout)
 
 
 def apply_layout(
     table: Table,
-    key: Key | None,
+    key: Key,
     settings: Settings,
-    proposed: Proposal,
+    layout: Settings,
     keep_constant_items: bool = False,
 ) -> tuple[Study, ResponseSets]:
-    """Step 3."""
-    layout = settings.filled(proposed)
+    """Step 3. `layout` is the stated `settings`, with all that was proposed."""
     for name, meaning in ROLES.items():
-        if name in proposed:
-            table.notes.append(f"The column '{proposed[name]}' was taken as {meaning}.")
+        if (header := getattr(layout, name)) != getattr(settings, name):
+            table.notes.append(f"The column '{header}' was taken as {meaning}.")
     try:
         sets = arrange(table, key, layout)
         check_item_names(sets.key, settings)

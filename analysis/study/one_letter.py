@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.study.data import CORRECT, Item
-from analysis.study.table import Column
+from analysis.study.table import Column, Mask
 
 NEARLY_ALL = 0.9
 FEWEST_ANSWERS = 10
@@ -17,7 +17,7 @@ FALSE_ALARMS = 0.01  # honest rows that a whole study may be expected to lose
 
 def one_letter_rows(
     items: Sequence[Item], codes: NDArray[np.int8], printed: Iterable[Column]
-) -> NDArray[np.bool_]:
+) -> Mask:
     """`codes` has a row for each item, and `printed` the letters that the students saw.
 
     Items with two options say nothing, and are left out.

@@ -45,7 +45,7 @@ class Reading:
 
 def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
     """A cell is read in the light of the whole test: `1/2` is two marks only among codes."""
-    keys = {item: key for item, key in sets.key.answers.items() if item not in sets.ruled}
+    keys = {item: key for item, key in sets.key.items() if item not in sets.ruled}
     stated = settings.options
     blanks = list(map(tidy, settings.blanks.codes))
     worded = answers_are_text(sets)
@@ -91,7 +91,7 @@ def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:
 
 def answers_are_text(sets: ResponseSets) -> bool:
     """Whether most of the test is in words, so that `2` or `N` is likely an answer's text too."""
-    keys = [answers[0] for answers in sets.key.answers.values()]
+    keys = sets.key.first.values()
     return 2 * sum(kind_of(key) == "text" and not letters_marked(key) for key in keys) > len(keys)
 
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from analysis.errors import InputError
 from analysis.study.labels import counted, fold, folded, listing, natural, plain_number, stem
 from analysis.study.questions import Misread, Question
-from analysis.study.settings import MAX_WAVES, Group, Proposal, Settings
-from analysis.study.table import Column, Table
+from analysis.study.settings import MAX_WAVES, Choices, Group, Settings
+from analysis.study.table import Column, Mask, Table
 from analysis.study.vocabulary import (
     NO_VALUE,
     UNKNOWN_GROUPS,
@@ -44,16 +44,14 @@ def has_value(label: str) -> bool:
     return label.casefold() not in NO_VALUE
 
 
-def repeated_rows(ids: Column, *contexts: Column | None) -> NDArray[np.bool_]:
+def repeated_rows(ids: Column, *contexts: Column | None) -> Mask:
     """Rows after the first with the same id and the same value in every context."""
     codes = {n: column.codes for n, column in enumerate([ids, *contexts]) if column}
     again = pd.DataFrame(codes).duplicated().to_numpy()
     return again & ids.where(has_value) if again.any() else again
 
 
-def other_attempts(
-    table: Table, keep: str | None, ids: Column, *contexts: Column | None
-) -> NDArray[np.bool_]:
+def other_attempts(table: Table, keep: str | None, ids: Column, *contexts: Column | None) -> Mask:
     """The repeated rows that `repeats` leaves out, or without it, all but the first."""
     if not (again := repeated_rows(ids, *contexts)).any() or not keep:
         return again
@@ -100,7 +98,7 @@ def retakes(problem: str) -> Question:
     )
 
 
-def which_id(problem: str, table: Table, others: dict[str, Proposal] | None = None) -> Misread:
+def which_id(problem: str, table: Table, others: Choices | None = None) -> Misread:
     """The columns with most values come first."""
     columns = sorted(table.columns, key=lambda column: -len(column.counts))[:6]
     choices = {f"'{c.header}' names the student": {"id": c.header} for c in columns if c.header}
@@ -164,8 +162,8 @@ def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorica
 
 
 def identify_students(
-    table: Table, waves: Column | None, answered: NDArray[np.bool_], settings: Settings
-) -> tuple[Column | None, NDArray[np.int64], NDArray[np.bool_]]:
+    table: Table, waves: Column | None, answered: Mask, settings: Settings
+) -> tuple[Column | None, NDArray[np.int64], Mask]:
     """The ids as written, a number for each student, and the rows that repeat a student."""
     # A row without an id is a student of its own, in each wave that its headers name.
     numbers = -1 - (table.files.codes.astype(np.int64) << 32) - table.lines

@@ -35,10 +35,10 @@ class Preview:
     questions: list[Question] = field(default_factory=list)
     study: Study | None = None  # None until the first question is answered
     sets: ResponseSets | None = None
-    given_key: Key | None = None
+    given_key: Key = field(default_factory=Key)
 
     @property
-    def answer_key(self) -> Key | None:
+    def answer_key(self) -> Key:
         """The key that was used or, if the reading stopped before that, the one given."""
         return self.sets.key if self.sets else self.given_key
 
@@ -47,8 +47,7 @@ class Preview:
         """A row for each item: its `key`, the `options` chosen, its `share_right` of those who
         answered and, if the model leaves it out, why it is `set_aside`. NaN is not yet known.
         """
-        key = self.answer_key
-        found: dict[str, Any] = {"key": key.answers if key else {}, "options": self.options}
+        found: dict[str, Any] = {"key": self.answer_key.data, "options": self.options}
         if self.study:
             whole = self.study.with_constant_items
             right = pd.DataFrame(whole.codes == CORRECT, columns=whole.item_names)
@@ -90,9 +89,9 @@ def preview(source: str | PathLike, key: KeySource | None = None, **settings: An
     seen, table = Preview(), None
     try:
         seen.settings = stated = stated_settings(source, key, settings)
-        table, seen.given_key, proposed = read_layout(stated, key)
-        seen.settings, seen.rows = stated.filled(proposed), table.head(FIRST_ROWS)
-        seen.study, seen.sets = apply_layout(table, seen.given_key, stated, proposed)
+        table, seen.given_key, seen.settings = read_layout(stated, key)
+        seen.rows = table.head(FIRST_ROWS)
+        seen.study, seen.sets = apply_layout(table, seen.given_key, stated, seen.settings)
         seen.questions = table.doubts
     except InputError as refusal:
         seen.questions = [refusal if isinstance(refusal, Question) else Question(str(refusal))]
@@ -104,7 +103,7 @@ def preview(source: str | PathLike, key: KeySource | None = None, **settings: An
 def _find_roles(seen: Preview, table: Table) -> None:
     settings, columns, key = seen.settings, seen.settings.columns, seen.answer_key
     roles: dict[Any, str] = dict.fromkeys(table.headed(is_name) + table.headed(is_email), "name")
-    items = (key and key.names) or settings.items
+    items = key.names or settings.items
     for slot in [] if columns.item else answer_slots(table, key, settings):
         seen.item_under[slot.column.header] = slot.item
         if slot.item in items and settings.rescore.get(slot.item) != [IGNORED]:
@@ -117,5 +116,5 @@ def _find_roles(seen: Preview, table: Table) -> None:
         "item name": columns.item,
         "answer": columns.response,
     }
-    roles |= {column: role for role, name in named.items() if name for column in table.named(name)}
+    roles |= {column: role for role, name in named.items() for column in table.named(name)}
     seen.roles = [roles.get(column, IGNORED) for column in table.columns]

@@ -1,25 +1,21 @@
 """What the reader cannot settle alone, as questions whose answers are settings."""
 
-from collections.abc import Mapping
-
 import yaml
 
 from analysis.errors import InputError
-from analysis.study.settings import Proposal
+from analysis.study.settings import Choices, Proposal
 
 
 class Question(InputError):
-    """`choices` maps each answer, in plain words, to the settings that give it.
+    """Something to ask the user, with the `choices` that would answer it.
 
     Raised, it stops the reading, and its message lists the choices. `distractors init` takes the
     first choice of a question that has a `likely` one, and marks it for checking.
     """
 
-    def __init__(
-        self, text: str, choices: Mapping[str, Proposal] | None = None, likely: bool = False
-    ) -> None:
+    def __init__(self, text: str, choices: Choices | None = None, likely: bool = False) -> None:
         super().__init__(text)
-        self.text, self.choices, self.likely = text, dict(choices or {}), likely
+        self.text, self.choices, self.likely = text, choices or {}, likely
 
     def __str__(self) -> str:
         return self.text + "".join(
@@ -30,6 +26,10 @@ class Question(InputError):
 
 class Misread(Question):
     """The file's layout was not understood, so the user is shown how it was read."""
+
+
+class NoKey(Misread):
+    """No key was given, and the responses hold none."""
 
 
 def _one_line(settings: Proposal) -> str:

@@ -29,6 +29,7 @@ MAX_OPTIONS = 26
 MIN_ITEMS = 3
 
 Proposal = dict[str, Any]  # settings that were found in the data, nested as in a study file
+Choices = dict[str, Proposal]  # each answer to a question, in plain words, and its settings
 
 
 class Written(str):

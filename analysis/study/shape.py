@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study import vocabulary as words
 from analysis.study.files import BARE_LINE, QUOTING, Grid, check_size, read_grid
 from analysis.study.labels import fold, folded, listing, tidy
 from analysis.study.settings import Settings, TablePlace
-from analysis.study.table import Column, Table
+from analysis.study.table import Column, Mask, Table
 
 FOOT_ROWS = 3
 FIGURE = re.compile(r"[-\d.,%/ ]*")
@@ -23,7 +22,8 @@ FIGURE = re.compile(r"[-\d.,%/ ]*")
 
 def shape(grid: Grid, place: TablePlace, key_row: Collection[str] = ()) -> Table:
     """Empty rows between data rows stay, since each may be a student who answered nothing."""
-    table, line = grid.cells, place.header_row or 0
+    table: Table = grid
+    line = place.header_row or 0
     header = line - int(table.lines[0])  # -1 where there is none
     if header >= len(grid.top) or (header >= 0 and not any(grid.top[header])):
         raise InputError(
@@ -98,7 +98,7 @@ def selected(table: Table, select: Mapping[str, list[str]], key_row: list[str]) 
     return table.take(keep)
 
 
-def _repeats(table: Table, headers: list[str], below: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _repeats(table: Table, headers: list[str], below: Mask) -> Mask:
     """Files pasted one below the other bring their headers along."""
     # Under headers such as 1, 2, 3, a student's answers can spell the header by chance.
     rows = below & any(len(header) > 1 for header in headers)

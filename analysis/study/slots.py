@@ -43,6 +43,10 @@ class Slot(NamedTuple):
         return self._replace(column=change(self.column), key=self.key and change(self.key))
 
 
+def item_names(slots: Sequence[Slot]) -> list[str]:
+    return list(dict.fromkeys(slot.item for slot in slots))
+
+
 def gather(item: str, wave: str, rows: int, parts: Sequence[Part]) -> Slot:
     """One slot from pieces of others. Rows that no part fills are empty."""
 
@@ -73,7 +77,7 @@ def match_pattern(table: Table, pattern: str | None, wave: str = "") -> list[Slo
     ]
 
 
-def answer_slots(table: Table, key: Key | None, settings: Settings) -> list[Slot]:
+def answer_slots(table: Table, key: Key, settings: Settings) -> list[Slot]:
     """By the pattern that fits best, each with the key and the score that stand beside it."""
     stated = settings.columns
     if stated.answer and isinstance(stated.answer, dict):
@@ -81,7 +85,7 @@ def answer_slots(table: Table, key: Key | None, settings: Settings) -> list[Slot
     else:
         slots = max(
             (match_pattern(table, pattern) for pattern in stated.answer or ["{item}"]),
-            key=lambda found: (key and len({s.item for s in keyed(found, key)}), len(found)),
+            key=lambda found: (len(item_names(keyed(found, key))), len(found)),
         )
     keys, scores, questions = (
         {slot.item: slot.column for slot in match_pattern(table, pattern)}
@@ -102,20 +106,20 @@ def _by_wave(table: Table, patterns: dict[str, str]) -> list[Slot]:
 
 def keyed(slots: Sequence[Slot], key: Key) -> list[Slot]:
     """Slots under the key's own spelling. A header's case matters only if one fits exactly."""
-    exact = {slot.item for slot in slots}
-    names = {fold(item): item for item in key.answers if item not in exact}
+    exact = item_names(slots)
+    names = {fold(item): item for item in key if item not in exact}
     return [
         slot._replace(item=item)
         for slot in slots
-        if (item := slot.item if slot.item in key.answers else names.get(fold(slot.item)))
+        if (item := slot.item if slot.item in key else names.get(fold(slot.item)))
     ]
 
 
 def located(table: Table, slots: Sequence[Slot], key: Key) -> list[Slot]:
     """The slots of the key's items, once in each wave."""
     found = keyed(slots, key)
-    if absent := [item for item in key.answers if item not in {slot.item for slot in found}]:
-        others = [slot.item for slot in slots if slot.item not in key.answers]
+    if absent := [item for item in key if item not in item_names(found)]:
+        others = [slot.item for slot in slots if slot.item not in key]
         raise Misread(
             f"{key.places[absent[0]]}: the key names {listing(absent)}, not found in "
             f"{table.source}. It has {listing(others or table.headers)}. "
@@ -133,7 +137,7 @@ def located(table: Table, slots: Sequence[Slot], key: Key) -> list[Slot]:
                         "columns": {"answer": {left: "{item}", right: "{item}"}}
                     }
                     for left, right in permutations(["pre", "post"])
-                    if len(found) == 2 * len(key.answers)
+                    if len(found) == 2 * len(key)
                 },
             )
     return found
@@ -148,7 +152,7 @@ def _in_one_order(question: str) -> str:
 
 
 def _by_question(
-    table: Table, slots: list[Slot], questions: dict[str, Column], key: Key | None, items: list[str]
+    table: Table, slots: list[Slot], questions: dict[str, Column], key: Key, items: list[str]
 ) -> list[Slot]:
     """Where a column holds several questions, each question becomes an item under its wording."""
     parts: dict[str, list[Part]] = defaultdict(list)
@@ -172,7 +176,7 @@ def _by_question(
     moved = [gather(text, "", len(table), parts[text]) for text in sorted(parts, key=natural)]
     # A key may number the shuffled questions. A right answer that only one of them has shows
     # which question a number means.
-    for item, (answer, *_) in key.answers.items() if key else []:
+    for item, answer in key.first.items():
         having = [n for n, slot in enumerate(moved) if answer in slot.column.counts]
         if len(having) == 1 and item not in (s.item for s in fixed + moved):
             slot = moved[having[0]]
@@ -198,15 +202,15 @@ def _refuse_a_row_for_each_option(table: Table, answers: NDArray) -> None:
                 )
 
 
-def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, list[Slot]]:
+def widened(table: Table, key: Key, settings: Settings) -> tuple[Table, list[Slot]]:
     """From one row an answer to one row a response set."""
     table, stated = table.take(table.filled_rows()), settings.columns
-    items = table.column(stated.item or "", "columns.item").relabel(plain_number)
+    items = table.column(stated.item, "columns.item").relabel(plain_number)
     answers = Slot(
         "",
         "",
         # A row with no response is a skip, where a missing row may be an item not given.
-        table.column(stated.response or "", "columns.response").renamed({"": "BLANK"}),
+        table.column(stated.response, "columns.response").renamed({"": "BLANK"}),
         role(table, stated.key, "columns.key"),
         role(table, stated.score, "columns.score"),
     )
@@ -234,8 +238,8 @@ def widened(table: Table, key: Key | None, settings: Settings) -> tuple[Table, l
             f"{table.place(row)}: the id '{ids[row]}' has a repeated answer to item '{items[row]}'."
         )
     names = list(items.counts)
-    if key and len(names) > MAX_ITEMS:  # a bank, of which the key picks one test
-        names = [name for name in names if fold(name) in folded(key.answers)] or names
+    if len(names) > MAX_ITEMS:  # a bank, of which the key picks one test
+        names = [name for name in names if fold(name) in folded(key)] or names
     check_size(table.source, items=len(names))
     table.notes.append(f"The file has one row an answer: {len(table):,} in all.")
     table.note_left_out(again.sum(), "from a student's other attempts")

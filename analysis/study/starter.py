@@ -15,6 +15,7 @@ from analysis.errors import InputError
 from analysis.output import csv_text
 from analysis.study.key_file import KeySource
 from analysis.study.preview import Preview, preview
+from analysis.study.questions import NoKey
 from analysis.study.settings import Proposal
 from analysis.study.study_file import STUDY_SUFFIXES, merged
 
@@ -62,11 +63,11 @@ def save_study(seen: Preview, out: str | PathLike, remarks: dict[str, str] | Non
     found = json.loads(json.dumps(stated, default=partial(_relative, target.parent)))
     if found.get("table") == {"header_row": 1}:
         del found["table"]
-    if seen.given_key and seen.answer_key:
-        found.setdefault("key", seen.answer_key.answers)
+    if seen.given_key:
+        found.setdefault("key", seen.answer_key.data)
     if not seen.study:  # the message may quote students, and a study file gets shared
         remarks["responses"] = "EDIT: this study does not run yet. Any command on it says why."
-        if "no answer key" in seen.questions[0].text:
+        if isinstance(seen.questions[0], NoKey):
             found["key"] = {item: [] for item in found.pop("items", ())}
             remarks["key"] = "FILL IN: each item's correct answer. Delete any line that is no item."
     # Some exports head a column with the item's name, a colon and the question.

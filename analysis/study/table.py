@@ -14,11 +14,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.labels import counted, fold, listing, natural, squash
+from analysis.study.labels import counted, fold, listing, natural, number_in, squash
 from analysis.study.questions import Question
 
 FILE_WAVE = "(wave of the file)"  # the header of the column that says which file a row is from
 MAX_LABELLED_ROWS = 12
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +66,13 @@ class Column:
         return sorted(self.counts, key=natural)
 
     @property
-    def filled(self) -> NDArray[np.bool_]:
+    def filled(self) -> Mask:
         return ~self.holds("")
 
-    def holds(self, label: str) -> NDArray[np.bool_]:
+    def holds(self, label: str) -> Mask:
         return self.codes == [*self.labels, label].index(label)
 
-    def among(self, labels: Container[str]) -> NDArray[np.bool_]:
+    def among(self, labels: Container[str]) -> Mask:
         return self.where(labels.__contains__)
 
     def take(self, rows: NDArray | slice) -> Self:
@@ -84,12 +86,20 @@ class Column:
     def renamed(self, names: Mapping[str, str]) -> Self:
         return self.relabel(lambda label: names.get(label, label)) if names else self
 
-    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
-        return np.fromiter(map(test, self.labels), bool)[self.codes]
+    def map(self, function: Callable[[str], object], dtype: type) -> NDArray:
+        """The function's value for each row, worked out once for each label."""
+        return np.fromiter(map(function, self.labels), dtype)[self.codes]
 
-    def values(self) -> NDArray[np.object_]:
+    def where(self, test: Callable[[str], object]) -> Mask:
+        return self.map(test, bool)
+
+    @property
+    def points(self) -> NDArray:
+        return self.map(number_in, float)
+
+    def values(self) -> NDArray:
         """Each row's text, and None for an empty cell."""
-        return np.array([label or None for label in self.labels], dtype=object)[self.codes]
+        return self.map(lambda label: label or None, object)
 
     def categorical(self, order: Sequence[str]) -> pd.Categorical:
         return pd.Categorical.from_codes(self.codes, pd.Index(self.labels)).set_categories(order)
@@ -159,14 +169,10 @@ class Table:
     def without(self, columns: Collection[Column | None]) -> Self:
         return replace(self, columns=[column for column in self.columns if column not in columns])
 
-    def filled_rows(self) -> NDArray[np.bool_]:
-        filled = np.zeros(len(self), dtype=bool)
-        for column in self.columns:
-            if column.header != FILE_WAVE:
-                filled |= column.filled
-        return filled
+    def filled_rows(self) -> Mask:
+        return np.any([c.filled for c in self.columns if c.header != FILE_WAVE], axis=0)
 
-    def labelled(self, labels: Collection[str]) -> tuple[Column | None, NDArray[np.bool_]]:
+    def labelled(self, labels: Collection[str]) -> tuple[Column | None, Mask]:
         """The first column in which a few rows have one of these labels, and those rows."""
         wanted = set(map(str.casefold, labels))
         for column in self.columns:
@@ -179,14 +185,14 @@ class Table:
     def headed(self, test: Callable[[str], object]) -> list[Column]:
         return [column for column in self.columns if test(column.header)]
 
-    def named(self, name: str) -> list[Column]:
+    def named(self, name: str | None) -> list[Column]:
         """The columns with this header, or failing that, with it in another case or spacing."""
         for form in (str, fold, lambda text: squash(text) or text):
-            if found := [c for c in self.columns if form(c.header) == form(name)]:
+            if found := [c for c in self.columns if name and form(c.header) == form(name)]:
                 break
         return found
 
-    def column(self, name: str, setting: str) -> Column:
+    def column(self, name: str | None, setting: str) -> Column:
         """The one column that a setting names."""
         found = self.named(name)
         if len(found) != 1:

@@ -17,7 +17,7 @@ from analysis.study.questions import Question
 from analysis.study.settings import MAX_OPTIONS, Settings, Versions
 from analysis.study.shape import read_rows
 from analysis.study.slots import Part, Slot, gather
-from analysis.study.table import FILE_WAVE, Column, Table
+from analysis.study.table import FILE_WAVE, Column, Mask, Table
 from analysis.study.vocabulary import SCORE_PATTERN, is_class, is_version, may_be_version
 
 MAX_VERSIONS = 12
@@ -248,6 +248,6 @@ def _chi_square(counts: NDArray) -> float:
     return ((counts - expected) ** 2 / (expected + 1e-9)).sum()
 
 
-def _alpha(right: NDArray[np.bool_]) -> float:
+def _alpha(right: Mask) -> float:
     """Cronbach's alpha of [item, row], without its factor for the test's length."""
     return 1 - right.var(axis=1).sum() / max(right.sum(axis=0).var(), 1e-9)

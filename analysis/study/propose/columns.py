@@ -13,30 +13,30 @@ from analysis.study.people import repeated_rows
 from analysis.study.propose.headers import propose_patterns
 from analysis.study.propose.people import propose_people
 from analysis.study.settings import MAX_ITEMS, Columns, Proposal, Settings
-from analysis.study.slots import Slot, answer_slots, keyed
+from analysis.study.slots import Slot, answer_slots, item_names, keyed
 from analysis.study.table import FILE_WAVE, Table
 
 
-def propose_columns(table: Table, key: Key | None, settings: Settings) -> Proposal:
-    found: Proposal = {"columns": _long(table, key, settings.columns)}
-    if (long := settings.filled(found).columns).item:
-        items = table.column(long.item, "columns.item")
-        others = table.without([items, *table.named(long.response or "")])
-        return found | propose_people(others, settings, items, False)
+def propose_columns(table: Table, key: Key, settings: Settings) -> Settings:
+    settings = settings.filled({"columns": _long(table, key, settings.columns)})
+    if settings.columns.item:
+        items = table.column(settings.columns.item, "columns.item")
+        others = table.without([items, *table.named(settings.columns.response)])
+        return propose_people(others, settings, items, False)
     if not table.labelled(settings.key_row)[0]:
-        found["key_row"] = _scanned_key(table)
-    label, key_rows = table.labelled(found.get("key_row") or settings.key_row)
-    found["columns"] = propose_patterns(table, key, settings, has_key_row=bool(label))
-    slots = answer_slots(table, key, layout := settings.filled(found))
-    if key is None or not key.named:
-        slots = _items([s for s in slots if s.column is not label], key_rows & (not key), layout)
-        if not layout.columns.question:
-            found["items"] = list(dict.fromkeys(slot.item for slot in slots))[: MAX_ITEMS + 1]
-    elif not layout.columns.question:
+        settings = settings.filled({"key_row": _scanned_key(table)})
+    label, key_rows = table.labelled(settings.key_row)
+    settings = settings.filled({"columns": propose_patterns(table, key, settings, bool(label))})
+    slots = answer_slots(table, key, settings)
+    if not key.names:
+        slots = _items([s for s in slots if s.column is not label], key_rows & (not key), settings)
+        if not settings.columns.question:
+            settings = settings.filled({"items": item_names(slots)[: MAX_ITEMS + 1]})
+    elif not settings.columns.question:
         slots = keyed(slots, key)
-    found["columns"]["boxes"] = _boxes(slots) or None
+    settings = settings.filled({"columns": {"boxes": _boxes(slots) or None}})
     people = table.without([slot.column for slot in slots]).take(~key_rows)
-    return found | propose_people(people, settings, None, any(slot.wave for slot in slots))
+    return propose_people(people, settings, None, any(slot.wave for slot in slots))
 
 
 def _scanned_key(table: Table) -> list[str]:
@@ -49,9 +49,9 @@ def _scanned_key(table: Table) -> list[str]:
     ]
 
 
-def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
+def _long(table: Table, key: Key, stated: Columns) -> Proposal:
     """The columns of a file with one row an answer."""
-    names = {name for name in (key.names if key else []) if not name.isdigit()}
+    names = {name for name in key.names if not name.isdigit()}
     listed = [column for column in table.columns if names and names <= column.counts.keys()]
     items = table.named(stated.item) if stated.item else table.headed(words.is_item) or listed
     if not items or len(table.named(items[0].header)) > 1:  # as where each question has its ItemID
@@ -63,7 +63,7 @@ def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
     ]
     scores = [c for c in table.columns if is_right_or_wrong(c.counts)] + points
     keys = [column for column in table.headed(words.is_key) if column not in scores]
-    named = table.named(stated.response or "?") or table.headed(words.is_response)
+    named = table.named(stated.response) or table.headed(words.is_response)
     others = [
         column
         for column in table.without(items + scores + keys).columns
@@ -77,8 +77,8 @@ def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
             for c in others
             if (repeated_rows(c, items[0], scores[0]) == repeated_rows(c, items[0])).all()
         ]
-    elif key and listed and not responses:
-        right = {answers[0] for answers in key.answers.values()}
+    elif listed and not responses:
+        right = set(key.first.values())
         responses = [c for c in others if 2 * len(right & set(c.counts)) > len(right)]
     if not (responses := responses or named):
         return {}
@@ -86,7 +86,7 @@ def _long(table: Table, key: Key | None, stated: Columns) -> Proposal:
     marks = [column for column in scores if column in named + points]
     if keys:
         found["key"] = keys[0].header
-    elif marks and key is None and responses[0] not in scores:
+    elif marks and not key and responses[0] not in scores:
         found["score"] = marks[0].header
     return found
 

@@ -17,10 +17,8 @@ WAVE_WORD = rf"(?P<wave>(?:{TIMES})(?:[-_ ]?test)?)"
 WAVE_FORMS = [rf"{WAVE_WORD}[-_. ]?(?P<item>.+)", rf"(?P<item>.+?)[-_. ]?{WAVE_WORD}"]
 
 
-def propose_patterns(
-    table: Table, key: Key | None, settings: Settings, has_key_row: bool
-) -> Proposal:
-    names = key.names if key else []
+def propose_patterns(table: Table, key: Key, settings: Settings, has_key_row: bool) -> Proposal:
+    names = key.names
     patterns = families(table, names)
     keys = [p for p in patterns if words.KEY_PATTERN.search(p)]
     scores = [p for p in patterns if words.SCORE_PATTERN.search(p) and p not in keys]
@@ -31,7 +29,7 @@ def propose_patterns(
     found: Proposal = {"question": next(iter(questions), None)}
     if keys and not has_key_row:
         found["key"] = keys[0]
-    if scores and not has_key_row and (key is None or key.named):
+    if scores and not has_key_row and key.named:
         found["score"] = scores[0]
     if settings.columns.answer:
         return found
@@ -41,7 +39,7 @@ def propose_patterns(
     own = table.headed(lambda header: fold(header) in map(fold, names))
     if 2 * len(own) > len(names) and not all(is_points(column.counts) for column in own):
         return found
-    if key and names and not questions:
+    if names and not questions:
         others = worded or [p for p in others if _holds_the_key(patterns[p], key)]
         if len(others) > 1:  # two sittings side by side, as under {item}.x and {item}.y
             return found | {"answer": {p.replace("{item}", "").strip("._- "): p for p in others}}
@@ -84,25 +82,25 @@ def families(table: Table, names: list[str]) -> dict[str, list[Slot]]:
 
 def _holds_the_key(slots: list[Slot], key: Key) -> bool:
     held = [
-        spelling(key.answers[item][0]) in map(spelling, column.counts)
+        spelling(key[item][0]) in map(spelling, column.counts)
         and not is_right_or_wrong(column.counts)
         for item, _, column, *_ in keyed(slots, key)
     ]
     return 2 * sum(held) > len(held) > 0
 
 
-def _waves_in_headers(table: Table, key: Key | None) -> dict[str, str]:
+def _waves_in_headers(table: Table, key: Key) -> dict[str, str]:
     """A pattern for each wave, from headers such as `pre_1` and `post_1`."""
     for form in WAVE_FORMS:
         matches = [m for h in table.headers if (m := re.fullmatch(form, h, re.IGNORECASE))]
         items = Counter(match["item"] for match in matches)
         if sum(count > 1 for count in items.values()) < MIN_ITEMS:
             continue
-        if key and not folded(key.names) <= folded(items):
+        if not folded(key.names) <= folded(items):
             # A key that lists `pre_1` and `post_1` with one answer is a key to item `1`.
-            listed = [(m["item"], *key.answers[m[0]]) for m in matches if m[0] in key.answers]
+            listed = [(m["item"], *key[m[0]]) for m in matches if m[0] in key]
             alike = len(listed) > len(set(listed)) == len({item for item, *_ in listed})
-            if len(listed) < len(key.answers) or not alike:
+            if len(listed) < len(key) or not alike:
                 continue
         spelt = {fold(match["wave"]): match for match in matches if items[match["item"]] > 1}
         return {

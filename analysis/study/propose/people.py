@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from analysis.study import vocabulary as words
 from analysis.study.labels import fold
 from analysis.study.people import has_value, repeated_rows
-from analysis.study.settings import MAX_WAVES, Proposal, Settings
+from analysis.study.settings import MAX_WAVES, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
 
 
 def propose_people(
     table: Table, settings: Settings, within: Column | None, by_wave: bool
-) -> Proposal:
+) -> Settings:
     """In a file with one row an answer, `within` is the column of items, and ids recur across it.
 
     `by_wave` says that the headers name the waves, so that no column has to.
     """
     if not settings.columns.detect:
-        return {}
+        return settings
     others = [column for column in table.columns if column.header != settings.wave]
     ids = table.named(settings.id) if settings.id else [c for c in others if _is_id(c, within)]
     waves = next(iter(table.named(settings.wave or FILE_WAVE)), None)
@@ -27,11 +27,7 @@ def propose_people(
         waves = found["wave"] = _waves(others, ids, within, settings)
     if not settings.id:
         found["id"] = _linking(others, ids, waves, within)
-    return {
-        name: column.header
-        for name, column in found.items()
-        if column and not getattr(settings, name)
-    }
+    return settings.filled({name: column and column.header for name, column in found.items()})
 
 
 def _is_id(column: Column, within: Column | None) -> bool:

@@ -17,17 +17,17 @@ from analysis.study.shape import starts_as_key
 CANVAS_MARKS = "earnedpoints"
 
 
-def propose_table(grid: Grid, key: Key | None, settings: Settings) -> Proposal:
-    stated, start, names = settings.table, int(grid.cells.lines[0]), key.names if key else []
+def propose_table(grid: Grid, key: Key, settings: Settings) -> Proposal:
+    stated, start, names = settings.table, int(grid.lines[0]), key.names
     if stated.start:
-        numbered = [f"Q{n}" for n in range(1, len(grid.cells.columns))]
+        numbered = [f"Q{n}" for n in range(1, len(grid.columns))]
         return {"header_row": 0, "names": ["id", *(names or numbered)]}
     at = _header(grid, names, settings.key_row)
     at = at if stated.header_row is None else stated.header_row - start
     found: Proposal = {"header_row": at + start}
     if key and stated.value_labels is None and not stated.coded:
         found["coded"] = _coded(grid, key)
-    if at >= len(grid.top) or grid.cells.source.lower().endswith(STATISTICS_FILES):
+    if at >= len(grid.top) or grid.source.lower().endswith(STATISTICS_FILES):
         return found
     head = grid.top[at] if at >= 0 else []
     rows = list(filter(any, grid.top[at + 1 + stated.skip_rows :]))
@@ -58,7 +58,7 @@ def propose_key_table(grid: Grid) -> TablePlace:
     """A key may have no header: it is one row, one column, or an item and its answer a row."""
     at = _header(grid)
     head, *rest = (list(filter(None, row)) for row in grid.top[at:] if any(row))
-    line = grid.cells.lines[at]
+    line = grid.lines[at]
     if not rest:
         return TablePlace(header_row=0, skip_rows=line - 1)
     alike = is_code(head[-1]) or stem(head[0]) == stem(rest[-1][0])
@@ -72,7 +72,7 @@ def _header(grid: Grid, names: Collection[str] = (), key_row: Collection[str] = 
 
     Failing that, the first row that is nearly full and is not labelled as the key.
     """
-    if not grid.cells.lines[0]:  # a DataFrame
+    if not grid.lines[0]:  # a DataFrame
         return 0
     filled = [sum(map(bool, row)) for row in grid.top]
     wanted = folded(names) if not all(map(str.isdigit, names)) else None
@@ -88,14 +88,14 @@ def _coded(grid: Grid, key: Key) -> list[str]:
     """The labelled columns whose key is one of the numbers behind the labels."""
     coded, doubtful = [], False
     for header, labels in grid.value_labels.items():
-        for item, (answer, *_) in key.answers.items():
+        for item, answer in key.first.items():
             named = re.search(rf"(?i)(?<!\d){re.escape(item)}(?!\d)", header)
             if (named or words.is_response(header)) and labels.get(answer, answer) != answer:
                 coded.append(header)
                 doubtful |= answer in labels.values()
     if doubtful:
         raise InputError(
-            f"{grid.cells.source}: a key is both one answer's label and the number behind another. "
+            f"{grid.source}: a key is both one answer's label and the number behind another. "
             "If the key gives the labels, put `table: {value_labels: true}` in the study. If it "
             f"gives the numbers, put `table: {{coded: [{', '.join(grid.value_labels)}]}}`, "
             "listing only the items."
@@ -145,13 +145,13 @@ def _few_values(cells: Sequence[str]) -> bool:
     return len(set(cells)) < min(len(cells), MAX_OPTIONS)
 
 
-def _strings(head: list[str], below: list[list[str]], key: Key | None) -> list[str]:
+def _strings(head: list[str], below: list[list[str]], key: Key) -> list[str]:
     """Columns with a character for each item: the answers, and then perhaps the key."""
     found = []
     for header, cells in zip(head, below, strict=False):
         marks = re.sub(r"[\W_]", "", "".join(set("".join(cells).upper())))
         length = max((len(re.sub(r"[\W_]+$", "", cell)) for cell in cells), default=0)
-        fits = length == len(key.answers) if key else length >= MIN_ITEMS
+        fits = length == len(key) if key else length >= MIN_ITEMS
         coded = re.fullmatch(r"\d{2,10}|\D{2,10}", marks)
         worded = any(cell.istitle() and len(cell) == length for cell in cells[:3])
         if fits and coded and not (worded or words.describes_the_student(header)):
@@ -162,13 +162,13 @@ def _strings(head: list[str], below: list[list[str]], key: Key | None) -> list[s
     return [answers, *[h for n, _, few, h in found if n == length and 2 * few <= variety][:1]]
 
 
-def _headers(below: list[list[str]], answers: list[int], key: Key | None) -> list[str]:
+def _headers(below: list[list[str]], answers: list[int], key: Key) -> list[str]:
     """For a file that has none. The key's names go to the run of columns that fits it best."""
     kinds = {n: mode(map(kind_of, below[n])) for n in answers}
     answers = [n for n in answers if kinds[n] == mode(kinds.values())]
     items = [f"Q{n}" for n in range(1, len(answers) + 1)]
-    if key and len(key.answers) <= len(answers):
-        right = [spelling(accepted[0]) for accepted in key.answers.values()]
+    if key and len(key) <= len(answers):
+        right = [spelling(accepted[0]) for accepted in key.values()]
         runs = [answers[n : n + len(right)] for n in range(len(answers) - len(right) + 1)]
         answers = max(
             runs,
