@@ -1,7 +1,6 @@
 """From any stated layout to one: a row for each response set and a column for each item."""
 
 import re
-from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -13,14 +12,16 @@ from numpy.typing import NDArray
 
 from analysis.errors import InputError
 from analysis.study.key import EVERYONE, IGNORED, UNSCORED, Entry, Key, build_key, other_keys
-from analysis.study.labels import counted, fold, listing, number_in, tidy
+from analysis.study.labels import counted, fold, listing, tidy
 from analysis.study.marks import is_all_zero, is_blank, kind_of, spelling, unless_blank, unordered
-from analysis.study.people import role
+from analysis.study.people import unify, wave_columns
 from analysis.study.questions import Misread, NoKey, Question
 from analysis.study.settings import Columns, Settings
 from analysis.study.slots import (
+    Part,
     Slot,
     answer_slots,
+    gather,
     item_names,
     keyed,
     located,
@@ -29,7 +30,7 @@ from analysis.study.slots import (
 )
 from analysis.study.table import FILE_WAVE, Column, Mask, Table
 from analysis.study.versions import refuse_rival_keys, refuse_versions, unscrambled
-from analysis.study.vocabulary import PREVIEW, may_mark_previews
+from analysis.study.vocabulary import NO_VALUE, PREVIEW, may_mark_previews
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ def arrange(table: Table, key: Key, settings: Settings) -> ResponseSets:
             f"{table.source}: no header fits `columns.answer`. The headers are "
             f"{listing(table.headers, 12)}. Correct the pattern."
         )
-    written, recode = slots, partial(_as_letters, settings.columns)
-    slots = [slot.changed(lambda column: column.relabel(recode)) for slot in slots]
+    written = slots
+    if settings.columns.boxes or settings.columns.letters:
+        slots = [slot.relabel(partial(_as_letters, settings.columns)) for slot in slots]
     if settings.versions:
         slots = unscrambled(table, slots, settings.versions, settings)
     label, is_key = table.labelled(settings.key_row)
@@ -104,7 +106,7 @@ def arrange(table: Table, key: Key, settings: Settings) -> ResponseSets:
         slot.column for slot in match_pattern(table, settings.columns.key)
     ]
     refuse_versions(people, keys, settings, totals=totals)
-    return _unfolded(people, rows, slots, key, settings.wave)
+    return _unfolded(people, rows, slots, key, settings)
 
 
 def _without_an_id(people: Table, perfect: NDArray, scoring: NDArray) -> Mask:
@@ -122,33 +124,33 @@ def _without_an_id(people: Table, perfect: NDArray, scoring: NDArray) -> Mask:
 
 
 def _unfolded(
-    table: Table, rows: NDArray, slots: list[Slot], key: Key, wave: str | None
+    table: Table, rows: Mask, slots: list[Slot], key: Key, settings: Settings
 ) -> ResponseSets:
     """Where the headers name waves, each row becomes a set for each, next to one another."""
     names = {fold(slot.wave): slot.wave for slot in slots}
-    origins = np.flatnonzero(rows).repeat(len(names))
-    table, turns = table.take(origins), np.arange(len(origins)) % len(names)
-    waves = [column for column in (role(table, wave, "wave"), *table.named(FILE_WAVE)) if column]
+    table = table.take(np.flatnonzero(rows).repeat(len(names)))
+    waves = wave_columns(table, settings)
     if any(names):
-        waves.append(Column.of("", turns, list(names.values())))
+        waves.append(Column.of("", np.arange(len(table)) % len(names), list(names.values())))
         table.notes.append("The headers name the waves, so each row gave one response set a wave.")
     if len(waves) > 1:
         raise InputError(
             f"{table.source}: the waves are given in two ways. Use one of: a file for each wave, "
             "a `wave` column, or headers such as pre_1 and post_1."
         )
-
-    def by_item(cells: str) -> dict[str, Column]:
-        parts = defaultdict(list)
-        for slot in slots:
-            if column := getattr(slot, cells):
-                turn = slice(list(names).index(fold(slot.wave)), None, len(names))
-                parts[slot.item].append((column.take(rows), turn))
-        return {item: Column.gather(len(origins), parts[item]) for item in key if item in parts}
-
-    answers = by_item("column")
-    ruled = {item: rule for item in answers if (rule := _rule(key[item][0], answers[item]))}
-    return ResponseSets(table, key, answers, next(iter(waves), None), by_item("printed"), ruled)
+    parts: dict[str, list[Part]] = {item: [] for item in key}
+    for slot in slots:
+        turn = list(names).index(fold(slot.wave))
+        parts[slot.item].append((slot, rows, slice(turn, None, len(names))))
+    slots = [gather(item, "", len(table), parts[item]) for item in key]
+    return ResponseSets(
+        table,
+        key,
+        answers={slot.item: slot.column for slot in slots},
+        waves=unify(waves[0], NO_VALUE) if waves else None,
+        printed={slot.item: slot.printed for slot in slots if slot.printed},
+        ruled={s.item: rule for s in slots if (rule := _rule(key[s.item][0], s.column))},
+    )
 
 
 def _rule(key: str, answers: Column) -> str | None:
@@ -201,12 +203,10 @@ def _embedded_key(
         )
     rows = np.flatnonzero(is_key)
     entries = [(slot.item, slot.column[row], table.place(row)) for slot in slots for row in rows]
-    given = Counter(
-        item for item, _ in {(i, spelling(answer)) for i, answer, _ in entries if answer}
-    )
+    given = {(item, spelling(answer)) for item, answer, _ in entries if answer}
     # The next row may accept a second answer to a few items; anything more is another key.
-    extra = given.total() - len(given)
-    if extra and (2 * extra > len(given) or np.ptp(rows) != max(len(rows) - 1, 1)):
+    extra = len(given) - len(dict(given))
+    if extra and (3 * extra > len(given) or np.ptp(rows) != max(len(rows) - 1, 1)):
         problem = f"{table.place(rows[-1])}: the rows or waves labelled `key` disagree"
         refuse_rival_keys(problem, table.take(is_key), [slot.column.take(is_key) for slot in slots])
     return entries
@@ -225,8 +225,7 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
         if slot.score and accepted[0] in answers.counts and is_all_zero(slot.score.counts):
             accepted = [UNSCORED]
     else:
-        top = max(map(number_in, beside.counts), default=0)
-        full = beside.where(lambda label: number_in(label) == top > 0)
+        full = (beside.points == beside.points.max()) & (beside.points > 0)
         right = Column.gather(len(table), [(answers.take(full), full)])
         # Marks given by hand make a few exceptions; another key makes many.
         shares = {label: n / answers.counts[label] for label, n in right.counts.items()}

@@ -206,8 +206,6 @@ def study_from_codes(
     waves: pd.Categorical | None = None,
     groups: pd.Categorical | None = None,
     classes: pd.Categorical | None = None,
-    parts: pd.Categorical | None = None,
-    criterion: NDArray[np.float64] | None = None,
 ) -> Study:
     """Wrap answers that are already coded, as a simulation makes them."""
     positions = np.arange(len(codes))
@@ -232,6 +230,4 @@ def study_from_codes(
         waves=waves,
         groups=groups,
         classes=classes,
-        parts=parts,
-        criterion=criterion,
     )

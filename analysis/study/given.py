@@ -31,7 +31,7 @@ def not_given(
     if given is False or not blank.any():
         return blank
     absent = np.zeros(blank.shape, bool)
-    sittings = _members(waves, len(blank))
+    sittings = [np.arange(len(blank))] if waves is None else _members(waves)
     all_tiny = waves is not None and max(map(len, sittings), default=0) < FEWEST_ALIKE
     for sets in sittings:
         if len(sets) < FEWEST_ALIKE and not all_tiny:  # as in a make-up sitting: blanks are skips
@@ -45,13 +45,11 @@ def not_given(
             partial = at_the_end.sum() <= AT_THE_END * gaps.sum()
         found = unused | (gaps & partial)
         for part in parts:
-            for members in _members(None if part is None else part[sets], len(sets)):
+            for members in [] if part is None else _members(part[sets]):
                 found[members] |= gaps[members].all(axis=0) & (len(members) >= FEWEST_IN_CLASS)
         absent[sets] = found
     return absent
 
 
-def _members(labels: pd.Categorical | None, sets: int) -> list[NDArray]:
-    if labels is None:
-        return [np.arange(sets)]
+def _members(labels: pd.Categorical) -> list[NDArray]:
     return list(pd.Series(labels).groupby(labels, observed=True).indices.values())

@@ -14,7 +14,7 @@ from analysis.errors import InputError
 from analysis.study import vocabulary as words
 from analysis.study.files import Grid, frame_grid, read_grid
 from analysis.study.key import Entry, Key, build_key
-from analysis.study.labels import cell_text, fold, listing, number_in, stem, tidy
+from analysis.study.labels import cell_text, fold, listing, stem, tidy
 from analysis.study.propose.table import propose_key_table
 from analysis.study.settings import Settings, TablePlace
 from analysis.study.shape import selected, shape
@@ -77,7 +77,7 @@ def _table_entries(table: Table) -> list[Entry]:
         # Scoring rules list every option, with the points that it earns.
         for scores in table.headed(words.SCORE_PATTERN.search):
             if scores is not answers[0] and not items[0].decides(scores):
-                points = pd.Series(scores.labels).map(number_in)[scores.codes]
+                points = pd.Series(scores.points)
                 rows = np.flatnonzero(
                     (points == points.groupby(items[0].codes).transform("max")) & (points > 0)
                 )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.study.key import EVERYONE, UNSCORED
-from analysis.study.labels import listing, number_in
+from analysis.study.labels import listing
 from analysis.study.options import Reading
 from analysis.study.questions import Question
 from analysis.study.settings import Settings
@@ -30,7 +30,7 @@ def compare_marks(table: Table, readings: Sequence[Reading], settings: Settings)
     totals = [c for c in table.headed(is_total) if c.header not in settings.roles][:1]
     if len(rows) < FEWEST_ROWS or not (marks or totals):
         return
-    points = np.array([[number_in(column[row]) for row in rows] for column in marks or totals])
+    points = np.array([column.points[rows] for column in marks or totals])
     theirs = (points > 0 if marks else points).sum(axis=0)
     answers = {reading.item: reading.chosen.take(rows) for reading in readings}
     right = {r.item: answers[r.item].among(r.keys) * 1 for r in readings}

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from functools import reduce
 from itertools import islice, permutations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,10 @@ from analysis.errors import InputError
 from analysis.study.labels import counted, fold, folded, listing, natural, plain_number, stem
 from analysis.study.questions import Misread, Question
 from analysis.study.settings import MAX_WAVES, Choices, Group, Settings
-from analysis.study.table import Column, Mask, Table
+from analysis.study.table import FILE_WAVE, Column, Mask, Table
 from analysis.study.vocabulary import (
     NO_VALUE,
+    TEST,
     UNKNOWN_GROUPS,
     is_attempt,
     is_email,
@@ -40,14 +41,26 @@ def role(table: Table, name: str | None, setting: str) -> Column | None:
     return table.column(name, setting)
 
 
+def wave_columns(table: Table, settings: Settings) -> list[Column]:
+    """The column that the study names, and the one that says which wave's file a row is from."""
+    return list(filter(None, [role(table, settings.wave, "wave"), *table.named(FILE_WAVE)]))
+
+
 def has_value(label: str) -> bool:
     return label.casefold() not in NO_VALUE
 
 
-def repeated_rows(ids: Column, *contexts: Column | None) -> Mask:
-    """Rows after the first with the same id and the same value in every context."""
-    codes = {n: column.codes for n, column in enumerate([ids, *contexts]) if column}
-    again = pd.DataFrame(codes).duplicated().to_numpy()
+def combined(*columns: Column | None) -> Any:
+    """A number for each row, which is equal where rows agree in all these columns."""
+    numbers: Any = np.int64(0)
+    for column in filter(None, columns):
+        numbers = numbers * len(column.labels) + column.codes
+    return numbers
+
+
+def repeated_rows(ids: Column, *contexts: Column | None, order: Any = slice(None)) -> Mask:
+    """Rows after the first, in this `order`, with the same id and the same contexts."""
+    again = pd.Series(combined(ids, *contexts)).iloc[order].duplicated().sort_index().to_numpy()
     return again & ids.where(has_value) if again.any() else again
 
 
@@ -55,9 +68,9 @@ def other_attempts(table: Table, keep: str | None, ids: Column, *contexts: Colum
     """The repeated rows that `repeats` leaves out, or without it, all but the first."""
     if not (again := repeated_rows(ids, *contexts)).any() or not keep:
         return again
-    order = _attempt_order(table)[:: 1 if keep == "first" else -1]
-    again = repeated_rows(ids.take(order), *(column and column.take(order) for column in contexts))
-    return again[order.argsort()]
+    return repeated_rows(
+        ids, *contexts, order=_attempt_order(table)[:: 1 if keep == "first" else -1]
+    )
 
 
 def _attempt_order(table: Table) -> NDArray:
@@ -120,27 +133,22 @@ def unify(column: Column, unknown: Collection[str]) -> Column:
 
 def time_order(waves: Collection[str]) -> list[str] | None:
     """The waves in time order, if their names give one."""
-    times = {
-        time: wave
-        for wave in waves
-        # The word may be part of a longer name, as in `TSTPre`.
-        for word in (
-            [wave]
-            if time_of(wave) is not None
-            else re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", wave)
-        )
-        if (time := time_of(word)) is not None and (word == wave or time != 1)
-    }
-    if sorted(times.values()) == sorted(waves):
-        return list(map(times.__getitem__, sorted(times)))
+    times = set(map(_time_in, waves))
+    if len(times - {0}) == len(waves):
+        return sorted(waves, key=_time_in)
     numbered = all(map(ONE_NUMBER_OR_ISO_DATE.fullmatch, waves))
     if len(waves) == 1 or (numbered and len(set(map(stem, waves))) == 1):
         return sorted(waves, key=natural)
     return None
 
 
+def _time_in(wave: str) -> int:
+    """As `time_of`, but one word of a longer name will do, as in `TSTPre`, unless it is `test`."""
+    times = set(map(time_of, re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", wave))) - {0, TEST}
+    return time_of(wave) or (len(times) == 1 and times.pop())
+
+
 def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorical:
-    waves = unify(waves, NO_VALUE)
     labels = waves.distinct
     if not 0 < len(labels) <= MAX_WAVES:
         raise InputError(
@@ -173,9 +181,8 @@ def identify_students(
             raise which_id(problem, table, {"Every row is another student": {"repeats": None}})
         return None, pd.factorize(numbers)[0], np.zeros(len(table), dtype=bool)
     ids = ids.relabel(lambda label: plain_number(label) if has_value(label) else "")
-    waves = waves and unify(waves, NO_VALUE)
     # An attempt with no answers is dropped anyway, and must not take the place of a real one.
-    real = Column("", answered.astype(np.int8), []) if settings.repeats else None
+    real = Column("", answered, ["", "answered"]) if settings.repeats else None
     again = other_attempts(table, settings.repeats, ids, waves, real)
     if again.any() and not settings.repeats:
         row = again.argmax()
@@ -206,18 +213,15 @@ def doubt_the_id(table: Table, waves: Column | None, repeats: NDArray, settings:
             )
 
 
-def names_and_emails(table: Table) -> dict[str, NDArray[np.object_]]:
+def names_and_emails(table: Table) -> dict[str, list]:
     """For the roster. A name in several columns is joined in the file's order."""
     found = {}
     for detail, test in (("name", is_name), ("email", is_email)):
-        if columns := [column for column in table.headed(test) if column.counts]:
-            found[detail] = reduce(_joined, (column.values() for column in columns))
+        if parts := [column.values() for column in table.headed(test) if column.counts]:
+            found[detail] = [
+                " ".join(filter(None, row)) or None for row in zip(*parts, strict=True)
+            ]
     return found
-
-
-def _joined(*names: NDArray[np.object_]) -> NDArray[np.object_]:
-    joined = (" ".join(filter(None, parts)) or None for parts in zip(*names, strict=True))
-    return np.fromiter(joined, object)
 
 
 def categories(column: Column) -> pd.Categorical | None:
@@ -254,10 +258,8 @@ def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
     stated = group.reference and fold(group.reference)
     groups = unify(column, (UNKNOWN_GROUPS | folded(group.unknown)) - {stated})
     sizes, labels = groups.counts, groups.distinct
-    reference = max(labels, key=sizes.__getitem__, default=None)
-    if stated:
-        reference = next((label for label in labels if _gist(label) == _gist(stated)), None)
-    if reference is None:
+    candidates = [label for label in labels if not stated or _gist(label) == _gist(stated)]
+    if not candidates:
         raise InputError(
             f"{table.source}, column '{column.header}': the reference group is not among the known "
             f"groups ({listing(labels)}). Set --reference or `group.reference` to one of them, or "
@@ -265,4 +267,5 @@ def order_groups(column: Column, group: Group, table: Table) -> pd.Categorical:
         )
     if unknown := len(groups.codes) - sizes.total():
         table.notes.append(f"The group is unknown for {counted(unknown, 'response set')}.")
+    reference = max(candidates, key=sizes.__getitem__)
     return groups.categorical(sorted(labels, key=reference.__ne__))

@@ -15,10 +15,10 @@ from analysis.errors import InputError
 from analysis.study.files import check_size
 from analysis.study.key import Key
 from analysis.study.labels import fold, folded, listing, natural, number_in, plain_number
-from analysis.study.people import other_attempts, retakes, role, which_id
+from analysis.study.people import combined, other_attempts, retakes, role, wave_columns, which_id
 from analysis.study.questions import Misread, Question
 from analysis.study.settings import MAX_ITEMS, Settings
-from analysis.study.table import FILE_WAVE, Column, Table
+from analysis.study.table import Column, Table
 
 PLACEHOLDERS = {
     "{item}": "(?P<item>.+?)",
@@ -27,7 +27,9 @@ PLACEHOLDERS = {
     "*": ".*",
     " *": "( .*)?",
 }
-Part = tuple["Slot", NDArray, NDArray]  # a slot, some of its rows, and the rows that they go to
+Part = tuple[
+    "Slot", NDArray, NDArray | slice
+]  # a slot, some of its rows, and the rows that they go to
 
 
 class Slot(NamedTuple):
@@ -38,9 +40,14 @@ class Slot(NamedTuple):
     score: Column | None = None
     printed: Column | None = None  # with `versions`, the answers in the letters that were printed
 
-    def changed(self, change: Callable[[Column], Column]) -> "Slot":
+    def relabel(self, rename: Callable[[str], str]) -> "Slot":
         """With the answers and the key rewritten alike."""
-        return self._replace(column=change(self.column), key=self.key and change(self.key))
+        return self._replace(
+            column=self.column.relabel(rename), key=self.key and self.key.relabel(rename)
+        )
+
+    def captioned(self, caption: str) -> "Slot":
+        return self._replace(column=replace(self.column, caption=caption))
 
 
 def item_names(slots: Sequence[Slot]) -> list[str]:
@@ -158,11 +165,10 @@ def _by_question(
     parts: dict[str, list[Part]] = defaultdict(list)
     fixed, by_number = [], questions.keys() & items
     for slot in slots:
-        asked = questions.get(slot.item) or Column.constant("", "", len(table))
-        asked = asked.relabel(_in_one_order)
+        asked = questions.get(slot.item, Column.constant("", "", 0)).relabel(_in_one_order)
         texts = [text for text in asked.counts if text != "-"]
         if len(texts) < 2 or (by_number and slot.item not in items):
-            fixed.append(slot._replace(column=replace(slot.column, caption="".join(texts[:1]))))
+            fixed.append(slot.captioned("".join(texts[:1])))
             continue
         for text in texts[: MAX_ITEMS + 1]:
             rows = asked.holds(text)
@@ -173,17 +179,15 @@ def _by_question(
                 )
             parts[text].append((slot, rows, rows))
         check_size(table.source, items=len(parts))
-    moved = [gather(text, "", len(table), parts[text]) for text in sorted(parts, key=natural)]
+    moved = {text: gather(text, "", len(table), parts[text]) for text in sorted(parts, key=natural)}
     # A key may number the shuffled questions. A right answer that only one of them has shows
     # which question a number means.
     for item, answer in key.first.items():
-        having = [n for n, slot in enumerate(moved) if answer in slot.column.counts]
-        if len(having) == 1 and item not in (s.item for s in fixed + moved):
-            slot = moved[having[0]]
-            moved[having[0]] = slot._replace(
-                item=item, column=replace(slot.column, caption=slot.item)
-            )
-    return fixed + moved
+        having = [text for text in moved if answer in moved[text].column.counts]
+        if len(having) == 1 and item not in item_names([*fixed, *moved.values()]):
+            (text,) = having
+            moved[text] = moved[text].captioned(text)._replace(item=item)
+    return [*fixed, *moved.values()]
 
 
 def _refuse_a_row_for_each_option(table: Table, answers: NDArray) -> None:
@@ -206,6 +210,7 @@ def widened(table: Table, key: Key, settings: Settings) -> tuple[Table, list[Slo
     """From one row an answer to one row a response set."""
     table, stated = table.take(table.filled_rows()), settings.columns
     items = table.column(stated.item, "columns.item").relabel(plain_number)
+    others = table.without(table.named(stated.item) + table.named(stated.response))
     answers = Slot(
         "",
         "",
@@ -218,7 +223,7 @@ def widened(table: Table, key: Key, settings: Settings) -> tuple[Table, list[Slo
     if not ids or len(ids.counts) == len(table):  # which would be one answer a student
         raise which_id(
             "the file seems to have one row an answer, but no column was found that says whose.",
-            table.without([ids, *table.named(items.header), *table.named(answers.column.header)]),
+            others.without([ids]),
         )
     for column in (ids, items):
         if not (filled := column.filled).all():
@@ -226,13 +231,11 @@ def widened(table: Table, key: Key, settings: Settings) -> tuple[Table, list[Slo
                 f"{table.place(filled.argmin())}: the cell under '{column.header}' is empty. "
                 "Fill it in: every answer needs its student and its item."
             )
-    owners = ids.relabel(plain_number).codes.astype(np.int64)
-    for waves in filter(None, [role(table, settings.wave, "wave"), *table.named(FILE_WAVE)]):
-        owners = owners * len(waves.labels) + waves.relabel(fold).codes
-    sets = pd.factorize(owners)[0]
-    again = other_attempts(table, settings.repeats, items, Column("", sets, []))
+    owners = [ids.relabel(plain_number), *(c.relabel(fold) for c in wave_columns(table, settings))]
+    sets = pd.factorize(combined(*owners))[0]
+    again = other_attempts(table, settings.repeats, items, *owners)
     if again.any() and not settings.repeats:
-        _refuse_a_row_for_each_option(table, sets * len(items.labels) + items.codes)
+        _refuse_a_row_for_each_option(table, combined(items, *owners))
         row = again.argmax()
         raise retakes(
             f"{table.place(row)}: the id '{ids[row]}' has a repeated answer to item '{items[row]}'."
@@ -251,8 +254,8 @@ def widened(table: Table, key: Key, settings: Settings) -> tuple[Table, list[Slo
         spread[replace(slot.column, header=name)] = slot
     people = [
         Column.gather(len(first), [(column.take(rows := column.filled), sets[rows])])
-        for column in table.columns
-        if column.header != items.header and column not in answers
+        for column in others.columns
+        if column not in answers
     ]
     wide = replace(table.take(first), columns=people)
     # The items' names may follow a pattern, as headers do, such as `{wave}_{item}`.

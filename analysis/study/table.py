@@ -93,8 +93,9 @@ class Column:
     def where(self, test: Callable[[str], object]) -> Mask:
         return self.map(test, bool)
 
-    @property
+    @cached_property
     def points(self) -> NDArray:
+        """Each row's cell, read as a score."""
         return self.map(number_in, float)
 
     def values(self) -> NDArray:

@@ -50,16 +50,15 @@ def unscrambled(
     for version in column.counts:
         rows = column.holds(version)
         for slot in moving:
-            if version in maps and slot.item not in maps[version]:
-                if all(map(is_blank, slot.column.take(rows).counts)):
-                    continue
+            if found := maps[version].get(slot.item) if version in maps else (slot.item, []):
+                master, options = found
+                moved = _relettered(slot, options), rows, rows
+                parts.setdefault((master, slot.wave), []).append(moved)
+            elif not all(map(is_blank, slot.column.take(rows).counts)):
                 raise InputError(
                     f"{stated.map}: version '{version}' has no row for item '{slot.item}', which "
                     "its students answered. List all its items."
                 )
-            master, options = maps[version][slot.item] if version in maps else (slot.item, [])
-            moved = _relettered(slot, options), rows, rows
-            parts.setdefault((master, slot.wave), []).append(moved)
     table.notes.append(f"The rows of {len(column.counts)} versions were mapped onto the master.")
     fixed = [slot for slot in slots if slot.item not in items]
     return [gather(*place, len(table), found) for place, found in parts.items()] + fixed
@@ -92,7 +91,7 @@ def _relettered(slot: Slot, options: list[str]) -> Slot:
         marks = sorted(letters.get(mark, mark) for mark in letters_marked(label))
         return letters.get(spelling(label)) or "".join(marks) or label
 
-    return slot.changed(lambda column: column.relabel(master)) if letters else slot
+    return slot.relabel(master) if letters else slot
 
 
 def mixed_versions(problem: str, column: Column, best: str) -> Question:

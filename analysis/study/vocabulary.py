@@ -74,18 +74,23 @@ UNKNOWN_GROUPS = NO_VALUE | {
     "unknown",
     "unspecified",
 }
+PRE, TEST, MID, POST, DELAYED = range(1, 6)  # a plain `test` comes before its retest
 TIME_ORDER = {
-    **dict.fromkeys(["pre", "before", "baseline", "initial", "start"], 0),
-    **dict.fromkeys(["mid", "midterm"], 2),
-    **dict.fromkeys(["post", "after", "final", "end", "retest"], 3),
-    **dict.fromkeys(["delayed", "delayedpost", "followup", "retention"], 4),
+    **dict.fromkeys(["pre", "before", "baseline", "initial", "start"], PRE),
+    **dict.fromkeys(["mid", "midterm"], MID),
+    **dict.fromkeys(["post", "after", "final", "end", "retest"], POST),
+    **dict.fromkeys(["delayed", "delayedpost", "followup", "retention"], DELAYED),
 }
 
 
-def time_of(wave: str) -> int | None:
-    """The place in time of a wave named by a word such as `Pre-test`. A series starts below 2."""
+def time_of(wave: str) -> int:
+    """The place in time of a wave named by a word such as `Pre-test`, and 0 for any other name."""
     word = squash(wave)
-    return 1 if word == "test" else TIME_ORDER.get(word, TIME_ORDER.get(word.removesuffix("test")))
+    return (
+        TEST
+        if word == "test"
+        else TIME_ORDER.get(word) or TIME_ORDER.get(word.removesuffix("test"), 0)
+    )
 
 
 def is_about_keys(header: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from analysis.study import vocabulary as words
-from analysis.study.labels import fold
+from analysis.study.labels import fold, folded
 from analysis.study.people import has_value, repeated_rows
 from analysis.study.settings import MAX_WAVES, Settings
 from analysis.study.table import FILE_WAVE, Column, Table
@@ -39,21 +39,20 @@ def _is_id(column: Column, within: Column | None) -> bool:
 
 
 def _waves(
-    others: Sequence[Column], ids: Sequence[Column], within: Column | None, settings: Settings
+    others: list[Column], ids: list[Column], within: Column | None, settings: Settings
 ) -> Column | None:
     repeating = [column for column in ids if repeated_rows(column, within).any()]
     for column in others:
-        if fold(column.header) in map(fold, settings.roles) and not repeating:
+        named = words.is_wave(column.header)
+        taken = fold(column.header) in folded(settings.roles) and not repeating
+        if taken or (len(column.counts) > 3 * MAX_WAVES and not named):
             continue
-        if len(column.counts) > 3 * MAX_WAVES and not words.is_wave(column.header):
-            continue
-        folded = column.relabel(fold)
-        times = [words.time_of(label) for label in filter(has_value, folded.counts)]
-        named = words.is_wave(column.header) or (None not in times and {0, 1} & set(times))
+        waves = column.relabel(fold)
+        times = [words.time_of(label) for label in waves.counts if has_value(label)]
         possible = words.may_be_wave(column.header) and any(
-            not repeated_rows(id_, folded, within).any() for id_ in repeating
+            not repeated_rows(id_, waves, within).any() for id_ in repeating
         )
-        if len(times) > 1 and (named or possible):
+        if len(times) > 1 and (named or possible or 0 < min(times) < words.MID):
             return column
     return None
 
