@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
 from itertools import compress
-from operator import or_
 
 import numpy as np
 import pandas as pd
@@ -66,7 +64,7 @@ def find_absent(
         cells = sets.answers[reading.item].take(~reading.given.filled)
         written.update({"": len(cells.codes) - cells.counts.total(), **cells.counts})
     gaps = {"", written.most_common(1)[0][0]}
-    blank = np.array([reduce(or_, map(sets.answers[item].holds, gaps)) for item in items]).T
+    blank = np.array([sets.answers[item].among(gaps) for item in items]).T
     parts = [categories(column.take(answered)) for column in splits if column]
     sittings = None if waves is None else waves[answered]
     absent = np.zeros_like(blank)

@@ -58,7 +58,7 @@ def check_answers(
     """
     _refuse_scores(sets, readings)
     _refuse_a_row_of_headers(sets)
-    never_keyed = all(reading.counts.keys().isdisjoint(reading.keys) for reading in readings)
+    never_keyed = not any(reading.key_was_chosen for reading in readings)
     offers = Counter(answer for reading in readings for answer in reading.given.counts)
     # The codes that may stand for the letters. Zeros and nines are more likely blanks, and a code
     # that few items have is more likely several marks.
@@ -69,7 +69,7 @@ def check_answers(
     for reading in readings:
         place = f"{sets.key.places[reading.item]}: the key of item '{reading.item}'"
         _check_key_is_an_option(place, reading, settings)
-        if reading.given.counts and reading.counts.keys().isdisjoint(reading.keys):
+        if reading.given.counts and not reading.key_was_chosen:
             _check_key_fits(place, reading, never_keyed, codes)
         _check_options(sets, reading)
         sure = (
@@ -155,7 +155,7 @@ def _check_key_fits(place: str, reading: Reading, never_keyed: bool, codes: list
 
 
 def _check_options(sets: ResponseSets, reading: Reading) -> None:
-    count = len({*reading.counts, *reading.keys, *reading.declared})
+    count = len(reading.options)
     if count > MAX_OPTIONS or (not reading.declared and is_free_text(reading.counts)):
         raise Question(
             f"{sets.table.source}, item '{reading.item}': its {count:,} answers look like "

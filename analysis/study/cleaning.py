@@ -29,7 +29,7 @@ from analysis.study.people import (
 )
 from analysis.study.questions import Misread
 from analysis.study.settings import MIN_ITEMS, Settings
-from analysis.study.table import Column, Mask
+from analysis.study.table import Column, Mask, Table
 from analysis.study.versions import check_one_key
 from analysis.study.vocabulary import is_version, may_be_version
 from analysis.study.wording import with_wording
@@ -51,7 +51,7 @@ def clean(
         raise InputError(f"{sets.key.source}: no item has a correct answer. Correct the key.")
     waves = order_waves(sets.waves, settings, table.source) if sets.waves else None
     # Items run down these arrays, so that each one's answers lie together.
-    items, codes = _code(readings, slice(None), settings)
+    codes = np.array([reading.codes for reading in readings])
     check_one_key(table, codes, settings)
     answered = np.any([reading.given.filled for reading in readings], axis=0)
     ids, students, repeats = identify_students(table, sets.waves, answered, settings)
@@ -82,7 +82,7 @@ def clean(
     rules["no scorable answers"] = (codes < 0).all(axis=0)
     if not settings.keep_one_letter_rows:
         printed = [sets.printed.get(reading.item, reading.chosen) for reading in readings]
-        rules["nearly one letter throughout"] = one_letter_rows(items, codes, printed)
+        rules["nearly one letter throughout"] = one_letter_rows(codes, printed)
     status = Column.of("", np.select(list(rules.values()), range(len(rules)), -1), [*rules, KEPT])
     kept = status.holds(KEPT)
     dropped = dict(status.take(~kept).counts)
@@ -104,21 +104,22 @@ def clean(
         },
         index=table.index,
     )
+    unscored = _unscored(readings, table)
     if dropped:  # code again, without the options that only dropped rows chose
-        items, codes = _code(readings, kept, settings)
-    set_aside = {} if keep_constant_items else _constant_items(items, codes, table.source)
+        readings = [replace(reading, chosen=reading.chosen.take(kept)) for reading in readings]
+        codes = np.array([reading.codes for reading in readings])
+    set_aside = {} if keep_constant_items else _constant_items(readings, table.source)
     if settings.blanks.score == "wrong":
         codes[(codes == MISSING) & offered[:, kept]] = BLANK_WRONG
     set_aside |= {item: RULED[rule] for item, rule in sets.ruled.items()}
-    worded = {item.name: item for item in with_wording(items, sets.answers, settings)}
-    items = [worded.get(name) or Item(name, ("*",), ()) for name in counting]
+    worded = with_wording({r.item: _item(r, settings) for r in readings}, sets.key, settings)
     absent = absent[:, kept]
     marks = np.where(absent, np.int8(MISSING), np.int8(CORRECT))
     marks[~credited] = codes
 
     groups = sides and settings.group and order_groups(sides.take(kept), settings.group, table)
     classes = rooms and categories(rooms.take(kept))
-    waves, unscored = _kept_waves(waves, kept, students, notes), _unscored(sets, readings)
+    waves = _kept_waves(waves, kept, students, notes)
     parts = waves if by_wave else compared and categories(compared.take(kept))
     if compared and parts is None:
         raise InputError("`compare_by` (--by) needs a column with at least two different values.")
@@ -128,7 +129,7 @@ def clean(
     notes += [doubt.text for doubt in table.doubts]
     study = Study(
         settings=settings.model_copy(update=used),
-        items=tuple(items),
+        items=tuple(worded.get(name, Item(name, ("*",), ())) for name in counting),
         codes=np.ascontiguousarray(marks.T),
         students=students[kept],
         roster=roster,
@@ -146,38 +147,28 @@ def clean(
     return replace(study.select_items(fitted), marked=(study.items, study.codes, absent.T))
 
 
-def _code(
-    readings: Sequence[Reading], rows: NDArray | slice, settings: Settings
-) -> tuple[list[Item], NDArray[np.int8]]:
-    items, codes = [], []
-    clusters = {item: name for name, members in settings.clusters.items() for item in members}
-    for reading in readings:
-        cells = reading.chosen.take(rows)
-        wrong = tuple(option for option in cells.distinct if option not in reading.keys)
-        apart = {spelling(tidy(o), reading.kind) for o in [*settings.unranked, OTHER_COMBINATION]}
-        unranked = tuple(option for option in wrong if spelling(option, reading.kind) in apart)
-        unchosen = tuple(sorted(set(reading.declared) - {*wrong, *reading.keys}, key=natural))
-        cluster = clusters.get(reading.item)
-        items.append(
-            Item(
-                reading.item, reading.keys, wrong, unranked, unchosen, cluster, maths=settings.maths
-            )
-        )
-        code_of = dict.fromkeys(reading.keys, CORRECT) | {o: n for n, o in enumerate(wrong, 1)}
-        codes.append(
-            np.array([code_of.get(o, MISSING) for o in cells.labels], np.int8)[cells.codes]
-        )
-    return items, np.array(codes)
+def _item(reading: Reading, settings: Settings) -> Item:
+    apart = {spelling(tidy(o), reading.kind) for o in [*settings.unranked, OTHER_COMBINATION]}
+    clusters = (name for name, members in settings.clusters.items() if reading.item in members)
+    return Item(
+        reading.item,
+        reading.keys,
+        reading.distractors,
+        unranked=tuple(o for o in reading.distractors if spelling(o, reading.kind) in apart),
+        unchosen=tuple(sorted(reading.options - {*reading.counts, *reading.keys}, key=natural)),
+        cluster=next(clusters, None),
+        maths=settings.maths,
+    )
 
 
-def _constant_items(items: Sequence[Item], codes: NDArray[np.int8], source: str) -> dict[str, str]:
+def _constant_items(readings: Sequence[Reading], source: str) -> dict[str, str]:
     """The items to set aside, each with its reason."""
     found = {
-        item.name: reason
-        for item, cells in zip(items, codes, strict=True)
-        if (reason := CONSTANT.get(((cells == CORRECT).any(), (cells > CORRECT).any())))
+        reading.item: reason
+        for reading in readings
+        if (reason := CONSTANT.get((reading.key_was_chosen, bool(reading.distractors))))
     }
-    if (usable := len(items) - len(found)) < MIN_ITEMS:
+    if (usable := len(readings) - len(found)) < MIN_ITEMS:
         causes = "".join(f" '{item}': {why}." for item, why in list(found.items())[:4])
         raise Misread(
             f"{source}: {counted(usable, 'usable item')}, and at least three are needed.{causes} "
@@ -186,11 +177,11 @@ def _constant_items(items: Sequence[Item], codes: NDArray[np.int8], source: str)
     return found
 
 
-def _unscored(sets: ResponseSets, readings: Sequence[Reading]) -> dict[str, int]:
-    rows = len(sets.table)
+def _unscored(readings: Sequence[Reading], table: Table) -> dict[str, int]:
+    rows = len(table)
     lost = {r.item: r.given.counts.total() - r.counts.total() for r in readings}
     if doubtful := [item for item, count in lost.items() if 20 * count > max(rows, 80)]:
-        sets.table.notes.append(
+        table.notes.append(
             f"More than 5% of the answers to {counted(len(doubtful), 'item')} "
             f"({listing(doubtful)}) are unscorable. If some are real options, list them under "
             "options."

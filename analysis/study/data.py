@@ -15,6 +15,7 @@ from analysis.study.settings import Settings
 CORRECT = 0
 MISSING = -1
 BLANK_WRONG = -2  # scored wrong, with no option chosen
+Codes = NDArray[np.int8]  # answers, as one of these or as a distractor's number from 1
 IDENTIFYING = ["id", "name", "email"]  # the roster's columns that name a student
 ENOUGH_TO_ORDER = 100  # students; for fewer, no order is put before a reader
 UNSCORED_ANSWERS = {  # each reason in `Cleaning.unscored`, in plain words
@@ -94,7 +95,7 @@ class Study:
 
     settings: Settings
     items: tuple[Item, ...]
-    codes: NDArray[np.int8]
+    codes: Codes
     students: NDArray[np.int64]  # equal where two sets are one student's
     roster: pd.DataFrame
     positions: NDArray[np.int64]  # each kept set's position in the roster
@@ -107,7 +108,7 @@ class Study:
     # [set, item]: the blanks of items not given, as the reader found them. Use `blank_kinds`.
     absent: NDArray[np.bool_] | None = None
     # The `items`, `codes` and `absent` of `with_constant_items`, where those differ.
-    marked: tuple[tuple[Item, ...], NDArray[np.int8], NDArray[np.bool_]] | None = None
+    marked: tuple[tuple[Item, ...], Codes, NDArray[np.bool_]] | None = None
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -52,14 +52,14 @@ class Grid(Table):
 
 def read_grid(path: Path, place: TablePlace, encoding: str | None, holds: str) -> Grid:
     """`holds` is a word in the name of the sheet that a workbook would keep this table on."""
-    if _read_bytes(path, 4) in WORKBOOKS:
+    if _read_bytes(path).startswith(WORKBOOKS):
         return _workbook(path, place.sheet, holds)
     if path.suffix.lower() in STATISTICS_FILES:
         return _statistics_file(path, encoding)
     return _delimited(path, place, encoding)
 
 
-def frame_grid(frame: pd.DataFrame, source: str, captions: Sequence[str] = ()) -> Grid:
+def frame_grid(frame: pd.DataFrame, source: str | Path, captions: Sequence[str] = ()) -> Grid:
     """A named index counts as a column, and so does an index of text, which may label the key."""
     check_size(source, rows=len(frame), columns=frame.shape[1])
     if frame.empty:
@@ -101,17 +101,16 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     return text, None if found in UNICODE else found
 
 
-def check_size(source: str, **sizes: int) -> None:
+def check_size(source: str | Path, **sizes: int) -> None:
     for name, size in sizes.items():
         limit, remedy = LIMITS[name]
         if size > limit:
             raise InputError(f"{source}: more {name} than the limit of {limit:,}. {remedy}")
 
 
-def _read_bytes(path: Path, size: int = -1) -> bytes:
+def _read_bytes(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            return file.read(size)
+        return path.read_bytes()
     except OSError as error:
         raise InputError(
             f"{path}: cannot read this file ({error.strerror}). Check its name and folder."
@@ -132,7 +131,7 @@ def _column(values: pd.Series | pd.Index) -> Column:
     return Column.of("", codes, [*map(cell_text, distinct.tolist()), ""])
 
 
-def _grid(columns: list[Column], source: str, index: pd.Index | None = None) -> Grid:
+def _grid(columns: list[Column], source: str | Path, index: pd.Index | None = None) -> Grid:
     """`index` is a DataFrame's, whose header is line 0."""
     rows = len(columns[0].codes) if columns else 0
     top = [[tidy(column[row]) for column in columns] for row in range(rows)[:TOP_ROWS]]
@@ -140,27 +139,27 @@ def _grid(columns: list[Column], source: str, index: pd.Index | None = None) -> 
         raise InputError(f"{source}: the file is empty. Check that it was saved or exported whole.")
     lines = np.arange(rows) + (index is None)
     labels = pd.Index(lines) if index is None else index[lines - 1]
-    return Grid(columns, lines, labels, Column.constant("", source, rows), top=top)
+    return Grid(columns, lines, labels, Column.constant("", str(source), rows), top=top)
 
 
 def _delimited(path: Path, place: TablePlace, stated: str | None) -> Grid:
     text, encoding = read_text(path, stated)
     # Old scanner software ends a file with Ctrl-Z.
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n\x1a")
-    check_size(str(path), rows=text.count("\n") - TOP_ROWS)
+    check_size(path, rows=text.count("\n") - TOP_ROWS)
     delimiters = ",;\t|" + " " * ('" "' in text[:100])  # R puts spaces between quoted cells
     tops = {delimiter: _top_rows(text[:SAMPLE_BYTES], delimiter) for delimiter in delimiters}
     delimiter = max(tops, key=lambda candidate: _regularity(tops[candidate]))
     top = tops[delimiter]
-    check_size(str(path), columns=(width := max(map(len, top), default=0)))
+    check_size(path, columns=(width := max(map(len, top), default=0)))
     if width < 2 or place.start:
         lines = text.split("\n")
-        grid = _grid(_fixed_width(lines, place), str(path))
+        grid = _grid(_fixed_width(lines, place), path)
         grid = replace(grid, unsplit=() if place.start else lines[:TOP_ROWS])
     else:
         if _has_row_names(*top):
             text, top[0] = delimiter + text, ["", *top[0]]
-        grid = _grid(_parse(text, delimiter, top, path), str(path))
+        grid = _grid(_parse(text, delimiter, top, path), path)
         for full, row in zip(grid.top, top, strict=False):
             del full[len(row) :]
     if encoding and not stated:
@@ -243,7 +242,7 @@ def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
         names = names or [name for name in visible if fold(name).endswith(usual)] or visible
         sheets = list(map(book.get_sheet_by_name, names or book.sheet_names))
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-        check_size(str(path), columns=sheet.width)
+        check_size(path, columns=sheet.width)
         frame = pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
     # An impossible date in a cell raises OverflowError.
     except (CalamineError, OverflowError) as error:
@@ -251,7 +250,7 @@ def _workbook(path: Path, stated: str | None, usual: str) -> Grid:
             f"{path}: cannot open this as a workbook ({error}). Save it as CSV, or again as .xlsx "
             "with no password and no date or time that shows as ####."
         ) from None
-    grid = _grid([_column(cells) for _, cells in frame.items()], str(path))
+    grid = _grid([_column(cells) for _, cells in frame.items()], path)
     if sum(sheet.height > 0 for sheet in sheets) > 1:
         grid.notes.append(
             f"The workbook with the {usual} has several sheets. Only the largest, sheet "
@@ -276,4 +275,4 @@ def _statistics_file(path: Path, encoding: str | None) -> Grid:
         name: {cell_text(code): tidy(label) for code, label in found.items()}
         for name, found in described.variable_value_labels.items()
     }
-    return replace(frame_grid(frame, str(path), described.column_labels), value_labels=labels)
+    return replace(frame_grid(frame, path, described.column_labels), value_labels=labels)

@@ -4,8 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
 
 from analysis.study.arrange import ResponseSets
+from analysis.study.data import CORRECT, MISSING, Codes
 from analysis.study.labels import listing, natural, tidy
 from analysis.study.marks import (
     FRACTION,
@@ -41,6 +45,23 @@ class Reading:
     @property
     def counts(self) -> Counter[str]:
         return self.chosen.counts
+
+    @property
+    def options(self) -> set[str]:
+        return {*self.keys, *self.counts, *self.declared}
+
+    @property
+    def key_was_chosen(self) -> bool:
+        return not self.counts.keys().isdisjoint(self.keys)
+
+    @property
+    def distractors(self) -> tuple[str, ...]:
+        return tuple(option for option in self.chosen.distinct if option not in self.keys)
+
+    @property
+    def codes(self) -> Codes:
+        code_of = dict.fromkeys(self.keys, CORRECT) | dict(zip(self.distractors, count(1)))
+        return self.chosen.map(lambda option: code_of.get(option, MISSING), np.int8)
 
 
 def read_items(sets: ResponseSets, settings: Settings) -> list[Reading]:

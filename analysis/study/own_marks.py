@@ -1,6 +1,7 @@
 """Comparing our marks with those that the file holds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,10 +34,11 @@ def compare_marks(table: Table, readings: Sequence[Reading], settings: Settings)
     points = np.array([column.points[rows] for column in marks or totals])
     theirs = (points > 0 if marks else points).sum(axis=0)
     answers = {reading.item: reading.chosen.take(rows) for reading in readings}
-    right = {r.item: answers[r.item].among(r.keys) * 1 for r in readings}
-    ours, changes = np.sum([*right.values()], axis=0), dict[str, list[str]]()
-    if not theirs.std() or (first := _unexplained(ours, theirs)) < ROUNDING:
+    if not theirs.std():
         return
+    right = {reading.item: answers[reading.item].among(reading.keys) for reading in readings}
+    ours: Any = sum(right.values())
+    changes: dict[str, list[str]] = {}
     total, most = ours, min(MOST_CHANGES, len(right) / 3)
     while _unexplained(total, theirs) >= ROUNDING and len(changes) < most:
         trials = {
@@ -48,7 +50,8 @@ def compare_marks(table: Table, readings: Sequence[Reading], settings: Settings)
         item, option = min(trials, key=lambda change: _unexplained(trials[change], theirs))
         total, changes[item] = trials[item, option], [option]
     if _unexplained(total, theirs) >= ROUNDING:
-        if first < ours.var() / 4:  # a mark that is less like ours measures something else
+        # A mark that is less like ours than this measures something else.
+        if _unexplained(ours, theirs) < ours.var() / 4:
             table.notes.append(
                 "The file's own marks differ from ours, and no change of a few keys explains it. "
                 "It may weight the items, give part marks or count other questions."

@@ -182,7 +182,7 @@ def identify_students(
         return None, pd.factorize(numbers)[0], np.zeros(len(table), dtype=bool)
     ids = ids.relabel(lambda label: plain_number(label) if has_value(label) else "")
     # An attempt with no answers is dropped anyway, and must not take the place of a real one.
-    real = Column("", answered, ["", "answered"]) if settings.repeats else None
+    real = Column.of("", answered * 1, ["", "answered"]) if settings.repeats else None
     again = other_attempts(table, settings.repeats, ids, waves, real)
     if again.any() and not settings.repeats:
         row = again.argmax()

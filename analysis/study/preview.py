@@ -111,7 +111,7 @@ def _find_roles(seen: Preview, table: Table) -> None:
             seen.options[slot.item] = slot.column.distinct[:MAX_OPTIONS]
     if seen.sets:
         seen.options = {item: cells.distinct for item, cells in seen.sets.answers.items()}
-    named = {role: getattr(settings, role) for role in ROLES[:-2]} | {
+    named: dict[str, Any] = {role: getattr(settings, role) for role in ROLES[:-2]} | {
         "group": settings.group and settings.group.column,
         "item name": columns.item,
         "answer": columns.response,

@@ -65,6 +65,8 @@ def _code_page(name: str) -> str:
 
 Labels = Annotated[list[str], BeforeValidator(_as_list)]  # one label may stand without brackets
 File = Annotated[Path, BeforeValidator(_file)]
+# These are read only once a result needs them, perhaps after a change of folder.
+LaterFile = Annotated[File, AfterValidator(Path.absolute)]
 Chapter = Annotated[str, BeforeValidator(_chapter)]
 Role = Annotated[str | None, BeforeValidator(lambda name: "none" if name is False else name)]
 
@@ -248,9 +250,9 @@ class Settings(Section):
     resampling: Resampling = Resampling()
     thresholds: Thresholds = Thresholds()
     examples: Examples = Examples()
-    published: File | None = None
-    calibration: File | None = None
-    compare: Annotated[list[File], BeforeValidator(_as_list)] = []  # other studies or calibrations
+    published: LaterFile | None = None
+    calibration: LaterFile | None = None
+    compare: Annotated[list[LaterFile], BeforeValidator(_as_list)] = []  # studies or calibrations
     compare_by: str | None = None  # the column whose parts of this study are compared
     chapters: Annotated[list[Chapter], BeforeValidator(_as_list)] = []  # empty for all that apply
     bibliography: File | None = None

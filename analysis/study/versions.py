@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import InputError
-from analysis.study.data import CORRECT
+from analysis.study.data import CORRECT, Codes
 from analysis.study.labels import fold, listing, natural, stem
 from analysis.study.marks import is_blank, letters_marked, spelling, unless_blank
 from analysis.study.questions import Question
@@ -149,7 +149,7 @@ def refuse_versions(
             )
 
 
-def check_one_key(people: Table, codes: NDArray[np.int8], settings: Settings) -> None:
+def check_one_key(people: Table, codes: Codes, settings: Settings) -> None:
     """Refuse rows that had another key or order of options, whatever their column is called."""
     sample = np.arange(0, len(people), 1 + len(people) // ROWS_TO_JUDGE)
     people, codes = people.take(sample), codes[:, sample]

@@ -1,7 +1,7 @@
 """The text file: the wording of questions and options, and names for misconceptions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 from analysis.errors import InputError
@@ -12,26 +12,26 @@ from analysis.study.settings import Settings
 from analysis.study.shape import read_rows
 
 
-def with_wording(items: Sequence[Item], known: Iterable[str], settings: Settings) -> list[Item]:
+def with_wording(
+    items: dict[str, Item], known: Collection[str], settings: Settings
+) -> dict[str, Item]:
     """`known` names every item that was read, whether or not it was set aside."""
     if settings.text is None:
-        return list(items)
-    names = {fold(name): name for name in known} | {name: name for name in known}
-    by_name = {item.name: item for item in items}
+        return items
+    names = {fold(name): name for name in known}
     texts: dict[str, dict[str, str]] = defaultdict(dict)  # under "" is the question's own
     labels: dict[str, list] = defaultdict(list)
     written = read_rows(settings.text, settings, "text", ["item"], ["option", "text", "label"])
     for place, (name, option, text, label) in written:
-        if not (found := names.get(name) or names.get(fold(name))):
-            if name and settings.items:
-                continue
+        found = name if name in known else names.get(fold(name), "")
+        if not (found or (name and settings.items)):
             raise InputError(
                 f"{place}: the key has no item '{name}'. Give every row one of its names: "
-                f"{listing(by_name)}."
+                f"{listing(items)}."
             )
-        if label and not option:
+        if found and label and not option:
             raise InputError(f"{place}: a label names a wrong answer. Fill in `option`.")
-        if not (item := by_name.get(found)):
+        if not (item := items.get(found)):
             continue
         option = option and _option(option, item, place)
         if text and settings.show_text and texts[found].setdefault(option, text) != text:
@@ -39,15 +39,15 @@ def with_wording(items: Sequence[Item], known: Iterable[str], settings: Settings
             raise InputError(f"{place}: {what} of item '{found}' is given twice. Keep one row.")
         if option not in item.keys:
             labels[found] += [(option, part) for part in map(str.strip, label.split(";")) if part]
-    return [
-        replace(
+    return {
+        name: replace(
             item,
             text=texts[name].pop("", ""),
             option_texts=tuple(texts[name].items()),
             misconceptions=tuple(dict.fromkeys(labels[name])),
         )
-        for name, item in by_name.items()
-    ]
+        for name, item in items.items()
+    }
 
 
 def _option(written: str, item: Item, place: str) -> str:

@@ -77,3 +77,10 @@ def test_the_reference_has_every_setting():
 def test_the_example_in_the_reference_is_valid(tmp_path):
     example = re.search(r"```yaml\n(.*?)```", REFERENCE, re.DOTALL)[1]
     assert read_settings(write(tmp_path / "study.yml", example)).blanks.drop_at == 3
+
+
+def test_files_that_are_read_later_survive_a_change_of_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = Settings(published="p.csv", calibration="c.json", compare="other.yml")
+    assert (settings.published, settings.calibration) == (tmp_path / "p.csv", tmp_path / "c.json")
+    assert settings.compare == [tmp_path / "other.yml"]

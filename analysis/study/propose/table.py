@@ -25,7 +25,7 @@ def propose_table(grid: Grid, key: Key, settings: Settings) -> Proposal:
     at = _header(grid, names, settings.key_row)
     at = at if stated.header_row is None else stated.header_row - start
     found: Proposal = {"header_row": at + start}
-    if key and stated.value_labels is None and not stated.coded:
+    if stated.value_labels is None and not stated.coded:
         found["coded"] = _coded(grid, key)
     if at >= len(grid.top) or grid.source.lower().endswith(STATISTICS_FILES):
         return found
@@ -35,7 +35,7 @@ def propose_table(grid: Grid, key: Key, settings: Settings) -> Proposal:
     below = [[row[n] for row in rows if any(row[n : n + 1])] for n in range(width)]
     if stated.across or (stated.across is None and _across(grid.top[: at + 1], below, names)):
         return found | {"across": True}
-    if head and not stated.skip_rows and (extra := _rows_about_questions(head, rows, below)):
+    if head and (extra := _rows_about_questions(head, rows, below)):
         # Empty rows may lie among them, and `skip_rows` counts those too.
         found["skip_rows"] = grid.top.index(rows[extra - 1], at + 1) - at
     if names and folded(names) <= folded(head):
@@ -46,12 +46,12 @@ def propose_table(grid: Grid, key: Key, settings: Settings) -> Proposal:
         ]
         return found | {"names": marked}
     if stated.header_row is None and start and _is_data(head, below):
-        found, head = {"header_row": 0, "skip_rows": stated.skip_rows or _header(grid)}, []
+        found, head = {"header_row": 0, "skip_rows": _header(grid)}, []
     answers = [n for n, cells in enumerate(below) if _few_values(cells)]
     if not (head := stated.names or head):
         head = found["names"] = _headers(below, answers, key)
     strings = stated.split or (len(answers) < MIN_ITEMS and _strings(head, below, key))
-    return found | ({"split": strings, "items": stated.items or names} if strings else {})
+    return found | ({"split": strings, "items": names} if strings else {})
 
 
 def propose_key_table(grid: Grid) -> TablePlace:
