@@ -20,6 +20,10 @@ from analysis.study import Study, as_study, load_study
 from analysis.study.data import ENOUGH_TO_ORDER
 from analysis.study.load import apply_layout, read_layout
 
+# A comparison uses only the refits' covariances, not their tails, so a part takes a quarter of the
+# study's refits, but no fewer than this. They give a standard error to within about 3%.
+FEWEST_REFITS = 500
+
 Source: TypeAlias = Study | Ranking | Calibration | pd.DataFrame  # a table is a published ranking
 
 
@@ -116,6 +120,10 @@ def parts_of(study: Study) -> tuple[dict[str, Source], list[str]]:
     """The parts that may be compared, and a sentence on any that are left out."""
     if (labels := study.parts) is None:
         raise InputError("Give a second source, or compare this study's parts with --by.")
+    asked = study.settings.resampling
+    fewer = min(asked.replicates, max(asked.replicates // 4, FEWEST_REFITS))
+    resampling = asked.model_copy(update={"replicates": fewer})
+    study = replace(study, settings=study.settings.model_copy(update={"resampling": resampling}))
     parts = {name: study.select(labels == name) for name in labels.categories}
     classes = single_classes(study, labels)
     kept: dict[str, Source] = {

@@ -57,10 +57,8 @@ class Fit(Solved):
     @property
     def listed(self) -> NDArray[np.bool_]:
         """The [item, option] that have a row in `table`. Arrays are as wide as the widest item."""
-        sizes = [
-            1 if self.curves.model == "2pl" else len(item.options) for item in self.study.items
-        ]
-        return np.arange(self.counts.shape[1]) < np.vstack(sizes)
+        sizes = np.vstack([len(item.options) for item in self.study.items])
+        return np.arange(self.counts.shape[1]) < (1 if self.curves.model == "2pl" else sizes)
 
     @property
     def choosers(self) -> NDArray:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from analysis.study.data import BLANK_WRONG
+
 ROWS_AT_ONCE = 1000  # so that their posteriors stay in the processor's cache
 PRIOR_STUDENTS = 10  # imagined students of variance 1, who steady a small group's variance
 EM_STEPS = 10
@@ -25,9 +27,9 @@ def lookup_of(chosen: NDArray, wrong: NDArray, codes: NDArray) -> tuple[NDArray,
     """The lookup and rows for coded answers, from the log-probabilities of each option [item,
     option, node] and of being wrong with none chosen [item, 1, node].
     """
-    table = np.concatenate([chosen, wrong, 0 * wrong], axis=1)  # negative codes count from the end
+    table = np.concatenate([wrong, 0 * wrong, chosen], axis=1)  # in the order of the codes
     items, width, _ = table.shape
-    return np.vstack(list(table)), codes % width + width * np.arange(items, dtype=np.int32)
+    return np.vstack(list(table)), codes - BLANK_WRONG + width * np.arange(items, dtype=np.int32)
 
 
 def posteriors(

@@ -13,11 +13,13 @@ from analysis import (
     load_study,
     random_curves,
     score,
+    simulate,
 )
 from analysis.cli import main
 from analysis.comparison.compare import comparison_for_report
 from analysis.comparison.gaps import Slopes
 from analysis.comparison.pooling import pool_item
+from analysis.comparison.sources import parts_of, with_parts
 from analysis.core.hidden_wording import publishable
 from analysis.ranking.resample import Running
 from tests.comparison.calibrated import calibrated, ranked, sample
@@ -311,3 +313,10 @@ def test_the_commands(sites, tmp_path, monkeypatch, capsys):
     demo = ROOT / "data/demo/study.yml"
     run("compare", demo, "--by", "wave", "--replicates", 60, "--jobs", 1, "--out", tmp_path / "by")
     assert set(pd.read_csv(tmp_path / "by/sources.csv")["source"]) == {"pre", "post"}
+
+
+@pytest.mark.parametrize(("asked", "taken"), [(200, 200), (1000, 500), (8000, 2000)])
+def test_a_part_takes_a_share_of_the_refits(asked, taken):
+    study = simulate(300, 6, groups=2, resampling={"replicates": asked})
+    parts, _ = parts_of(with_parts(study, "group"))
+    assert [part.settings.resampling.replicates for part in parts.values()] == [taken, taken]
