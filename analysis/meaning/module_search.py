@@ -90,11 +90,9 @@ def beyond_topic(residuals: Residuals, columns: NDArray) -> float:
     """
     loading = loadings(residuals.products, residuals.overlap, columns)
     choice, both = residuals.choice[:, columns], residuals.both[:, columns]
-    overlap = residuals.overlap[np.ix_(columns, columns)]
-    tendency = (both * loading) @ (overlap > 0)  # as the other items show it
-    by_unit = np.bincount(residuals.units, (choice * tendency).sum(axis=1))
+    by_unit = residuals.agreement(residuals.choice, columns, loading)
     spread = residuals.scale[columns] * (choice**2).sum(axis=0) / ((both**2).sum(axis=0) + 1e-9)
-    per_deviation = spread @ overlap @ loading**2
+    per_deviation = spread @ residuals.overlap[np.ix_(columns, columns)] @ loading**2
     error = by_unit.std() * np.sqrt(len(by_unit)) + 1e-9
     return (by_unit.sum() - LEAST_GAP * per_deviation) / error - 1
 

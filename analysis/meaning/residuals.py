@@ -74,9 +74,12 @@ class Residuals:
         rate = (summed > Z * np.sqrt(variance)) * summed / (size + 1e-9)
         return rate.astype(np.float32)[pool].reshape(shape.shape) * shape
 
-    def agreement(self, part: NDArray, columns: NDArray) -> NDArray[np.float64]:
-        """For each unit, `part` of each column times `both` of the others, summed."""
-        others = self.both[:, columns] @ (self.overlap[np.ix_(columns, columns)] > 0)
+    def agreement(self, part: NDArray, columns: NDArray, weights: NDArray | int = 1) -> NDArray:
+        """For each unit, `part` of each column times `both` of the other items' columns, summed.
+
+        The latter count by their `weights`.
+        """
+        others = (self.both[:, columns] * weights) @ (self.overlap[np.ix_(columns, columns)] > 0)
         return np.bincount(self.units, (part[:, columns] * others).sum(axis=1))
 
 

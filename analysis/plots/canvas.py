@@ -88,6 +88,8 @@ def panels(
 
     The margins are fixed, since a layout engine would draw every figure twice.
     """
+    if not titles:
+        raise InputError("Nothing was chosen to plot.")
     if ax is None:
         rows, gap = ceil(len(titles) / columns), GAP + key_lines * LINE
         tall = TOP + rows * (height + gap)
