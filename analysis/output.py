@@ -139,14 +139,14 @@ class OutputFolder:
         self._check(files)
         self.folder.mkdir(parents=True, exist_ok=True)
         old = written_by(self.command, self.folder)
-        stale = unchanged_files(self.command, self.folder) - files.keys()
         new = {name: [_checksum(content)] for name, content in files.items()}
+        present = {name: old[name] for name in unchanged_files(self.command, self.folder)}
+        changed = [name for name in new | present if new.get(name) != present.get(name)]
         # Both versions count as ours until the end, so a killed run can be repeated.
         during = old | {name: old.get(name, []) + new[name] for name in new}
         steps = [
             (MANIFEST, self._manifest(during)),
-            *files.items(),
-            *dict.fromkeys(stale).items(),
+            *((name, files.get(name)) for name in changed),
             (MANIFEST, self._manifest(new)),
         ]
         with _scratch_in(self.folder) as scratch, ExitStack() as undo:

@@ -10,6 +10,7 @@ import json
 import os
 import re
 import tempfile
+from collections.abc import Container
 from contextlib import ExitStack
 from filecmp import cmp
 from pathlib import Path
@@ -97,14 +98,14 @@ class Cells(ExitStack):
         self.callback(run_sync(kernel.shutdown_kernel), now=True)
         return client
 
-    def notebooks(self) -> dict[str, str]:
-        """The executed chapters, by their paths in the project. No figure is drawn yet."""
+    def notebooks(self, chapters: Container[str]) -> dict[str, str]:
+        """Ours among the chapters, executed, by their paths in the project. Nothing is drawn."""
         if self._jupyter:
             self.callback(self._jupyter.start_new_kernel_client().stop_channels)
             self._notebooks = {
                 f"_build/pages/chapters/{each.name}.qmd.json": _run(self._jupyter, each.text)
                 for each in self._ours
-                if self._book.has(each.name)
+                if each.name in chapters
             }
         return self._notebooks
 
@@ -144,6 +145,4 @@ def _value(client: Any, expression: str) -> dict:
     result = reply["content"]["user_expressions"]["it"]
     if "evalue" in result:
         raise InputError(f"Jupyter could not work out {expression}: {result['evalue']}")
-    if result["data"]["text/plain"] in {"", "''"}:  # Quarto would print the expression itself
-        result["data"] = {"text/markdown": " "}
     return {"expression": expression, "result": result}

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import groupby
 from pathlib import Path
@@ -11,6 +12,7 @@ from zipfile import ZipFile
 
 from analysis.display.quarto import HANDOVER, SITE_FILES, write_files
 from analysis.errors import InputError
+from analysis.output import Content
 from analysis.paths import PROJECT
 from analysis.plots.labels import one_line
 from analysis.report import own
@@ -22,10 +24,10 @@ from analysis.results import Results
 from analysis.results.origin import study_at_hand
 
 
-def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:
+def project_files(book: Book, progress: bool = False) -> dict[str, Content]:
     """All but the site's figures and downloads, by their paths in the project."""
     settings, inputs = book.found.settings, {}
-    files: dict[str, str | bytes] = {}
+    files: dict[str, Content] = {}
     for name, page in book.pages(progress).items():
         chapter, has_code = book.chapters[name], own.HAS_CODE.search(page)
         inputs[name] = "index.qmd" if name == SUMMARY else f"chapters/{name}.qmd"
@@ -65,6 +67,13 @@ def project_files(book: Book, progress: bool = False) -> dict[str, str | bytes]:
     }
 
 
+def filled_and_run(book: Book, cells: Cells, progress: bool) -> dict[str, Content]:
+    """`project_files`, and the notebooks, which the kernel runs in the meantime."""
+    with ThreadPoolExecutor() as thread:
+        notebooks = thread.submit(cells.notebooks, book.chapters)
+        return project_files(book, progress) | notebooks.result()
+
+
 def _menu(book: Book, inputs: dict[str, str]) -> dict[str, list]:
     """The chapters in order. Unless the study lists its own, they are grouped by reader."""
     menu: dict[str, list] = {"chapters": [], "appendices": []}
@@ -95,10 +104,9 @@ def main() -> None:
     try:
         book = Book(Results(study_at_hand()))
         with Cells(book, Path()) as cells:
-            files = project_files(book, progress="QUARTO_PROJECT_RENDER_ALL" in os.environ)
+            files = filled_and_run(book, cells, "QUARTO_PROJECT_RENDER_ALL" in os.environ)
             if "index.qmd" in files:
                 raise InputError("In a fork the summary cannot have cells. Move them to a chapter.")
-            files |= cells.notebooks()
             drawn = book.site_files() | cells.site_files()
         files |= {f"{SITE_FILES}/{path}": content for path, content in drawn.items()}
     except InputError as error:

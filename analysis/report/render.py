@@ -4,26 +4,28 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
-import tempfile
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections import ChainMap
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from copy import copy
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen, run
+from tempfile import TemporaryDirectory
 
 import yaml
 
 from analysis.cache import Cache, spare_cache_for
 from analysis.display.quarto import SITE_FILES, add_to_site, write_files
 from analysis.errors import InputError
-from analysis.output import OutputFolder, files_under
+from analysis.output import Files, OutputFolder, files_under
 from analysis.paths import PROJECT
 from analysis.report.book import Book
 from analysis.report.cells import Cells
 from analysis.report.finish import finish
-from analysis.report.prepare import project_files
+from analysis.report.prepare import filled_and_run
 from analysis.results import Results
 from analysis.study import Study
 
@@ -34,6 +36,13 @@ KERNEL = {
     "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
     "display_name": "Python 3",
     "language": "python",
+}
+# Quarto's programs end within seconds, too soon to gain from collecting garbage often
+# or from optimising WebAssembly.
+TUNING = {
+    "GHCRTS": "-A4m -O128m",
+    "QUARTO_DENO_V8_OPTIONS": "--min-semi-space-size=64,--initial-old-space-size=512,"
+    "--liftoff-only",
 }
 
 
@@ -69,93 +78,85 @@ def write_report(
         raise InputError(f"A report's formats are {', '.join(OUTPUTS)}; got {formats}.")
     quarto = _find_quarto()
     folder = OutputFolder(Path(out), "report", [OUTPUTS[name] for name in formats])
-    with tempfile.TemporaryDirectory(prefix="distractors-") as name:
-        scratch, documents = Path(name).resolve(), [kind for kind in formats if kind != "html"]
-        running: dict = {"jobs": jobs, "cache": cache, "progress": progress, "scheduler": scheduler}
-        results = copy(study) if isinstance(study, Results) else Results(study, **running)
+    running: dict = {"jobs": jobs, "cache": cache, "progress": progress, "scheduler": scheduler}
+    results = copy(study) if isinstance(study, Results) else Results(study, **running)
+    documents = [kind for kind in formats if kind != "html"]
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="distractors-"))).resolve()
         if not results.cache.folder:  # the kernels read the results from a cache
             results.cache = Cache(scratch / "cache")
-        write_files(scratch, {"jupyter/kernels/python3/kernel.json": json.dumps(KERNEL)})
-        with (
-            ThreadPoolExecutor(results.running.jobs) as pool,
-            Cells(book := Book(results)) as cells,
-        ):
-            files = project_files(book, progress) | cells.notebooks()
+        pool = stack.enter_context(ThreadPoolExecutor(results.running.jobs))
+        pages: Future[Files] = Future()
+        stack.callback(pages.cancel)  # after an error, no Quarto is left waiting for them
+        render = partial(pool.submit, _render, quarto, scratch, documents, pages)
+        # The site takes longest. It only refers to the figures, so it need not wait for them.
+        renders = [render("html", {})] if "html" in formats else []
+        with Cells(book := Book(results)) as cells:
+            pages.set_result(filled_and_run(book, cells, progress))
             if progress:
                 kinds = " and ".join(formats)
                 print(f"Drawing the figures, and rendering {kinds}...", file=sys.stderr)
-            render = partial(_render, quarto, scratch, documents, files)
-            # The site only refers to the figures, so Quarto can make it while they are drawn.
-            runs = [pool.submit(render, "html", {})] if "html" in formats else []
             drawn = book.site_files() | cells.site_files()
-            for run in [*runs, *(pool.submit(render, kind, drawn) for kind in documents)]:
-                run.result()
-        site = scratch / "html/_site"
-        add_to_site(scratch / "html", drawn)
-        if "html" in formats:
-            finish(scratch / "html", site)
-        else:
-            for part in ("figures", "downloads"):
-                (made := scratch / documents[0] / SITE_FILES / part).mkdir(
-                    parents=True, exist_ok=True
-                )
-                shutil.copytree(made, site / part)
-        for kind in documents:
-            shutil.copy(scratch / kind / "_site" / OUTPUTS[kind], site)
-        folder.write(files_under(site))
+            renders += [render(kind, drawn) for kind in documents]
+        folder.write(ChainMap(*map(Future.result, renders), drawn))
     return Path(out) / OUTPUTS[formats[0]]
 
 
-def _run(command: list[str], folder: Path | None = None, **settings: str) -> tuple[int, str]:
-    with tempfile.TemporaryDirectory() as spare:
-        variables = (
-            os.environ | {"NO_COLOR": "1"} | settings | spare_cache_for("quarto", Path(spare))
-        )
-        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True)
-    return done.returncode, (done.stdout + done.stderr).decode(errors="replace")
-
-
 def _find_quarto() -> str:
-    quarto = shutil.which("quarto")
-    said = _run([quarto, "--version"])[1].strip() if quarto else ""
-    found = re.match(r"(\d+)\.(\d+)", said)
-    if not (quarto and found and tuple(map(int, found.groups())) >= OLDEST_QUARTO):
-        has = f", but `{quarto} --version` says {said[-300:]}" if quarto else ""
-        raise InputError(
-            f"A report needs Quarto 1.9 or later on the PATH{has}. Get it from "
-            "https://quarto.org/docs/get-started/ or with `conda install -c conda-forge quarto`, "
-            "and activate its environment. `distractors rank` works without it."
-        )
-    return quarto
+    quarto, has = shutil.which("quarto"), ""
+    if quarto:
+        said = run([quarto, "--version"], stdout=PIPE, stderr=STDOUT, errors="replace").stdout
+        found = re.match(r"\s*(\d+)\.(\d+)", said)
+        if found and tuple(map(int, found.groups())) >= OLDEST_QUARTO:
+            return quarto
+        has = f", but `{quarto} --version` says {said.strip()[-300:]}"
+    raise InputError(
+        f"A report needs Quarto 1.9 or later on the PATH{has}. Get it from "
+        "https://quarto.org/docs/get-started/ or with `conda install -c conda-forge quarto`, "
+        "and activate its environment. `distractors rank` works without it."
+    )
 
 
 def _render(
-    quarto: str,
-    scratch: Path,
-    documents: list[str],
-    files: Mapping[str, str | bytes],
-    kind: str,
-    drawn: Mapping[str, str | bytes],
-) -> None:
+    quarto: str, scratch: Path, documents: list[str], pages: Future[Files], kind: str, drawn: Files
+) -> dict[str, Path]:
+    """One format's files. Quarto starts up at once, and then waits for the `pages`."""
     copy_project(project := scratch / kind)
-    write_files(project, files)
     add_to_site(project, drawn)
-    # The steps around the render run in this process, since the PATH's `python` may be another.
-    configuration = yaml.safe_load((project / "_quarto.yml").read_text(encoding="utf-8"))
-    del configuration["project"]["pre-render"], configuration["project"]["post-render"]
+    # The steps around the render run in this process, so Quarto's own only waits for a line.
+    configuration = yaml.safe_load((project / "_quarto.yml").read_bytes())
+    configuration["project"]["pre-render"] = f'"{sys.executable}" -S -c input()'
+    del configuration["project"]["post-render"]
     configuration["book"]["downloads"] = documents
-    (project / "_quarto.yml").write_text(yaml.safe_dump(configuration, sort_keys=False))
-    failed, said = _run(
-        [quarto, "render", "--to", kind.replace("pdf", "typst")],
+    write_files(
         project,
-        QUARTO_PYTHON=sys.executable,
-        JUPYTER_PATH=str(scratch / "jupyter"),
+        {
+            "_quarto.yml": yaml.safe_dump(configuration, sort_keys=False),
+            "_jupyter/kernels/python3/kernel.json": json.dumps(KERNEL),
+        },
     )
+    variables = {
+        **TUNING,
+        **os.environ,
+        **spare_cache_for("quarto", project / "_cache"),
+        "NO_COLOR": "1",
+        "QUARTO_PYTHON": sys.executable,
+        "JUPYTER_PATH": str(project / "_jupyter"),
+    }
+    command = [quarto, "render", "--to", kind.replace("pdf", "typst")]
+    with Popen(command, cwd=project, env=variables, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as job:
+        write_files(project, pages.result())
+        said = job.communicate(b"\n")[0].decode(errors="replace")
     if unknown := re.findall(r"resolve crossref (@[\w-]+)|citation (\S+) not found", said):
         names = sorted({label or f"@{citation}" for label, citation in unknown})
         raise InputError(f"A chapter refers to {', '.join(names)}, which nothing defines.")
-    if failed or not (project / "_site" / OUTPUTS[kind]).is_file():
+    made = project / "_site" / OUTPUTS[kind]
+    if job.returncode or not made.is_file():
         raise InputError(
-            f"Quarto did not make {OUTPUTS[kind]}, and earlier output is as it was. It said:\n"
+            f"Quarto did not make {made.name}, and earlier output is as it was. It said:\n"
             f"{said[-2500:]}"
         )
+    if kind != "html":
+        return files_under(project / SITE_FILES) | {made.name: made}
+    finish(project, made.parent)
+    return files_under(made.parent)

@@ -22,7 +22,7 @@ from analysis.display.text import Text
 results = Results()
 ```
 
-Ability in `{python} len(results.items)` items. `{python} Text()` `{python} ""`
+Ability in `{python} len(results.items)` items. `{python} Text()`
 
 ```{python}
 results.report.ranking.option_curves(["Q8"])
@@ -47,7 +47,7 @@ def book_of(study, old="", new="", **settings):
 
 def run(book):
     with cells.Cells(book) as running:
-        return running.notebooks(), running.site_files()
+        return running.notebooks(["curves"]), running.site_files()
 
 
 @pytest.fixture
@@ -70,8 +70,9 @@ def test_outputs_are_kept_until_the_data_settings_prose_or_code_change(
 ):
     notebooks, files = first = run(book_of(small))
     values = json.loads(notebooks[CURVES])["cells"][2]["metadata"]["user_expressions"]
-    blank = {"text/markdown": " "}  # for an empty value, Quarto would print the expression
-    assert [each["result"]["data"] for each in values] == [{"text/plain": "8"}, blank, blank]
+    blank = " "  # for an empty value, Quarto would print the expression
+    count, nothing = (each["result"]["data"] for each in values)
+    assert (count, nothing["text/markdown"]) == ({"text/plain": "8"}, blank)
     assert all(f"/{path}" in notebooks[CURVES] for path in files)
     assert b"Item Q8" in b"".join(files.values())
 
@@ -107,7 +108,7 @@ def test_an_edit_in_a_copy_of_the_project_is_left_to_quarto(small, no_kernel, tm
     no_kernel()
     write_files(tmp_path, {"chapters/curves.qmd": "# Mine"})
     with cells.Cells(book_of(small), tmp_path) as running:
-        assert running.notebooks() == {}
+        assert running.notebooks(["curves"]) == {}
 
 
 @pytest.mark.slow

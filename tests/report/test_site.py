@@ -17,7 +17,7 @@ from pypdf import PdfReader
 from analysis import Results, load_study, simulate
 from analysis.display.quarto import write_files
 from analysis.display.text import Names, html
-from analysis.output import OutputFolder
+from analysis.output import OutputFolder, files_under
 from analysis.publish import publish
 from analysis.report.book import Book
 from analysis.report.class_page import class_pages
@@ -494,7 +494,7 @@ def test_the_site_holds_nothing_stray(site):
 
 
 def test_the_published_index_knows_the_title_and_that_it_is_synthetic(site, tmp_path):
-    OutputFolder(tmp_path / "course", "report", []).copy_from(site)
+    OutputFolder(tmp_path / "course", "report", []).write(files_under(site))
     publish([tmp_path / "course"], tmp_path / "published")
     index = (tmp_path / "published/index.html").read_text(encoding="utf-8")
     assert re.search("are synthetic.*>Fractions &amp; &lt;decimals&gt;</a>", index, re.DOTALL)
