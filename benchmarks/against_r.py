@@ -87,7 +87,7 @@ def our_answers(study: Study, square: list[list[int]]) -> dict[str, object]:
         "s_x2": by_score["statistic"],
         "s_x2_p": by_score["p"],
         "q3": q3(two_pl)["q3"],
-        "alpha": classical.cronbach_alpha(study)[0],
+        "alpha": classical.cronbach_alpha(study),
         **{name: items[name] for name in ("alpha_without", "rest_correlation")},
         "difficulty": items["share_correct"],
         **{name: pairs[name] for name in ("phi", "tetrachoric")},

@@ -6,6 +6,7 @@ rounds the figures of any set that would let a reader subtract their way to a fe
 class. Nobody is ever left out of a figure, and tests and models never look at the gate.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.strata import crossed, end_waves, label_numbers, matched_sets
+from analysis.core.strata import (
+    crossed,
+    end_waves,
+    label_numbers,
+    matched_sets,
+    students_in,
+)
 from analysis.core.totals import ability_bands, total_scores
 from analysis.errors import InputError
 from analysis.study.data import Study
@@ -41,7 +48,7 @@ def sets_needed(study: Study) -> int:
 
 def answered_by_enough(study: Study) -> NDArray[np.bool_]:
     """For each item, whether `enough` different students chose an option."""
-    return enough(study, np.array([len(pd.unique(study.students[i >= 0])) for i in study.codes.T]))
+    return enough(study, np.array([students_in(study, codes >= 0) for codes in study.codes.T]))
 
 
 def shareable(study: Study) -> Study:
@@ -95,6 +102,9 @@ class Slice:
     sets: NDArray[np.int64]  # positions in the study
     rounded: bool = False
 
+    def __len__(self) -> int:
+        return len(self.sets)
+
     def count(self, counts: Any, most: Any = np.inf) -> Any:
         """The counts as they may be published. Rounding never takes one above `most`."""
         if not self.rounded:
@@ -108,7 +118,7 @@ class Slice:
 
     def mean(self, mean: Any, out_of: float) -> Any:
         """A mean score. A rounded one is a whole percentage, or coarser for few students."""
-        step = out_of / 100 * np.ceil(WHOLE_PERCENT_FROM / max(len(self.sets), 1))
+        step = out_of / 100 * np.ceil(WHOLE_PERCENT_FROM / max(len(self), 1))
         return np.rint(mean / step) * step if self.rounded else mean
 
 
@@ -122,22 +132,25 @@ class Gate:
 
     def __init__(self, study: Study) -> None:
         self.study = study = shareable(study)
-        self.floor = study.settings.privacy.min_group
         self.totals = total_scores(study)
         self._waves = label_numbers(study.waves, len(study))
         self._classes = label_numbers(study.classes, len(study))
-        everyone, pairs = np.arange(len(study)), np.array(matched_sets(study)[:2])
+        whole, pairs = (
+            Slice("", "all", "", np.arange(len(study))),
+            np.array(matched_sets(study)[:2]),
+        )
         self.followed = pairs if enough(study, pairs.shape[1]) else pairs[:, :0]
-        change = self._marked(self.followed[1]) - self._marked(self.followed[0])
-        self._exact = [self._marked(everyone), change]
+        before, after = map(self._marked, self.followed)
+        self._exact = [self._marked(whole.sets), after - before]
         ends = zip(end_waves(study), self.followed, strict=True)
         self.ends = self._admit([Slice(w, "followed", "", sets) for w, sets in ends if len(sets)])
-        waves = [Slice(name, "all", "", sets) for name, sets in self._large(study.waves, everyone)]
+        named = self._large(study.waves, whole)
+        waves = self._admit([Slice(name, "all", "", sets) for name, sets in named]) or [whole]
+        self._withheld: list[str] = []
+        groups = [self._admit(self._groups(wave)) for wave in waves]
         self._slices: list[Slice] = []
-        waves = self._admit(waves) or [Slice("", "all", "", everyone)]
-        groups = [self._admit(self._groups(wave), wave) for wave in waves]
         for wave, own in zip(waves, groups, strict=True):
-            self._slices += [wave, *own, *self._admit(self._bands(wave), wave)]
+            self._slices += [wave, *own, *self._admit(self._bands(wave))]
 
     def slices(self, *by: str) -> list[Slice]:
         """Wave by wave, those of "all", "group" and "ability" that are asked for."""
@@ -145,78 +158,79 @@ class Gate:
 
     def notes(self) -> tuple[str, ...]:
         """A sentence on the groups that are tested, but whose shares and means are withheld."""
-        withheld = {
-            f"“{name}”": None
-            for wave in self.slices("all")
-            for name, _ in self._large(self.study.groups, wave.sets)
-            if not any((one.wave, one.level) == (wave.wave, name) for one in self.slices("group"))
-        }
-        note = "Shares and means that would give a single class away are withheld for {}."
-        return (note.format(" and ".join(withheld)),) * bool(withheld)
+        names = "” and “".join(dict.fromkeys(self._withheld))
+        note = f"Shares and means that would give a single class away are withheld for “{names}”."
+        return (note,) if names else ()
 
     def both_times(self, answered: NDArray[np.bool_]) -> tuple[NDArray, Slice]:
         """The followed sets [first or last, student] of those who `answered` an item both times,
         and the slice through which a table of their moves is published.
         """
         pairs = self.followed[:, answered[self.followed].all(axis=0)]
-        figures = np.array([*self._exact, *map(self._marked, pairs)]) * answered
-        rounded = any(end.rounded for end in self.ends) or self._gives_away(figures)
+        rounded = any(end.rounded for end in self.ends) or self._gives_away(pairs, answered)
         return pairs, replace(self.ends[0], sets=pairs[0], rounded=rounded)
 
     def _marked(self, sets: NDArray) -> NDArray[np.int8]:
         return np.bincount(sets, minlength=len(self.study)).astype(np.int8)
 
-    def _large(self, labels: pd.Categorical | None, sets: NDArray) -> list[tuple[str, NDArray]]:
-        """Each label that enough of these sets have, with those sets."""
-        named = [] if labels is None else labels.categories
-        parts = [(name, sets[(labels == name)[sets]]) for name in named]
-        return [
-            part for part in parts if enough(self.study, len(set(self.study.students[part[1]])))
-        ]
+    def _large(self, labels: pd.Categorical | None, within: Slice) -> Iterator[tuple[str, NDArray]]:
+        """Each label that enough of a slice's students have, with their sets."""
+        if labels is None:
+            return
+        for name in labels.categories:
+            sets = within.sets[labels[within.sets] == name]
+            if enough(self.study, students_in(self.study, sets)):
+                yield name, sets
 
     def _groups(self, wave: Slice) -> list[Slice]:
         """Rounding hides a few students but not a class, so a group that would give one away is
         withheld. That is the smallest group, where the rest of the wave is a class.
         """
-
-        def is_a_class(sets: NDArray) -> bool:
-            return _is_a_class(self._classes[wave.sets], self._marked(sets)[wave.sets])
-
-        groups = [
-            Slice(wave.wave, "group", name, sets)
-            for name, sets in self._large(self.study.groups, wave.sets)
-            if not is_a_class(sets)
+        classes = self._classes[wave.sets]
+        large = [
+            replace(wave, by="group", level=name, sets=sets)
+            for name, sets in self._large(self.study.groups, wave)
         ]
-        while groups and is_a_class(np.setdiff1d(wave.sets, np.hstack([g.sets for g in groups]))):
-            groups.remove(_smallest(groups))
-        return groups
+        shown = [one for one in large if not _is_a_class(classes, np.isin(wave.sets, one.sets))]
+        while shown and _is_a_class(
+            classes, ~np.isin(wave.sets, np.hstack([g.sets for g in shown]))
+        ):
+            shown.remove(min(reversed(shown), key=len))
+        self._withheld += [one.level for one in large if one not in shown]
+        return shown
 
     def _bands(self, wave: Slice) -> list[Slice]:
         """Rounding would swamp the figures of a small band, so a rounded wave has larger ones."""
         least = sets_needed(self.study.select(wave.sets)) * (1 + wave.rounded)
         bands = ability_bands(self.totals[wave.sets].round(3), least, MOST_BANDS)
-        numbers = range(bands.max() + 1) if bands.any() else ()
-        return [Slice(wave.wave, "ability", str(n + 1), wave.sets[bands == n]) for n in numbers]
+        return [
+            replace(wave, by="ability", level=str(band + 1), sets=wave.sets[bands == band])
+            for band in range(bands.max() + 1)
+            if bands.any()
+        ]
 
-    def _admit(self, slices: list[Slice], within: Slice | None = None) -> list[Slice]:
-        """Round the smallest of these slices until the others give nobody away."""
-        exact = [] if within and within.rounded else list(slices)
-        while exact and self._gives_away(
-            np.array([*self._exact, *(self._marked(one.sets) for one in exact)])
-        ):
-            exact.remove(_smallest(exact))
+    def _admit(self, slices: list[Slice]) -> list[Slice]:
+        """Round the smallest of these slices until the others give nobody away. Those of a rounded
+        wave are rounded already.
+        """
+        exact = [one for one in slices if not one.rounded]
+        while exact and self._gives_away([one.sets for one in exact]):
+            exact.remove(min(reversed(exact), key=len))
         self._exact += [self._marked(one.sets) for one in exact]
         return [replace(one, rounded=one not in exact) for one in slices]
 
-    def _gives_away(self, figures: NDArray[np.int8]) -> bool:
-        """Whether sums and differences of figures [figure, set] describe a few students or a class.
+    def _gives_away(self, parts: Iterable[NDArray], counted: NDArray | bool = True) -> bool:
+        """Whether sums and differences of the exact figures, and of figures for these `parts`,
+        describe a few students or a class. Only the sets that are `counted` are in any figure.
 
         Sets that no figure tells apart form a cell. Gaussian elimination cancels the largest cells
         first, which leaves the combinations that are about the fewest students.
         """
+        figures = np.array([*self._exact, *map(self._marked, parts)]) * counted
         # A random sum of the figures is equal for two sets only if every figure treats them alike.
-        sums = np.random.default_rng(0).integers(2**40, size=len(figures)) @ figures
-        cells = pd.factorize(sums)[0]
+        cells = pd.factorize(np.random.default_rng(0).integers(2**40, size=len(figures)) @ figures)[
+            0
+        ]
         kinds = crossed(crossed(cells, self._waves), self._classes)
         _, first, sizes = np.unique(kinds, return_index=True, return_counts=True)
         order = np.argsort(-np.bincount(cells)[cells[first]], kind="stable")
@@ -234,7 +248,3 @@ class Gate:
             for inside in abs(rows) > 1e-9
             if inside.any()
         )
-
-
-def _smallest(slices: list[Slice]) -> Slice:
-    return min(reversed(slices), key=lambda one: len(one.sets))

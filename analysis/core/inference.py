@@ -15,10 +15,13 @@ Z = float(-special.ndtri(ALPHA / 2))  # 1.96
 
 
 def adjust(
-    p_values: ArrayLike, method: Literal["fdr_bh", "holm", "bonferroni"] = "fdr_bh"
+    p_values: ArrayLike,
+    method: Literal["fdr_bh", "holm", "bonferroni"] = "fdr_bh",
+    families: int = 1,
 ) -> NDArray[np.float64]:
     """One family of p-values, adjusted by Benjamini and Hochberg's method unless another is named.
 
+    Where it is one of several `families`, Bonferroni's bound over those is added.
     A NaN stays NaN and does not count as a test, as in R's `p.adjust`.
 
     >>> adjust([0.01, 0.04, float("nan")], "holm")
@@ -30,7 +33,7 @@ def adjust(
     known = ~np.isnan(adjusted)
     if known.any():  # statsmodels 0.14 divides by their number
         adjusted[known] = multipletests(adjusted[known], method=method)[1]
-    return adjusted
+    return np.minimum(adjusted * families, 1)
 
 
 def wilson_interval(

@@ -1,6 +1,6 @@
 """The response sets that were taught and tested together, and those that are one student's."""
 
-from itertools import combinations
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -31,17 +31,33 @@ def label_numbers(labels: pd.Categorical | None, size: int) -> NDArray[np.int64]
     return np.zeros(size, np.int64) if labels is None else labels.codes.astype(np.int64) + 1
 
 
+def tabulate(shape: tuple, *numberings: NDArray, weights: NDArray | None = None) -> NDArray:
+    """How many rows, or how much weight, each combination of these numberings from 0 has."""
+    return np.bincount(np.ravel_multi_index(numberings, shape), weights, prod(shape)).reshape(shape)
+
+
+def in_waves(study: Study) -> dict[str, NDArray[np.bool_]]:
+    """Which response sets are in each wave. A study without waves is one wave, named ""."""
+    if study.waves is None:
+        return {"": np.ones(len(study), bool)}
+    return {wave: study.waves == wave for wave in study.waves.categories}
+
+
+def students_in(study: Study, sets: NDArray) -> int:
+    """How many different students gave the response sets that a mask or an index picks."""
+    return len(pd.unique(study.students[sets]))
+
+
 def end_waves(study: Study) -> tuple[str, str]:
     """The two waves that a change lies between: the furthest apart that ten students both sat, or
     else the first and the last.
     """
-    if study.waves is None:
-        return "", ""
-    names = list(study.waves.categories)
-    for first, last in sorted(combinations(range(len(names)), 2), key=lambda two: two[0] - two[1]):
-        sitters = (study.students[study.waves.codes == wave] for wave in (first, last))
-        if np.isin(*sitters).sum() >= FEWEST_FOLLOWED:
-            return names[first], names[last]
+    sitters = {wave: study.students[sets] for wave, sets in in_waves(study).items()}
+    names = list(sitters)
+    for apart in range(len(names) - 1, 0, -1):
+        for first, last in zip(names, names[apart:], strict=False):
+            if np.isin(sitters[first], sitters[last]).sum() >= FEWEST_FOLLOWED:
+                return first, last
     return names[0], names[-1]
 
 
@@ -49,13 +65,16 @@ def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
     """The positions of each matched student's sets in the two `end_waves`, and how many students of
     each of those are unmatched. A match needs the same id, and one item answered both times.
     """
-    if len(set(ends := end_waves(study))) < 2:
+    first_wave, last_wave = end_waves(study)
+    if first_wave == last_wave:
         return np.zeros(0, int), np.zeros(0, int), (len(study), 0)
-    first, last = (np.flatnonzero(study.waves == wave) for wave in ends)
+    first, last = (
+        np.flatnonzero(study.waves == first_wave),
+        np.flatnonzero(study.waves == last_wave),
+    )
     _, in_first, in_last = np.intersect1d(
         study.students[first], study.students[last], return_indices=True
     )
-    before, after = first[in_first], last[in_last]
-    overlap = ((study.codes[before] != MISSING) & (study.codes[after] != MISSING)).any(axis=1)
-    matched = int(overlap.sum())
-    return before[overlap], after[overlap], (len(first) - matched, len(last) - matched)
+    pairs = np.array([first[in_first], last[in_last]])
+    before, after = pairs[:, (study.codes[pairs] != MISSING).all(axis=0).any(axis=1)]
+    return before, after, (len(first) - len(before), len(last) - len(after))

@@ -15,10 +15,11 @@ from scipy.special import expit, softmax
 
 from analysis.study.blanks import SKIPPED, blank_kinds
 from analysis.study.data import BLANK_WRONG, CORRECT, MISSING, Study
+from analysis.study.given import NEARLY_WHOLE
 
 LOGIT_LIMIT = 12.0  # a perfect or zero score has no finite estimate
-NEARLY_WHOLE = 0.9  # of the items, answered by the average student
 NODES = np.linspace(-5, 5, 41)  # abilities, in standard deviations
+LOG_PRIOR = -(NODES**2) / 2
 DIFFICULTY_SD = 4.0  # logits; a prior that keeps an item with few answers finite
 MOST_SETS = 20_000  # more would hardly move the items' difficulties
 
@@ -91,7 +92,7 @@ class AbilityScale:
         return self._posteriors((codes == CORRECT).sum(axis=1), codes != MISSING)
 
     def _posteriors(self, totals: NDArray, seen: NDArray) -> NDArray[np.float64]:
-        logs = np.outer(totals, self.spread * NODES) - NODES**2 / 2
+        logs = np.outer(totals, self.spread * NODES) + LOG_PRIOR
         return softmax(logs + seen @ np.log1p(-self.chances.clip(0, 1 - 1e-12)), 1)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import compress
 
+import numpy as np
+
 from analysis.core.disclosure import answered_by_enough
 from analysis.core.hidden_wording import publishable, withhold_one_offs
 from analysis.learning.held_out import held_out_comparison
@@ -84,7 +86,7 @@ def calibration_of(
         return {"slope": curves.slopes[place], "intercept": curves.intercepts[place]}
 
     for index, item in enumerate(study.items):
-        chosen = [code for code in range(1, len(item.options)) if nested.counts[index, code]]
+        chosen = np.flatnonzero(nested.counts[index, 1:]) + 1
         # The fit's own study still has the real labels of rare answers.
         said = (ranking.fit if ranking else nested).study.items[index].options
         distractors = [
@@ -102,7 +104,7 @@ def calibration_of(
             )
             for code in chosen
         ]
-        listed, of_key = [0, *chosen], as_matrix(two_pl.key_covariances[index])
+        listed = [0, *chosen]
         items.append(
             CalibratedItem(
                 item=item.name,
@@ -111,12 +113,14 @@ def calibration_of(
                 if ranking
                 else None,
                 key=Logit(**logit(nested.curves, index, 0)),
-                two_pl=KeyLogit(**logit(two_pl.curves, index, 0), covariance=of_key),
+                two_pl=KeyLogit(**logit(two_pl.curves, index, 0)),
                 key_count=nested.counts[index, 0],
                 fingerprints=dict(item.fingerprints),
                 distractors=distractors,
             )
         )
+    if weight is None:
+        weight = held_out_comparison(study, nested.adjustments)["weight"][0]
     return Calibration(
         title=study.settings.title,
         synthetic=study.settings.synthetic,
@@ -125,8 +129,6 @@ def calibration_of(
         estimation=nested.estimation,
         data_sha256=study.digest(),
         nodes=nested.nodes,
-        weight=held_out_comparison(study, nested.adjustments)["weight"][0]
-        if weight is None
-        else weight,
+        weight=weight,
         items=items,
     )

@@ -1,15 +1,17 @@
 """Does an outside measure, such as a course grade, bear out the score and the ranking?"""
 
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.disclosure import enough
-from analysis.core.strata import sittings
+from analysis.core.strata import in_waves, sittings, students_in
 from analysis.errors import InputError
 from analysis.learning.calibrate import calibrate
+from analysis.learning.orders import supported_orders
 from analysis.learning.prediction import correlate, with_limits
 from analysis.learning.scores import thetas
 from analysis.models.adjustments import Adjustments
@@ -19,7 +21,17 @@ from analysis.study.blanks import NOT_GIVEN
 
 FEWEST_MEASURED = 30  # students in a wave; a cubic fits fewer too easily
 FEWEST_CLASSES = 10  # to serve as clusters; an interval from fewer would say nothing
-COLUMNS = ["correlation", "low", "high", "lead", "lead_low", "lead_high"]
+COLUMNS = [
+    "score",
+    "wave",
+    "respondents",
+    "correlation",
+    "low",
+    "high",
+    "lead",
+    "lead_low",
+    "lead_high",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,42 +87,26 @@ def correlations(
 ) -> pd.DataFrame:
     """Each column's correlation with the criterion in each wave, and the last column's lead."""
     clusters, target = (rows or Adjustments(study)).units, np.asarray(study.criterion)
+    found: list[tuple] = []
     if study.classes is not None and len(study.classes.unique()) >= FEWEST_CLASSES:
         clusters = study.classes.codes + 1
-    found = []
-    waves = pd.Series("" if study.waves is None else study.waves, scores.index)
-    for wave, own in scores[~np.isnan(target)].groupby(waves, observed=True):
-        students = len(np.unique(study.students[own.index]))
+    for wave, in_wave in in_waves(study).items():
+        sets = in_wave & ~np.isnan(target)
+        students = students_in(study, sets)
         if students >= FEWEST_MEASURED and enough(study, students):
-            r, influence = correlate(own.to_numpy().T[:, None], target[None, own.index])
-            figures = np.vstack(
-                [
-                    with_limits(r, influence, clusters[own.index]).clip(0, 1),
-                    with_limits(r[-1] - r, influence[-1] - influence, clusters[own.index]),
-                ]
-            )
-            found += [
-                (name, wave, len(own), *each) for name, each in zip(own, figures.T, strict=True)
-            ]
-    return pd.DataFrame(found, columns=["score", "wave", "respondents", *COLUMNS])
+            r, influence = correlate(scores.to_numpy().T[:, None, sets], target[None, sets])
+            own = with_limits(r, influence, clusters[sets]).clip(0, 1)
+            leads = with_limits(r[-1] - r, influence[-1] - influence, clusters[sets])
+            found += zip(scores, repeat(wave), repeat(sets.sum()), *own, *leads)
+    return pd.DataFrame(found, columns=COLUMNS)
 
 
 def _leads(matched: Matched, criterion: NDArray, right: NDArray) -> pd.Series:
     """For each supported order, the lead in the criterion of the better answer's choosers."""
-    values, leads = pd.Series(criterion), []
-    sitting = sittings(matched.study)
+    values, sitting, leads = pd.Series(criterion), sittings(matched.study), []
     direction = np.sign((values - values.groupby(sitting).transform("mean")).corr(pd.Series(right)))
     for item, codes in zip(matched.calibration.items, matched.study.codes.T, strict=True):
-        wrong = values.where(codes > 0)
+        wrong, (better, worse) = values.where(codes > 0), supported_orders(item).nonzero()
         means = (wrong - wrong.groupby(sitting).transform("mean")).groupby(codes).mean()
-        mean_of = dict(
-            zip(
-                item.as_item().options, means.reindex(range(1 + len(item.distractors))), strict=True
-            )
-        )
-        leads += [
-            mean_of[better.option] - mean_of.get(worse, np.nan)
-            for better in item.distractors
-            for worse in better.better_than
-        ]
+        leads.extend(means.reindex(better).to_numpy() - means.reindex(worse))
     return (direction * pd.Series(leads, dtype=float)).dropna()

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 
 from analysis.core.disclosure import enough
 from analysis.core.inference import ALPHA, clustered_error, normal_above
+from analysis.core.strata import in_waves
 from analysis.learning.prediction import correlate, with_limits
-from analysis.models import Curves, fit
+from analysis.models import fit
 from analysis.models.adjustments import Adjustments
 from analysis.models.scored_options import only_scored, scored_options, skips_as_worst
 from analysis.study import as_study
@@ -19,8 +20,15 @@ WEIGHTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 MOST_STUDENTS = 10_000
 FEWEST_IN_WAVE = 10  # response sets, to correlate anything
 THETA = np.linspace(-4, 4, 33)
-LEADS = [name + end for name in ("gain", "gain_on_count") for end in ("", "_low", "_high")]
-COLUMNS = ["wave", "respondents", "number_correct", "two_pl", "nested", *LEADS, "verdict", "weight"]
+LEADS = [
+    "gain",
+    "gain_low",
+    "gain_high",
+    "gain_on_count",
+    "gain_on_count_low",
+    "gain_on_count_high",
+]
+COLUMNS = ["wave", "respondents", "number_correct", "two_pl", "nested", *LEADS, "verdict"]
 
 
 def held_out_comparison(study: Study, adjustments: Adjustments | None = None) -> pd.DataFrame:
@@ -45,39 +53,34 @@ def held_out_comparison(study: Study, adjustments: Adjustments | None = None) ->
     >>> row["verdict"], row["weight"] >= 0.5
     ('gain', True)
     """
-    study, rows = as_study(study), list[object]()
+    study = as_study(study)
     adjustments = adjustments or Adjustments(study)
     rng, units = np.random.default_rng(study.settings.resampling.seed), adjustments.units
-    untested = {"wave": "", "respondents": len(study), "verdict": "not tested", "weight": 0.0}
+    untested = {"wave": "", "respondents": len(study), "verdict": "not tested"}
     if study.student_count < ENOUGH_TO_ORDER or units.max() < FEWEST_IN_WAVE:
-        return pd.DataFrame([untested], columns=COLUMNS)
+        return pd.DataFrame([untested], columns=COLUMNS).assign(weight=0.0)
     units = rng.permutation(units.max() + 1)[units]
     scores, targets = _held_out(adjustments, units, rng)
 
     # The last score is the number correct. Each wave's figures are [score] and [score, set].
-    waves = {
-        name: (sets, *correlate(scores[..., sets], targets[:, sets]))
-        for name, part in study.by_wave().items()
-        if (sets := np.isin(study.positions, part.positions) & (units < MOST_STUDENTS)).sum()
-        >= FEWEST_IN_WAVE
-    }
-    merit, influences = np.zeros(len(scores)), np.zeros((len(scores), len(study)))
-    for sets, r, influence in waves.values():
-        merit += sets.mean() * np.nan_to_num(r - r[0])
-        influences[:, sets] = sets.mean() * np.nan_to_num(influence - influence[0])
+    waves, merit, influences = [], np.zeros(len(scores)), np.zeros((len(scores), len(study)))
+    for name, in_wave in in_waves(study).items():
+        sets = in_wave & (units < MOST_STUDENTS)
+        if sets.sum() >= FEWEST_IN_WAVE:
+            r, influence = correlate(scores[..., sets], targets[:, sets])
+            merit += sets.mean() * np.nan_to_num(r - r[0])
+            influences[:, sets] = sets.mean() * np.nan_to_num(influence - influence[0])
+            waves.append((name, units[sets], r, influence))
     clear = merit > normal_above(ALPHA) * clustered_error(influences, units)[0] + 1e-6
-    best = int(np.argmax((merit * clear)[:-1]))
+    best = (merit * clear)[:-1].argmax()
 
-    for name, (sets, r, influence) in waves.items():
-        gain, on_count = with_limits(
-            r[best] - r[[0, -1]], influence[best] - influence[[0, -1]], units[sets]
-        ).T
+    rows: list = []
+    for name, own, r, influence in waves:
+        gain, *_, on_count = with_limits(r[best] - r, influence[best] - influence, own).T
         verdict = "gain" if gain[1] > 0 else "loss" if gain[2] < 0 else "no gain here"
-        if enough(study, sets.sum()):
-            rows.append(
-                (name, sets.sum(), *r[[-1, 0, best]], *gain, *on_count, verdict, WEIGHTS[best])
-            )
-    return pd.DataFrame(rows or [untested | {"weight": WEIGHTS[best]}], columns=COLUMNS)
+        if enough(study, len(own)):
+            rows.append((name, len(own), r[-1], r[0], r[best], *gain, *on_count, verdict))
+    return pd.DataFrame(rows or [untested], columns=COLUMNS).assign(weight=WEIGHTS[best])
 
 
 @np.errstate(invalid="ignore")
@@ -103,17 +106,11 @@ def _held_out(
         curves = only_scored(nested.curves, scored_options(nested))
         codes = skips_as_worst(study.codes[held], kinds[held], curves)
         seen = np.concatenate(np.where(halves[:, None], codes, MISSING))
-        abilities = _abilities(curves, fit(others.study, "2pl", nodes=61).curves, seen)
-        scores[:-1, :, held] = abilities.reshape(len(WEIGHTS), SPLITS, -1)
+        two_pl = fit(others.study, "2pl", nodes=61).curves
+        for score, weight in zip(scores, WEIGHTS, strict=False):
+            # A weight of zero stands for the 2PL, as in `score`.
+            posteriors = (curves if weight else two_pl).posteriors(
+                seen, THETA, -(THETA**2) / 2, weight
+            )
+            score[:, held] = (posteriors @ THETA).reshape(SPLITS, -1)
     return scores, targets
-
-
-def _abilities(nested: Curves, two_pl: Curves, codes: NDArray) -> NDArray[np.float64]:
-    """The posterior means [weight, set]. A weight of zero stands for the 2PL, as in `score`."""
-    plain, keys, full = (
-        curves.posteriors(codes, THETA, -(THETA**2) / 2, weight)
-        for curves, weight in ((two_pl, 0), (nested, 0), (nested, 1))
-    )
-    # The log-posterior is linear in the weight, so two posteriors give all the others.
-    heights = [plain, *(keys * (full / keys) ** weight for weight in WEIGHTS[1:])]
-    return np.array([each @ THETA / each.sum(axis=1) for each in heights])

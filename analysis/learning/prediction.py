@@ -14,23 +14,23 @@ def correlate(scores: NDArray, targets: NDArray) -> tuple[NDArray, NDArray]:
     Each score is first replaced by the cubic in it that fits the target best. Ability is curved
     against a share correct, and would otherwise lose to the number correct even under the model.
     """
-    known = ~np.isnan(targets) & ~np.isnan(scores).any(axis=0)
-    sizes = known.sum(axis=-1, keepdims=True)
+    known = ~np.isnan(targets + scores.sum(axis=0))
 
     def unit(values: NDArray) -> NDArray[np.float64]:
+        """Centred, and of length 1."""
         values = np.where(known, values, 0).astype(float)
-        values = (values - values.sum(axis=-1, keepdims=True) / sizes) * known
-        return values / np.sqrt((values**2).sum(axis=-1, keepdims=True))
+        values -= values.sum(axis=-1, keepdims=True) / known.sum(axis=-1, keepdims=True) * known
+        return values / np.linalg.norm(values, axis=-1, keepdims=True)
 
-    x, y = np.nan_to_num(unit(scores)), unit(targets)
-    powers = np.nan_to_num(np.stack([x, unit(x * x), unit(x * x * x)], axis=-2))
-    inverse = np.linalg.pinv(powers @ powers.mT, rtol=1e-8, hermitian=True)
-    x = unit(((inverse @ (powers @ y[..., None])).mT @ powers)[..., 0, :])
-    r = (x * y).sum(axis=-1, keepdims=True)
-    usable = np.isfinite(r).all(axis=0)[:, 0]
-    x, y, r = x[:, usable], y[usable], r[:, usable]
-    influence = x * y - r * (x**2 + y**2) / 2
-    return r.sum(axis=1)[:, 0] / usable.sum(), influence.sum(axis=1) / usable.sum()
+    x, y = unit(scores), unit(targets)
+    powers = np.nan_to_num(np.stack([x, unit(x * x), unit(x * x * x)], axis=-1))
+    inverse = np.linalg.pinv(powers.mT @ powers, rtol=1e-8, hermitian=True)
+    x = unit((powers @ (inverse @ (powers.mT @ y[..., None])))[..., 0])
+    r = np.vecdot(x, y)
+    influence = x * y - r[..., None] * (x**2 + y**2) / 2
+    usable = np.isfinite(r).all(axis=0)
+    shares = usable / usable.sum()
+    return np.nan_to_num(r) @ shares, shares @ np.nan_to_num(influence)
 
 
 def with_limits(estimate: NDArray | float, influence: NDArray, clusters: NDArray) -> NDArray:

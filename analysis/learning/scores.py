@@ -134,15 +134,16 @@ def credit_agreement(matched: Matched) -> dict[str, float]:
     response sets that differ in number correct, the credit puts the share `reversed` the other way
     round.
     """
-    study, calibration = matched.study, matched.calibration
-    credit = credit_table(calibration).set_index(["item", "option"])["credit"].to_dict()
-    summed, given = np.zeros(len(study)), matched.kinds != NOT_GIVEN
-    for item, codes in zip(study.items, study.codes.T, strict=True):
-        points = [credit[item.name, label] for label in (item.keys[0], *item.distractors)]
-        summed += np.array([*points, 0.0, 0.0])[codes]
-    possible = given @ np.array([credit[item.name, item.keys[0]] for item in study.items])
-    theta = _abilities(matched, calibration.scoring_curves())["theta"]
-    sums, counts = summed / possible, study.number_correct / given.sum(axis=1)
+    study, given = matched.study, matched.kinds != NOT_GIVEN
+    credits = credit_table(matched.calibration).groupby("item", sort=False)["credit"]
+    # By code: the last of the keys, the distractors, and nothing for the two kinds of blank.
+    points = [
+        [*own.iloc[len(item.keys) - 1 :], 0, 0]
+        for item, (_, own) in zip(study.items, credits, strict=True)
+    ]
+    sums = sum(map(np.take, points, study.codes.T)) / (given @ credits.first()).clip(1e-9)
+    counts = study.number_correct / given.sum(axis=1)
+    theta = _abilities(matched, matched.calibration.scoring_curves())["theta"]
     turned = pairs = 0
     for count in np.unique(counts):
         below, own = np.sort(sums[counts < count]), sums[counts == count]

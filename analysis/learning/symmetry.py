@@ -17,8 +17,9 @@ from analysis.models.calibration import CalibratedItem
 
 FEWEST_STARTING = 10  # students with each of two first answers, to compare how they ended
 WAYS = ["slopes", "moves", "outcomes"]
+COLUMNS = ["item", "higher", "lower", "to_key", "up", "down"]
 
-Tables = dict[str, pd.DataFrame]
+Tables = dict[str, NDArray]
 
 
 def bowker(table: NDArray, digits: int = 12) -> tuple[float, int, float]:
@@ -26,21 +27,21 @@ def bowker(table: NDArray, digits: int = 12) -> tuple[float, int, float]:
 
     Unlike there or in statsmodels, two options that nobody moved between add no degree of freedom.
     """
-    moves, excess = np.triu(table + table.T, 1), table - table.T
-    statistic, freedom = (
-        (excess**2 / moves.clip(1))[moves > 0].sum().round(digits),
-        (moves > 0).sum(),
-    )
-    return statistic, freedom, float(chi2_tail(statistic, max(freedom, 1)))
+    moves = np.triu(table + table.T, 1)
+    terms = (table - table.T)[moves > 0] ** 2 / moves[moves > 0]
+    statistic = terms.sum().round(digits)
+    return statistic, len(terms), float(chi2_tail(statistic, max(len(terms), 1)))
 
 
 def symmetry_tests(tested: Tables) -> pd.DataFrame:
-    rows = [(i, t.to_numpy().sum(), *bowker(t.to_numpy(), 1)) for i, t in tested.items()]
+    rows = [(item, table.sum(), *bowker(table, 1)) for item, table in tested.items()]
     tests = pd.DataFrame(rows, columns=["item", "students", "chi2", "df", "p"])
     return tests.assign(p_adjusted=adjust(tests["p"]))
 
 
-def ordered_pairs(items: list[CalibratedItem], tested: Tables, shown: Tables) -> pd.DataFrame:
+def ordered_pairs(
+    items: list[CalibratedItem], tested: Tables, shown: dict[str, pd.DataFrame]
+) -> pd.DataFrame:
     """Every two of an item's key and ranked distractors, with exact tests adjusted over the study.
 
     Each of `slopes`, `moves` and `outcomes` is 1 where that way supports `higher` over `lower`,
@@ -48,42 +49,33 @@ def ordered_pairs(items: list[CalibratedItem], tested: Tables, shown: Tables) ->
     which a mere change in an option's popularity also gives. `outcomes` is Fisher's test of which
     first answer more often ends correct.
     """
-    rows, tests = [], []
+    rows = []
     for item in items:
-        labels, table = shown[item.item].index, shown[item.item].to_numpy()
+        table = shown[item.item]
         beats = {wrong.option: wrong.better_than for wrong in item.distractors if wrong.rank}
-        for high, low in combinations(range(len(beats) + 1), 2):
-            higher, lower, moved = labels[high], labels[low], table[[low, high], [high, low]]
-            rows.append(
-                (item.item, higher, lower, not high, *moved, int(lower in beats.get(higher, [])))
-            )
-            tests.append(_test_pair(np.asarray(tested.get(item.item, 0 * table)), high, low))
-    pairs = pd.DataFrame(
-        rows, columns=["item", "higher", "lower", "to_key", "up", "down", "slopes"]
-    )
-    for way, (lead, p) in zip(
-        WAYS[1:], np.reshape(tests, (-1, 2, 2)).transpose(1, 2, 0), strict=True
-    ):
+        exact = tested.get(item.item, np.zeros(table.shape, int))
+        for (high, higher), (low, lower) in combinations(
+            enumerate(table.index[: len(beats) + 1]), 2
+        ):
+            pair = item.item, higher, lower, not high, table.iat[low, high], table.iat[high, low]
+            rows.append((*pair, int(lower in beats.get(higher, [])), *_test_pair(exact, high, low)))
+    pairs = pd.DataFrame(rows, columns=[*COLUMNS, *WAYS, "p_moves", "p_outcomes"])
+    for way in WAYS[1:]:
         # Moves to the key have tiny p-values. Adjusted together, they would let weak ones pass.
-        clear = pd.Series(p).groupby(pairs["to_key"]).transform(adjust) < ALPHA
-        pairs[way] = (np.sign(lead) * clear).astype(int)
-    votes = pairs[WAYS]
-    clash = (votes > 0).any(axis=1) & (votes < 0).any(axis=1)
-    pairs["agreement"] = np.select(
-        [clash, (votes != 0).sum(axis=1) >= 2], ["clash", "agree"], "open"
-    )
-    return pairs
+        pairs[way] *= pairs.pop(f"p_{way}").groupby(pairs["to_key"]).transform(adjust) < ALPHA
+    supporting, opposing = (pairs[WAYS] > 0).sum(axis=1), (pairs[WAYS] < 0).sum(axis=1)
+    cases = [supporting * opposing > 0, supporting + opposing >= 2]
+    return pairs.assign(agreement=np.select(cases, ["clash", "agree"], "open"))
 
 
-def _test_pair(table: NDArray, high: int, low: int) -> list[tuple[float, float]]:
-    """For the moves and for the outcomes: a number whose sign says which option leads, and p.
+def _test_pair(table: NDArray, high: int, low: int) -> tuple[int, int, float, float]:
+    """The sign of `high`'s lead in the moves and in the outcomes, and then the p of each.
 
     The sign test is SciPy's `binomtest`, by the distribution function since that is far quicker.
     """
     up, down = table[low, high], table[high, low]
-    moves = up - down, min(2 * bdtr(min(up, down), up + down, 0.5), 1) if up + down else np.nan
+    of_moves = min(2 * bdtr(min(up, down), up + down, 0.5), 1) if up + down else np.nan
     right, started = table[[high, low], 0], table[[high, low]].sum(axis=1)
-    if not high or started.min() < FEWEST_STARTING:
-        return [moves, (0, np.nan)]
-    lead = np.subtract(*right / started)
-    return [moves, (lead, scipy.stats.fisher_exact([right, started - right]).pvalue)]
+    tested = high and started.min() >= FEWEST_STARTING
+    of_outcomes = scipy.stats.fisher_exact([right, started - right]).pvalue if tested else np.nan
+    return np.sign(up - down), np.sign(np.subtract(*right * started[::-1])), of_moves, of_outcomes

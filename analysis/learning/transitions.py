@@ -14,9 +14,10 @@ from analysis.core.inference import (
     margin,
     wilson_interval,
 )
-from analysis.core.strata import end_waves, matched_sets
+from analysis.core.strata import end_waves, matched_sets, tabulate
 from analysis.core.totals import earned
 from analysis.errors import InputError
+from analysis.learning.orders import supported_orders
 from analysis.learning.prediction import with_limits
 from analysis.learning.symmetry import ordered_pairs, symmetry_tests
 from analysis.models.adjustments import Adjustments
@@ -30,7 +31,19 @@ if TYPE_CHECKING:
 
     from analysis.plots.canvas import Ax
 
-MOVES = ["better", "worse", "same", "unresolved"]
+MOVEMENT = [
+    "answers",
+    "better",
+    "worse",
+    "same",
+    "unresolved",
+    "net",
+    "low",
+    "high",
+    "balance",
+    "balance_low",
+    "balance_high",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,26 +113,28 @@ def transitions(
     >>> changes.matched, bool(changes.gain["low"] > 10), changes.counts["Q1"].shape
     (200, True, (5, 5))
     """
-    gate = Gate(study := as_study(study))
+    gate, floor = Gate(study := as_study(study)), study.settings.privacy.min_group
     before, _, unmatched = matched_sets(study)
     if not gate.ends:
         raise InputError(
-            f"Transitions need {gate.floor} students with the same id in two waves; found "
-            f"{len(before)}."
+            f"Transitions need {floor} students with the same id in two waves; found {len(before)}."
         )
     matched = match(gate.study, calibration)
     units = (adjustments or Adjustments(study)).units[before]
     items, codes = matched.calibration.items, matched.study.codes
-    labels = {item.name: item.misconceptions for item in study.items}
     exact, counts, options = {}, {}, []
     for item, answers in zip(items, codes.T, strict=True):
         pairs, both = gate.both_times(answers >= 0)
-        if enough(study, len(both.sets)):
-            exact[item.item] = table = _count(item, *answers[pairs])
-            counts[item.item] = both.count(table)
-            options.append(_options(study, item, table, labels[item.item], both))
+        if enough(study, len(both)):
+            labels = item.as_item().options
+            ranks = pd.Series([0, *(wrong.rank for wrong in item.distractors)], labels, "Int64")
+            ranks = ranks.sort_values(kind="stable")
+            places = ranks.index.get_indexer(labels)
+            exact[item.item] = table = tabulate((len(ranks), len(ranks)), *places[answers[pairs]])
+            counts[item.item] = pd.DataFrame(both.count(table), ranks.index, ranks.index)
+            options.append(_options(study, item.item, ranks, table, both))
     if not counts:
-        raise InputError(f"No item was answered in both waves by {gate.floor} students.")
+        raise InputError(f"No item was answered in both waves by {floor} students.")
     tested = exact if len(before) >= ENOUGH_TO_ORDER else {}
     movement = _movement(items, codes[gate.followed], units)
     up, down = movement.filter(like="low") > 0, movement.filter(like="high") < 0
@@ -141,17 +156,8 @@ def transitions(
 
 def followed_on_an_item(study: Study) -> bool:
     """Whether enough students answered some item in both waves for `transitions` to describe."""
-    before, after, _ = matched_sets(study)
-    twice = ((study.codes[before] >= 0) & (study.codes[after] >= 0)).sum(axis=0)
-    return enough(study, twice.max())
-
-
-def _count(item: CalibratedItem, before: NDArray, after: NDArray) -> pd.DataFrame:
-    labels = np.array(item.as_item().options, object)
-    table = np.zeros((len(labels), len(labels)), np.int64)
-    np.add.at(table, (before, after), 1)
-    order = np.argsort([0, *(wrong.rank or np.inf for wrong in item.distractors)], kind="stable")
-    return pd.DataFrame(table[np.ix_(order, order)], labels[order], labels[order])
+    answered = study.codes[np.array(matched_sets(study)[:2])] >= 0
+    return enough(study, answered.all(axis=0).sum(axis=0).max())
 
 
 def _movement(items: list[CalibratedItem], codes: NDArray, units: NDArray) -> pd.Series:
@@ -165,38 +171,24 @@ def _movement(items: list[CalibratedItem], codes: NDArray, units: NDArray) -> pd
     In `balance` a pair counts the same whichever option changed in popularity: it is the items'
     mean of the sum of (up - down) / (up + down + 2) over their ordered pairs.
     """
-    before, after = codes
-    counted, signs, leans = (before > 0) & (after > 0), np.zeros(before.shape), np.zeros(len(items))
-    for index, item in enumerate(items):
-        options, old, new = item.as_item().options, before[:, index], after[:, index]
-        for code, wrong in enumerate(item.distractors, start=1):
-            for worse in map(options.index, set(wrong.better_than) & set(options)):
-                up, down = (old == worse) & (new == code), (old == code) & (new == worse)
-                signs[up, index], signs[down, index] = 1, -1
-                leans[index] += (up.sum() - down.sum()) / (up.sum() + down.sum() + 2)
-    answers = counted.sum()
-    shares = np.sum([signs > 0, signs < 0, counted & (before == after)], axis=(1, 2)) / max(
-        answers, 1
-    )
-    net = shares[0] - shares[1]
-    influence = (signs - net * counted) / max(answers, 1)
-    (by_item, freedom), (by_student, students) = (
-        clustered_error(influence.sum(axis), clusters, counted.any(axis))
-        for axis, clusters in ((0, np.arange(len(items))), (1, units))
-    )
+    counted = (codes > 0).all(axis=0)
+    signs, leans = np.zeros(counted.shape), np.zeros(len(items))
+    for index, (old, new) in enumerate(np.moveaxis(codes.clip(0), -1, 0)):
+        better = supported_orders(items[index])
+        signs[:, index] = (1 * better - better.T)[new, old]
+        up = tabulate(better.shape, new, old)
+        leans[index] = ((up - up.T) / (up + up.T + 2))[better].sum()
+    answers = counted.sum().clip(1)
+    shares = np.sum([signs > 0, signs < 0, counted & np.equal(*codes)], axis=(1, 2)) / answers
+    net, each_item = signs.sum() / answers, np.arange(len(items))
+    influence = (signs - net * counted) / answers
+    by_item, freedom = clustered_error(influence.sum(0), each_item, counted.any(0))
+    by_student, students = clustered_error(influence.sum(1), units, counted.any(1))
     both = by_item**2 + by_student**2 - (influence**2).sum()
     reach = margin(np.sqrt(max(by_item**2, by_student**2, both)), min(freedom, students))
-    limits = np.clip(net + np.nan_to_num(reach, nan=np.inf) * np.array([-1, 1]), -1, 1)
-    figures = [
-        answers,
-        *shares,
-        1 - shares.sum(),
-        net,
-        *limits,
-        *_mean(leans, np.arange(len(items))),
-    ]
-    names = ["answers", *MOVES, "net", "low", "high", "balance", "balance_low", "balance_high"]
-    return pd.Series(figures, names)
+    limits = np.fmax(net - reach, -1), np.fmin(net + reach, 1)
+    figures = counted.sum(), *shares, 1 - shares.sum(), net, *limits, *_mean(leans, each_item)
+    return pd.Series(figures, MOVEMENT)
 
 
 def _mean(values: NDArray, clusters: NDArray) -> NDArray:
@@ -228,28 +220,23 @@ def _gain(gate: Gate, units: NDArray) -> pd.Series:
 
 
 def _options(
-    study: Study, item: CalibratedItem, table: pd.DataFrame, labels: tuple, both: Slice
+    study: Study, item: str, ranks: pd.Series, table: NDArray, both: Slice
 ) -> pd.DataFrame:
-    counts = table.to_numpy()
-    started = both.count(counts.sum(axis=1))
-    ended_right, trials = (
-        both.count(counts[:, 0]),
-        np.where(enough(study, started), started, np.nan),
-    )
-    low, high = wilson_interval(ended_right, trials)
-    between = counts[1:, 1:] * (1 - np.eye(len(counts) - 1))
+    def shown(students: NDArray) -> NDArray[np.float64]:
+        return np.where(enough(study, students), students, np.nan)
+
+    started, ended_right = both.count(table.sum(axis=1)), both.count(table[:, 0])
+    low, high = wilson_interval(ended_right, shown(started))
+    between = table[1:, 1:] * (1 - np.eye(len(table) - 1))
     inflow, outflow = both.count(between.sum(axis=0)), both.count(between.sum(axis=1))
-    net = (inflow - outflow) / np.where(enough(study, inflow + outflow), inflow + outflow, np.nan)
-    ranks = {wrong.option: wrong.rank for wrong in item.distractors}
-    columns = {
-        "option": table.index,
-        "label": ["; ".join(label for own, label in labels if own == option) for option in table],
-        "rank": pd.array([0, *map(ranks.get, table.index[1:])], "Int64"),
-        "started": started,
-        "correct_after": ended_right / trials,
-        "low": low,
-        "high": high,
-        "net_inflow": [np.nan, *net],
-        "rounded": both.rounded,
-    }
-    return pd.DataFrame({"item": item.item, **columns})
+    labels = study.items[study.item_names.index(item)].misconceptions
+    return pd.DataFrame({"item": item, "option": ranks.index}).assign(
+        label=["; ".join(label for own, label in labels if own == name) for name in ranks.index],
+        rank=ranks.array,
+        started=started,
+        correct_after=ended_right / shown(started),
+        low=low,
+        high=high,
+        net_inflow=[np.nan, *(inflow - outflow) / shown(inflow + outflow)],
+        rounded=both.rounded,
+    )

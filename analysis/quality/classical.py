@@ -3,44 +3,51 @@
 Every figure uses the respondents who answered the item, or both items of a pair.
 """
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import special
 
 from analysis.core.inference import adjust
-from analysis.core.totals import NODES, AbilityScale, rest_scores, sat_whole
+from analysis.core.totals import LOG_PRIOR, NODES, AbilityScale, rest_scores, sat_whole
 from analysis.study.data import CORRECT, MISSING, Study
 
 
-def pair_tables(codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """For items [i, j]: how many answered both, got both right, and got i right."""
-    tables = np.zeros((3, codes.shape[1], codes.shape[1]))
+def tally_correct(codes: NDArray) -> tuple[NDArray, NDArray]:
+    """For each item, how many got it right, and how many answered it."""
+    return (codes == CORRECT).sum(axis=0), (codes != MISSING).sum(axis=0)
+
+
+def pair_tables(codes: NDArray) -> NDArray[np.float64]:
+    """For items i and j, the counts [i (right, wrong), j (right, wrong), i, j]."""
+    tables = np.zeros((2, 2, codes.shape[1], codes.shape[1]))
     for part in np.array_split(codes, len(codes) // 50_000 + 1):  # in parts, to bound the memory
-        seen, right = np.array([part != MISSING, part == CORRECT], np.float32)
-        tables += seen.T @ seen, right.T @ right, right.T @ seen
-    return tables[0], tables[1], tables[2]
+        right = part == CORRECT
+        marks = np.array([right, ~right & (part != MISSING)], np.float32)
+        tables += marks.mT[:, None] @ marks
+    return tables
 
 
-def phi_matrix(codes: NDArray) -> NDArray[np.float64]:
-    """Pearson correlations of right and wrong. In R: `cor(scored, use = "pairwise")`."""
-    n, both, first = pair_tables(codes)
-    spread = first * (n - first)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return (n * both - first * first.T) / np.sqrt(spread * spread.T)
+@np.errstate(invalid="ignore", divide="ignore")
+def phi(tables: NDArray) -> NDArray[np.float64]:
+    """The Pearson correlation of each table [2, 2, ...]. In R: `cor(scored, use = "pairwise")`."""
+    (a, b), (c, d) = tables
+    return (a * d - b * c) / np.sqrt((a + b) * (c + d) * (a + c) * (b + d))
 
 
-def tetrachoric(cells: NDArray) -> NDArray[np.float64]:
-    """The normal correlation that gives each 2 x 2 table [(both, first, second, neither), pair].
+def tetrachoric(tables: NDArray) -> NDArray[np.float64]:
+    """The normal correlation that gives each table [2, 2, pair].
 
     An empty cell counts as 0.5. In R: `psych::tetrachoric(scored, global = FALSE, smooth = FALSE)`.
     """
-    cells = np.maximum(cells, 0.5)
-    cells /= cells.sum(axis=0)
-    p, q = cells[0] + cells[1], cells[0] + cells[2]
+    tables = tables.clip(0.5)
+    (both, first), (second, _) = tables / tables.sum(axis=(0, 1))
+    p, q = both + first, both + second
     h, k = special.ndtri([p, q])
     nodes, weights = np.polynomial.legendre.leggauss(8)
-    angle, excess = np.zeros(len(p)), cells[0] - p * q
+    angle, excess = np.zeros(len(p)), both - p * q
     for step in np.pi / 2 ** np.arange(2, 16):  # bisection on Sheppard's integral over arcsin(r)
         sine = np.sin(np.outer(nodes + 1, angle / 2))
         density = np.exp((2 * h * k * sine - h**2 - k**2) / (2 - 2 * sine**2)) / (2 * np.pi)
@@ -51,68 +58,49 @@ def tetrachoric(cells: NDArray) -> NDArray[np.float64]:
 @np.errstate(invalid="ignore", divide="ignore")
 def item_correlations(study: Study) -> pd.DataFrame:
     """A row for each pair: `phi`, `tetrachoric`, and the two-sided `p` of phi, also adjusted."""
-    first, second = np.triu_indices(len(study.items), 1)
-    n, both, one = pair_tables(study.codes)
-    cells = np.array([both, one - both, one.T - both, n - one - one.T + both])[:, first, second]
-    phi, n = phi_matrix(study.codes)[first, second], n[first, second]
-    p = 2 * special.stdtr(n - 2, -np.abs(phi) * np.sqrt((n - 2) / (1 - phi**2)))
-    names = np.array(study.item_names, object)
-    return pd.DataFrame(
-        {
-            "first": names[first],
-            "second": names[second],
-            "phi": phi,
-            "tetrachoric": np.where(np.isnan(phi), np.nan, tetrachoric(cells)),
-            "p": p,
-            "p_adjusted": adjust(p),
-        }
-    )
+    tables = pair_tables(study.codes)[:, :, *np.triu_indices(len(study.items), 1)]
+    r, freedom = phi(tables), tables.sum(axis=(0, 1)) - 2
+    p = 2 * special.stdtr(freedom, -abs(r) * np.sqrt(freedom / (1 - r**2)))
+    normal = np.where(np.isnan(r), np.nan, tetrachoric(tables))
+    return item_pairs(study).assign(phi=r, tetrachoric=normal, p=p, p_adjusted=adjust(p))
 
 
-def _covariance(study: Study) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Of the items that were answered, and which those are. A pair never answered together gets
-    the mean.
-    """
-    n, both, first = pair_tables(study.codes)
-    used = np.diag(n) > 1
-    with np.errstate(invalid="ignore", divide="ignore"):
-        matrix = ((both - first * first.T / n) / (n - 1))[np.ix_(used, used)]
-    known = np.isfinite(matrix)
-    between = matrix[known & ~np.eye(len(matrix), dtype=bool)]
-    return np.where(known, matrix, between.mean() if len(between) else np.nan), used
+def item_pairs(study: Study) -> pd.DataFrame:
+    """The `first` and `second` item of each pair, in the order of a matrix's upper triangle."""
+    return pd.DataFrame(combinations(study.item_names, 2), columns=["first", "second"])
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _alpha(items: int, variances: ArrayLike, summed: ArrayLike) -> NDArray[np.float64]:
-    alpha = np.divide(items, items - 1) * (1 - np.divide(variances, summed))
-    return np.where((items > 1) & np.greater(summed, 1e-12), alpha, np.nan)
+def cronbach_alpha(study: Study, kept: NDArray | bool = True) -> NDArray[np.float64]:
+    """Alpha of the test, or of each choice [..., item] of `kept` items. In R: `psych::alpha`.
 
-
-def _with_limits(value: float, study: Study) -> tuple[float, ...]:
-    """A reliability, and Feldt's 95% limits for a test as long as the average student's."""
-    freedom, length = len(study) - 1, (study.codes != MISSING).sum(axis=1).mean()
-    limits = 1 - (1 - value) * special.fdtri(freedom, freedom * (length - 1), [0.975, 0.025])
-    return value, *limits.tolist()
-
-
-def cronbach_alpha(study: Study) -> tuple[float, ...]:
-    """Alpha, with its 95% limits. In R: `psych::alpha(scored)`."""
-    covariance = _covariance(study)[0]
-    return _with_limits(float(_alpha(len(covariance), covariance.trace(), covariance.sum())), study)
+    A pair of items that was never answered together gets the mean covariance.
+    """
+    (a, b), (c, d) = pair_tables(study.codes)
+    n = a + b + c + d
+    covariance, known = (a * d - b * c) / n / (n - 1), n > 1
+    between = np.triu(known, 1)
+    covariance[~known] = covariance[between].sum() / between.sum()
+    used = known.diagonal() & kept
+    items, summed = used.sum(axis=-1), (used @ covariance * used).sum(axis=-1)
+    alpha = items / (items - 1) * (1 - used @ covariance.diagonal() / summed)
+    return np.where((items > 1) & (summed > 1e-12), alpha, np.nan)
 
 
 def score_reliability(study: Study, items: AbilityScale | None = None) -> tuple[float, ...]:
-    """The reliability of what a student sat, with its 95% limits.
+    """The reliability of what a student sat, with Feldt's 95% limits for a test of the mean length.
 
     That is Cronbach's alpha in a test that is `sat_whole`. In another, alpha would describe all the
     items together, which nobody sat. There it is the marginal reliability of ability: one less the
     mean posterior variance. For a part of a study, pass the `items` as fitted to all of it.
     """
     if sat_whole(study.codes):
-        return cronbach_alpha(study)
-    posteriors = AbilityScale.of(study.codes, items).posteriors(study.codes)
-    variances = posteriors @ NODES**2 - (posteriors @ NODES) ** 2
-    return _with_limits(max(1 - float(variances.mean()), 0), study)
+        value = float(cronbach_alpha(study))
+    else:
+        posteriors = AbilityScale.of(study.codes, items).posteriors(study.codes)
+        value = max(1 - np.mean(posteriors @ NODES**2 - (posteriors @ NODES) ** 2), 0)
+    freedom, length = len(study) - 1, (study.codes != MISSING).sum() / len(study)
+    return value, *1 - (1 - value) * special.fdtri(freedom, freedom * (length - 1), [0.975, 0.025])
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -123,21 +111,15 @@ def item_statistics(study: Study) -> pd.DataFrame:
     suits. There `share_if_all` is the share correct to expect had everyone been given it, and the
     correlation is corrected to everyone's range of scores (Thorndike's second case).
     """
-    right, seen, whole = study.codes == CORRECT, study.codes != MISSING, sat_whole(study.codes)
-    correlations = np.full(len(study.items), np.nan)
-    for index, rest in enumerate(rest_scores(study)):
-        if (sets := seen[:, index]).sum() > 1:
-            r = np.corrcoef(right[sets, index], rest[sets])[0, 1]
-            wider = 1 if whole else rest.std() / rest[sets].std()
-            correlations[index] = r * wider / np.sqrt(1 - r**2 + (r * wider) ** 2)
-    table = pd.DataFrame({"item": study.item_names, "respondents": seen.sum(axis=0)}).assign(
-        share_correct=right.sum(axis=0) / seen.sum(axis=0), rest_correlation=correlations
-    )
-    if not whole:
-        chances = AbilityScale.of(study.codes).chances
-        return table.assign(share_if_all=chances @ special.softmax(-(NODES**2) / 2))
-    covariance, used = _covariance(study)
-    own = np.diag(covariance)
-    summed = covariance.sum() - 2 * covariance.sum(axis=0) + own
-    table.loc[used, "alpha_without"] = _alpha(len(own) - 1, own.sum() - own, summed)
-    return table
+    whole, rows = sat_whole(study.codes), []
+    for name, codes, rest in zip(study.item_names, study.codes.T, rest_scores(study), strict=True):
+        right, own, r = codes[codes != MISSING] == CORRECT, rest[codes != MISSING], np.nan
+        if len(own) > 1:
+            r = np.corrcoef(right, own)[0, 1]
+            r /= 1 if whole else np.sqrt(r**2 + (1 - r**2) * own.var() / rest.var())
+        rows.append((name, len(own), right.sum() / len(own), r))
+    table = pd.DataFrame(rows, columns=["item", "respondents", "share_correct", "rest_correlation"])
+    if whole:
+        return table.assign(alpha_without=cronbach_alpha(study, ~np.eye(len(table), dtype=bool)))
+    chances = AbilityScale.of(study.codes).chances
+    return table.assign(share_if_all=chances @ special.softmax(LOG_PRIOR))

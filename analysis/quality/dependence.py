@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from analysis.core.inference import ALPHA, adjust
 from analysis.models import Fit
 from analysis.models.curves import key_chance
-from analysis.quality.classical import phi_matrix
+from analysis.quality.classical import item_pairs, pair_tables, phi
 from analysis.study.data import CORRECT, MISSING
 
 NOTABLE_Q3 = 0.2
@@ -20,6 +20,7 @@ MOST_SETS = 3000
 NOTABLE_RATIO = 1.25
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def q3(two_pl: Fit) -> pd.DataFrame:
     """Yen's Q3: for each pair, the correlation of what ability leaves unexplained.
 
@@ -28,25 +29,25 @@ def q3(two_pl: Fit) -> pd.DataFrame:
     both can give a high Q3, so the standard error is at least that of the students' own products.
     In R: `mirt::residuals(fit, type = "Q3")`.
     """
-    study, curves = two_pl.study, two_pl.curves
-    theta = two_pl.abilities["theta"].to_numpy()[:, None]
+    study = two_pl.study
     seen = (study.codes != MISSING).astype(float)
-    chance = key_chance(theta, curves.slopes[:, 0], curves.intercepts[:, 0])
-    residuals = ((study.codes == CORRECT) - np.nan_to_num(chance)) * seen
-    first, second = np.triu_indices(len(study.items), 1)
+    residuals = ((study.codes == CORRECT) - key_chances(two_pl, two_pl.abilities["theta"])) * seen
     n, sums, squares = seen.T @ seen, residuals.T @ seen, residuals**2
-    spread = n * (squares.T @ seen) - sums**2
-    with np.errstate(invalid="ignore", divide="ignore"):
-        scale = n / np.sqrt(spread * spread.T)
-        matrix = (residuals.T @ residuals - sums * sums.T / n) * scale
-        variance = np.maximum(squares.T @ squares * scale**2, 1 / n)[first, second]
-    values = np.where(n >= FEWEST_FOR_Q3, matrix, np.nan)[first, second]
-    names = np.array(study.item_names, object)
-    table = pd.DataFrame({"first": names[first], "second": names[second], "q3": values})
+    spread = squares.T @ seen - sums**2 / n
+    scale, upper = spread * spread.T, np.triu_indices(len(n), 1)
+    matrix = (residuals.T @ residuals - sums * sums.T / n) / np.sqrt(scale)
+    values = pd.Series(matrix[upper]).where(n[upper] >= FEWEST_FOR_Q3)
+    variance = np.maximum(squares.T @ squares / scale, 1 / n)[upper]
     variance *= len(study) / len(np.unique(two_pl.adjustments.units))
-    excess = table["q3"] - table["q3"].mean()
+    excess = values - values.mean()
     p = adjust(ndtr(-np.minimum(values, excess) / np.sqrt(variance)), "bonferroni")
-    return table.assign(flagged=(excess > NOTABLE_Q3) & (p < ALPHA))
+    return item_pairs(study).assign(q3=values, flagged=(excess > NOTABLE_Q3) & (p < ALPHA))
+
+
+def key_chances(fit: Fit, theta: ArrayLike) -> NDArray[np.float64]:
+    """[ability, item]: the chance of a right answer."""
+    chances = key_chance(np.c_[theta], fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0])
+    return np.nan_to_num(chances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,20 +79,15 @@ def dimensionality(fit: Fit) -> Dimensionality:
     observed = fit.study.codes[sets]
     mean, se = fit.abilities.to_numpy()[sets].T
 
-    def right_and_wrong() -> NDArray[np.int8]:  # quicker than `Curves.draw`, which picks options
-        theta = rng.normal(mean, se)[:, None]
-        chance = key_chance(theta, fit.curves.slopes[:, 0], fit.curves.intercepts[:, 0])
-        return np.where(observed == MISSING, observed, rng.random(chance.shape) > chance)
-
     def largest(codes: NDArray) -> NDArray:
-        return np.linalg.eigvalsh(np.nan_to_num(phi_matrix(codes)))[::-1][:8]
+        return np.linalg.eigvalsh(np.nan_to_num(phi(pair_tables(codes))))[::-1][:8]
 
-    simulated = np.array([largest(right_and_wrong()) for _ in range(REPLICAS)])
-    columns = {
-        "observed": largest(observed),
-        "expected": simulated.mean(axis=0),
-        "highest": simulated.max(axis=0),
-    }
+    simulated = []
+    for _ in range(REPLICAS):
+        wrong = key_chances(fit, rng.normal(mean, se)) < rng.random(observed.shape)
+        simulated.append(largest(np.where(observed == MISSING, observed, wrong)))
+    table = pd.DataFrame({"observed": largest(observed)}).rename_axis("number")
+    table.index += 1
     return Dimensionality(
-        pd.DataFrame(columns, pd.RangeIndex(1, simulated.shape[1] + 1, name="number"))
+        table.assign(expected=np.mean(simulated, 0), highest=np.max(simulated, 0))
     )

@@ -1,20 +1,24 @@
 """Which groups are compared, on what matching score, and how much each student counts."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from analysis.core.disclosure import enough, shareable
-from analysis.core.inference import adjust, chi2_tail, clustered_error, ratio_influence
+from analysis.core.disclosure import Gate, Slice, enough, shareable
+from analysis.core.inference import chi2_tail, clustered_error, ratio_influence
+from analysis.core.strata import in_waves, students_in, tabulate
 from analysis.core.totals import NODES, AbilityScale, ability_bands, completed, sat_whole
 from analysis.study.data import MISSING, Study
 
 FEWEST_TO_COMPARE = 10  # students of each group
-MATCHED = ["matched_reference", "matched_focal", "reference_answers", "focal_answers"]
+MATCHED = ["matched_reference", "matched_focal"]
 ABILITY_STEP, ABILITY_LEVELS = 0.4, 40  # logits, and how many such steps
+NOBODY = Slice("", "group", "", np.arange(0))  # for a group that the gate withholds
 BORROWED_FREEDOM = 20  # how much the test's average design effect counts beside an item's own
 
 
@@ -26,7 +30,12 @@ class GroupPair:
     study: Study
     is_focal: NDArray[np.bool_]
     weights: NDArray[np.float64]
-    comparisons: int  # of any group in any wave, in the whole study
+    sides: list[Slice]  # through which the two groups' shares are published; empty ones withhold
+    comparisons: int = 1  # of any group in any wave, in the whole study
+
+    @property
+    def rounded(self) -> bool:
+        return any(side.rounded for side in self.sides)
 
     @cached_property
     def marks(self) -> NDArray[np.float32]:
@@ -37,6 +46,9 @@ class GroupPair:
         """The reference and the focal group's own abilities, on the same items."""
         codes, pooled = self.study.codes, AbilityScale.of(self.study.codes)
         return [AbilityScale.of(codes[side], pooled) for side in (~self.is_focal, self.is_focal)]
+
+    def favoured(self, delta: NDArray) -> list[str]:
+        return [self.labels["focal" if size > 0 else "reference"] for size in delta]
 
     def strata(self, items: NDArray[np.bool_]) -> NDArray[np.int64]:
         """The total score on these items, or its quantile if the study says so.
@@ -67,41 +79,50 @@ class GroupPair:
         )
         return (levels + ABILITY_LEVELS / 2).clip(0, ABILITY_LEVELS).astype(np.int64)
 
-    def adjust(self, p: NDArray) -> NDArray[np.float64]:
-        """By Benjamini and Hochberg over the items, and by Bonferroni over the comparisons."""
-        return (adjust(p) * self.comparisons).clip(max=1)
+    @cached_property
+    def compared(self) -> NDArray[np.bool_]:
+        """For each item, whether enough of each group answered it for a comparison."""
+        seen = self.study.codes != MISSING
+        counts = seen[self.is_focal].sum(axis=0), seen[~self.is_focal].sum(axis=0)
+        return np.minimum(*counts) >= FEWEST_TO_COMPARE
 
-    def like_for_like(self, strata: NDArray, among: NDArray, chose: NDArray) -> dict[str, float]:
-        """The share who `chose` an answer `among` some students of the focal group, and that among
-        students of the reference group with the same scores (Dorans and Kulick, 1986).
+    @np.errstate(divide="ignore", invalid="ignore")
+    def published(self, shares: Iterable, answers: NDArray) -> NDArray[np.float64]:
+        """The two groups' shares of so many answers, rounded or withheld as the gate requires."""
+        shown = enough(self.study, answers.min(axis=0)) & all(self.sides)
+        return np.where(shown, list(map(Slice.share, self.sides, shares, answers)), np.nan)
+
+    def like_for_like(self, strata: NDArray, answers: NDArray) -> NDArray[np.float64]:
+        """The share who gave answer 0 among students of the reference group with the focal group's
+        scores (Dorans and Kulick, 1986), and in the focal group. A negative answer is left out.
 
         Where the reference group has nobody at a score, its nearest scores stand in.
         """
-        focal, others = among & self.is_focal, among & ~self.is_focal
-        if not (focal.any() and others.any()):
-            return {}
-        sizes, chosen = np.bincount(strata[others]), np.bincount(strata[others], chose[others])
-        scores = np.flatnonzero(sizes)
-        equals = np.interp(np.arange(strata.max() + 1), scores, chosen[scores] / sizes[scores])
-        found = equals[strata[focal]].mean(), chose[focal].mean(), others.sum(), focal.sum()
-        return dict(zip(MATCHED, found, strict=True))
+        sizes, chosen = (
+            tabulate((2, strata.max() + 1), self.is_focal, strata, weights=sets)
+            for sets in (answers >= 0, answers == 0)
+        )
+        if not (totals := sizes.sum(axis=1)).all():
+            return np.full(2, np.nan)
+        scores = np.flatnonzero(sizes[0])
+        equals = np.interp(range(len(sizes[0])), scores, chosen[0, scores] / sizes[0, scores])
+        return self.published([equals @ sizes[1], chosen[1].sum()] / totals[1], totals)
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def tally(self, strata: NDArray, answers: NDArray, width: int) -> tuple[NDArray, NDArray]:
+    def tally(self, strata: NDArray, answers: NDArray, width: int) -> tuple[NDArray, tuple]:
         """The weighted counts [stratum, (reference, focal), answer] of answers numbered from 0,
         and their design effect with its degrees of freedom. A negative answer is left out.
 
         Classmates answer alike, so groups made of whole classes differ more by chance than groups
         of separate students. The design effect is the ratio of the two variances.
         """
-        weights, answers = self.weights * (answers >= 0), np.maximum(answers, 0)
-        places = (2 * strata + self.is_focal) * width + answers
-        size = 2 * width * (max(len(self.study.items), ABILITY_LEVELS) + 1)
-        counts = np.bincount(places, weights, size).reshape(-1, 2, width)
+        weights, answers = self.weights * (answers >= 0), answers.clip(0)
+        shape = strata.max() + 1, 2, width
+        counts = tabulate(shape, strata, self.is_focal, answers, weights=weights)
         if (classes := self.study.classes) is None:
-            return counts, np.array([1, np.inf])
-        shares = counts / np.maximum(counts.sum(axis=(1, 2), keepdims=True), 1e-12)
-        group = self.is_focal - shares[strata, 1].sum(axis=1)
+            return counts, (1, np.inf)
+        shares = np.nan_to_num(counts / counts.sum(axis=(1, 2), keepdims=True))
+        group = self.is_focal - shares[:, 1].sum(axis=1)[strata]
         excess = (np.eye(width)[answers] - shares.sum(axis=1)[strata]).T
         sizes = weights * group**2
         influence = ratio_influence(weights * group * excess, sizes)[1]
@@ -109,12 +130,10 @@ class GroupPair:
         errors, freedom = clustered_error(
             influence, np.where(classes.isna(), alone, classes.codes), sizes
         )
-        return counts, np.array([(errors**2).sum() / (influence**2).sum(), freedom[0]])
+        return counts, ((errors**2).sum() / (influence**2).sum(), freedom[0])
 
 
-def allow_for_classes(
-    chi2: NDArray, df: NDArray | int, designs: NDArray
-) -> tuple[NDArray, NDArray]:
+def allow_for_classes(chi2: NDArray, df: NDArray | int, designs: list) -> tuple[NDArray, NDArray]:
     """Each item's design effect, and the p of its chi-square given that (Rao and Scott, 1981).
 
     A few classes fix one item's design effect poorly, so it is drawn towards the test's average.
@@ -138,17 +157,15 @@ def group_pairs(study: Study, weights: NDArray | None = None) -> list[GroupPair]
     study, weights = shareable(study), np.ones(len(study)) if weights is None else weights
     if study.groups is None:
         return []
-    (reference, *others), found = study.groups.categories, []
-    for wave in [""] if study.waves is None else study.waves.categories:
-        in_wave = study.waves is None or study.waves == wave
-        for focal in others:
-            sides = [(study.groups == name) & in_wave for name in (reference, focal)]
-            fewest = min(len(np.unique(study.students[side])) for side in sides)
-            if fewest >= FEWEST_TO_COMPARE:
-                labels = {"wave": wave, "reference": reference, "focal": focal}
-                found.append((labels, sides[0] | sides[1], sides[1], fewest))
-    return [
-        GroupPair(labels, study.select(both), is_focal[both], weights[both], len(found))
-        for labels, both, is_focal, fewest in found
-        if enough(study, fewest)
-    ]
+    slices = {(one.wave, one.level): one for one in Gate(study).slices("group")}
+    (reference, *others), pairs, comparisons = study.groups.categories, [], 0
+    for (wave, in_wave), focal in product(in_waves(study).items(), others):
+        both = in_wave & study.groups.isin([reference, focal])
+        own, is_focal = study.select(both), study.groups[both] == focal
+        fewest = min(students_in(own, is_focal), students_in(own, ~is_focal))
+        comparisons += fewest >= FEWEST_TO_COMPARE
+        if fewest >= FEWEST_TO_COMPARE and enough(study, fewest):
+            labels = {"wave": wave, "reference": reference, "focal": focal}
+            sides = [slices.get((wave, name), NOBODY) for name in (reference, focal)]
+            pairs.append(GroupPair(labels, own, is_focal, weights[both], sides))
+    return [replace(pair, comparisons=comparisons) for pair in pairs]

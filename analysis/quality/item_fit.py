@@ -1,5 +1,6 @@
 """Do the fitted curves match the answers? For the key, and for the distractors."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from analysis.core.inference import ALPHA, adjust, chi2_tail
-from analysis.core.totals import NODES, ability_bands, sat_whole
+from analysis.core.strata import tabulate
+from analysis.core.totals import LOG_PRIOR, NODES, ability_bands, sat_whole
 from analysis.models import Fit
 from analysis.models.curves import key_chance
 from analysis.models.estimate import WELL_CHOSEN
@@ -19,6 +21,7 @@ MOST_BANDS = 10
 NOTABLE_RMSD = 0.04
 LEAST_EXPECTED = 5
 RAKING_ROUNDS = 8
+TINY = 1e-300  # so that nothing over nothing is nothing
 ABILITY_STEP = 0.25  # standard deviations
 
 
@@ -30,12 +33,8 @@ def grouped_chi_square(two_pl: Fit) -> pd.DataFrame:
     """
     rows = []
     for observed, expected in _by_ability(two_pl, GROUP_SIZE, np.inf):
-        chi2, df = ((observed - expected) ** 2 / expected).sum(), len(observed) - 2
-        rows.append(
-            (chi2, df, chi2_tail(chi2, df), np.sqrt(chi2 / (df * observed.sum())))
-            if df > 0
-            else (np.nan,) * 4
-        )
+        chi2, df, _ = _pearson(observed, expected, least=0, fitted=2)
+        rows.append((chi2, df, float(chi2_tail(chi2, df)), np.sqrt(chi2 / df / observed.sum())))
     return pd.DataFrame(rows, columns=["chi2", "df", "p", "v"]).assign(item=two_pl.study.item_names)
 
 
@@ -59,11 +58,8 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
     total, chances = marks.sum(axis=1), two_pl.curves.probabilities(grid.theta[0])[:, CORRECT]
     total, codes = total[first := _originals(two_pl)], codes[first]
     for own, chance in zip(codes.T, _by_total(chances, np.exp(grid.log_prior[0])), strict=True):
-        counts = [
-            np.bincount(total[sets], minlength=len(chances) + 1)[1:-1]
-            for sets in (own == CORRECT, (own != CORRECT) & (own != MISSING))
-        ]
-        rows.append(_pearson(np.column_stack(counts), chance, least=1, fitted=2))
+        counts = tabulate((len(chances) + 1, 2), total, own != CORRECT, weights=own != MISSING)
+        rows.append(_pearson(counts[1:-1], chance, least=1, fitted=2))
     return _flag(rows, two_pl)
 
 
@@ -91,9 +87,10 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
         slopes, intercepts = curves.slopes[index, 1:], curves.intercepts[index, 1:]
         logits = np.nan_to_num(around[..., None] * slopes + intercepts, nan=-np.inf)
         chance = softmax(logits, axis=2).mean(axis=0)[:, :width]
-        observed = np.bincount(level * width + chosen, minlength=chance.size).reshape(chance.shape)
-        if sittings.any() and wrong.any():
-            chance = _within_sittings(chance, level, chosen, sittings[wrong])
+        counts = tabulate((sittings.max() + 1, *chance.shape), sittings[wrong], level, chosen)
+        observed = counts.sum(axis=0)
+        if sittings.any():
+            chance = _within_sittings(chance, counts)
         common = observed.sum(axis=0) >= WELL_CHOSEN
         columns = np.eye(width)[:, common]
         if observed[:, ~common].sum() >= WELL_CHOSEN:
@@ -102,20 +99,16 @@ def distractor_fit(nested: Fit) -> pd.DataFrame:
     return _flag(rows, nested)
 
 
-def _within_sittings(
-    chance: NDArray, levels: NDArray, chosen: NDArray, sittings: NDArray
-) -> NDArray:
-    """Expected counts [level, distractor], scaled to each sitting's own totals in turn."""
-    cells, sizes = np.unique(sittings * len(chance) + levels, return_counts=True)
-    sitting, level = np.divmod(cells, len(chance))
-    starts, place = np.unique(sitting, return_index=True, return_inverse=True)[1:]
-    totals = np.zeros((sitting.max() + 1, chance.shape[1]))
-    np.add.at(totals, (sittings, chosen), 1)
-    expected, totals = chance[level], totals[sitting[starts]]
+def _within_sittings(chance: NDArray, counts: NDArray) -> NDArray[np.float64]:
+    """The expected counts [level, distractor], once each sitting's chances have been raked to the
+    margins of its observed `counts` [sitting, level, distractor].
+    """
+    sizes, chosen = counts.sum(axis=2), counts.sum(axis=1)
+    favour = np.ones(chosen.shape)
     for _ in range(RAKING_ROUNDS):
-        expected *= (sizes / expected.sum(axis=1))[:, None]
-        expected *= (totals / np.maximum(np.add.reduceat(expected, starts), 1e-300))[place]
-    return np.column_stack([np.bincount(level, column, len(chance)) for column in expected.T])
+        scale = sizes / (favour @ chance.T + TINY)
+        favour = chosen / (scale @ chance + TINY)
+    return chance * (scale.T @ favour)
 
 
 def _originals(fit: Fit) -> NDArray[np.bool_]:
@@ -123,15 +116,15 @@ def _originals(fit: Fit) -> NDArray[np.bool_]:
     return ~(pd.Index(fit.adjustments.copies).duplicated() & fit.adjustments.weighted)
 
 
-def _by_ability(two_pl: Fit, least: int, most: float) -> Iterator[tuple[NDArray, NDArray]]:
-    """For each item, the observed and expected counts [band of ability, (right, wrong)].
+def _by_ability(two_pl: Fit, least: int, most: float) -> Iterator[NDArray]:
+    """For each item, the counts [(observed, expected), band of ability, (right, wrong)].
 
     Where the test is not `sat_whole`, each ability is a seeded draw from its posterior. Answers
     follow the curves against such draws exactly, even if earlier answers chose the items.
     """
     study, curves, theta = two_pl.study, two_pl.curves, two_pl.abilities["theta"].to_numpy()
     if not sat_whole(study.codes):
-        below = curves.posteriors(study.codes, NODES, -(NODES**2) / 2).cumsum(axis=1)[:, :-1]
+        below = curves.posteriors(study.codes, NODES, LOG_PRIOR).cumsum(axis=1)[:, :-1]
         lots = np.random.default_rng(study.settings.resampling.seed).random((len(study), 1))
         theta = NODES[(below < lots).sum(axis=1)]
     theta = theta[first := _originals(two_pl)]
@@ -139,11 +132,8 @@ def _by_ability(two_pl: Fit, least: int, most: float) -> Iterator[tuple[NDArray,
         ability, right = theta[codes != MISSING], codes[codes != MISSING] == CORRECT
         bands = ability_bands(ability, least, most)
         chance = key_chance(ability, curves.slopes[index, 0], curves.intercepts[index, 0])
-        observed, expected = (
-            np.column_stack([np.bincount(bands, part), np.bincount(bands, 1 - part)])
-            for part in (right, chance)
-        )
-        yield observed, expected
+        rights = np.array([np.bincount(bands, right), np.bincount(bands, chance)])
+        yield np.dstack([rights, np.bincount(bands) - rights])
 
 
 def _by_total(chances: NDArray, prior: NDArray) -> Iterator[NDArray[np.float64]]:
@@ -153,16 +143,15 @@ def _by_total(chances: NDArray, prior: NDArray) -> Iterator[NDArray[np.float64]]
     A sum's Fourier transform is the product of its terms', so one item can be divided out. The
     length is odd, which keeps every factor from zero.
     """
-    items, length, likely = len(chances), (len(chances) + 1) | 1, prior > 1e-12
-    roots = np.exp(-2j * np.pi * np.arange(length // 2 + 1) / length)[:, None] - 1
-    whole = np.tile(prior[likely], (len(roots), 1)).astype(complex)
-    for chance in chances[:, likely]:
-        whole *= 1 + roots * chance
-    for chance in chances[:, likely]:
-        rest = whole / (1 + roots * chance)
-        right, wrong = np.fft.irfft([rest @ chance, rest @ (1 - chance)], length).clip(1e-18)
+    length = (len(chances) + 1) | 1
+    outcomes = np.stack([1 - chances, chances], axis=-1)  # [item, node, mark]
+    whole = prior[:, None] * math.prod(np.fft.rfft(item, length) for item in outcomes)
+    for item in outcomes:
+        wrong, right = np.fft.irfft(item.T @ (whole / np.fft.rfft(item, length)), length).clip(
+            1e-18
+        )
         # A right answer at a score of s on the rest, and a wrong one at s + 1, have one total.
-        yield np.column_stack([right[: items - 1], wrong[1:items]])
+        yield np.column_stack([right[: len(chances) - 1], wrong[1 : len(chances)]])
 
 
 def _pearson(
@@ -173,56 +162,43 @@ def _pearson(
     So many parameters of each curve count as `fitted` to these rows. Against rough abilities that
     is only the intercept: the slope was fitted to more than the rows show, and may not suit them.
     """
+    expected = chance * (observed.sum(axis=1) / (chance.sum(axis=1) + TINY))[:, None]
     columns = observed.shape[1]
-    if columns < 2:
+    if columns < 2 or len(rows := _merged(np.stack([observed, expected], axis=1), least)) <= 2:
         return np.nan, np.nan, np.nan
-    expected = (
-        observed.sum(axis=1, keepdims=True)
-        * chance
-        / np.maximum(chance.sum(axis=1, keepdims=True), 1e-300)
-    )
-    starts = _merge_sparse_rows(expected, least)
-    if len(starts) <= 2:
-        return np.nan, np.nan, np.nan
-    observed, expected = np.add.reduceat(observed, starts), np.add.reduceat(expected, starts)
-    sizes = observed.sum(axis=1, keepdims=True)
+    observed, expected = np.swapaxes(rows, 0, 1)
+    sizes, free = observed.sum(axis=1, keepdims=True), len(rows) - fitted
     squared = (observed - expected) ** 2
-    by_chance = expected * (1 - expected / sizes) * (len(starts) - fitted) / len(starts)
-    worst = ((squared - by_chance) / sizes).sum(axis=0).max() / sizes.sum()
-    return (
-        (squared / expected).sum(),
-        (len(starts) - fitted) * (columns - 1),
-        np.sqrt(max(worst, 0)),
-    )
+    by_chance = expected * (1 - expected / sizes) * free / len(rows)
+    worst = ((squared - by_chance) / sizes).sum(axis=0).max(initial=0) / sizes.sum()
+    return (squared / expected).sum(), free * (columns - 1), np.sqrt(worst)
 
 
 def _flag(rows: list[tuple[float, float, float]], fit: Fit) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["statistic", "df", "rmsd"])
     table.insert(0, "item", fit.study.item_names)
-    table["p"] = chi2_tail(table["statistic"], table["df"])
-    table["p_adjusted"] = (2 * adjust(table["p"])).clip(max=1)  # each item is tested twice
-    table["tested"] = table["p"].notna()
-    return table.assign(flagged=(table["p_adjusted"] < ALPHA) & (table["rmsd"] >= NOTABLE_RMSD))
+    p = chi2_tail(table["statistic"], table["df"])
+    adjusted = adjust(p, families=2)  # each item is tested twice
+    flagged = (adjusted < ALPHA) & (table["rmsd"] >= NOTABLE_RMSD)
+    return table.assign(p=p, p_adjusted=adjusted, tested=~np.isnan(p), flagged=flagged)
 
 
-def _merge_sparse_rows(expected: NDArray, least: float) -> list[int]:
-    """Where merged rows start, once each row with a cell under `least` has joined a neighbour.
+def _merged(table: NDArray, least: float) -> list[NDArray]:
+    """The rows [(observed, expected), column] of a table, once each that expects a count under
+    `least` has joined a neighbour.
 
     A lone respondent joins the row above in score, and any other sparse row its smaller neighbour.
     """
-    starts: list[int] = []
-    sizes = expected.sum(axis=1)
-    lone = False
-    for row in np.flatnonzero(sizes > 0).tolist():
-        starts += [row] * (not lone)
-        lone = not lone and round(sizes[row]) == 1
-    rows, at = np.add.reduceat(expected, starts).tolist() if starts else [], 0
+    rows: list[NDArray] = []
+    lone, at = False, 0
+    for row in filter(np.any, table):
+        rows.append(rows.pop() + row if lone else row)
+        lone = not lone and row[0].sum() == 1
     while at < len(rows) and len(rows) > 1:
-        if min(rows[at]) >= least:
+        if rows[at][1].min() >= least:
             at += 1
             continue
-        if at == len(rows) - 1 or (at and round(sum(rows[at + 1])) >= round(sum(rows[at - 1]))):
+        if at == len(rows) - 1 or (at and rows[at + 1][0].sum() >= rows[at - 1][0].sum()):
             at -= 1
-        rows[at] = [mine + other for mine, other in zip(rows[at], rows.pop(at + 1), strict=True)]
-        del starts[at + 1]
-    return starts
+        rows[at] += rows.pop(at + 1)
+    return rows

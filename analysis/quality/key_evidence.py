@@ -66,14 +66,17 @@ def _likelihoods(study: Study, units: NDArray) -> NDArray[np.float64]:
         )
         # Where nobody chose the key, other options may have gone unchosen, and so unseen, too.
         wrong_options = max(int((counts[1:] > 0).sum()), 1 if counts[0] else usual_wrong_options)
-        others = students * log_wrong + _among_others(counts, sums, wrong_options)[:, None, None]
-        own[: len(counts)] = (
-            sums[:, None, None] * slopes + counts[:, None, None] * INTERCEPTS + others
-        )
-        for code, option in enumerate(item.distractors, start=1):
+        others = _among_others(counts, sums, wrong_options)
+        for code, option in enumerate(item.options):
             # An answer that is not ranked, such as "I don't know", is never the key.
-            if option in item.unranked or not counts[code] or students < FEWEST_STUDENTS:
-                own[code] = -np.inf
+            rival = option not in item.unranked and counts[code] and students >= FEWEST_STUDENTS
+            if code == CORRECT or rival:
+                own[code] = (
+                    sums[code] * slopes
+                    + counts[code] * INTERCEPTS
+                    + students * log_wrong
+                    + others[code]
+                )
     return np.exp(logs - logs.max(axis=(1, 2, 3), keepdims=True))
 
 

@@ -1,5 +1,7 @@
 """Keys that may be mistyped, and items or whole tests that hardly tell strong from weak."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -86,10 +88,8 @@ def poor_keys(keys: pd.DataFrame) -> pd.DataFrame:
       first lowered by as much as guessing could flatten an item of this difficulty. The key is
       `flat` if its slope is under a quarter of the median.
     """
-    n, share, guess, floor, r, slope, se = (
-        keys[name].to_numpy(float)
-        for name in ("students", "share", "guess", "floor", "correlation", "slope", "se")
-    )
+    columns = ["students", "share", "guess", "floor", "correlation", "slope", "se"]
+    n, share, guess, floor, r, slope, se = keys[columns].to_numpy(float).T
     above_guessing = share - guess > np.maximum(NEAR_GUESSING, Z * np.sqrt(share * (1 - share) / n))
     hard, typical = (np.abs(r) < WEAK_KEY) & ~above_guessing, max(keys["slope"].median(), 0)
     flattening = (1 - floor) * _density((share - floor) / (1 - floor)) / _density(share)
@@ -106,14 +106,15 @@ def _density(share: NDArray) -> NDArray[np.float64]:
     return np.exp(-(ndtri(np.clip(share, 1e-9, 1 - 1e-9)) ** 2) / 2) / np.sqrt(2 * np.pi)
 
 
-def weak_keys(study: Study, adjustments: Adjustments | None = None) -> pd.DataFrame:
-    """Items that strong students get right hardly more often than weak ones, though their key is
-    not in doubt: see `poor_keys`.
+def weak_keys(
+    study: Study, doubted: Iterable[str], adjustments: Adjustments | None = None
+) -> pd.DataFrame:
+    """Items that strong students get right hardly more often than weak ones, but for those whose
+    key is `doubted`: see `poor_keys`.
     """
-    adjustments = adjustments or Adjustments(study)
-    weak = poor_keys(key_statistics(study, adjustments)).query("finding == 'weak_key'")
-    doubted = weak["item"].isin(doubtful_keys(study, adjustments)["item"])
-    return weak.loc[~doubted, ["item", "key", "correlation"]]
+    poor = poor_keys(key_statistics(study, adjustments))
+    weak = (poor["finding"] == "weak_key") & ~poor["item"].isin(doubted)
+    return poor.loc[weak, ["item", "key", "correlation"]]
 
 
 def doubtful_keys(study: Study, adjustments: Adjustments | None = None) -> pd.DataFrame:
@@ -125,12 +126,11 @@ def doubtful_keys(study: Study, adjustments: Adjustments | None = None) -> pd.Da
     too, so this is a reason to ask, and no proof.
     """
     logs, rows = log_bayes_factors(study, (adjustments or Adjustments(study)).units), []
-    for item, own, codes in zip(study.items, logs, study.codes.T, strict=True):
-        if own.max() > np.log(max(LEAST_BAYES_FACTOR, len(logs) / 2)):
-            both = [CORRECT, own.argmax()]
-            shares = [np.mean(codes[codes >= 0] == code) for code in both]
-            labels = [item.options[code] for code in both]
-            rows.append((item.name, *labels, *shares, np.exp(own.max())))
+    for item, factors, counts in zip(study.items, np.exp(logs), study.counts(), strict=True):
+        if factors.max() > max(LEAST_BAYES_FACTOR, len(logs) / 2):
+            both = [CORRECT, factors.argmax()]
+            shares = counts[both] / counts.sum()
+            rows.append((item.name, *np.take(item.options, both), *shares, factors.max()))
     columns = ["item", "key", "likelier", "key_share", "likelier_share", "bayes_factor"]
     table = pd.DataFrame(rows, columns=columns)
     return table.sort_values("bayes_factor", ascending=False, ignore_index=True)

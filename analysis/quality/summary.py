@@ -8,22 +8,26 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.core.disclosure import Gate, Slice, enough
-from analysis.core.observed import observed_shares, option_shares
+from analysis.core.disclosure import Gate, Slice, enough, shareable
+from analysis.core.observed import observed_shares
 from analysis.core.totals import AbilityScale, earned, sat_whole, unlinked_booklets
 from analysis.errors import InputError
 from analysis.models import Fit
 from analysis.models.adjustments import Adjustments
 from analysis.models.dichotomous import compare_models, fit_3pl, fit_rasch
-from analysis.quality.classical import item_correlations, item_statistics, score_reliability
+from analysis.quality.classical import (
+    item_correlations,
+    item_statistics,
+    score_reliability,
+    tally_correct,
+)
 from analysis.quality.dependence import q3
-from analysis.quality.dif import answered_by_both, describe_groups, purified_dif
+from analysis.quality.dif import describe_groups, purified_dif
 from analysis.quality.distractor_dif import distractor_dif
 from analysis.quality.groups import FEWEST_TO_COMPARE, group_pairs
 from analysis.quality.item_fit import distractor_fit, grouped_chi_square, s_x2
 from analysis.study import Study, as_study
 from analysis.study.blanks import KINDS, blank_kinds
-from analysis.study.data import MISSING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -113,36 +117,40 @@ def reliability(study: Study) -> Reliability:
     for one in gate.slices("all", "group"):
         group, totals = study.select(one.sets), gate.totals[one.sets]
         labels = {"wave": one.wave, "group": one.level}
+        alpha, low, high = score_reliability(group, scale)
+        own = item_statistics(group).assign(**labels, rounded=one.rounded, upper_lower=np.nan)
         alphas.append(
-            labels
-            | {"respondents": len(group), "mean_score": one.mean(totals.mean(), length)}
-            | dict(zip(["alpha", "low", "high"], score_reliability(group, scale), strict=True))
-            | {
+            {
+                **labels,
+                "respondents": len(group),
+                "mean_score": one.mean(totals.mean(), length),
+                "alpha": alpha,
+                "low": low,
+                "high": high,
                 "kind": CRONBACH if sat_whole(group.codes) else MARGINAL,
                 "sd_score": one.mean(totals.std(ddof=1), length),
-                "items_answered": round((group.codes != MISSING).sum() / len(group)),
+                "items_answered": round(own["respondents"].sum() / len(group)),
                 "rounded": one.rounded,
             }
         )
-        own = item_statistics(group).assign(**labels, rounded=one.rounded)
-        own["share_correct"] = one.share(own["share_correct"], own["respondents"])
-        items.append(own[enough(study, own["respondents"])])
+        own["share_correct"] = _share_correct(study, one)
+        bands = [band for band in gate.slices("ability") if band.wave == one.wave]
+        if bands and one.by == "all":
+            own["upper_lower"] = _share_correct(study, bands[-1]) - _share_correct(study, bands[0])
+        items.append(own.dropna(subset="share_correct"))
         pairs.append(item_correlations(group).assign(**labels))
     return Reliability(
         pd.DataFrame(alphas),
-        pd.concat(items).merge(_upper_lower(study), "left"),
+        pd.concat(items, ignore_index=True),
         pd.concat(pairs, ignore_index=True),
         unlinked_booklets(study),
     )
 
 
-def _upper_lower(study: Study) -> pd.DataFrame:
-    """The top band's share correct less the bottom band's; NaN unless both answered the item."""
-    bands = option_shares(study).query("correct and by == 'ability'")
-    top = bands["level"] == bands.groupby("wave")["level"].transform("max")
-    shares = bands.set_index(["item", "wave"])["share"]
-    spread = shares[top.to_numpy()] - shares[(bands["level"] == "1").to_numpy()]
-    return spread.reset_index(name="upper_lower").assign(group="")
+def _share_correct(study: Study, one: Slice) -> NDArray[np.float64]:
+    """Each item's, as it may be published; NaN where too few answered it."""
+    right, answers = tally_correct(study.codes[one.sets])
+    return one.count(right, answers) / np.where(enough(study, answers), answers, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -304,53 +312,38 @@ def fairness(
     >>> fairness(study).dif.query("flagged")[["item", "favours"]].to_numpy().tolist()
     [['Q1', 'day']]
     """
-    gate = Gate(study := as_study(study))
-    if gate.study.groups is None:
+    study = as_study(study)
+    adjustments, study = adjustments or Adjustments(study), shareable(study)
+    if study.groups is None:
         raise InputError(
             "Fairness needs groups, other than single classes. Name their column with --group, or "
             "`group` in the study. If that column was wrongly taken for the classes, add "
             "--classroom none."
         )
-    pairs = group_pairs(study, (adjustments or Adjustments(study)).weights)
+    pairs = group_pairs(study, adjustments.weights)
     if not pairs:
         raise InputError(
             f"Fairness needs the reference group and one other with {FEWEST_TO_COMPARE} students "
             "or more in the same wave, and no fewer than `privacy.min_group`. Check --group and "
             "--reference."
         )
-    study, tables = gate.study, []
-    kinds, rasch = blank_kinds(study), ["b_reference", "b_focal", "focal_mean"]
+    kinds, rasch, tables = blank_kinds(study), ["b_reference", "b_focal", "focal_mean"], []
     marks = earned(study.codes, kinds)
-    slices = {(one.wave, one.level): one for one in gate.slices("group")}
     for pair in pairs:
-        wave, *names = pair.labels.values()
-        nobody = Slice(wave, "group", "", np.zeros(0, int))  # for a group that the gate withholds
-        sides = [slices.get((wave, name), nobody) for name in names]
         tests, removed = purified_dif(pair, purify)
-        kept, shared = ~np.isin(study.item_names, removed["item"]), answered_by_both(pair)
-        tests = _published(tests.join(describe_groups(study, *sides)), study, *sides)
-        wrong = _published(distractor_dif(pair, kept), study, *sides)
+        kept = ~tests.index.isin(removed.index)
+        tests = tests.join(describe_groups(pair)).assign(rounded=pair.rounded)
+        wrong = distractor_dif(pair, kept).assign(rounded=pair.rounded)
         fair = marks[:, kept]
         if len(removed) and not sat_whole(study.codes):  # removed items had a say in those marks
             fair = earned(study.codes[:, kept], kinds[:, kept])
         gaps = pd.DataFrame([pair.labels]).assign(items_after=kept.sum())
-        gaps[["gap_before", "se_before"]] = _gap(marks[:, shared], sides)
-        gaps[["gap_after", "se_after"]] = _gap(fair[:, shared[kept]], sides)
-        gaps["rounded"] = tests["rounded"].any()
+        gaps[["gap_before", "se_before"]] = _gap(marks[:, pair.compared], pair.sides)
+        gaps[["gap_after", "se_after"]] = _gap(fair[:, pair.compared[kept]], pair.sides)
+        gaps["rounded"] = pair.rounded
         difficulties = tests[["item", *pair.labels, *rasch]]
         tables.append((tests.drop(columns=rasch), wrong, difficulties, removed, gaps))
     return Fairness(*(pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True)))
-
-
-def _published(tests: pd.DataFrame, study: Study, reference: Slice, focal: Slice) -> pd.DataFrame:
-    """The tests, with their like-for-like shares rounded or withheld as the gate requires."""
-    others, own = (tests.pop(f"{side}_answers").fillna(0) for side in ("reference", "focal"))
-    shown = enough(study, np.minimum(others, own)) & all(len(s.sets) for s in (reference, focal))
-    return tests.assign(
-        matched_reference=reference.share(tests["matched_reference"], others).where(shown),
-        matched_focal=focal.share(tests["matched_focal"], own).where(shown),
-        rounded=reference.rounded or focal.rounded,
-    )
 
 
 def _gap(marks: NDArray, sides: list[Slice]) -> tuple[float, float]:

@@ -310,7 +310,7 @@ class Analyses:
         """The items whose key hardly tells strong students from weak."""
         from analysis.quality.screening import weak_keys
 
-        return weak_keys(self.study, self.adjustments)
+        return weak_keys(self.study, self.doubtful_keys["item"], self.adjustments)
 
     @stored
     def doubtful_keys(self) -> pd.DataFrame:

@@ -50,7 +50,7 @@ def test_no_sum_of_exact_figures_is_about_fewer_students_than_the_floor():
         for _ in range(3):
             some = np.random.default_rng([seed, _]).permutation(len(exact))[:5]
             figures = np.array([rows >= 0, after - before, *(exact[n] for n in some)])
-            assert fewest_in_a_combination(study, figures) >= gate.floor, seed
+            assert fewest_in_a_combination(study, figures) >= study.settings.privacy.min_group, seed
     assert kinds == set(product(["all", "followed", "group", "ability"], [False, True]))
 
 

@@ -191,6 +191,15 @@ def test_reversals_of_the_number_correct_by_hand():
     assert agreement["reversed"] == pytest.approx(1 / 9)
 
 
+def test_a_student_whose_items_can_earn_nothing_is_no_reversal():
+    saved = Calibration.load(STORED).model_dump() | {"weight": 0}
+    saved["items"][0]["two_pl"]["slope"] = -1
+    study = class_of(["DDD", "DAD", "AAA", "BBB"])
+    study.codes[0, 1:] = -1
+    study = replace(study, absent=study.codes == -1)
+    assert credit_agreement(match(study, Calibration(**saved)))["reversed"] == 0
+
+
 def test_the_weaker_half_is_measured_better():
     study = simulate(1000, 30)
     ability = study.truth["ability"]
@@ -234,10 +243,13 @@ def test_a_score_is_not_judged_by_its_scale():
 
 
 def test_cross_validation_scores_as_the_curves_do(small):
-    nested, rng = fit(small), np.random.default_rng(0)
+    rows, units = Adjustments(small), np.arange(len(small))
+    scores, _ = held_out._held_out(rows, units, np.random.default_rng(0))
+    others = rows.select(~(held := units % held_out.FOLDS == 0))
+    nested = fit(others.study, adjustments=others)
     curves = only_scored(nested.curves, scored_options(nested))
-    codes = np.where(rng.random(small.codes.shape) < 0.2, rng.integers(-2, 0, 8), small.codes)
-    ours = held_out._abilities(curves, curves, codes)[list(held_out.WEIGHTS).index(0.5)]
+    codes = np.where(np.random.default_rng(0).permutation(8) < 4, small.codes[held], np.int8(-1))
+    ours = scores[held_out.WEIGHTS.index(0.5), 0, held]
     np.testing.assert_allclose(ours, curves.abilities(codes, 61, 0.5)["theta"], atol=5e-3)
 
 

@@ -32,14 +32,14 @@ def test_reliability_is_that_of_what_a_student_sat(design):
     truth = np.corrcoef(fit(study, "2pl").abilities["theta"], study.truth["ability"])[0, 1] ** 2
     row = reliability(study).alpha.iloc[0]
     assert row["alpha"] == pytest.approx(truth, abs=0.04)
-    assert row["low"] < row["alpha"] < row["high"] < cronbach_alpha(simulate(1500, 40))[0]
+    assert row["low"] < row["alpha"] < row["high"] < cronbach_alpha(simulate(1500, 40))
     assert (row["kind"], row["items_answered"]) == ("marginal reliability", 10)
 
 
 def test_a_whole_test_has_alpha_and_the_totals_own_mean_and_sd():
     study = simulate(200, 12)
     row, totals = reliability(study).alpha.iloc[0], pd.Series(study.number_correct)
-    assert (row["kind"], row["alpha"]) == ("Cronbach's alpha", cronbach_alpha(study)[0])
+    assert (row["kind"], row["alpha"]) == ("Cronbach's alpha", cronbach_alpha(study))
     assert [row["mean_score"], row["sd_score"]] == pytest.approx([totals.mean(), totals.std()])
 
 

@@ -48,7 +48,7 @@ def test_classical_statistics_by_hand(small):
     study = study_from_codes(
         np.array([[0, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 1]]), small.items[:3]
     )
-    assert cronbach_alpha(study)[0] == pytest.approx(0.75)
+    assert cronbach_alpha(study) == pytest.approx(0.75)
     items = item_statistics(study)
     assert items["share_correct"].tolist() == [0.75, 0.5, 0.25]
     assert items["rest_correlation"][1] == pytest.approx(0.5**0.5)
@@ -68,4 +68,4 @@ def test_reliability_is_by_wave_and_hides_small_groups(demo):
     assert set(alpha.index) == {
         (wave, group) for wave in ("pre", "post") for group in ("", "day", "evening", "online")
     }
-    assert alpha["pre", ""] == cronbach_alpha(demo.by_wave()["pre"])[0]
+    assert alpha["pre", ""] == cronbach_alpha(demo.by_wave()["pre"])

@@ -40,7 +40,7 @@ def test_copied_rows_in_real_data(name, flagged):
 
 
 def test_the_weak_key_of_hci_is_named():
-    assert weak_keys(real_study("hci"))["item"].tolist() == ["A17"]
+    assert weak_keys(real_study("hci"), [])["item"].tolist() == ["A17"]
 
 
 def test_the_chance_repeats_of_a_short_easy_test_are_not_flagged():
@@ -59,7 +59,7 @@ def test_rows_entered_twice_are_flagged_but_not_a_students_own_second_sitting(de
 def test_planted_keys_are_found_and_sound_ones_pass(seed):
     study = with_faults(seed, 650)
     assert doubtful_keys(study)[["item", "likelier"]].to_numpy().tolist() == [["Q1", "B"]]
-    assert set(weak_keys(study)["item"]) - {"Q5"} == {"Q2"}
+    assert set(weak_keys(study, ["Q1"])["item"]) - {"Q5"} == {"Q2"}
 
 
 @pytest.mark.slow
@@ -81,7 +81,7 @@ def test_a_few_chance_errors_on_a_very_easy_item_do_not_condemn_it():
     for share_wrong, named in ((0.01, []), (0.3, ["Q1"])):
         study = simulate(2000, 12)
         study.codes[:, 0] = np.random.default_rng(0).random(2000) < share_wrong
-        assert list(weak_keys(study)["item"]) == named
+        assert list(weak_keys(study, [])["item"]) == named
 
 
 def test_a_key_that_nobody_chose_is_doubted_among_constant_items():
@@ -146,7 +146,7 @@ def test_a_flat_key_is_found_in_an_adaptive_test_and_the_sound_ones_pass():
     study = simulate(3000, 40, design="adaptive")
     given = study.codes[:, 0] >= 0
     study.codes[given, 0] = np.random.default_rng(0).choice([0, 0, 0, 0, 1, 2, 3, 4], given.sum())
-    assert list(weak_keys(study)["item"]) == ["Q1"]
+    assert list(weak_keys(study, [])["item"]) == ["Q1"]
 
 
 def test_one_student_who_misses_two_easy_items_does_not_make_them_dependent():
