@@ -184,7 +184,8 @@ def class_differences(result: Any, clusters: Items = None, *, ax: Ax = None) -> 
     clusters = known[:MOST_CLUSTERS] if clusters is None else clusters
     clusters = labels.chosen(clusters, known, "No cluster {name} to plot. There are {known}.")
     score = f"score, {labels.shorten(scores['wave'].iloc[0], 40)}".removesuffix(", ")
-    table = pd.concat([scores.assign(series=score), result.gains.assign(series="gain")])
+    series = {score: scores, "gain": result.gains}
+    table = pd.concat(part.assign(series=name) for name, part in series.items() if len(part))
     table = table.merge(pd.DataFrame({"class": names, "row": range(len(names))}))
     titles = [cluster or "Whole test" for cluster in clusters]
     rows = [labels.shorten(name, 30) for name in names]
@@ -195,7 +196,7 @@ def class_differences(result: Any, clusters: Items = None, *, ax: Ax = None) -> 
     for axes, cluster in zip(panels, clusters, strict=True):
         axes.axvline(0, color=GREY, linewidth=0.6)
         axes.set_xlim(-reach, reach)
-        series = table[table["cluster"] == cluster].groupby("series", sort=False)
-        _intervals(axes, series, labels.PALETTE, ends)
+        own = table[table["cluster"] == cluster].groupby("series", sort=False)
+        _intervals(axes, own, labels.PALETTE, ends)
     canvas.legend(panels[0], colours)
     return figure
