@@ -64,19 +64,11 @@ def arrange(table: Table, key: Key, settings: Settings) -> ResponseSets:
     if not key:
         entries = _embedded_key(table, slots, is_key, settings)
         key = build_key(entries, table.source, () if settings.columns.score else settings.items)
-    answered = {fold(slot.item) for slot in slots if not all(map(is_blank, slot.column.counts))}
-    for item, place in key.places.items():
-        # A form's spare questions may be left without a key.
-        if item not in {*key, *settings.rescore} and (fold(item) in answered or not key.named):
-            raise Question(
-                f"{place}: the key of item '{item}' is empty. Fill in its correct "
-                "answer, or list the other items under `items` in the study.",
-                other_keys(item),
-            )
-    original = key = _fitted(key, slots, settings)
-    key = _rescored(key, settings)
+    _refuse_empty_keys(key, slots, settings)
+    original = _fitted(key, slots, settings)
+    key = _rescored(original, settings)
     # The note names no answer, because a report may have to hide the wording.
-    if changed := [i for i, keys in key.items() if keys != original.get(i)]:
+    if changed := [item for item in key if key[item] != original.get(item)]:
         table.notes.append(f"The key was changed for {listing(changed, len(changed))}.")
     slots, used = located(table, slots, key), [slot.column for slot in keyed(written, key)]
     if both := [column.header for column in used if column.header in settings.roles]:
@@ -86,8 +78,10 @@ def arrange(table: Table, key: Key, settings: Settings) -> ResponseSets:
         )
     people = table.without(used)
     # The key's own row holds the key as it was before any correction.
-    right = {item: set(map(spelling, answers)) for item, answers in original.items()}
-    totals: Any = sum(s.column.relabel(spelling).among(right.get(s.item, [""])) for s in slots)
+    totals: Any = sum(
+        slot.column.relabel(spelling).among(set(map(spelling, original.get(slot.item, [""]))))
+        for slot in slots
+    )
     # A row labelled `key` must also agree with the key, since Key can be a name or an answer.
     is_key &= (totals >= 0.8 * sum(slot.column.filled for slot in slots)) & (label not in used)
     is_key |= _without_an_id(people, totals == len(slots), totals > 0)
@@ -115,10 +109,10 @@ def _without_an_id(people: Table, perfect: NDArray, scoring: NDArray) -> Mask:
     The id is the column with most values. A row lacks it if the cell is empty, or has no digit
     where the others have. If many rows that are `scoring` lack it too, they are all students.
     """
-    for ids in sorted(people.columns, key=lambda column: len(column.counts))[-1:]:
+    for ids in sorted(people.columns, key=lambda column: column.variety)[-1:]:
         for lacking in (~ids.where(re.compile(r"\d").search), ~ids.filled):
             found = lacking & perfect
-            if (lacking & scoring).sum() <= min(2 * found.sum(), len(ids.counts) / 4):
+            if (lacking & scoring).sum() <= min(2 * found.sum(), ids.variety / 4):
                 return found
     return perfect & False
 
@@ -166,6 +160,20 @@ def _as_letters(stated: Columns, label: str) -> str:
     return ascii_uppercase[stated.letters.index(label)] if label in stated.letters[:26] else label
 
 
+def _refuse_empty_keys(key: Key, slots: list[Slot], settings: Settings) -> None:
+    """Only a form's spare questions, which nobody answered, may be listed without a key."""
+    for item, place in key.places.items():
+        answers = (a for slot in slots if fold(slot.item) == fold(item) for a in slot.column.counts)
+        if item not in [*key, *settings.rescore] and not (
+            key.named and all(map(is_blank, answers))
+        ):
+            raise Question(
+                f"{place}: the key of item '{item}' is empty. Fill in its correct "
+                "answer, or list the other items under `items` in the study.",
+                other_keys(item),
+            )
+
+
 def _fitted(key: Key, slots: list[Slot], settings: Settings) -> Key:
     """A key may give its answers in order and without names, or name `pre_1` for item `1`."""
     if not key.named:
@@ -178,7 +186,7 @@ def _fitted(key: Key, slots: list[Slot], settings: Settings) -> Key:
             )
         return key.renamed(dict(zip(key, items, strict=True)))
     items_of = {slot.column.header: slot.item for slot in slots if slot.wave}
-    return key.renamed(items_of) if set(key) <= set(items_of) else key
+    return key.renamed(items_of) if key.keys() <= items_of.keys() else key
 
 
 def _rescored(key: Key, settings: Settings) -> Key:
@@ -191,7 +199,7 @@ def _embedded_key(
     table: Table, slots: list[Slot], is_key: NDArray, settings: Settings
 ) -> list[Entry]:
     """From columns that repeat the key, from the answers that earn full marks, or from a row."""
-    slots = [slot for slot in slots if slot.item in (settings.items or [slot.item])]
+    slots = [slot for slot in slots if slot.item in settings.items or not settings.items]
     if any(slot.key or slot.score for slot in slots):
         return [entry for slot in slots for entry in _key_beside(table, slot, settings.show_text)]
     if not is_key.any():
@@ -218,18 +226,19 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
         return []
     if slot.key:
         right = slot.key.relabel(unless_blank) if slot.key.distinct != ["*"] else slot.key
-        right = right.relabel(unordered) if len(right.counts) > 1 else right
+        right = right.relabel(unordered) if right.variety > 1 else right
         accepted = right.distinct or [""]
-        rivals = len(right.relabel(spelling).counts) > 1
+        rivals = right.relabel(spelling).variety > 1
         # If even those who chose the key earned nothing, the export does not score the item.
         if slot.score and accepted[0] in answers.counts and is_all_zero(slot.score.counts):
             accepted = [UNSCORED]
     else:
-        full = (beside.points == beside.points.max()) & (beside.points > 0)
+        points = beside.points
+        full = (points == points.max()) & (points > 0)
         right = Column.gather(len(table), [(answers.take(full), full)])
         # Marks given by hand make a few exceptions; another key makes many.
         shares = {label: n / answers.counts[label] for label, n in right.counts.items()}
-        accepted = [label for label, share in shares.items() if share > 0.2]
+        accepted = [label for label in shares if shares[label] > 0.2]
         rivals = len(accepted) > 1 and min(map(shares.__getitem__, accepted)) < 0.8
     place = f"{table.source}, column '{beside.header}'"
     if rivals:

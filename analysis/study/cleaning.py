@@ -94,7 +94,7 @@ def clean(
     roster = pd.DataFrame(
         {
             "row": np.arange(1, len(table) + 1),
-            "id": ids.values() if ids else None,
+            "id": ids.values(),
             **names_and_emails(table),
             "wave": waves,
             "status": status.values(),
@@ -155,7 +155,9 @@ def _item(reading: Reading, settings: Settings) -> Item:
         reading.keys,
         reading.distractors,
         unranked=tuple(o for o in reading.distractors if spelling(o, reading.kind) in apart),
-        unchosen=tuple(sorted(reading.options - {*reading.counts, *reading.keys}, key=natural)),
+        unchosen=tuple(
+            sorted(reading.options.difference(reading.counts, reading.keys), key=natural)
+        ),
         cluster=next(clusters, None),
         maths=settings.maths,
     )

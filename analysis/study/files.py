@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise, zip_longest
+from itertools import filterfalse, islice, pairwise, zip_longest
 from pathlib import Path
 
 import chardet
@@ -52,7 +52,7 @@ class Grid(Table):
 
 def read_grid(path: Path, place: TablePlace, encoding: str | None, holds: str) -> Grid:
     """`holds` is a word in the name of the sheet that a workbook would keep this table on."""
-    if _read_bytes(path).startswith(WORKBOOKS):
+    if _read_bytes(path, 4) in WORKBOOKS:
         return _workbook(path, place.sheet, holds)
     if path.suffix.lower() in STATISTICS_FILES:
         return _statistics_file(path, encoding)
@@ -81,7 +81,7 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str | None]
     """The text, and its code page unless it is Unicode. `encoding` is the code page to expect."""
     data = _read_bytes(path)
     # A table is mostly codes and separators, which drown the few words that show its encoding.
-    lines = [line for line in data.splitlines() if not line.isascii()][:1000]
+    lines = islice(filterfalse(bytes.isascii, data.splitlines()), 1000)
     cells = dict.fromkeys(re.split(rb"[,;\t]", b",".join(lines)))
     words = b" ".join(cell for cell in cells if not cell.isascii())
     guess = chardet.detect(words, include_encodings=UNICODE + CODE_PAGES, compat_names=False)
@@ -108,9 +108,10 @@ def check_size(source: str | Path, **sizes: int) -> None:
             raise InputError(f"{source}: more {name} than the limit of {limit:,}. {remedy}")
 
 
-def _read_bytes(path: Path) -> bytes:
+def _read_bytes(path: Path, size: int = -1) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(size)
     except OSError as error:
         raise InputError(
             f"{path}: cannot read this file ({error.strerror}). Check its name and folder."

@@ -43,11 +43,11 @@ def not_given(
         if partial:  # running out of time leaves blanks only at the end; a design, anywhere
             at_the_end = np.logical_and.accumulate(gaps[:, ::-1], axis=1)
             partial = at_the_end.sum() <= AT_THE_END * gaps.sum()
-        found = unused | (gaps & partial)
+        absent[sets] = gaps if partial else unused
         for part in parts:
             for members in [] if part is None else _members(part[sets]):
-                found[members] |= gaps[members].all(axis=0) & (len(members) >= FEWEST_IN_CLASS)
-        absent[sets] = found
+                if len(members) >= FEWEST_IN_CLASS:
+                    absent[sets[members]] |= gaps[members].all(axis=0)
     return absent
 
 

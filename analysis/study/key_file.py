@@ -64,7 +64,7 @@ def _from_grid(grid: Grid, settings: Settings) -> Key:
 
 def _table_entries(table: Table) -> list[Entry]:
     for column in table.headed(words.is_version):
-        if len(column.relabel(fold).counts) > 1:
+        if column.relabel(fold).variety > 1:
             problem = f"{table.source}, column '{column.header}': the key mixes versions."
             raise mixed_versions(problem, column, min(column.counts))
     items = table.named("item") or table.headed(words.is_item)

@@ -13,6 +13,8 @@ def tidy(text: str) -> str:
     """Remove the differences that nobody sees: spacing, and how accents are composed."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(INVISIBLE))
+    elif text.isalnum():  # as most ids are, of which there may be millions
+        return text
     # Exports put an apostrophe before what a spreadsheet would take for a formula.
     return " ".join(text[text.startswith(("'-", "'+", "'=", "'@")) :].split())
 

@@ -111,11 +111,11 @@ def retakes(problem: str) -> Question:
     )
 
 
-def which_id(problem: str, table: Table, others: Choices | None = None) -> Misread:
+def which_id(problem: str, table: Table, others: Choices) -> Misread:
     """The columns with most values come first."""
-    columns = sorted(table.columns, key=lambda column: -len(column.counts))[:6]
+    columns = sorted(table.columns, key=lambda column: -column.variety)[:6]
     choices = {f"'{c.header}' names the student": {"id": c.header} for c in columns if c.header}
-    return Misread(f"{table.source}: {problem}", choices | (others or {}))
+    return Misread(f"{table.source}: {problem}", choices | others)
 
 
 def _gist(label: str) -> str:
@@ -171,18 +171,15 @@ def order_waves(waves: Column, settings: Settings, source: str) -> pd.Categorica
 
 def identify_students(
     table: Table, waves: Column | None, answered: Mask, settings: Settings
-) -> tuple[Column | None, NDArray[np.int64], Mask]:
+) -> tuple[Column, NDArray[np.int64], Mask]:
     """The ids as written, a number for each student, and the rows that repeat a student."""
-    # A row without an id is a student of its own, in each wave that its headers name.
-    numbers = -1 - (table.files.codes.astype(np.int64) << 32) - table.lines
-    if not (ids := role(table, settings.id, "id")):
-        if settings.repeats:
-            problem = "`repeats` is set, but no column was found to tell the students apart."
-            raise which_id(problem, table, {"Every row is another student": {"repeats": None}})
-        return None, pd.factorize(numbers)[0], np.zeros(len(table), dtype=bool)
+    ids = role(table, settings.id, "id") or Column.constant("", "", len(table))
     ids = ids.relabel(lambda label: plain_number(label) if has_value(label) else "")
+    if settings.repeats and not ids.variety:
+        problem = "`repeats` is set, but no column was found to tell the students apart."
+        raise which_id(problem, table, {"Every row is another student": {"repeats": None}})
     # An attempt with no answers is dropped anyway, and must not take the place of a real one.
-    real = Column.of("", answered * 1, ["", "answered"]) if settings.repeats else None
+    real = Column.of("", answered, ["", "answered"]) if settings.repeats else None
     again = other_attempts(table, settings.repeats, ids, waves, real)
     if again.any() and not settings.repeats:
         row = again.argmax()
@@ -194,9 +191,11 @@ def identify_students(
     if waves:
         # One sitting's file often has 007 or S1 where the other has 7 or s1.
         loose = ids.relabel(lambda label: label.casefold().lstrip("0") or label)
-        clash = repeated_rows(loose, waves).sum() > repeated_rows(ids, waves).sum()
-        matched = ids if clash else loose
-    return ids, pd.factorize(np.where(ids.filled, matched.codes, numbers))[0], again
+        if repeated_rows(loose, waves).sum() <= repeated_rows(ids, waves).sum():
+            matched = loose
+    # A row without an id is a student of its own, in each wave that its headers name.
+    unnamed = -1 - table.lines * len(table.files.labels) - table.files.codes
+    return ids, pd.factorize(np.where(ids.filled, matched.codes, unnamed))[0], again
 
 
 def doubt_the_id(table: Table, waves: Column | None, repeats: NDArray, settings: Settings) -> None:
@@ -217,7 +216,7 @@ def names_and_emails(table: Table) -> dict[str, list]:
     """For the roster. A name in several columns is joined in the file's order."""
     found = {}
     for detail, test in (("name", is_name), ("email", is_email)):
-        if parts := [column.values() for column in table.headed(test) if column.counts]:
+        if parts := [column.values() for column in table.headed(test) if column.variety]:
             found[detail] = [
                 " ".join(filter(None, row)) or None for row in zip(*parts, strict=True)
             ]
@@ -227,7 +226,7 @@ def names_and_emails(table: Table) -> dict[str, list]:
 def categories(column: Column) -> pd.Categorical | None:
     """In natural order, or None where the column does not tell any two rows apart."""
     known = unify(column, UNKNOWN_GROUPS)
-    return known.categorical(known.distinct) if len(known.counts) > 1 else None
+    return known.categorical(known.distinct) if known.variety > 1 else None
 
 
 def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
@@ -245,7 +244,7 @@ def read_criterion(column: Column, table: Table) -> NDArray[np.float64]:
             "which `criterion` needs. Write grades as numbers, with no separator for thousands, "
             "and leave the cell empty where there is none."
         )
-    if len(typed.counts) < 2:
+    if typed.variety < 2:
         raise InputError(
             f"{table.source}, column '{column.header}': `criterion` needs numbers that differ "
             "between students, and this column has none. Name another column."

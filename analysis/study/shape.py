@@ -36,7 +36,7 @@ def shape(grid: Grid, place: TablePlace, key_row: Collection[str] = ()) -> Table
     keep &= ~_repeats(table, headers, keep)
     for at in range(header):
         keep[at] = starts_as_key(grid.top[at], key_row) and sum(map(bool, grid.top[at])) > 2
-    for column in table.columns[len(names) :]:
+    for column in grid.columns[len(names) :]:
         # One separator too many moves every later answer to the wrong item.
         if (extra := keep & column.where(tidy)).any():
             raise InputError(
@@ -61,7 +61,7 @@ def shape(grid: Grid, place: TablePlace, key_row: Collection[str] = ()) -> Table
 
 
 def starts_as_key(row: list[str], labels: Collection[str]) -> bool:
-    return fold(next(filter(None, row), "")) in map(fold, labels)
+    return fold(next(filter(None, row), "")) in folded(labels)
 
 
 def read_rows(
@@ -76,7 +76,7 @@ def read_rows(
             f"{path}: its columns are {listing(table.headers)}. Make its first row "
             f"`{','.join(needed + optional)}`."
         )
-    columns = [table.named(name) for name in needed + optional]
+    columns = list(map(table.named, needed + optional))
     return [
         (table.place(row), [found[0][row] if found else "" for found in columns])
         for row in np.flatnonzero(table.filled_rows())
@@ -136,14 +136,14 @@ def _trimmed(table: Table) -> Table:
     summary = [row for row in np.flatnonzero(filled)[-FOOT_ROWS:] if _is_summary(table, row)]
     table.note_left_out(len(summary), "of totals or averages at the foot")
     filled[summary] = False
-    if not filled.any():
+    if not len(rows := np.flatnonzero(filled)):
         raise InputError(
             f"{table.source}: there are no rows below the header. Check that "
             "the file was saved or exported whole."
         )
-    inside = np.logical_or.accumulate(filled) & np.logical_or.accumulate(filled[::-1])[::-1]
-    inside[summary] = False
-    return table.take(inside)
+    filled[rows[0] : rows[-1]] = True
+    filled[summary] = False
+    return table.take(filled)
 
 
 def _is_summary(table: Table, row: int) -> bool:

@@ -196,7 +196,7 @@ def _refuse_a_row_for_each_option(table: Table, answers: NDArray) -> None:
     `answers` numbers each row's pair of student and item. Most pairs have a marked row.
     """
     for column in table.columns:
-        if len(column.counts) == 2:
+        if column.variety == 2:
             rows = column.holds(mark := column.counts.most_common()[1][0])
             if rows.mean() < 0.4 and len(set(answers[rows])) > 0.8 * len(set(answers)):
                 raise Question(
@@ -220,10 +220,11 @@ def widened(table: Table, key: Key, settings: Settings) -> tuple[Table, list[Slo
         role(table, stated.score, "columns.score"),
     )
     ids = role(table, settings.id, "id")
-    if not ids or len(ids.counts) == len(table):  # which would be one answer a student
+    if not ids or ids.variety == len(table):  # which would be one answer a student
         raise which_id(
             "the file seems to have one row an answer, but no column was found that says whose.",
             others.without([ids]),
+            {},
         )
     for column in (ids, items):
         if not (filled := column.filled).all():

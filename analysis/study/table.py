@@ -6,7 +6,7 @@ A column is codes into its distinct texts, so that no work is done for each cell
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -37,7 +37,7 @@ class Column:
         """Build a column from labels that may repeat."""
         merged, distinct = pd.factorize(np.array(labels, dtype=object))
         small = np.min_scalar_type(-len(distinct) - 1)
-        return cls(header, merged.astype(small)[codes], distinct.tolist(), caption)
+        return cls(header, merged.astype(small).take(codes), distinct.tolist(), caption)
 
     @classmethod
     def constant(cls, header: str, label: str, rows: int) -> Self:
@@ -60,6 +60,11 @@ class Column:
         """How often each text occurs, leaving out empty cells."""
         counts = np.bincount(self.codes, minlength=len(self.labels)).tolist()
         return Counter({text: n for text, n in zip(self.labels, counts, strict=True) if n and text})
+
+    @cached_property
+    def variety(self) -> int:
+        """How many different texts there are. For a million ids, `counts` would be slow."""
+        return int(np.count_nonzero(np.bincount(self.codes[self.filled])))
 
     @property
     def distinct(self) -> list[str]:
@@ -88,12 +93,12 @@ class Column:
 
     def map(self, function: Callable[[str], object], dtype: type) -> NDArray:
         """The function's value for each row, worked out once for each label."""
-        return np.fromiter(map(function, self.labels), dtype)[self.codes]
+        return np.fromiter(map(function, self.labels), dtype).take(self.codes)
 
     def where(self, test: Callable[[str], object]) -> Mask:
         return self.map(test, bool)
 
-    @cached_property
+    @property
     def points(self) -> NDArray:
         """Each row's cell, read as a score."""
         return self.map(number_in, float)
@@ -171,7 +176,7 @@ class Table:
         return replace(self, columns=[column for column in self.columns if column not in columns])
 
     def filled_rows(self) -> Mask:
-        return np.any([c.filled for c in self.columns if c.header != FILE_WAVE], axis=0)
+        return reduce(np.logical_or, (c.filled for c in self.columns if c.header != FILE_WAVE))
 
     def labelled(self, labels: Collection[str]) -> tuple[Column | None, Mask]:
         """The first column in which a few rows have one of these labels, and those rows."""

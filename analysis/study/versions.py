@@ -59,7 +59,7 @@ def unscrambled(
                     f"{stated.map}: version '{version}' has no row for item '{slot.item}', which "
                     "its students answered. List all its items."
                 )
-    table.notes.append(f"The rows of {len(column.counts)} versions were mapped onto the master.")
+    table.notes.append(f"The rows of {column.variety} versions were mapped onto the master.")
     fixed = [slot for slot in slots if slot.item not in items]
     return [gather(*place, len(table), found) for place, found in parts.items()] + fixed
 
@@ -133,7 +133,7 @@ def refuse_versions(
     The first remedy picks the version with the highest `totals`, or else the largest.
     """
     keys = [key.relabel(lambda label: spelling(unless_blank(label))) for key in keys]
-    differ = any(len(key.counts) > 1 for key in keys) and not settings.versions
+    differ = any(key.variety > 1 for key in keys) and not settings.versions
     for column in _candidates(table, settings):
         if (differ and all(map(column.decides, keys))) if keys else is_version(column.header):
             merit = {
@@ -189,18 +189,18 @@ def check_one_key(people: Table, codes: Codes, settings: Settings) -> None:
 
 def _candidates(table: Table, settings: Settings) -> list[Column]:
     """Columns of a few values, the likeliest first. Those that belong to an item are left out."""
-    settled = [*settings.select, *([settings.versions.column] if settings.versions else [])]
+    settled = [*settings.select, settings.versions.column if settings.versions else None]
     stems = Counter(map(stem, table.headers))
     found = [
         column
         for column in table.columns
         if len(column.labels) <= 3 * MAX_VERSIONS
-        and 1 < len(column.relabel(fold).counts) <= MAX_VERSIONS
+        and 1 < column.relabel(fold).variety <= MAX_VERSIONS
         and stems[stem(column.header)] == 1
         and not SCORE_PATTERN.search(column.header)
         and not any(column in table.named(name) for name in settled)
     ]
-    return sorted(found, key=lambda c: (not is_version(c.header), len(c.counts)))
+    return sorted(found, key=lambda c: (not is_version(c.header), c.variety))
 
 
 def _has_another_key(codes: NDArray, counts: NDArray, best: NDArray, share: float) -> bool:

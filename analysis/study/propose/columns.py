@@ -59,7 +59,7 @@ def _long(table: Table, key: Key, stated: Columns) -> Proposal:
     points = [
         c
         for c in table.headed(words.SCORE_PATTERN.search)
-        if len(c.counts) <= 3 and is_points(c.counts)
+        if c.variety <= 3 and is_points(c.counts)
     ]
     scores = [c for c in table.columns if is_right_or_wrong(c.counts)] + points
     keys = [column for column in table.headed(words.is_key) if column not in scores]
@@ -67,7 +67,7 @@ def _long(table: Table, key: Key, stated: Columns) -> Proposal:
     others = [
         column
         for column in table.without(items + scores + keys).columns
-        if len(column.counts) <= len(table) / 4 and not words.describes_the_student(column.header)
+        if column.variety <= len(table) / 4 and not words.describes_the_student(column.header)
     ]
     responses = [column for column in named if column not in scores or stated.response]
     if scores and not responses:
@@ -116,7 +116,7 @@ def _items(slots: list[Slot], key_rows: np.ndarray, settings: Settings) -> list[
         others = [
             s
             for s in filled
-            if not 2 < len(s.column.counts) < students.sum() - 10
+            if not 2 < s.column.variety < students.sum() - 10
             or not s.column.take(students).is_cut_from(totals[students])
         ]
         return [s for s in slots if s in numbered + others]

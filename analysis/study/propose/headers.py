@@ -9,7 +9,7 @@ from analysis.study.key import Key
 from analysis.study.labels import fold, folded
 from analysis.study.marks import is_points, is_right_or_wrong, spelling
 from analysis.study.settings import MIN_ITEMS, Proposal, Settings
-from analysis.study.slots import Slot, keyed
+from analysis.study.slots import Slot, item_names, keyed
 from analysis.study.table import Table
 
 TIMES = "|".join(sorted(words.TIME_ORDER, key=len, reverse=True))
@@ -57,7 +57,7 @@ def propose_patterns(table: Table, key: Key, settings: Settings, has_key_row: bo
 
 def families(table: Table, names: list[str]) -> dict[str, list[Slot]]:
     """Headers that differ only in an item's name: its number, the key's name or another header."""
-    wanted, known = folded(names), {*names, *(h for h in table.headers if len(h) > 1)}
+    known = {*names, *(header for header in table.headers if len(header) > 1)}
     members = defaultdict(list)
     for column in table.columns:
         header = column.header
@@ -75,7 +75,7 @@ def families(table: Table, names: list[str]) -> dict[str, list[Slot]]:
                 members[f"{header[:a]}{{item}}{header[b:]}"].append(Slot(header[a:b], "", column))
     full = {p: slots for p, slots in members.items() if len(slots) >= MIN_ITEMS}
     # Where the key names the items, only what is named likewise can go with them.
-    fitting = {p: slots for p, slots in full.items() if wanted <= {fold(s.item) for s in slots}}
+    fitting = [pattern for pattern in full if folded(names) <= folded(item_names(full[pattern]))]
     by_length = sorted(fitting or full, key=lambda p: (-len(full[p]), len(p)))
     return {pattern: full[pattern] for pattern in by_length}
 
@@ -86,7 +86,7 @@ def _holds_the_key(slots: list[Slot], key: Key) -> bool:
         and not is_right_or_wrong(column.counts)
         for item, _, column, *_ in keyed(slots, key)
     ]
-    return 2 * sum(held) > len(held) > 0
+    return 2 * sum(held) > len(held)
 
 
 def _waves_in_headers(table: Table, key: Key) -> dict[str, str]:

@@ -21,8 +21,8 @@ def propose_people(
     others = [column for column in table.columns if column.header != settings.wave]
     ids = table.named(settings.id) if settings.id else [c for c in others if _is_id(c, within)]
     waves = next(iter(table.named(settings.wave or FILE_WAVE)), None)
-    classes = [c for c in table.headed(words.is_class) if 1 < len(c.counts) <= c.counts.total() / 2]
-    found = {"classroom": max(classes, key=lambda column: len(column.counts), default=None)}
+    classes = [c for c in table.headed(words.is_class) if 1 < c.variety <= c.filled.sum() / 2]
+    found = {"classroom": max(classes, key=lambda column: column.variety, default=None)}
     if not (settings.wave or waves or by_wave):
         waves = found["wave"] = _waves(others, ids, within, settings)
     if not settings.id:
@@ -31,11 +31,12 @@ def propose_people(
 
 
 def _is_id(column: Column, within: Column | None) -> bool:
-    if not (words.is_id(column.header) or words.is_email(column.header)) or not column.counts:
+    if not (words.is_id(column.header) or words.is_email(column.header)) or not column.variety:
         return False
     # `student: yes` and `candidate: A` are not ids.
-    distinct, rows = len(column.counts), column.counts.total()
-    return within is not None or (distinct > 2 and rows <= distinct * 3 * MAX_WAVES)
+    return bool(
+        within or (column.variety > 2 and column.filled.sum() / column.variety <= 3 * MAX_WAVES)
+    )
 
 
 def _waves(
@@ -45,7 +46,7 @@ def _waves(
     for column in others:
         named = words.is_wave(column.header)
         taken = fold(column.header) in folded(settings.roles) and not repeating
-        if taken or (len(column.counts) > 3 * MAX_WAVES and not named):
+        if taken or (column.variety > 3 * MAX_WAVES and not named):
             continue
         waves = column.relabel(fold)
         times = [words.time_of(label) for label in waves.counts if has_value(label)]
@@ -73,7 +74,7 @@ def _linking(
         ids,
         key=lambda c: (
             repeated_rows(c, waves, within).any() - 0.5 if words.is_email(c.header) else 0,
-            c.counts.total(),
+            c.filled.sum(),
         ),
         default=None,
     )
