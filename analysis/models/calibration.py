@@ -39,11 +39,6 @@ def as_matrix(values: NDArray) -> Matrix:
     return [[float(cell) if np.isfinite(cell) else None for cell in row] for row in values]
 
 
-def _require_square(matrix: Matrix | None, size: int) -> None:
-    if matrix is not None and {len(matrix), *map(len, matrix)} != {size}:
-        raise ValueError(f"the covariance must have {size} rows of {size}")
-
-
 class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -54,14 +49,9 @@ class Logit(_Part):
 
 
 class KeyLogit(Logit):
-    """Right against wrong. The covariance is of (slope, intercept), with the scale held fixed."""
+    """Right against wrong. Some stored files have a covariance of (slope, intercept)."""
 
-    covariance: Matrix | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _require_square(self.covariance, 2)
-        return self
+    covariance: Matrix | None = None  # kept, so that they open whole; nothing uses it
 
 
 class Distractor(Logit):
@@ -90,7 +80,9 @@ class CalibratedItem(_Part):
                 both = label in self.keys and label in wrong
                 how = "as a key and as a distractor" if both else "twice"
                 raise ValueError(f"item {self.item} lists the option {label} {how}")
-        _require_square(self.covariance, 1 + len(wrong))
+        size, matrix = 1 + len(wrong), self.covariance
+        if matrix is not None and {len(matrix), *map(len, matrix)} != {size}:
+            raise ValueError(f"the covariance must have {size} rows of {size}")
         return self
 
     @property

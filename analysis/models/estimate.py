@@ -26,7 +26,6 @@ FEWEST_NODES, MOST_NODES = 41, 1001
 GRID_TOLERANCE = 0.002  # what doubling the grid may do to a slope difference
 WINDOW_DEPTH = 16.0
 ERROR_REFITS = 400
-UNFIXED_VARIANCE = 1e5
 
 
 class Fit(Solved):
@@ -57,8 +56,9 @@ class Fit(Solved):
     @property
     def listed(self) -> NDArray[np.bool_]:
         """The [item, option] that have a row in `table`. Arrays are as wide as the widest item."""
+        most = 1 if self.curves.model == "2pl" else self.counts.shape[1]
         sizes = np.vstack([len(item.options) for item in self.study.items])
-        return np.arange(self.counts.shape[1]) < (1 if self.curves.model == "2pl" else sizes)
+        return np.arange(self.counts.shape[1]) < sizes.clip(max=most)
 
     @property
     def choosers(self) -> NDArray:
@@ -90,18 +90,6 @@ class Fit(Solved):
         """
         moments, _ = self.problem.posteriors(self.solution)
         return pd.DataFrame(moments[:, :2], self.study.index, ["theta", "se"])
-
-    @cached_property
-    def key_covariances(self) -> NDArray[np.float64]:
-        """[item, (slope, intercept), (slope, intercept)], with the other items held fixed.
-
-        That leaves out the error in the scale itself, which a link between two scales takes up.
-        NaN where the data do not fix the key's curve.
-        """
-        roots = error_roots(self.problem, self.solution, separately=True)[::-1, ..., 0].T
-        covariances = roots.mT @ roots
-        covariances[covariances.max(axis=(1, 2)) > UNFIXED_VARIANCE] = np.nan
-        return covariances
 
     def plausible_abilities(self, rng: np.random.Generator) -> NDArray[np.float64]:
         """One draw from each posterior, taken as normal.

@@ -23,8 +23,8 @@ class Curvature:
         self.sample = problem.sample_near(solution, depth=20.0)
         self.work = make_workspace(problem.coding, problem.grid, solution.params)
         self.gradient = self._gradient(solution.params)
-        self.blocks = [self._block_basis(block) for block in range(len(problem.coding.precision))]
-        by_category = sparse.block_diag(list(map(sparse.coo_array, self.blocks)), format="csr")
+        blocks = map(self._block_basis, range(len(problem.coding.precision)))
+        by_category = sparse.block_diag(list(map(sparse.coo_array, blocks)), format="csr")
         self.basis = by_category[np.arange(solution.params.size).reshape(-1, 2).T.ravel()]
 
     def times(self, vector: NDArray) -> NDArray[np.float64]:
@@ -65,21 +65,14 @@ def slow_directions(problem: Problem, solution: Solution) -> NDArray[np.float64]
     return np.ascontiguousarray((curvature.basis @ vectors * np.sqrt(lost / (1 - lost))).T)
 
 
-def error_roots(
-    problem: Problem, solution: Solution, separately: bool = False
-) -> NDArray[np.float64]:
+def error_roots(problem: Problem, solution: Solution) -> NDArray[np.float64]:
     """A square root of the covariance, as [(intercept, slope), source of error, item, option].
 
     Any contrast's standard error is the norm of that contrast over the sources. It comes from the
-    observed information with the penalty in it. If `separately`, each logit's errors are those
-    with all other logits held fixed.
+    observed information with the penalty in it.
     """
     curvature = Curvature(problem, solution)
     information = np.array([curvature.times(unit) for unit in np.eye(curvature.basis.shape[1])])
-    if separately:
-        sizes = [basis.shape[1] for basis in curvature.blocks]
-        block = np.repeat(np.arange(len(sizes)), sizes)
-        information *= block == block[:, None]
     values, vectors = linalg.eigh((information + information.T) / 2)
     roots = (curvature.basis @ vectors / np.sqrt(np.maximum(values, 1e-12))).T
     return problem.by_option(solution, roots.reshape(len(roots), 2, -1).swapaxes(0, 1))

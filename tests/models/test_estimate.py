@@ -106,24 +106,6 @@ def test_the_order_of_rows_and_options_does_not_matter(small, seed):
     )
 
 
-def test_a_keys_covariance_is_the_inverse_of_its_own_curvature(small):
-    two_pl = fit(small, "2pl")
-    keys = np.nan_to_num([two_pl.curves.slopes[:, :2], two_pl.curves.intercepts[:, :2]])
-
-    def cost(move):
-        moved = keys.copy()
-        moved[:, 5, 0] += move
-        scored = np.minimum(small.codes, 1)
-        return oracle.penalty(*moved) - oracle.log_likelihood(scored, *moved, two_pl.nodes)
-
-    steps = 1e-3 * np.eye(2)
-    curvature = [
-        [(cost(a + b) - cost(a - b) - cost(b - a) + cost(-a - b)) / 4e-6 for a in steps]
-        for b in steps
-    ]
-    np.testing.assert_allclose(two_pl.key_covariances[5], np.linalg.inv(curvature), atol=2e-5)
-
-
 def test_abilities_join_the_users_own_rows():
     study = simulate(60, 8)
     kept = study.select(np.arange(60) % 7 > 0)
