@@ -18,6 +18,7 @@ from analysis.errors import InputError
 
 Checksums = dict[str, list[str]]  # those that each file may have
 Content = str | bytes | Path  # a file's, or else the file to copy
+Contents = dict[str, Content]  # by name
 Files = Mapping[str, Content]
 MANIFEST = ".distractors.json"  # each command's `Checksums`
 _MANIFEST = TypeAdapter(dict[str, Checksums])
@@ -28,15 +29,15 @@ _PRIVATE_NAMES = {"scores.csv", "criterion.csv"}
 _QUARTO_SITE = "_site"  # the same for `quarto render`, which leaves no manifest
 
 
-def csv_text(table: pd.DataFrame, synthetic: bool = False) -> str:
+def csv_text(table: pd.DataFrame, synthetic: bool = False, worded: Callable = str) -> str:
     """CSV for spreadsheets, to be saved as UTF-8.
 
     It opens with the byte-order mark that Excel needs to read `≥`. Text that would run as a
-    formula begins with an apostrophe.
+    formula begins with an apostrophe. Each text is `worded` first.
     """
 
     def as_text(value: object) -> object:
-        return _FORMULA.sub("'", value) if isinstance(value, str) else value
+        return _FORMULA.sub("'", worded(value)) if isinstance(value, str) else value
 
     table = table.assign(responses="synthetic") if synthetic else table.copy()
     words = table.select_dtypes(exclude=["number", "bool"]).columns

@@ -1,6 +1,7 @@
 """One table, for Jupyter, any Quarto document, the report's formats and its downloads."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,10 +9,10 @@ from typing import Self
 
 import pandas as pd
 
-from analysis.display.cells import Cells
+from analysis.display.layout import Layout, Row
 from analysis.display.quarto import add_to_site, book_folder, in_quarto, raw_blocks
 from analysis.display.text import Names, number, plain
-from analysis.output import csv_text
+from analysis.output import Contents, csv_text
 
 Columns = Mapping[str, Sequence[str]]  # a header, or a header and a number format
 USUAL = {"f": ".2f", "i": ",", "u": ","}  # the formats of columns that are given none, by dtype
@@ -29,6 +30,10 @@ HEADERS = {
     "delta_se": "SE of delta",
     "ets_class": "ETS category",
 }
+_LINKS = (
+    '<p class="files">Download this table: <a href="/downloads/{0}.csv" download>CSV</a>, '
+    '<a href="/downloads/{0}.tex" download>LaTeX</a></p>'
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +51,7 @@ class Table:
     names: Names
     synthetic: bool
     blocks: Mapping[str, str] = field(default_factory=dict)
-    widths: tuple[float, ...] = ()  # relative; by content if none are given
+    widths: tuple[float, ...] = ()
     name: str = ""  # of its downloads
     caption: str = ""  # of the LaTeX download
 
@@ -67,45 +72,40 @@ class Table:
         }
 
     @cached_property
-    def cells(self) -> Cells:
-        frame, shown, names = self.frame, self._shown, self.names
-        items = list(frame.get("item", [""] * len(frame)))
-
-        def cell(name: str, item: str, value: object) -> str:
-            if pd.isna(value):
-                return "" if self.blocks else "–"
-            if name == "rounded":
-                return "rounded for privacy" if value else ""
-            if spec := shown[name][1]:
-                return number(value, spec)
-            if name == "option":
-                return names.option(item, str(value))
-            return names.item(item) if name == "item" else str(value)
-
-        columns = [
-            [
-                cell(name, item, value) + "†" * bool(mark)
-                for item, value, mark in zip(
-                    items, frame[name], frame.get(f"{name}_filled", [0] * len(frame)), strict=True
-                )
-            ]
-            for name in shown
-        ]
-        parts: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
-        for item, row in zip(items, zip(*columns, strict=True), strict=True):
-            heading: tuple[str, ...] = ()
+    def cells(self) -> Layout:
+        parts: dict[Row, list[Row]] = defaultdict(list)
+        for row in self.frame.to_dict("records"):
+            heading: Row = ()
             if self.blocks:
-                heading = names.item(item, "Item"), self.blocks[item], names.question(item)
-            parts.setdefault(heading, []).append(row)
-        headers, specs = zip(*shown.values(), strict=True)
-        return Cells(headers, tuple(map(bool, specs)), self.widths, parts)
+                item = row["item"]
+                heading = (
+                    self.names.item(item, "Item"),
+                    self.blocks[item],
+                    self.names.question(item),
+                )
+            cells = (
+                self._cell(row, name) + "†" * bool(row.get(f"{name}_filled"))
+                for name in self._shown
+            )
+            parts[heading].append(tuple(cells))
+        headers, specs = zip(*self._shown.values(), strict=True)
+        return Layout(headers, [*map(bool, specs)], parts)
+
+    def _cell(self, row: dict, name: str) -> str:
+        if pd.isna(value := row[name]):
+            return "" if self.blocks else "–"
+        if name == "rounded":
+            return "rounded for privacy" if value else ""
+        if spec := self._shown[name][1]:
+            return number(value, spec)
+        if name == "option":
+            return self.names.option(row.get("item", ""), str(value))
+        return self.names.item(value) if name == "item" else str(value)
 
     def to_csv(self) -> str:
         marks = [name for name in self.frame if name.endswith("_filled")]
         frame = self.frame[[*["item"] * bool(self.blocks), *self._shown, *marks]].round(6)
-        words = frame.select_dtypes(exclude=["number", "bool"])
-        plainly = words.map(lambda cell: plain(cell) if isinstance(cell, str) else cell)
-        return csv_text(frame.assign(**plainly), self.synthetic)
+        return csv_text(frame, self.synthetic, plain)
 
     def to_latex(self) -> str:
         """A `longtable`, whose first line states the preamble that it needs."""
@@ -116,17 +116,13 @@ class Table:
         notes = dagger * ("†" in repr(self)) + " The responses are synthetic." * self.synthetic
         return self.cells.to_latex(self.caption + notes)
 
-    def site_files(self) -> dict[str, str | bytes]:
+    def site_files(self) -> Contents:
         stem = f"downloads/{self.name}"
         return {f"{stem}.csv": self.to_csv(), f"{stem}.tex": self.to_latex()} if self.name else {}
 
     def for_report(self) -> str:
         """Markdown that has the table in each of the report's formats."""
-        cells, stem = self.cells, f"/downloads/{self.name}"
-        links = (
-            f'<p class="files">Download this table: <a href="{stem}.csv" download>CSV</a>, '
-            f'<a href="{stem}.tex" download>LaTeX</a></p>'
-        ) * bool(self.name)
+        cells, links = self.cells, self.name and _LINKS.format(self.name)
         on_site = cells.to_html(self.name.replace("-", " ") or "table")
         on_site = links + on_site if cells.is_long else on_site + links
         return raw_blocks(on_site, cells.to_typst(), cells.to_markdown())

@@ -14,7 +14,7 @@ from analysis.plots.labels import marked_maths, one_line, titled
 from analysis.ranking.order import quoted
 from analysis.study.data import Item
 
-_MARKED = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2|\ufdd3(.*?)\ufdd4")
+_PIECE = re.compile("\ufdd0(.*?)\ufdd1(.+?)\ufdd2|\ufdd3(.*?)\ufdd4|(.[^\ufdd0\ufdd3]*)")
 _WORDS = re.compile("\ufdd3.*?\ufdd4|[!-~]{1,20}|.")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Typst would join these with the next character, into a dash, a minus sign or an ellipsis.
@@ -76,11 +76,6 @@ class Names:
             f"{quoted(option)} “{self._wording(item, words, most)}”" if shown else quoted(option)
         )
 
-    def misconception(self, item: str, option: str) -> Text:
-        """The user's labels for a wrong answer."""
-        labels = [label for own, label in self._items[item].misconceptions if own == option]
-        return Text("; ".join(labels))
-
     def _wording(self, item: str, text: str, most: int) -> str:
         text, kept = marked_maths(text, self._items[item].maths), ""
         for word in _WORDS.findall(text):
@@ -94,12 +89,14 @@ def _written(
     text: str, words: Callable[[str], str], maths: Callable[[str], str], link: str = "{1}"
 ) -> str:
     """`link` is a format, which gets an item's name for an address and then its words."""
-    first, *rest = _MARKED.split(one_line(text))
-    parts = [words(first)]
-    for item, shown, tex, after in zip(*[iter(rest)] * 4, strict=True):
-        parts.append(maths(tex) if item is None else link.format(quote(item, ""), words(shown)))
-        parts.append(words(after))
-    return "".join(parts)
+
+    def write(piece: re.Match) -> str:
+        item, shown, tex, other = piece.groups()
+        if shown:
+            return link.format(quote(item, ""), words(shown))
+        return words(other) if other else maths(tex)
+
+    return _PIECE.sub(write, one_line(text))
 
 
 def _for_filter(tex: str) -> str:
@@ -180,6 +177,5 @@ def interval(value: float, low: float, high: float, spec: str) -> str:
     for _ in range(2):
         if low < high and number(low, spec) == number(high, spec):
             spec = f"{spec[:-2]}{int(spec[-2]) + 1}{spec[-1]}"
-    return number(value, spec) + f" ({number(low, spec)} to {number(high, spec)})" * bool(
-        low <= high
-    )
+    limits = f" ({number(low, spec)} to {number(high, spec)})" if low <= high else ""
+    return number(value, spec) + limits
