@@ -5,8 +5,8 @@ import logging
 import os
 import pickle
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -56,44 +56,33 @@ class Cache:
         return pickle.loads(content) if hashlib.sha256(content).digest() == checksum else None
 
     def write(self, name: str, result: object) -> None:
-        if self.folder is not None:
-            with _locked(self.folder / name):
-                _store(self.folder / name, result)
+        """It needs no lock, since what is half written fails its checksum."""
+        if self.folder is None:
+            return
+        path, content = self.folder / name, pickle.dumps(result)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            path.write_bytes(hashlib.sha256(content).digest() + content)
+        except OSError:
+            _say_not_kept(self.folder.parent)
+            with suppress(OSError):
+                path.unlink()
 
     def get(self, name: str, compute: Callable[[], Result]) -> Result:
         """Read a result or compute it. Another run that wants the same one waits for this one."""
-        if self.folder is None:
-            return compute()
-        with _locked(self.folder / name):
+        with ExitStack() as held:
+            if self.folder:
+                # The lock only saves doing the work twice, so the work goes on without one.
+                with suppress(OSError, NotImplementedError):
+                    self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    lock = self.folder / f"{name}.lock"
+                    lock.touch()  # on Windows, FileLock can take a refusal for a lock that is held
+                    held.enter_context(FileLock(lock))
             result = self.read(name)
             if result is None:
                 result = compute()
-                _store(self.folder / name, result)
+                self.write(name, result)
         return result
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """The lock only saves doing the work twice, so where there can be none, the work goes on."""
-    lock = path.with_name(f"{path.name}.lock")
-    with ExitStack() as held:
-        with suppress(OSError, NotImplementedError):
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            lock.touch()  # on Windows, FileLock can take a refusal for a lock that is held
-            held.enter_context(FileLock(lock))
-        yield
-
-
-def _store(path: Path, result: object) -> None:
-    content = pickle.dumps(result)
-    partial = path.with_suffix(".partial")
-    try:
-        partial.write_bytes(hashlib.sha256(content).digest() + content)
-        partial.replace(path)
-    except OSError:
-        _say_not_kept(path.parent.parent)
-        with suppress(OSError):
-            partial.unlink()
 
 
 @cache  # once, and not for each piece

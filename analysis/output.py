@@ -15,11 +15,9 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from analysis.errors import InputError
+from analysis.paths import Content, Files, as_bytes, files_under
 
 Checksums = dict[str, list[str]]  # those that each file may have
-Content = str | bytes | Path  # a file's, or else the file to copy
-Contents = dict[str, Content]  # by name
-Files = Mapping[str, Content]
 MANIFEST = ".distractors.json"  # each command's `Checksums`
 _MANIFEST = TypeAdapter(dict[str, Checksums])
 _FORMULA = re.compile(r"^(?![+-]?[\d.]+$)(?=\s*[=+\-@].|[\t\r])", re.DOTALL)
@@ -45,21 +43,6 @@ def csv_text(table: pd.DataFrame, synthetic: bool = False, worded: Callable = st
     return "\ufeff" + table.rename(columns=as_text).to_csv(
         index=False, lineterminator="\n", float_format="%.8g"
     )
-
-
-def files_under(folder: Path) -> dict[str, Path]:
-    """Each file at any depth, by its relative name. A link to a folder is listed, not entered."""
-    return {
-        path.relative_to(folder).as_posix(): path
-        for path in folder.rglob("*")
-        if path.is_symlink() or not path.is_dir()
-    }
-
-
-def as_bytes(content: Content) -> bytes:
-    if isinstance(content, Path):
-        return content.read_bytes()
-    return content.encode() if isinstance(content, str) else content
 
 
 def read_manifest(folder: Path) -> dict[str, Checksums]:

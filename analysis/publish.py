@@ -3,21 +3,15 @@
 import os
 import re
 from collections.abc import Iterable
-from html import unescape
 from pathlib import Path
+from textwrap import shorten
 
 from jinja2 import Template
+from markupsafe import Markup
 
 from analysis.errors import InputError
-from analysis.output import (
-    MANIFEST,
-    OutputFolder,
-    files_under,
-    private_files_under,
-    unchanged_files,
-    written_by,
-)
-from analysis.paths import PACKAGE
+from analysis.output import MANIFEST, OutputFolder, private_files_under, unchanged_files, written_by
+from analysis.paths import PACKAGE, files_under
 
 INDEX, GITIGNORE = "index.html", ".gitignore"
 _LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -113,10 +107,9 @@ def _refuse_other_files(folder: Path) -> None:
 
 
 def _refuse(folder: Path, names: set[str], problem: str) -> None:
-    if listed := sorted(names):
-        if listed[10:]:
-            listed[10:] = [f"and {len(names) - 10} more"]
-        raise InputError("\n  ".join([f"Nothing was published. {folder} {problem}:", *listed]))
+    if names:
+        listed = shorten(", ".join(sorted(names)), 1000)
+        raise InputError(f"Nothing was published. {folder} {problem}:\n  {listed}")
 
 
 def _gitignore(names: list[str]) -> str:
@@ -130,11 +123,11 @@ def _index(contents: dict[Path, dict[str, Path]]) -> str:
     reports = []
     for folder, files in sorted(contents.items()):
         page = (folder / INDEX).read_text(encoding="utf-8")
-        title = unescape(page.partition("<title>")[2].partition("</title>")[0])
+        title = page.partition("<title>")[2].partition("</title>")[0]
         reports.append(
             {
                 "name": folder.name,
-                "title": " ".join(title.split()) or folder.name,
+                "title": Markup(title).striptags() or folder.name,
                 "synthetic": bool(_SYNTHETIC_NOTICE.search(page)),
                 "files": files,
             }

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 
 from analysis import InputError
 from analysis.cli.publish import app
-from analysis.output import MANIFEST, OutputFolder, files_under
+from analysis.output import MANIFEST, OutputFolder
+from analysis.paths import files_under
 from analysis.publish import publish
 from tests.accessibility import needs_axe, violations
 from tests.report.reading import browser

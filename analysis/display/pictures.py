@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,12 +13,17 @@ from typing import TYPE_CHECKING
 from analysis.cache import Cache
 from analysis.display.quarto import OUR_KERNEL, add_to_site, book_folder, raw_blocks
 from analysis.display.text import html, markdown, typst
-from analysis.paths import PACKAGE, STYLE, source_digest
+from analysis.paths import STYLE, Contents, package_digest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KINDS = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}  # undated, so that reruns are equal
+_ON_SITE = (
+    '<div class="picture"><a href="/{stem}.svg"><img src="/{stem}.svg" alt="{alt}" class="plot">'
+    "{half}</a></div>"
+    '<p class="files">Download this figure: <a href="/{stem}.pdf" download>PDF</a></p>'
+)
 _postponed: list[Pictures] = []  # our own kernel draws them last, while Quarto makes the site
 
 
@@ -39,33 +45,33 @@ class Pictures:
     def figures(self) -> list[Figure]:
         return [marked(draw(), self.synthetic) for draw in self.pages]
 
-    def _stems(self) -> list[str]:
-        return [
-            f"figures/{self.name}" + f"-{page + 1}" * (page > 0) for page in range(len(self.pages))
-        ]
+    def _stems(self) -> dict[str, partial[Figure]]:
+        """Each page by the path of its files, without their ending."""
+        return {
+            f"figures/{self.name}" + f"-{number}" * (number > 1): draw
+            for number, draw in enumerate(self.pages, 1)
+        }
 
-    def site_files(self) -> dict[str, str | bytes]:
-        files: dict[str, str | bytes] = {}
-        for page, (stem, draw) in enumerate(zip(self._stems(), self.pages, strict=True)):
-            key = f"figure-{self.key}-{page}-{_drawing_code()[:16]}"
+    def site_files(self) -> Contents:
+        files: Contents = {}
+        for page, (stem, draw) in enumerate(self._stems().items()):
+            key = f"figure-{self.key}-{page}-{package_digest()}"
             drawn = self.cache.get(key, partial(picture_files, draw, self.synthetic))
             files |= {f"{stem}.{kind}": content for kind, content in drawn.items()}
         return files
 
     def for_report(self) -> str:
         """Markdown that has the figure in each of the report's formats."""
-        blocks, stems = [], self._stems()
-        for stem in stems:
-            image = f'<img src="/{stem}.svg" alt="{html(self.alt)}" class="plot">'
-            image += f'<img src="/{stem}.svg" alt="" class="half">' * self.halves
-            on_site = (
-                f'<div class="picture"><a href="/{stem}.svg">{image}</a></div><p class="files">'
-                f'Download this figure: <a href="/{stem}.pdf" download>PDF</a></p>'
+        blocks = ""
+        for stem, draw in self._stems().items():
+            half = f'<img src="/{stem}.svg" alt="" class="half">' * self.halves
+            last = json.dumps(draw is self.pages[-1])
+            blocks += raw_blocks(
+                _ON_SITE.format(stem=stem, alt=html(self.alt), half=half),
+                f'#picture("/_build/site/{stem}.svg", {typst(self.alt)}, last: {last})',
+                f"![{markdown(self.alt)}](/{stem}.svg)\\ ",
             )
-            last = str(stem == stems[-1]).lower()
-            in_pdf = f'#picture("/_build/site/{stem}.svg", {typst(self.alt)}, last: {last})'
-            blocks.append(raw_blocks(on_site, in_pdf, f"![{markdown(self.alt)}](/{stem}.svg)\\ "))
-        return "".join(blocks)
+        return blocks
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
@@ -84,8 +90,9 @@ class Pictures:
 
 
 def draw_postponed() -> None:
+    """Into the folder in which the kernel runs."""
     for pictures in _postponed:
-        add_to_site(Path(os.environ[OUR_KERNEL]), pictures.site_files())
+        add_to_site(Path(), pictures.site_files())
 
 
 def marked(figure: Figure, synthetic: bool) -> Figure:
@@ -99,17 +106,10 @@ def picture_files(draw: partial[Figure], synthetic: bool) -> dict[str, bytes]:
     """The contents of its file of each kind."""
     import matplotlib.style
 
+    files = {}
     with matplotlib.style.context(["default", STYLE]):
-        figure, files = marked(draw(), synthetic), {kind: BytesIO() for kind in KINDS}
-        for kind, file in files.items():
-            figure.savefig(file, format=kind, metadata=KINDS[kind], dpi=300)
-    return {kind: file.getvalue() for kind, file in files.items()}
-
-
-@cache
-def _drawing_code() -> str:
-    return source_digest(
-        STYLE,
-        PACKAGE / "display/pictures.py",
-        *sorted([*PACKAGE.glob("plots/*.py"), *PACKAGE.glob("results/topics/*.py")]),
-    )
+        figure = marked(draw(), synthetic)
+        for kind, metadata in KINDS.items():
+            figure.savefig(file := BytesIO(), format=kind, metadata=metadata, dpi=300)
+            files[kind] = file.getvalue()
+    return files

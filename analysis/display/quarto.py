@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from analysis.output import Files, as_bytes
+from analysis.paths import Files, as_bytes
 
 HANDOVER = "_build/results.pickle"  # in the report's project
 SITE_FILES = "_build/site"  # what is there is copied to the site

@@ -12,7 +12,8 @@ import pandas as pd
 from analysis.display.layout import Layout, Row
 from analysis.display.quarto import add_to_site, book_folder, in_quarto, raw_blocks
 from analysis.display.text import Names, number, plain
-from analysis.output import Contents, csv_text
+from analysis.output import csv_text
+from analysis.paths import Contents
 
 Columns = Mapping[str, Sequence[str]]  # a header, or a header and a number format
 USUAL = {"f": ".2f", "i": ",", "u": ","}  # the formats of columns that are given none, by dtype

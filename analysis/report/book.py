@@ -5,11 +5,10 @@ import re
 import sys
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from textwrap import dedent
 from typing import Any
 
@@ -17,14 +16,14 @@ import pandas as pd
 from jinja2 import TemplateError
 
 from analysis.archive.folder import Lacking
-from analysis.cache import Cache
 from analysis.display.pictures import Pictures
 from analysis.display.quarto import raw_blocks
 from analysis.display.table import Table
 from analysis.display.text import html, interval
 from analysis.errors import InputError
 from analysis.output import csv_text
-from analysis.report.chapter import SUMMARY, Chapter, named_chapter, our_chapters
+from analysis.paths import Contents
+from analysis.report.chapter import SUMMARY, Chapter, Chapters, named_chapter, our_chapters
 from analysis.report.template import BREAK, Language, Markdown, as_text, own_lines, tidy
 from analysis.results import Results
 
@@ -32,6 +31,7 @@ GATHERED = "headline", "warning", "advice", "limit", "detail"  # macros that oth
 _LABEL = re.compile(r"(?:\{#|#\| label: )([\w-]+)")
 _MARKUP = re.compile(r" \(@[\w-]+\)|\*")  # means nothing in a caption that is downloaded
 _REFERENCE = re.compile(r"(\s\()?(?<![\w\\])@((sec|tbl|fig|eq)-[\w-]*\w)(?(1)\))")
+_SENTENCE_ENDS = re.compile(r"(\A|[.?!]\**\s+|\n\n)\Z")
 
 
 class Book:
@@ -39,58 +39,61 @@ class Book:
 
     def __init__(self, found: Results) -> None:
         self.found, self.ours = found, our_chapters()
-        self.files: dict[str, str | bytes] = {}  # for the site, by path
+        self.files: Contents = {}  # for the site, by path
         self.shown: list[Table | Pictures] = []
         listed = [named_chapter(entry, self.ours) for entry in found.settings.chapters]
-        names = [chapter.name for chapter in listed]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"`chapters` has two called {twice[0]}. Remove or rename one.")
+        if twice := _repeated(chapter.name for chapter in listed):
+            raise InputError(f"`chapters` has two called {twice}. Remove or rename one.")
         self.listed = {chapter.name: chapter for chapter in listed}
         self.language = Language(found.names, [chapter.path.parent for chapter in listed])
-        calls = self.table, self.figure, self.has, self.gathered, self.site_file, self.site_html
-        self.language.globals |= vars(found.report) | {call.__name__: call for call in calls}
-        self.language.globals |= {"found": found, "settings": found.settings, "interval": interval}
+        calls = (
+            self.table,
+            self.figure,
+            self.has,
+            self.gathered,
+            self.site_file,
+            site_html,
+            interval,
+        )
+        known = self.language.globals
+        known |= {call.__name__: call for call in calls}
+        known.update(vars(found.report), found=found, settings=found.settings)
         self.words: Any = self.language.get_template("_words.qmd").module
-        self.language.globals["words"] = self.words
+        known["words"] = self.words
 
     def _holds(self, chapter: Chapter, expression: str) -> bool:
         with suppress(Lacking), _located(chapter):
             return bool(self.language.compile_expression(str(expression))())
         return False
 
-    def _can_be_filled(self, chapter: Chapter) -> bool:
-        """False where it needs an analysis that an archive lacks. The first page says so."""
-        if not self.found.lacking or chapter.name == SUMMARY:
-            return True
-        trial = Book(self.found)
-        trial.usual = trial.chapters = {chapter.name: chapter}
-        with suppress(Lacking):
-            trial.page(chapter)
-            for macro in GATHERED:
-                trial.gathered(macro)
-            return True
-        return False
+    def _applies(self, chapter: Chapter) -> bool:
+        """Also false where it uses an analysis that an archive lacks. The first page says so."""
+        if not self._holds(chapter, chapter.needs):
+            return False
+        if self.found.lacking and chapter.name != SUMMARY:
+            trial = Book(self.found)
+            trial.usual = trial.chapters = {chapter.name: chapter}
+            try:
+                trial.page(chapter)
+                for macro in GATHERED:
+                    trial.gathered(macro)
+            except Lacking:
+                return False
+        return True
 
     @cached_property
-    def usual(self) -> dict[str, Chapter]:
+    def usual(self) -> Chapters:
         """Those of ours that the study would have if it listed none."""
         return {
-            name: chapter
-            for name, chapter in self.ours.items()
-            if chapter.order is not None
-            and self._holds(chapter, chapter.default)
-            and self._holds(chapter, chapter.needs)
-            and self._can_be_filled(chapter)
+            name: each
+            for name, each in self.ours.items()
+            if each.order is not None and self._holds(each, each.default) and self._applies(each)
         }
 
     @cached_property
-    def chapters(self) -> dict[str, Chapter]:
-        wanted = {SUMMARY: self.ours[SUMMARY]} | (self.listed or self.usual)
-        return {
-            name: each
-            for name, each in wanted.items()
-            if self._holds(each, each.needs) and self._can_be_filled(each)
-        }
+    def chapters(self) -> Chapters:
+        listed = {name: each for name, each in self.listed.items() if self._applies(each)}
+        return {SUMMARY: self.ours[SUMMARY]} | (listed if self.listed else self.usual)
 
     def has(self, name: str) -> bool:
         """Whether the report has that chapter."""
@@ -117,25 +120,24 @@ class Book:
             if progress:
                 print(f"Chapter: {name}", file=sys.stderr)
             pages[name] = self.page(self.chapters[name])
-        present = Counter(_LABEL.findall("".join(pages.values())))
-        if twice := [label for label, times in present.items() if times > 1]:
+        present = _LABEL.findall("".join(pages.values()))
+        if twice := _repeated(present):
             raise InputError(
-                f'The report has #{twice[0]} twice. Give one another label, as label="mine".'
+                f'The report has #{twice} twice. Give one another label, as label="mine".'
             )
-        possible = {
-            label for chapter in self.ours.values() for label in _LABEL.findall(chapter.text)
-        } | {
+        possible = _LABEL.findall("".join(chapter.text for chapter in self.ours.values())) + [
             f"{kind}-{name.replace('_', '-')}"
             for kind in ("tbl", "fig")
             for topic in vars(self.found.report).values()
             for name in dir(topic)
-        }
+        ]
 
         def resolved(found: re.Match) -> str:
-            if found[2] in present or found[2] not in possible:
+            bracket, label, kind = found.groups()
+            if label in present or label not in possible:
                 return found[0]
-            opens = re.search(r"(\A|[.?!]\**\s+|\n\n)\Z", found.string[: found.start()][-8:])
-            return "" if found[1] else self.words.left_out(found[3], bool(opens))
+            opens = _SENTENCE_ENDS.search(found.string, 0, found.start())
+            return "" if bracket else self.words.left_out(kind, opens)
 
         return {name: _REFERENCE.sub(resolved, pages[name]) for name in self.chapters}
 
@@ -146,11 +148,12 @@ class Book:
             raise InputError(f"This study has nothing for {name}, which needs {chapter.needs}.")
         return as_text(self.page(chapter))
 
-    def site_files(self) -> dict[str, str | bytes]:
+    def site_files(self) -> Contents:
         """The downloads and the figures of the pages that were filled in. This draws them."""
-        return self.files | {
-            path: content for shown in self.shown for path, content in shown.site_files().items()
-        }
+        files = self.files.copy()
+        for shown in self.shown:
+            files |= shown.site_files()
+        return files
 
     def site_file(self, path: str, content: str | pd.DataFrame) -> str:
         """Add a file to the site: text, or a table as CSV."""
@@ -160,38 +163,19 @@ class Book:
             raise InputError(f"The report has {path} already. Give yours another label.")
         return ""
 
-    def site_html(self, markup: str) -> Markdown:
-        """Add HTML to a page of the site. Any text in it must be escaped already."""
-        return own_lines(raw_blocks(markup))
-
-    def table(
-        self, source: Any, *arguments: Any, label: str = "", caller: Callable[[], str]
-    ) -> Markdown:
+    def table(self, source: Any, *arguments: Any, label: str = "", caller: Callable) -> Markdown:
         """A topic's table, or any DataFrame, under the caller's caption. Nothing if it is empty."""
         name, caption = _name(source, label), " ".join(caller().split())
         table = source(*arguments) if callable(source) else source
-        table = self.found.table(table) if isinstance(table, pd.DataFrame) else table
-        if table.frame.empty:
-            return Markdown()
+        if isinstance(table, pd.DataFrame):
+            table = self.found.table(table)
         table = table.with_downloads(name, as_text(_MARKUP.sub("", caption)))
-        return self._float("tbl", table, caption, source)
+        return Markdown() if table.frame.empty else self._float("tbl", table, caption, source)
 
-    def figure(
-        self,
-        source: Any,
-        *arguments: Any,
-        alt: str = "",
-        label: str = "",
-        caller: Callable[[], str],
-    ) -> Markdown:
-        """A topic's figure, or any of matplotlib's, over the caller's caption."""
-        name, caption, found = _name(source, label), " ".join(caller().split()), self.found
-        if callable(source):
-            pictures = source(*arguments)
-        else:
-            draw = [partial(copy, source)]
-            pictures = Pictures(draw, name, as_text(caption), found.settings.synthetic, Cache(None))
-        pictures = replace(pictures, name=name, alt=alt or pictures.alt)
+    def figure(self, source: Any, *arguments: Any, label: str = "", caller: Callable) -> Markdown:
+        """A topic's figure, over the caller's caption. Nothing if it has nothing to show."""
+        name, caption = _name(source, label), " ".join(caller().split())
+        pictures = replace(source(*arguments), name=name)
         return self._float("fig", pictures, caption, source) if pictures.pages else Markdown()
 
     def _float(self, kind: str, shown: Table | Pictures, caption: str, source: Any) -> Markdown:
@@ -200,6 +184,15 @@ class Book:
         return own_lines(
             f"\n\n::: {{#{kind}-{shown.name}}}{shown.for_report()}{caption}\n:::\n{code}"
         )
+
+
+def site_html(markup: str) -> Markdown:
+    """Add HTML to a page of the site. Any text in it must be escaped already."""
+    return own_lines(raw_blocks(markup))
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, times in Counter(names).items() if times > 1), None)
 
 
 def _name(source: Any, label: str) -> str:
@@ -212,11 +205,8 @@ def _name(source: Any, label: str) -> str:
 def _code(method: Any, kind: str) -> str:
     """How to get a table or figure from `Results`, and the method that makes it."""
     topic = method.__module__.rpartition(".")[2]
-    lines = [
-        f"# results.report.{topic}.{method.__name__}()",
-        *dedent(inspect.getsource(method)).splitlines(),
-    ]
-    code = "\n".join(map(html, lines))
+    call = f"# results.report.{topic}.{method.__name__}()\n"
+    code = "\n".join(map(html, (call + dedent(inspect.getsource(method))).splitlines()))
     what = "table" if kind == "tbl" else "figure"
     return (
         f'<details class="code"><summary>The code behind this {what}</summary>'
@@ -232,11 +222,10 @@ def _located(chapter: Chapter) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
         if chapter in our_chapters().values() and not isinstance(error, TemplateError):
             raise
-        places = [
-            f"{at.filename}, line {at.lineno}" for at in frames if at.filename.endswith(".qmd")
-        ]
-        place = places[-1] if places else f"{chapter.path}, line {getattr(error, 'lineno', 1)}"
+        place = str(chapter.path)
+        for frame in traceback.extract_tb(error.__traceback__):
+            if frame.filename.endswith(".qmd"):
+                place = f"{frame.filename}, line {frame.lineno}"
         raise InputError(f"{place}: {error} ({type(error).__name__})") from error

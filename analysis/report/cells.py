@@ -19,10 +19,10 @@ from typing import Any
 
 from analysis.display.quarto import HANDOVER, OUR_KERNEL, SITE_FILES, write_files
 from analysis.errors import InputError
-from analysis.paths import PACKAGE, PROJECT, STYLE, source_digest
+from analysis.paths import PACKAGE, PROJECT, Contents, as_bytes, files_under, package_digest
 from analysis.report.book import Book
 from analysis.report.chapter import Chapter
-from analysis.report.template import QUARTO_CODE
+from analysis.report.template import QUARTO_CODE, TAG
 
 # The `checksum` of each chapter whose cells are known to read only `Results`. A fork that edits
 # the cells changes it, and Quarto then runs that chapter at every render.
@@ -43,7 +43,7 @@ draw_postponed()
 
 def checksum(chapter: Chapter) -> str:
     """Of a chapter's code, tags and settings for Quarto, but not of its prose."""
-    code = [found[0] for found in re.finditer(QUARTO_CODE.pattern + r"|\{[{%]", chapter.text)]
+    code = [found[0] for found in re.finditer(f"{QUARTO_CODE.pattern}|{TAG.pattern}", chapter.text)]
     return hashlib.sha256(json.dumps([chapter.header, code]).encode()).hexdigest()[:12]
 
 
@@ -52,7 +52,7 @@ class Cells(ExitStack):
 
     def __init__(self, book: Book, project: Path = PROJECT) -> None:
         super().__init__()
-        self._book, found = book, book.found
+        self._found = found = book.found
         self._ours = [
             each
             for each in (book.listed or book.ours).values()
@@ -61,8 +61,7 @@ class Cells(ExitStack):
             if cmp(each.path, project / "chapters" / each.path.name, shallow=False)
         ]
         # The cache is that of one study's data. This is all else that an output can depend on.
-        code = source_digest(STYLE, *sorted(PACKAGE.rglob("*.py")))
-        self._key = repr([code, found.settings, self._ours])
+        self._key = repr([package_digest(), found.settings, self._ours])
         self._notebooks, self._files = (found.cache.read("cells") or {}).get(self._key, ({}, {}))
         # A kernel starts up while the statistics are computed.
         self._jupyter = self._start() if self._ours and not self._notebooks else None
@@ -75,7 +74,7 @@ class Cells(ExitStack):
 
         folder = self.enter_context(tempfile.TemporaryDirectory(prefix="distractors-"))
         self._folder = Path(folder)
-        write_files(self._folder, {HANDOVER: self._book.found.handover()})
+        write_files(self._folder, {HANDOVER: self._found.handover()})
         # With no folder of kernels to search, Jupyter takes this very Python.
         kernel = AsyncKernelManager(
             kernel_spec_manager=kernelspec.KernelSpecManager(kernel_dirs=[])
@@ -98,7 +97,7 @@ class Cells(ExitStack):
         self.callback(run_sync(kernel.shutdown_kernel), now=True)
         return client
 
-    def notebooks(self, chapters: Container[str]) -> dict[str, str]:
+    def notebooks(self, chapters: Container[str]) -> Contents:
         """Ours among the chapters, executed, by their paths in the project. Nothing is drawn."""
         if self._jupyter:
             self.callback(self._jupyter.start_new_kernel_client().stop_channels)
@@ -109,15 +108,13 @@ class Cells(ExitStack):
             }
         return self._notebooks
 
-    def site_files(self) -> dict[str, str | bytes]:
+    def site_files(self) -> Contents:
         """The figures and the downloads that the cells showed. This draws them."""
         if self._jupyter:
             _run(self._jupyter, _DRAW)
-            self._files = {
-                f"{path.parent.name}/{path.name}": path.read_bytes()
-                for path in self._folder.glob(f"{SITE_FILES}/*/*")
-            }
-            self._book.found.cache.write("cells", {self._key: (self._notebooks, self._files)})
+            drawn = files_under(self._folder / SITE_FILES)
+            self._files = {name: as_bytes(path) for name, path in drawn.items()}
+            self._found.cache.write("cells", {self._key: (self._notebooks, self._files)})
         return self._files
 
 

@@ -42,13 +42,16 @@ class Chapter:
         return cls(path, SUMMARY if path.stem == "index" else path.stem, text, header=rest, **ours)
 
 
-def our_chapters() -> dict[str, Chapter]:
+Chapters = dict[str, Chapter]  # by name
+
+
+def our_chapters() -> Chapters:
     paths = [PROJECT / "index.qmd", *sorted(PROJECT.glob("chapters/[!_]*.qmd"))]
     chapters = sorted(map(Chapter.read, paths), key=lambda chapter: chapter.order or 0)
     return {chapter.name: chapter for chapter in chapters}
 
 
-def named_chapter(entry: str, ours: dict[str, Chapter]) -> Chapter:
+def named_chapter(entry: str, ours: Chapters) -> Chapter:
     """One of ours by its name, or the author's by its path."""
     if entry.endswith(".qmd"):
         return Chapter.read(Path(entry))

@@ -7,12 +7,12 @@ page at a time, so each step leaves a finished page as it is.
 import json
 import os
 import re
-import shutil
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
 
-from analysis.display.quarto import SITE_FILES
+from analysis.display.quarto import SITE_FILES, write_files
+from analysis.paths import files_under
 from analysis.report.search import index_script
 
 EXPLORER = "chapters/explorer.html"
@@ -41,8 +41,7 @@ _DOCUMENTS = {"pdf": "Download the PDF", "docx": "Download for Word"}
 
 
 def finish(project: Path, site: Path) -> None:
-    (project / SITE_FILES).mkdir(exist_ok=True)  # a report may have no figure and no download
-    shutil.copytree(project / SITE_FILES, site, dirs_exist_ok=True)
+    write_files(site, files_under(project / SITE_FILES))
     (site / "search.json").unlink(missing_ok=True)  # Quarto's own, which no page reads
 
     cover = json.loads((project / "_build/cover.json").read_bytes())

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from analysis.display.text import markdown
-from analysis.output import OutputFolder, files_under
-from analysis.paths import PROJECT
+from analysis.output import OutputFolder
+from analysis.paths import PROJECT, Contents, files_under
 from analysis.report.own import read
 from analysis.report.template import Language, Markdown, tidy
 from analysis.results import Results
@@ -33,7 +33,7 @@ def write_manuscript(found: Results, out: Path, reading: dict[str, Any] | None =
     design, own = found.report.paper.design(), found.settings.bibliography
     language = Language(found.names, [])
     language.filters["yaml"] = _in_header
-    files: dict[str, str | bytes | Path] = {"references.bib": PROJECT / "chapters/references.bib"}
+    files: Contents = {"references.bib": PROJECT / "chapters/references.bib"}
     files |= {f"own{own.suffix}": read(own)} if own else {}
     values = design | {
         "settings": found.settings,
@@ -47,7 +47,7 @@ def write_manuscript(found: Results, out: Path, reading: dict[str, Any] | None =
         files |= {
             name: tidy(language.get_template(f"_{name}").render(values)) for name in DOCUMENTS
         }
-        OutputFolder(out, "manuscript", []).write(files)
+        OutputFolder(out, "manuscript").write(files)
     return out / "paper.qmd"
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import groupby
@@ -12,34 +13,33 @@ from zipfile import ZipFile
 
 from analysis.display.quarto import HANDOVER, SITE_FILES, write_files
 from analysis.errors import InputError
-from analysis.output import Content
-from analysis.paths import PROJECT
+from analysis.paths import PROJECT, Contents, files_under
 from analysis.plots.labels import one_line
 from analysis.report import own
 from analysis.report.book import Book
 from analysis.report.cells import Cells
 from analysis.report.chapter import SUMMARY
-from analysis.report.template import QUARTO_CODE
+from analysis.report.template import QUARTO_CODE, TAG
 from analysis.results import Results
 from analysis.results.origin import study_at_hand
 
 
-def project_files(book: Book, progress: bool = False) -> dict[str, Content]:
+def project_files(book: Book, progress: bool = False) -> Contents:
     """All but the site's figures and downloads, by their paths in the project."""
     settings, inputs = book.found.settings, {}
-    files: dict[str, Content] = {}
+    files: Contents = {}
     for name, page in book.pages(progress).items():
-        chapter, has_code = book.chapters[name], own.HAS_CODE.search(page)
-        inputs[name] = "index.qmd" if name == SUMMARY else f"chapters/{name}.qmd"
-        is_ours = chapter == book.ours.get(name)
-        if is_ours and has_code and not re.search(r"\{[{%]", QUARTO_CODE.sub("", chapter.text)):
-            continue  # Jupyter runs the file as it is
-        if name != SUMMARY and (has_code or name not in book.ours):
-            inputs[name] = f"{own.FOLDER}/" + re.sub(r"\W", "-", name) + ".qmd"
-        # `theme/engine.js` hands Quarto a page in place of our template, unless it has cells.
-        stands_in = not (has_code or inputs[name].startswith(own.FOLDER))
-        target = f"_build/pages/{inputs[name]}.txt" if stands_in else inputs[name]
-        files |= own.own_files(book, chapter, page, target)
+        chapter, path = book.chapters[name], f"chapters/{name}.qmd"
+        if name == SUMMARY:
+            path = "index.qmd"
+        if name in book.ours and not own.HAS_CODE.search(page):
+            # `theme/engine.js` hands Quarto this page in place of our template.
+            files |= own.own_files(book, chapter, page, f"_build/pages/{path}.txt")
+        elif chapter != book.ours.get(name) or TAG.search(QUARTO_CODE.sub("", chapter.text)):
+            if name != SUMMARY:
+                path = f"{own.FOLDER}/" + re.sub(r"\W", "-", name) + ".qmd"
+            files |= own.own_files(book, chapter, page, path)
+        inputs[name] = path  # any other is one of ours that Jupyter runs as it is
     sources = ["chapters/references.bib"]
     if path := settings.bibliography:
         sources.append(f"_build/own{path.suffix}")
@@ -67,11 +67,14 @@ def project_files(book: Book, progress: bool = False) -> dict[str, Content]:
     }
 
 
-def filled_and_run(book: Book, cells: Cells, progress: bool) -> dict[str, Content]:
-    """`project_files`, and the notebooks, which the kernel runs in the meantime."""
-    with ThreadPoolExecutor() as thread:
+def prepare(book: Book, project: Path, progress: bool, ready: Callable) -> Contents:
+    """Give `ready` the project's files, and then draw and return the site's."""
+    with Cells(book, project) as cells, ThreadPoolExecutor() as thread:
         notebooks = thread.submit(cells.notebooks, book.chapters)
-        return project_files(book, progress) | notebooks.result()
+        ready(project_files(book, progress) | notebooks.result())
+        if progress:
+            print("Drawing the figures, and rendering...", file=sys.stderr)
+        return book.site_files() | cells.site_files()
 
 
 def _menu(book: Book, inputs: dict[str, str]) -> dict[str, list]:
@@ -101,19 +104,18 @@ def _word_styles(notice: str) -> bytes:
 
 def main() -> None:
     """Quarto's pre-render step, in a fork."""
+    files: Contents = {}
     try:
-        book = Book(Results(study_at_hand()))
-        with Cells(book, Path()) as cells:
-            files = filled_and_run(book, cells, "QUARTO_PROJECT_RENDER_ALL" in os.environ)
-            if "index.qmd" in files:
-                raise InputError("In a fork the summary cannot have cells. Move them to a chapter.")
-            drawn = book.site_files() | cells.site_files()
-        files |= {f"{SITE_FILES}/{path}": content for path, content in drawn.items()}
+        book, whole = Book(Results(study_at_hand())), "QUARTO_PROJECT_RENDER_ALL" in os.environ
+        drawn = prepare(book, Path(), whole, files.update)
     except InputError as error:
         sys.exit(f"Error: {error}")
+    if "index.qmd" in files:
+        sys.exit("Error: In a fork the summary cannot have cells. Move them to a chapter.")
+    files |= {f"{SITE_FILES}/{path}": content for path, content in drawn.items()}
     # What an earlier study left here must not reach this one's site.
     for folder in (SITE_FILES, "_build/pages", own.FOLDER):
-        for path in Path(folder).rglob("*"):
-            if path.is_file() and path.as_posix() not in files:
+        for name, path in files_under(Path(folder)).items():
+            if f"{folder}/{name}" not in files:
                 path.unlink()
     write_files(Path(), files)

@@ -20,12 +20,11 @@ import yaml
 from analysis.cache import Cache, spare_cache_for
 from analysis.display.quarto import SITE_FILES, add_to_site, write_files
 from analysis.errors import InputError
-from analysis.output import Files, OutputFolder, files_under
-from analysis.paths import PROJECT
+from analysis.output import OutputFolder
+from analysis.paths import PROJECT, Files, files_under
 from analysis.report.book import Book
-from analysis.report.cells import Cells
 from analysis.report.finish import finish
-from analysis.report.prepare import filled_and_run
+from analysis.report.prepare import prepare
 from analysis.results import Results
 from analysis.study import Study
 
@@ -91,13 +90,8 @@ def write_report(
         render = partial(pool.submit, _render, quarto, scratch, documents, pages)
         # The site takes longest. It only refers to the figures, so it need not wait for them.
         renders = [render("html", {})] if "html" in formats else []
-        with Cells(book := Book(results)) as cells:
-            pages.set_result(filled_and_run(book, cells, progress))
-            if progress:
-                kinds = " and ".join(formats)
-                print(f"Drawing the figures, and rendering {kinds}...", file=sys.stderr)
-            drawn = book.site_files() | cells.site_files()
-            renders += [render(kind, drawn) for kind in documents]
+        drawn = prepare(Book(results), PROJECT, progress, pages.set_result)
+        renders += [render(kind, drawn) for kind in documents]
         folder.write(ChainMap(*map(Future.result, renders), drawn))
     return Path(out) / OUTPUTS[formats[0]]
 

@@ -31,6 +31,7 @@ BREAK = "\ufdd5"  # stands for a blank line, so that lines which tags leave empt
 QUARTO_CODE = re.compile(
     r"(?ms)^[ \t]*(`{3,}) *\{+python\b.*?^[ \t]*\1[ \t]*$|`\{python\}[^`]*`|\{\{\{?<.*?>\}\}\}?"
 )
+TAG = re.compile(r"\{[{%]")
 # A value that opens a line, as "28." or "B)", would begin a list if its mark were Markdown.
 _LIKE_A_LIST = re.compile(r"(?m)^([ \t(]*(?:\{%[^%]*%\})*\{\{[^}\n]*\}\})([.)])")
 

@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from analysis import load_study
-from analysis.output import files_under
+from analysis.paths import files_under
 from tests.report.reading import browser, needs_quarto, pdf_pages, read_site
 from tests.shared_data import ROOT
 from tests.typesetting import typst_has_a_font_for

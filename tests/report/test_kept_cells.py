@@ -85,7 +85,7 @@ def test_outputs_are_kept_until_the_data_settings_prose_or_code_change(
     ):
         with pytest.raises(LookupError):
             run(changed)
-    monkeypatch.setattr(cells, "source_digest", lambda *files: "of other code")
+    monkeypatch.setattr(cells, "package_digest", lambda: "of other code")
     with pytest.raises(LookupError):
         run(book_of(small))
 

@@ -17,7 +17,8 @@ from pypdf import PdfReader
 from analysis import Results, load_study, simulate
 from analysis.display.quarto import write_files
 from analysis.display.text import Names, html
-from analysis.output import OutputFolder, files_under
+from analysis.output import OutputFolder
+from analysis.paths import files_under
 from analysis.publish import publish
 from analysis.report.book import Book
 from analysis.report.class_page import class_pages

@@ -32,3 +32,9 @@ def test_words_get_a_line_of_their_own_on_a_phone_only_if_the_figures_then_fit()
     assert f'<td class="wide">{why[0]}</td>' in few
     assert "stacked" not in cells(**figures, why=why).to_html("many")
     assert "stacked" not in cells(**figures).to_html("no words")
+
+
+def test_a_table_with_no_rows_shows_its_headers_in_every_format():
+    empty = cells(item=[], slope=[])
+    for shown in (empty.to_markdown(), empty.to_html("none"), empty.to_typst(), empty.to_latex("")):
+        assert "Slope" in shown
