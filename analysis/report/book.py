@@ -46,18 +46,10 @@ class Book:
             raise InputError(f"`chapters` has two called {twice}. Remove or rename one.")
         self.listed = {chapter.name: chapter for chapter in listed}
         self.language = Language(found.names, [chapter.path.parent for chapter in listed])
-        calls = (
-            self.table,
-            self.figure,
-            self.has,
-            self.gathered,
-            self.site_file,
-            site_html,
-            interval,
-        )
         known = self.language.globals
-        known |= {call.__name__: call for call in calls}
-        known.update(vars(found.report), found=found, settings=found.settings)
+        known.update(vars(found.report), found=found, settings=found.settings, interval=interval)
+        for call in self.table, self.figure, self.has, self.gathered, self.site_file, site_html:
+            known[call.__name__] = call
         self.words: Any = self.language.get_template("_words.qmd").module
         known["words"] = self.words
 

@@ -19,6 +19,15 @@ EXPLORER = "chapters/explorer.html"
 _ITEM = re.compile(r'<a class="item" data-item="([^"]*)">(.*?)</a>')
 _TABLE = re.compile(r'<div id="(tbl-[^"]*)"(.*?)</table>', re.DOTALL)
 _OPENS_ROW = re.compile(r'<tr>\s*<t[dh][^>]*><a class="item"[^>]*>(.*?)</a>')
+_DOCUMENTS = {"pdf": "Download the PDF", "docx": "Download for Word"}
+
+
+def _downloads(tools: re.Match) -> str:
+    found = re.findall(r'href="([./]*report\.(pdf|docx))"', tools[0])
+    links = "".join(f'<a href="{address}">{_DOCUMENTS[kind]}</a>' for address, kind in found)
+    return f'<div class="documents">{links}</div>'
+
+
 # Each depends on the HTML that Quarto writes, so a test fails when one no longer matches it.
 MENDS: dict[str, str | Callable[[re.Match], str]] = {
     r"<!--sheets|sheets-->": "",  # see display/sheet.html
@@ -35,9 +44,8 @@ MENDS: dict[str, str | Callable[[re.Match], str]] = {
     # From a page with no number, Quarto refers to a chapter as "4  The ranking".
     r'(class="quarto-xref"><span>)(\d+)&nbsp; [^<]*': r"\1Chapter&nbsp;\2",
     # Each download is a link with a label, in place of an icon or a menu of them.
-    r'(?s)<div class="sidebar-tools-main">.*?\n</div>': lambda tools: _downloads(tools[0]),
+    r'(?s)<div class="sidebar-tools-main">.*?\n</div>': _downloads,
 }
-_DOCUMENTS = {"pdf": "Download the PDF", "docx": "Download for Word"}
 
 
 def finish(project: Path, site: Path) -> None:
@@ -62,12 +70,6 @@ def finish(project: Path, site: Path) -> None:
         (site / path).write_text(pages[path], encoding="utf-8")
     if pages:
         (site / "search-index.js").write_text(index_script(pages), encoding="utf-8")
-
-
-def _downloads(tools: str) -> str:
-    found = re.findall(r'href="([./]*report\.(pdf|docx))"', tools)
-    links = "".join(f'<a href="{address}">{_DOCUMENTS[kind]}</a>' for address, kind in found)
-    return f'<div class="documents">{links}</div>'
 
 
 def _table_by_item(pages: dict[str, str]) -> tuple[str, str] | None:

@@ -41,9 +41,9 @@ def project_files(book: Book, progress: bool = False) -> Contents:
             files |= own.own_files(book, chapter, page, path)
         inputs[name] = path  # any other is one of ours that Jupyter runs as it is
     sources = ["chapters/references.bib"]
-    if path := settings.bibliography:
-        sources.append(f"_build/own{path.suffix}")
-        files[sources[-1]] = own.read(path)
+    if bibliography := settings.bibliography:
+        sources.append(f"_build/own{bibliography.suffix}")
+        files[sources[-1]] = own.read(bibliography)
     metadata = {
         "book": _menu(book, inputs),
         "bibliography": sources,

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sys
-from collections import ChainMap
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -21,7 +20,7 @@ from analysis.cache import Cache, spare_cache_for
 from analysis.display.quarto import SITE_FILES, add_to_site, write_files
 from analysis.errors import InputError
 from analysis.output import OutputFolder
-from analysis.paths import PROJECT, Files, files_under
+from analysis.paths import PROJECT, Contents, Files, files_under
 from analysis.report.book import Book
 from analysis.report.finish import finish
 from analysis.report.prepare import prepare
@@ -87,12 +86,15 @@ def write_report(
         pool = stack.enter_context(ThreadPoolExecutor(results.running.jobs))
         pages: Future[Files] = Future()
         stack.callback(pages.cancel)  # after an error, no Quarto is left waiting for them
-        render = partial(pool.submit, _render, quarto, scratch, documents, pages)
+        render = partial(_render, quarto, scratch, documents, pages)
         # The site takes longest. It only refers to the figures, so it need not wait for them.
-        renders = [render("html", {})] if "html" in formats else []
+        renders = [pool.submit(render, "html", {})] if "html" in formats else []
         drawn = prepare(Book(results), PROJECT, progress, pages.set_result)
-        renders += [render(kind, drawn) for kind in documents]
-        folder.write(ChainMap(*map(Future.result, renders), drawn))
+        renders += [pool.submit(render, kind, drawn) for kind in documents]
+        made: Contents = {}
+        for each in renders:
+            made |= each.result()
+        folder.write(drawn | made)
     return Path(out) / OUTPUTS[formats[0]]
 
 

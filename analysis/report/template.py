@@ -19,7 +19,6 @@ from jinja2 import (
     nodes,
     pass_context,
 )
-from jinja2.ext import Extension
 
 from analysis.display.table import Table
 from analysis.display.text import Names, from_markdown, markdown, number
@@ -45,20 +44,14 @@ def own_lines(text: str) -> Markdown:
     return Markdown(re.sub(r"(?m)^[ \t]*(?=\n)", BREAK, text))
 
 
-class _QuartoSyntax(Extension):
-    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
-        source = QUARTO_CODE.sub(r"{% raw %}\g<0>{% endraw %}", source)
-        return own_lines(_LIKE_A_LIST.sub(r'\1{{ "\2" }}', source))
-
-
 class Language(Environment):
     def __init__(self, names: Names, folders: Iterable[Path]) -> None:
         super().__init__(
             comment_start_string="<!--",  # Quarto's labels begin as Jinja's comments do
             comment_end_string="-->",
-            extensions=[_QuartoSyntax],
             finalize=_finalize,
             loader=FileSystemLoader([PROJECT / "chapters", *folders]),
+            optimized=False,  # or Jinja would work out items' names before a study is at hand
             undefined=StrictUndefined,
         )
         self.names = names
@@ -75,6 +68,11 @@ class Language(Environment):
             "wave": wave_name,
             "link": lambda name: Markdown(quote(name)),
         }
+
+    def preprocess(self, source: str, name: str | None = None, filename: str | None = None) -> str:
+        """Keep Quarto's own syntax from Jinja."""
+        source = QUARTO_CODE.sub(r"{% raw %}\g<0>{% endraw %}", source)
+        return own_lines(_LIKE_A_LIST.sub(r'\1{{ "\2" }}', source))
 
     @staticmethod
     def concat(parts: Iterable[str]) -> Markdown:
@@ -99,8 +97,6 @@ class Language(Environment):
 @cache
 def _compiled(text: str, path: Path, macros_only: bool) -> CodeType:
     language = Language(Names([]), [])
-    # Jinja's optimiser would work out items' names now, when no study is at hand.
-    language.optimized = False
     tree = language.parse(text, filename=str(path))
     if macros_only:
         tree = nodes.Template(list(tree.find_all(nodes.Macro)), lineno=1)
