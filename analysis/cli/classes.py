@@ -11,7 +11,7 @@ def classes(request: Request) -> None:
     """Write a private page for each class's teacher: what to reteach, its gain and each item."""
     from analysis.report.class_page import class_pages
 
-    folder = OutputFolder(request.out, "classes", [])
+    folder = OutputFolder(request.out, "classes")
     results = request.results(private=True)
     folder.write(pages := class_pages(results))
     labels = results.classes.study.classes

@@ -34,8 +34,7 @@ def fairness(request: Request) -> None:
         "grouped-fit": checks.grouped,
         "q3": checks.q3,
     }
-    filled = {name: table for name, table in tables.items() if len(table)}
-    folder.write_tables(filled, results.settings.synthetic)
+    folder.write_tables(tables, results.settings.synthetic)
     tests = found.dif
     flagged = tests.loc[
         tests["flagged"], ["item", "wave", "focal", "delta_mh", "ets_class", "favours"]

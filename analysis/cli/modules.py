@@ -3,7 +3,7 @@
 from typer import echo
 
 from analysis.cli.request import REFITTING, Request, analysing
-from analysis.output import OutputFolder, csv_text
+from analysis.output import OutputFolder
 
 
 @analysing(unused={"criterion", *REFITTING})
@@ -15,19 +15,13 @@ def modules(request: Request) -> None:
     results = request.results()
     result = results.modules
     tables = {
-        "modules.csv": result.members,
-        "links.csv": result.links,
-        "labels.csv": result.labels,
-        "prevalence.csv": result.prevalence,
-        "prevalence-change.csv": result.change,
+        "modules": result.members,
+        "links": result.links,
+        "labels": result.labels,
+        "prevalence": result.prevalence,
+        "prevalence-change": result.change,
     }
-    folder.write(
-        {
-            name: csv_text(table, results.settings.synthetic)
-            for name, table in tables.items()
-            if len(table) or name in ("modules.csv", "links.csv")
-        }
-    )
+    folder.write_tables(tables, results.settings.synthetic)
     if result.source == "none":
         echo(
             "Misconceptions were not looked for: that needs 100 students whose rows are not "

@@ -91,7 +91,7 @@ class Results(Analyses):
 
     def archive(self, folder: str | os.PathLike) -> None:
         """Write all that may be shared as CSV and JSON, which `Results(folder)` reads."""
-        OutputFolder(Path(folder), "archive", []).write(self._archived().files())
+        OutputFolder(Path(folder), "archive").write(self._archived().files())
 
     def differences_from(self, folder: str | os.PathLike) -> list[str]:
         """The names of whatever differs between an archive and these results."""

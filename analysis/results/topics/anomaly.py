@@ -40,11 +40,11 @@ class AnomalyTopic(Topic):
     def dummy_clumps(self) -> Table:
         """The clumps of fits with a dummy respondent."""
         columns = {
-            "clump": ("Clump", "d"),
-            "fits": ("Fits", ","),
-            "ability": ("Dummy's ability", ".2f"),
-            "level": ("Mean slope", ".2f"),
-            "gap_change": ("Change within items", ".2f"),
+            "clump": "Clump",
+            "fits": "Fits",
+            "ability": "Dummy's ability",
+            "level": "Mean slope",
+            "gap_change": "Change within items",
         }
         return self._table(self._found.dummy.summary().reset_index(), columns)
 

@@ -38,9 +38,9 @@ class ComparisonTopic(Topic):
         """Each source's size and ability, on the scale of all their students together."""
         columns = {
             "source": "Source",
-            "respondents": ("Response sets", ","),
+            "respondents": "Response sets",
             "mean": ("Mean ability", "+.2f"),
-            "sd": ("Standard deviation", ".2f"),
+            "sd": "Standard deviation",
         }
         return self._table(self._compared.sources, columns)
 
@@ -55,9 +55,9 @@ class ComparisonTopic(Topic):
             "higher": "Option",
             "lower": "Against",
             "first": "In",
-            "first_gap": ("Gap", ".2f"),
+            "first_gap": "Gap",
             "second": "And in",
-            "second_gap": ("Gap", ".2f"),
+            "second_gap": "Gap",
             "verdict": "Verdict",
         }
         return self._table(largest.drop_duplicates("item").sort_index(), columns)
@@ -71,7 +71,7 @@ class ComparisonTopic(Topic):
         columns = {
             "item": "Item",
             "supported": "What the sources together support",
-            "tau": ("τ", ".2f"),
+            "tau": "τ",
             "i2": ("I²", ".0%"),
         }
         return self._listing(rows, columns)

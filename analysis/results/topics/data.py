@@ -38,7 +38,7 @@ class DataTopic(Topic):
             ("Response sets kept", self._found.sets),
             *((UNSCORED_ANSWERS[why], count) for why, count in done.unscored.items()),
         ]
-        return self._listing(rows, {"step": "Step", "count": ("Count", ",")})
+        return self._listing(rows, {"step": "Step", "count": "Count"})
 
     def blanks_by_item(self, most: int = 5) -> Table:
         """The items most often left blank."""
@@ -46,10 +46,10 @@ class DataTopic(Topic):
         columns = {
             "item": "Item",
             "wave": "Wave",
-            "answered": ("Answered", ","),
-            "skipped": ("Skipped", ","),
-            "not_reached": ("Not reached", ","),
-            "not_given": ("Not given", ","),
+            "answered": "Answered",
+            "skipped": "Skipped",
+            "not_reached": "Not reached",
+            "not_given": "Not given",
             "percent_blank": ("% left blank", ".1f"),
         }
         worst = some.sort_values(["percent_blank", "not_given"], ascending=False)

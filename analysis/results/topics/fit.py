@@ -12,7 +12,7 @@ class FitTopic(Topic):
         """The Rasch model, the 2PL and the 3PL, compared."""
         columns = {
             "model": "Model",
-            "parameters": ("Parameters", "d"),
+            "parameters": "Parameters",
             "log_likelihood": ("Log-likelihood", ",.1f"),
             "aic": ("AIC", ",.1f"),
             "bic": ("BIC", ",.1f"),
@@ -23,10 +23,10 @@ class FitTopic(Topic):
         """Each item's discrimination and difficulty under the 2PL."""
         columns = {
             "item": "Item",
-            "discrimination": ("Discrimination a", ".2f"),
-            "slope_se": ("SE of a", ".2f"),
-            "difficulty": ("Difficulty b", ".2f"),
-            "difficulty_se": ("SE of b", ".2f"),
+            "discrimination": "Discrimination a",
+            "slope_se": "SE of a",
+            "difficulty": "Difficulty b",
+            "difficulty_se": "SE of b",
         }
         return self._table(self._found.item_parameters, columns)
 
@@ -53,7 +53,7 @@ class FitTopic(Topic):
         columns = {
             "wave": "Wave",
             "group": "Group",
-            "respondents": ("Students", ","),
+            "respondents": "Students",
             "mean_score": ("Mean score", ".1f"),
             "sd_score": ("SD", ".1f"),
             "shown": "Reliability" if found.marginal else "Alpha",
@@ -66,10 +66,10 @@ class FitTopic(Topic):
         columns = {
             "item": "Item",
             "wave": "Wave",
-            "share_correct": ("Share correct", ".2f"),
-            "share_if_all": ("If given to all", ".2f"),
-            "upper_lower": ("Strongest less weakest", ".2f"),
-            "rest_correlation": ("Correlation with the other items", ".2f"),
+            "share_correct": "Share correct",
+            "share_if_all": "If given to all",
+            "upper_lower": "Strongest less weakest",
+            "rest_correlation": "Correlation with the other items",
             "alpha_without": ("Alpha without it", ".3f"),
         }
         return self._table(self._found.reliability.items.query("group == ''"), columns)

@@ -59,8 +59,8 @@ class LearningTopic(Topic):
             "item": "Item",
             "before": "From",
             "after": "To",
-            "moved": ("Students", "d"),
-            "back": ("The other way", "d"),
+            "moved": "Students",
+            "back": "The other way",
             "label": "Its label",
         }
         return self._table(frame.assign(**worded), columns)

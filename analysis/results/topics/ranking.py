@@ -139,7 +139,7 @@ class RankingTopic(Topic):
         columns = columns or {
             "option": "Option",
             "percent": ("% chosen", ".1f"),
-            "slope": ("Slope", ".2f"),
+            "slope": "Slope",
             "ranks": "Possible ranks",
             "supported": "What the data support",
         }
@@ -151,7 +151,7 @@ class RankingTopic(Topic):
             {"option": 1 + 4 * worded, "supported": 5}.get(name, 1.3) for name in columns
         )
         headings = chains.to_dict() if "paper" in columns else dict.fromkeys(chains.index, "")
-        return self._table(options, columns, blocks=headings, widths=widths)
+        return self._found.table(options, columns, blocks=headings, widths=widths)
 
     def filtered_ranking(self, items: list[str] | None = None) -> Table:
         """The paper's Table III: the commonly chosen options of these items, or of all."""
@@ -174,7 +174,7 @@ class RankingTopic(Topic):
             rows.append((name, len(pairs), *order.symbol_shares(filtered), *verdicts))
         columns = {
             "table": "Neighbours among",
-            "pairs": ("Pairs", ","),
+            "pairs": "Pairs",
             "greater": (">", ".0%"),
             "between": ("≥", ".0%"),
             "equal": ("=", ".0%"),

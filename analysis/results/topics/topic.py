@@ -21,12 +21,12 @@ class Topic:
     def __init__(self, found: Analyses) -> None:
         self._found = found
 
-    def _table(self, frame: pd.DataFrame, columns: Columns, **layout: Any) -> Table:
+    def _table(self, frame: pd.DataFrame, columns: Columns) -> Table:
         """Without the columns that this study lacks, or has no words for."""
         shown = {
             name: columns[name] for name in columns if name in frame and set(frame[name]) != {""}
         }
-        return self._found.table(frame, shown, **layout)
+        return self._found.table(frame, shown)
 
     def _listing(self, rows: Iterable[tuple], columns: Columns) -> Table:
         return self._table(pd.DataFrame(rows, columns=list(columns)), columns)
