@@ -172,3 +172,9 @@ def test_bad_input_gives_one_message_and_keeps_earlier_output(run, tmp_path):
 def test_a_report_without_quarto_says_how_to_get_it(run, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "quarto.org" in run("report", DEMO / "study.yml", "--out", "out")
+
+
+def test_a_flag_that_needs_a_number_says_so(run):
+    assert "`resampling.seed` cannot be 'x'" in run(
+        "rank", DEMO / "study.yml", "--seed", "x", "--out", "out"
+    )

@@ -106,3 +106,15 @@ def test_an_editor_finds_the_definition_of_a_table():
 def test_a_table_that_the_study_cannot_have_says_what_it_needs(small):
     with pytest.raises(InputError, match="two groups"):
         Results(small).report.fairness.dif()
+
+
+def test_a_figure_of_chosen_items_gets_files_of_its_own(small):
+    curves = Results(small).report.ranking.option_curves
+    figures = curves(), curves(["Q1"]), curves(["Q2"]), curves(items=["Q3"])
+    assert figures[0].name == "option-curves"
+    assert len({figure.name for figure in figures}) == 4
+
+
+def test_a_mistyped_column_of_the_ranking_is_not_passed_over(small):
+    with pytest.raises(KeyError, match="slop"):
+        repr(Results(small).report.ranking.full_ranking(columns={"slop": "Slope"}))

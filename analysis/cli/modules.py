@@ -27,7 +27,7 @@ def modules(request: Request) -> None:
             "Misconceptions were not looked for: that needs 100 students whose rows are not "
             "copies. Give a --calibration that has some, or label wrong answers in a --text file."
         )
-    elif result.summary["kind"].isna().all() and result.links.empty:
+    elif results.report.meaning.nothing_found():
         echo("No wrong answers go together beyond what ability explains.")
     sets = result.answers.fillna({"label": "", "cluster": ""})
     for (number, kind, label, cluster), own in sets.groupby(["number", "kind", "label", "cluster"]):

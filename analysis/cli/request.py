@@ -37,7 +37,7 @@ FLAGS = {
     "key": Flag("FILE", "A file with the columns item and key.", kind=Path),
     "missing": Flag("CODE", "A code for a blank; may be repeated.", kind=list[str]),
     "id": Flag("COLUMN", "The column that names a student."),
-    "group": Flag("COLUMN", "The column of groups to compare."),
+    "group": Flag("COLUMN", "The column of groups to compare."),  # applied before its reference
     "reference": Flag("VALUE", "The group that others are compared with.", "group"),
     "classroom": Flag("COLUMN", "The column of classes, schools or centres."),
     "criterion": Flag("COLUMN", "An outside measure, such as a course grade."),

@@ -130,9 +130,9 @@ class Results(Analyses):
         """What `scores` and `marking` rest on. A small class's own is private."""
         from analysis.learning.scores import scoring_calibration
 
-        if self._borrowed or (self.modelled and self.shareable):
+        if self.modelled and self.shareable:
             return self._borrowed or self._own_scoring
-        return scoring_calibration(analysis.fit(self._labelled))
+        return self._borrowed or scoring_calibration(analysis.fit(self._labelled))
 
     @cached_property
     def marking(self) -> Scoring:
@@ -166,20 +166,16 @@ class Results(Analyses):
 
     def handover(self) -> bytes:
         """What `Results()` reads in a render's kernels. It has no student's id."""
-        state = {"_options": self._options | {"progress": False}, "_in_report": True}
-        state |= {"cache": self.cache, "_archive": self._archive}
-        if self._archive:
-            return pickle.dumps(state)
-        roster = self._read.roster.assign(**dict.fromkeys(IDENTIFYING)).reset_index(drop=True)
-        paths = {
-            name: path.absolute()
-            for name in ("published", "calibration")
-            if (path := getattr(self._read.settings, name))
-        } | {"compare": [path.absolute() for path in self._read.settings.compare]}
-        study = replace(
-            self._read, roster=roster, settings=self._read.settings.model_copy(update=paths)
-        )
-        return pickle.dumps(state | {"_read": study})
+        state = {
+            "_options": self._options | {"progress": False},
+            "_in_report": True,
+            "_archive": self._archive,
+            "cache": self.cache,
+        }
+        if not self._archive:
+            roster = self._read.roster.assign(**dict.fromkeys(IDENTIFYING)).reset_index(drop=True)
+            state["_read"] = replace(self._read, roster=roster)
+        return pickle.dumps(state)
 
     def __repr__(self) -> str:
         items = self.items if self._archive else self._read.items

@@ -87,9 +87,10 @@ class ExplorerTopic(Topic):
         return columns.join(blanks.eval("skipped + not_reached").rename("blank"), ["item", "wave"])
 
     def _order(self) -> dict[str, pd.DataFrame]:
-        """What the ranking `supported`, and the `chain` of the paper's rule.
+        """What the ranking `supported`, and the options of each status, such as `ranked`.
 
-        For the site's sliders, each link of the chain has its `g` against every option above it.
+        For the paper's rule and its sliders, an option has its `g` against every option above it,
+        and its `symbol` against the nearest.
         """
         options, pairs = RankingTopic(self._found).options(), self._found.order.pairs
         pairs = pairs.assign(
@@ -99,12 +100,10 @@ class ExplorerTopic(Topic):
         same = ["item", "higher", "relation", "fragile"]
         supported = pairs.groupby(same, sort=False)["lower"].agg(list)
         links = pairs.groupby(["item", "lower"]).agg(g=("g", list), symbol=("paper", "last"))
-        chain = options.query("status == 'ranked'").join(links, ["item", "option"])
-        by_status = dict(list(options.groupby("status")))  # such as "too rare"
+        by_status = dict(list(options.join(links, ["item", "option"]).groupby("status")))
         return by_status | {
             "supported": supported.reset_index(),
             "undecided": pairs.query("verdict == 'undecided'"),
-            "chain": chain.sort_values("rank"),
             "filled": options.query("filled") if "filled" in options else options[:0],
             "dots": self._found.profiles.observed,
         }

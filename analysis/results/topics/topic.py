@@ -55,7 +55,8 @@ def figure(alt: str, halves: bool = False) -> Callable[[Callable], Callable[...,
 def intervals(frame: pd.DataFrame, name: str, spec: str, prefix: str = "") -> pd.Series:
     """A column of estimates, each worded with its limits, the columns `low` and `high`."""
     known = frame[[name, prefix + "low", prefix + "high"]].dropna(subset=name)
-    return known.apply(lambda row: interval(*row, spec=spec), axis=1, result_type="reduce")  # type: ignore[misc]
+    worded = [interval(value, low, high, spec) for value, low, high in known.to_numpy()]
+    return pd.Series(worded, known.index, object)
 
 
 def required(result: Result | None, needs: str) -> Result:
