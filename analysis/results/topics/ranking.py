@@ -144,14 +144,8 @@ class RankingTopic(Topic):
             "supported": "What the data support",
         }
         chains = self._found.order.table().set_index("item")["paper"]
-        worded = (
-            max(map(len, map(self._found.names.option, options["item"], options["option"]))) > 10
-        )
-        widths = tuple(
-            {"option": 1 + 4 * worded, "supported": 5}.get(name, 1.3) for name in columns
-        )
         headings = chains.to_dict() if "paper" in columns else dict.fromkeys(chains.index, "")
-        return self._found.table(options, columns, blocks=headings, widths=widths)
+        return self._found.table(options, columns, blocks=headings)
 
     def filtered_ranking(self, items: list[str] | None = None) -> Table:
         """The paper's Table III: the commonly chosen options of these items, or of all."""
