@@ -85,9 +85,11 @@ class Request:
         """It first says what was read. Only a `private` command takes a study below the floor."""
         from analysis.results.origin import open_study
 
-        if self.source.is_dir():
+        source: Any = self.source
+        if source.is_dir():
             self.refuse_settings(**overrides)
-        source = self.source if self.source.is_dir() else open_study(**self.reading(**overrides))
+        else:
+            source = open_study(**self.reading(**overrides))
         results = analysis.Results(source, progress=True, **self.running())
         describe(results, private)
         return results

@@ -143,8 +143,9 @@ class RankingTopic(Topic):
             "ranks": "Possible ranks",
             "supported": "What the data support",
         }
-        chains = self._found.order.table().set_index("item")["paper"]
-        headings = chains.to_dict() if "paper" in columns else dict.fromkeys(chains.index, "")
+        headings = dict.fromkeys(options["item"], "")
+        if "paper" in columns:
+            headings = self._found.order.table().set_index("item")["paper"].to_dict()
         return self._found.table(options, columns, blocks=headings)
 
     def filtered_ranking(self, items: list[str] | None = None) -> Table:
