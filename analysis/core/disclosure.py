@@ -8,6 +8,8 @@ class. Nobody is ever left out of a figure, and tests and models never look at t
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -53,24 +55,27 @@ def answered_by_enough(study: Study) -> NDArray[np.bool_]:
 
 def shareable(study: Study) -> Study:
     """The study without the items that too few answered, and without groups that are classes."""
-    floor, answered = study.settings.privacy.min_group, answered_by_enough(study)
-    if not answered.any():
+    floor = study.settings.privacy.min_group
+    answered = list(compress(study.item_names, answered_by_enough(study)))
+    if not answered:
         raise InputError(
             f"Nothing shareable may describe fewer than {floor} students (`privacy.min_group`), "
             f"and no item was answered by that many: the study has {study.student_count}. "
             "`distractors score` and `distractors classes` still write their private files."
         )
-    cleaning, names = study.cleaning, np.array(study.item_names, object)
-    if not answered.all():
-        rare = dict.fromkeys(names[~answered], f"fewer than {floor} students answered it")
-        cleaning = replace(cleaning, set_aside=cleaning.set_aside | rare)
-        study = study.select_items(names[answered].tolist())
+    why = f"fewer than {floor} students answered it"
+    if rare := {name: why for name in study.item_names if name not in answered}:
+        cleaning = replace(study.cleaning, set_aside=study.cleaning.set_aside | rare)
+        study = replace(study.select_items(answered), cleaning=cleaning)
     if study.groups is not None and (classes := single_classes(study, study.groups)):
-        note = f"Groups that are single classes, or nearly, are left out: {len(classes)}."
-        cleaning = replace(cleaning, notes=(*cleaning.notes, f"{note} {CLASS_RULE}"))
-        others = [name for name in study.groups.categories if name not in classes]
-        study = replace(study, groups=study.groups.set_categories(others) if others else None)
-    return study if cleaning is study.cleaning else replace(study, cleaning=cleaning)
+        note = (
+            f"Groups that are single classes, or nearly, are left out: {len(classes)}. {CLASS_RULE}"
+        )
+        cleaning = replace(study.cleaning, notes=(*study.cleaning.notes, note))
+        others = study.groups.categories.drop(classes)
+        groups = study.groups.set_categories(others) if len(others) else None
+        study = replace(study, groups=groups, cleaning=cleaning)
+    return study
 
 
 def single_classes(study: Study, labels: pd.Categorical) -> list[str]:
@@ -128,11 +133,11 @@ class Gate:
     The whole study is always exact, and so is the mean change of the students who are `followed`
     from one wave to another. Then come those students' two `ends`, the waves, the groups, and last
     the bands of total score. Make it from the whole study, so that every table has the same slices.
+    The `bands` take most of the time and decide nothing before them, so they may be left out.
     """
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, bands: bool = True) -> None:
         self.study = study = shareable(study)
-        self.totals = total_scores(study)
         self._waves = label_numbers(study.waves, len(study))
         self._classes = label_numbers(study.classes, len(study))
         whole, pairs = (
@@ -150,7 +155,11 @@ class Gate:
         groups = [self._admit(self._groups(wave)) for wave in waves]
         self._slices: list[Slice] = []
         for wave, own in zip(waves, groups, strict=True):
-            self._slices += [wave, *own, *self._admit(self._bands(wave))]
+            self._slices += [wave, *own, *self._admit(self._bands(wave) if bands else [])]
+
+    @cached_property
+    def totals(self) -> NDArray[np.float64]:
+        return total_scores(self.study)
 
     def slices(self, *by: str) -> list[Slice]:
         """Wave by wave, those of "all", "group" and "ability" that are asked for."""

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Container
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.disclosure import enough, shareable
+from analysis.core.strata import students_in
 from analysis.study.data import Item, Study
 from analysis.study.labels import listing
 from analysis.study.marks import is_code
@@ -33,7 +33,7 @@ def withhold_one_offs(study: Study, known: Container[tuple[str, str]] = ()) -> S
             option: f"(rare answer {code})"
             for code, option in enumerate(item.distractors, start=1)
             if not (stated or is_code(option) or option in listed or (item.name, option) in known)
-            and not enough(study, len(np.unique(study.students[cells == code])))
+            and not enough(study, students_in(study, cells == code))
         }
         return item.relabelled(labels)
 

@@ -68,6 +68,7 @@ def ratio_influence(top: NDArray, bottom: NDArray) -> tuple[NDArray, NDArray]:
     return ratio[..., 0], (top - ratio * bottom) / total
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def clustered_error(
     influence: NDArray, clusters: NDArray, sizes: ArrayLike = 1.0
 ) -> tuple[NDArray, NDArray]:
@@ -79,9 +80,9 @@ def clustered_error(
     clusters among many small ones count as few. With one cluster, the error is NaN.
 
     Args:
-        influence: [..., row]: each row's part in an estimate's error, to first order.
+        influence: [row] or [estimate, row]: each row's part in an estimate's error, to first order.
         clusters: Each row's cluster, as a whole number from 0.
-        sizes: [..., row]: each row's weight in the estimate, such as the `bottom` of a ratio.
+        sizes: Each row's weight in the estimate, such as the `bottom` of a ratio.
             A row of size 0 is left out of the count of clusters.
 
     With each row as its own cluster, a mean gets the usual standard error:
@@ -92,16 +93,11 @@ def clustered_error(
     """
     rows = np.arange(len(clusters))
     membership = sparse.csr_array((np.ones(len(rows)), (rows, clusters)))
-    sums, shares = (
-        np.broadcast_to(part, influence.shape).reshape(-1, len(rows)) @ membership
-        for part in (influence, np.asarray(sizes, float))
-    )
-    count = np.count_nonzero(shares, axis=1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        shares /= shares.sum(axis=1, keepdims=True)
-        variance = ((sums / (1 - shares)) ** 2).sum(axis=1) * (count - 1) / count
-        freedom = np.maximum(1 / (shares**2).sum(axis=1) - 1, 1)
-    return np.sqrt(variance).reshape(influence.shape[:-1]), freedom.reshape(influence.shape[:-1])
+    shares = np.broadcast_to(sizes, influence.shape) @ membership
+    count = np.count_nonzero(shares, axis=-1)
+    shares /= shares.sum(axis=-1, keepdims=True)
+    variance = ((influence @ membership / (1 - shares)) ** 2).sum(axis=-1) * (count - 1) / count
+    return np.sqrt(variance), np.maximum(1 / (shares**2).sum(axis=-1) - 1, 1)
 
 
 def normal_above(tail: float) -> float:

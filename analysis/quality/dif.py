@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from analysis.core.inference import ALPHA, adjust, chi2_tail, normal_above
 from analysis.models.dichotomous import fit_rasch
-from analysis.quality.classical import phi, tally_correct
+from analysis.quality.classical import phi
 from analysis.quality.groups import MATCHED, GroupPair, allow_for_classes
 from analysis.study.data import CORRECT, MISSING
 
@@ -109,11 +109,10 @@ def describe_groups(pair: GroupPair) -> pd.DataFrame:
     delta's scale, and phi is the correlation of being in the focal group with being right. These
     can be turned back into the shares, so they are withheld where the shares are rounded.
     """
-    groups = pair.study.select(~pair.is_focal), pair.study.select(pair.is_focal)
-    right, answers = np.array([tally_correct(group.codes) for group in groups]).swapaxes(0, 1)
+    right, answers = pair.correct
     reference, focal = pair.published(right / answers.clip(1), answers)
     exact = ~np.isnan(focal) & (not pair.rounded)
-    b, own = (fit_rasch(group).items["difficulty"].where(exact) for group in groups)
+    b, own = (fit_rasch(group).items["difficulty"].where(exact) for group in pair.groups)
     mean = (b - own).mean()
     return pd.DataFrame(
         {

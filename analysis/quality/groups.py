@@ -13,6 +13,7 @@ from analysis.core.disclosure import Gate, Slice, enough, shareable
 from analysis.core.inference import chi2_tail, clustered_error, ratio_influence
 from analysis.core.strata import in_waves, students_in, tabulate
 from analysis.core.totals import NODES, AbilityScale, ability_bands, completed, sat_whole
+from analysis.quality.classical import tally_correct
 from analysis.study.data import MISSING, Study
 
 FEWEST_TO_COMPARE = 10  # students of each group
@@ -44,8 +45,8 @@ class GroupPair:
     @cached_property
     def _scales(self) -> list[AbilityScale]:
         """The reference and the focal group's own abilities, on the same items."""
-        codes, pooled = self.study.codes, AbilityScale.of(self.study.codes)
-        return [AbilityScale.of(codes[side], pooled) for side in (~self.is_focal, self.is_focal)]
+        pooled = AbilityScale.of(self.study.codes)
+        return [AbilityScale.of(group.codes, pooled) for group in self.groups]
 
     def favoured(self, delta: NDArray) -> list[str]:
         return [self.labels["focal" if size > 0 else "reference"] for size in delta]
@@ -80,11 +81,18 @@ class GroupPair:
         return (levels + ABILITY_LEVELS / 2).clip(0, ABILITY_LEVELS).astype(np.int64)
 
     @cached_property
+    def groups(self) -> tuple[Study, Study]:
+        return self.study.select(~self.is_focal), self.study.select(self.is_focal)
+
+    @cached_property
+    def correct(self) -> NDArray[np.int64]:
+        """The counts [(right, answered), group, item]."""
+        return np.stack([tally_correct(group.codes) for group in self.groups], axis=1)
+
+    @property
     def compared(self) -> NDArray[np.bool_]:
         """For each item, whether enough of each group answered it for a comparison."""
-        seen = self.study.codes != MISSING
-        counts = seen[self.is_focal].sum(axis=0), seen[~self.is_focal].sum(axis=0)
-        return np.minimum(*counts) >= FEWEST_TO_COMPARE
+        return self.correct[1].min(axis=0) >= FEWEST_TO_COMPARE
 
     @np.errstate(divide="ignore", invalid="ignore")
     def published(self, shares: Iterable, answers: NDArray) -> NDArray[np.float64]:
@@ -157,7 +165,7 @@ def group_pairs(study: Study, weights: NDArray | None = None) -> list[GroupPair]
     study, weights = shareable(study), np.ones(len(study)) if weights is None else weights
     if study.groups is None:
         return []
-    slices = {(one.wave, one.level): one for one in Gate(study).slices("group")}
+    slices = {(one.wave, one.level): one for one in Gate(study, bands=False).slices("group")}
     (reference, *others), pairs, comparisons = study.groups.categories, [], 0
     for (wave, in_wave), focal in product(in_waves(study).items(), others):
         both = in_wave & study.groups.isin([reference, focal])

@@ -33,8 +33,12 @@ def grouped_chi_square(two_pl: Fit) -> pd.DataFrame:
     """
     rows = []
     for observed, expected in _by_ability(two_pl, GROUP_SIZE, np.inf):
-        chi2, df, _ = _pearson(observed, expected, least=0, fitted=2)
-        rows.append((chi2, df, float(chi2_tail(chi2, df)), np.sqrt(chi2 / df / observed.sum())))
+        chi2, df = ((observed - expected) ** 2 / expected).sum(), len(observed) - 2
+        rows.append(
+            (chi2, df, chi2_tail(chi2, df), np.sqrt(chi2 / df / observed.sum()))
+            if df > 0
+            else [np.nan] * 4
+        )
     return pd.DataFrame(rows, columns=["chi2", "df", "p", "v"]).assign(item=two_pl.study.item_names)
 
 
@@ -55,10 +59,12 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
         rng = np.random.default_rng(two_pl.study.settings.resampling.seed)
         drawn = two_pl.curves.draw(two_pl.plausible_abilities(rng), rng.random(codes.shape))
         marks |= blank & (drawn == CORRECT)
-    total, chances = marks.sum(axis=1), two_pl.curves.probabilities(grid.theta[0])[:, CORRECT]
-    total, codes = total[first := _originals(two_pl)], codes[first]
-    for own, chance in zip(codes.T, _by_total(chances, np.exp(grid.log_prior[0])), strict=True):
-        counts = tabulate((len(chances) + 1, 2), total, own != CORRECT, weights=own != MISSING)
+    total, counted = marks.sum(axis=1), ~blank.T & _originals(two_pl)
+    chances = two_pl.curves.probabilities(grid.theta[0])[:, CORRECT]
+    for right, sets, chance in zip(
+        marks.T, counted, _by_total(chances, np.exp(grid.log_prior[0])), strict=True
+    ):
+        counts = tabulate((len(chances) + 1, 2), total, ~right, weights=sets)
         rows.append(_pearson(counts[1:-1], chance, least=1, fitted=2))
     return _flag(rows, two_pl)
 

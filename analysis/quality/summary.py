@@ -75,7 +75,7 @@ def blank_table(study: Study) -> pd.DataFrame:
     >>> blank_table(study)["not_reached"].tolist()
     [0, 0, 0, 0, 3, 3]
     """
-    gate, tables = Gate(as_study(study)), []
+    gate, tables = Gate(as_study(study), bands=False), []
     kinds, names = blank_kinds(gate.study), gate.study.item_names
     for one in gate.slices("all", "group"):
         counts = {
