@@ -242,11 +242,11 @@ class Gate:
         ]
         kinds = crossed(crossed(cells, self._waves), self._classes)
         _, first, sizes = np.unique(kinds, return_index=True, return_counts=True)
-        order = np.argsort(-np.bincount(cells)[cells[first]], kind="stable")
-        first, sizes = first[order], sizes[order]
+        cell_sizes = np.bincount(cells)[cells[first]]
         rows, waves = figures[:, first].astype(float), self._waves[first]
         for row in rows:
-            for lead in np.flatnonzero(abs(row) > 1e-9)[:1]:
+            lead = np.argmax(cell_sizes * (abs(row) > 1e-9))
+            if abs(row[lead]) > 1e-9:
                 pivot = row / row[lead]
                 rows -= np.outer(rows[:, lead], pivot)
                 row[:] = pivot

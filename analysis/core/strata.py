@@ -66,12 +66,9 @@ def matched_sets(study: Study) -> tuple[NDArray, NDArray, tuple[int, int]]:
     each of those are unmatched. A match needs the same id, and one item answered both times.
     """
     first_wave, last_wave = end_waves(study)
-    if first_wave == last_wave:
-        return np.zeros(0, int), np.zeros(0, int), (len(study), 0)
-    first, last = (
-        np.flatnonzero(study.waves == first_wave),
-        np.flatnonzero(study.waves == last_wave),
-    )
+    waves = in_waves(study)
+    first = np.flatnonzero(waves[first_wave])
+    last = np.flatnonzero(waves[last_wave] & ~waves[first_wave])  # none, in a study of one wave
     _, in_first, in_last = np.intersect1d(
         study.students[first], study.students[last], return_indices=True
     )

@@ -63,6 +63,16 @@ def test_a_slice_is_all_the_students_that_it_names():
             assert np.array_equal(one.sets, np.flatnonzero(named))
 
 
+def test_leaving_out_the_bands_changes_no_other_slice():
+    for seed in range(20):
+        gates = Gate(study := awkward_study(seed)), Gate(study, bands=False)
+        full, quick = (
+            [(one.wave, one.level, one.rounded) for one in gate.slices("all", "group")]
+            for gate in gates
+        )
+        assert full == quick and not gates[1].slices("ability")
+
+
 def plain_study(size, **labels):
     codes = np.random.default_rng(0).integers(0, 3, (size, 30))
     items = [Item(f"Q{n}", ("A",), ("B", "C")) for n in range(1, 31)]
