@@ -140,10 +140,8 @@ class Gate:
         self.study = study = shareable(study)
         self._waves = label_numbers(study.waves, len(study))
         self._classes = label_numbers(study.classes, len(study))
-        whole, pairs = (
-            Slice("", "all", "", np.arange(len(study))),
-            np.array(matched_sets(study)[:2]),
-        )
+        whole = Slice("", "all", "", np.arange(len(study)))
+        pairs = np.array(matched_sets(study)[:2])
         self.followed = pairs if enough(study, pairs.shape[1]) else pairs[:, :0]
         before, after = map(self._marked, self.followed)
         self._exact = [self._marked(whole.sets), after - before]
@@ -200,10 +198,9 @@ class Gate:
             replace(wave, by="group", level=name, sets=sets)
             for name, sets in self._large(self.study.groups, wave)
         ]
-        shown = [one for one in large if not _is_a_class(classes, np.isin(wave.sets, one.sets))]
-        while shown and _is_a_class(
-            classes, ~np.isin(wave.sets, np.hstack([g.sets for g in shown]))
-        ):
+        inside = {one: np.isin(wave.sets, one.sets) for one in large}
+        shown = [one for one in large if not _is_a_class(classes, inside[one])]
+        while shown and _is_a_class(classes, ~np.any([inside[one] for one in shown], axis=0)):
             shown.remove(min(reversed(shown), key=len))
         self._withheld += [one.level for one in large if one not in shown]
         return shown
@@ -237,9 +234,8 @@ class Gate:
         """
         figures = np.array([*self._exact, *map(self._marked, parts)]) * counted
         # A random sum of the figures is equal for two sets only if every figure treats them alike.
-        cells = pd.factorize(np.random.default_rng(0).integers(2**40, size=len(figures)) @ figures)[
-            0
-        ]
+        sums = np.random.default_rng(0).integers(2**40, size=len(figures)) @ figures
+        cells = pd.factorize(sums)[0]
         kinds = crossed(crossed(cells, self._waves), self._classes)
         _, first, sizes = np.unique(kinds, return_index=True, return_counts=True)
         cell_sizes = np.bincount(cells)[cells[first]]

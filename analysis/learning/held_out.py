@@ -108,9 +108,7 @@ def _held_out(
         seen = np.concatenate(np.where(halves[:, None], codes, MISSING))
         two_pl = fit(others.study, "2pl", nodes=61).curves
         for score, weight in zip(scores, WEIGHTS, strict=False):
-            # A weight of zero stands for the 2PL, as in `score`.
-            posteriors = (curves if weight else two_pl).posteriors(
-                seen, THETA, -(THETA**2) / 2, weight
-            )
+            model = curves if weight else two_pl  # as in `score`
+            posteriors = model.posteriors(seen, THETA, -(THETA**2) / 2, weight)
             score[:, held] = (posteriors @ THETA).reshape(SPLITS, -1)
     return scores, targets

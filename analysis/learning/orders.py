@@ -1,4 +1,4 @@
-"""A calibrated item's ranking, in the forms that answers are read against."""
+"""The orders of wrong answers that a calibration supports."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -54,9 +54,8 @@ def ordered_pairs(
         table = shown[item.item]
         beats = {wrong.option: wrong.better_than for wrong in item.distractors if wrong.rank}
         exact = tested.get(item.item, np.zeros(table.shape, int))
-        for (high, higher), (low, lower) in combinations(
-            enumerate(table.index[: len(beats) + 1]), 2
-        ):
+        ranked = enumerate(table.index[: len(beats) + 1])
+        for (high, higher), (low, lower) in combinations(ranked, 2):
             pair = item.item, higher, lower, not high, table.iat[low, high], table.iat[high, low]
             rows.append((*pair, int(lower in beats.get(higher, [])), *_test_pair(exact, high, low)))
     pairs = pd.DataFrame(rows, columns=[*COLUMNS, *WAYS, "p_moves", "p_outcomes"])
@@ -78,4 +77,5 @@ def _test_pair(table: NDArray, high: int, low: int) -> tuple[int, int, float, fl
     right, started = table[[high, low], 0], table[[high, low]].sum(axis=1)
     tested = high and started.min() >= FEWEST_STARTING
     of_outcomes = scipy.stats.fisher_exact([right, started - right]).pvalue if tested else np.nan
-    return np.sign(up - down), np.sign(np.subtract(*right * started[::-1])), of_moves, of_outcomes
+    lead = right[0] * started[1] - right[1] * started[0]
+    return np.sign(up - down), np.sign(lead), of_moves, of_outcomes

@@ -49,6 +49,7 @@ class GroupPair:
         return [AbilityScale.of(group.codes, pooled) for group in self.groups]
 
     def favoured(self, delta: NDArray) -> list[str]:
+        """For each delta, the group that it favours."""
         return [self.labels["focal" if size > 0 else "reference"] for size in delta]
 
     def strata(self, items: NDArray[np.bool_]) -> NDArray[np.int64]:
@@ -75,13 +76,13 @@ class GroupPair:
             posteriors = scale.posteriors(codes[side])
             logits[side] = scale.intercepts.mean() + scale.spread * posteriors @ NODES
         # Rounding by lot lets the two groups meet where a short test gives only a few values.
-        levels = (logits - logits.mean()) / ABILITY_STEP + np.random.default_rng(0).random(
-            len(codes)
-        )
+        lots = np.random.default_rng(0).random(len(codes))
+        levels = (logits - logits.mean()) / ABILITY_STEP + lots
         return (levels + ABILITY_LEVELS / 2).clip(0, ABILITY_LEVELS).astype(np.int64)
 
     @cached_property
     def groups(self) -> tuple[Study, Study]:
+        """The reference group, and the focal group."""
         return self.study.select(~self.is_focal), self.study.select(self.is_focal)
 
     @cached_property
