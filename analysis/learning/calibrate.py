@@ -86,7 +86,7 @@ def calibration_of(
         return {"slope": curves.slopes[place], "intercept": curves.intercepts[place]}
 
     for index, item in enumerate(study.items):
-        chosen = np.flatnonzero(nested.counts[index, 1:]) + 1
+        chosen = (np.flatnonzero(nested.counts[index, 1:]) + 1).tolist()
         # The fit's own study still has the real labels of rare answers.
         said = (ranking.fit if ranking else nested).study.items[index].options
         distractors = [

@@ -100,7 +100,8 @@ def score_reliability(study: Study, items: AbilityScale | None = None) -> tuple[
         posteriors = AbilityScale.of(study.codes, items).posteriors(study.codes)
         value = max(1 - np.mean(posteriors @ NODES**2 - (posteriors @ NODES) ** 2), 0)
     freedom, length = len(study) - 1, (study.codes != MISSING).sum() / len(study)
-    return value, *1 - (1 - value) * special.fdtri(freedom, freedom * (length - 1), [0.975, 0.025])
+    ratios = special.fdtri(freedom, freedom * (length - 1), [0.975, 0.025])
+    return value, *(1 - (1 - value) * ratios)
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -21,7 +21,7 @@ MOST_BANDS = 10
 NOTABLE_RMSD = 0.04
 LEAST_EXPECTED = 5
 RAKING_ROUNDS = 8
-TINY = 1e-300  # so that nothing over nothing is nothing
+TINY = 1e-300  # added to a divisor, so that an empty row stays 0
 ABILITY_STEP = 0.25  # standard deviations
 
 
@@ -61,9 +61,8 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
         marks |= blank & (drawn == CORRECT)
     total, counted = marks.sum(axis=1), ~blank.T & _originals(two_pl)
     chances = two_pl.curves.probabilities(grid.theta[0])[:, CORRECT]
-    for right, sets, chance in zip(
-        marks.T, counted, _by_total(chances, np.exp(grid.log_prior[0])), strict=True
-    ):
+    expected = _by_total(chances, np.exp(grid.log_prior[0]))
+    for right, sets, chance in zip(marks.T, counted, expected, strict=True):
         counts = tabulate((len(chances) + 1, 2), total, ~right, weights=sets)
         rows.append(_pearson(counts[1:-1], chance, least=1, fitted=2))
     return _flag(rows, two_pl)
@@ -153,9 +152,8 @@ def _by_total(chances: NDArray, prior: NDArray) -> Iterator[NDArray[np.float64]]
     outcomes = np.stack([1 - chances, chances], axis=-1)  # [item, node, mark]
     whole = prior[:, None] * math.prod(np.fft.rfft(item, length) for item in outcomes)
     for item in outcomes:
-        wrong, right = np.fft.irfft(item.T @ (whole / np.fft.rfft(item, length)), length).clip(
-            1e-18
-        )
+        rest = whole / np.fft.rfft(item, length)
+        wrong, right = np.fft.irfft(item.T @ rest, length).clip(1e-18)
         # A right answer at a score of s on the rest, and a wrong one at s + 1, have one total.
         yield np.column_stack([right[: len(chances) - 1], wrong[1 : len(chances)]])
 

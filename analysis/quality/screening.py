@@ -130,7 +130,7 @@ def doubtful_keys(study: Study, adjustments: Adjustments | None = None) -> pd.Da
         if factors.max() > max(LEAST_BAYES_FACTOR, len(logs) / 2):
             both = [CORRECT, factors.argmax()]
             shares = counts[both] / counts.sum()
-            rows.append((item.name, *np.take(item.options, both), *shares, factors.max()))
+            rows.append((item.name, *np.take(item.options, both).tolist(), *shares, factors.max()))
     columns = ["item", "key", "likelier", "key_share", "likelier_share", "bayes_factor"]
     table = pd.DataFrame(rows, columns=columns)
     return table.sort_values("bayes_factor", ascending=False, ignore_index=True)
