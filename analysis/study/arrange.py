@@ -163,10 +163,10 @@ def _as_letters(stated: Columns, label: str) -> str:
 def _refuse_empty_keys(key: Key, slots: list[Slot], settings: Settings) -> None:
     """Only a form's spare questions, which nobody answered, may be listed without a key."""
     for item, place in key.places.items():
-        answers = (a for slot in slots if fold(slot.item) == fold(item) for a in slot.column.counts)
-        if item not in [*key, *settings.rescore] and not (
-            key.named and all(map(is_blank, answers))
-        ):
+        if item in key or item in settings.rescore:
+            continue
+        answers = [a for slot in slots if fold(slot.item) == fold(item) for a in slot.column.counts]
+        if not (key.named and all(map(is_blank, answers))):
             raise Question(
                 f"{place}: the key of item '{item}' is empty. Fill in its correct "
                 "answer, or list the other items under `items` in the study.",
@@ -236,8 +236,9 @@ def _key_beside(table: Table, slot: Slot, named: bool) -> list[Entry]:
         points = beside.points
         full = (points == points.max()) & (points > 0)
         right = Column.gather(len(table), [(answers.take(full), full)])
-        # Marks given by hand make a few exceptions; another key makes many.
-        shares = {label: n / answers.counts[label] for label, n in right.counts.items()}
+        # Marks given by hand make a few exceptions; another key makes many. The commonest answer
+        # comes first, so that its spelling is the one shown.
+        shares = {label: n / answers.counts[label] for label, n in right.counts.most_common()}
         accepted = [label for label in shares if shares[label] > 0.2]
         rivals = len(accepted) > 1 and min(map(shares.__getitem__, accepted)) < 0.8
     place = f"{table.source}, column '{beside.header}'"

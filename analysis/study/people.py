@@ -50,10 +50,10 @@ def has_value(label: str) -> bool:
     return label.casefold() not in NO_VALUE
 
 
-def combined(*columns: Column | None) -> Any:
+def combined(first: Column, *others: Column | None) -> NDArray:
     """A number for each row, which is equal where rows agree in all these columns."""
-    numbers: Any = np.int64(0)
-    for column in filter(None, columns):
+    numbers = first.codes.astype(np.int64)
+    for column in filter(None, others):
         numbers = numbers * len(column.labels) + column.codes
     return numbers
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from analysis.study import load_study, merged, preview, save_study, write_study_file
+from analysis.study.questions import NoKey
 from tests.study.samples import as_text, by_choices, class_of, long_key, refusal, write
 
 KEY = long_key(12)
@@ -184,3 +185,16 @@ def test_a_preview_of_a_damaged_file_never_raises(tmp_path, seed):
         text[place] = random.choice(list(',\n"*;\0 Q1'))
     seen = preview(write(tmp_path / "a.csv", "".join(text)), KEY if seed % 2 else None)
     assert (seen.study or seen.questions) and len(seen.key) == len(seen.options)
+
+
+def test_a_key_found_from_marks_has_its_commonest_spelling():
+    export = CLEAN.replace(WORDS).join(RIGHT.add_suffix(" [Score]"))
+    export.loc[RIGHT["Q1"].idxmax(), "Q1"] = "ALOFT"
+    assert load_study(export).items[0].keys == ("Aloft",)
+
+
+def test_a_missing_key_is_told_by_its_type_and_not_by_its_words(tmp_path, saved):
+    assert isinstance(preview(saved(CLEAN)).questions[0], NoKey)
+    path = write(tmp_path / "no answer key.csv", CLEAN.to_csv(index=False))
+    study = write_study_file(path, KEY | {"Q99": "A"}).read_text()
+    assert "FILL IN" not in study and "Q99: [A]" in study

@@ -52,7 +52,10 @@ def _scanned_key(table: Table) -> list[str]:
 def _long(table: Table, key: Key, stated: Columns) -> Proposal:
     """The columns of a file with one row an answer."""
     names = {name for name in key.names if not name.isdigit()}
-    listed = [column for column in table.columns if names and names <= column.counts.keys()]
+    # The labels rule out a million ids quickly, but only the counts show what the rows hold.
+    listed = [
+        c for c in table.columns if names and names.issubset(c.labels) and names.issubset(c.counts)
+    ]
     items = table.named(stated.item) if stated.item else table.headed(words.is_item) or listed
     if not items or len(table.named(items[0].header)) > 1:  # as where each question has its ItemID
         return {}

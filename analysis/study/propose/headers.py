@@ -20,13 +20,13 @@ WAVE_FORMS = [rf"{WAVE_WORD}[-_. ]?(?P<item>.+)", rf"(?P<item>.+?)[-_. ]?{WAVE_W
 def propose_patterns(table: Table, key: Key, settings: Settings, has_key_row: bool) -> Proposal:
     names = key.names
     patterns = families(table, names)
-    keys = [p for p in patterns if words.KEY_PATTERN.search(p)]
+    keys = list(filter(words.KEY_PATTERN.search, patterns))
     scores = [p for p in patterns if words.SCORE_PATTERN.search(p) and p not in keys]
     others = [p for p in patterns if p not in keys + scores]
-    worded = [p for p in others if words.ANSWER_PATTERN.search(p)]
-    questions = [p for p in others if words.QUESTION_PATTERN.fullmatch(p) and worded]
+    worded = list(filter(words.ANSWER_PATTERN.search, others))
     scores = [p for p in scores if mean(is_points(s.column.counts) for s in patterns[p]) > 0.5]
-    found: Proposal = {"question": next(iter(questions), None)}
+    question = worded and next(filter(words.QUESTION_PATTERN.fullmatch, others), None)
+    found: Proposal = {"question": question}
     if keys and not has_key_row:
         found["key"] = keys[0]
     if scores and not has_key_row and key.named:
@@ -39,7 +39,7 @@ def propose_patterns(table: Table, key: Key, settings: Settings, has_key_row: bo
     own = table.headed(lambda header: fold(header) in map(fold, names))
     if 2 * len(own) > len(names) and not all(is_points(column.counts) for column in own):
         return found
-    if names and not questions:
+    if names and not question:
         others = worded or [p for p in others if _holds_the_key(patterns[p], key)]
         if len(others) > 1:  # two sittings side by side, as under {item}.x and {item}.y
             return found | {"answer": {p.replace("{item}", "").strip("._- "): p for p in others}}
@@ -47,9 +47,10 @@ def propose_patterns(table: Table, key: Key, settings: Settings, has_key_row: bo
         found.get("key")
         or (not key and found.get("score"))
         or settings.columns.key
-        or found["question"]
+        or question
+        or ""
     )
-    if beside in patterns and all(table.named(slot.item) for slot in patterns[beside]):
+    if beside in patterns and all(map(table.named, item_names(patterns[beside]))):
         return found  # the answers stand under the items' own names
     # With nothing to check a pattern against, only headers such as `501: Why?` are trusted.
     return found | {"answer": [p for p in worded or others if names or beside or "*" in p][:1]}
