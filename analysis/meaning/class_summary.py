@@ -7,7 +7,7 @@ from scipy.special import fdtri
 
 from analysis.core.disclosure import enough
 from analysis.core.inference import ALPHA
-from analysis.core.strata import matched_sets
+from analysis.core.strata import in_waves, matched_sets
 from analysis.core.totals import total_scores
 from analysis.meaning.class_excess import beyond_two_largest
 from analysis.study.data import Study
@@ -23,12 +23,11 @@ def between_classes(study: Study, units: NDArray) -> pd.DataFrame:
     of variance, with limits from its F ratio. Rows of one independent unit count once.
     """
     before, after, _ = matched_sets(study)
-    people = {"class": study.classes, "unit": units}
-    people = pd.DataFrame(people | {"value": (totals := total_scores(study))})
-    parts = {
-        ("score", wave): people[study.waves == wave] if wave else people for wave in study.by_wave()
-    }
-    parts["gain", ""], rows = people.iloc[after].assign(value=totals[after] - totals[before]), []
+    totals = total_scores(study)
+    people = pd.DataFrame({"class": study.classes, "unit": units, "value": totals})
+    parts = {("score", wave): people[sets] for wave, sets in in_waves(study).items()}
+    parts["gain", ""] = people.iloc[after].assign(value=totals[after] - totals[before])
+    rows = []
     for name, part in parts.items():
         part = part.dropna().drop_duplicates(["class", "unit"])
         classes, n = part.groupby("class", observed=True)["value"], len(part)

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.core.inference import clustered_error, margin, ratio_influence
-from analysis.core.strata import matched_sets
+from analysis.core.strata import in_waves, matched_sets
 from analysis.core.totals import earned
 from analysis.meaning.class_excess import FEWEST_TO_COMPARE, beyond_two_largest, class_answers
 from analysis.models.adjustments import Adjustments
@@ -124,9 +124,9 @@ def compare_classes(
     reached = np.isin(kinds, [ANSWERED, SKIPPED]) @ members > 0
     percents = (100 * earned(study.codes, kinds) @ members).where(reached)
     scores = {
-        wave: _against_rest(percents[people["wave"] == wave], rooms, units, "percent")
-        for wave, part in study.by_wave().items()
-        if len(part)
+        wave: _against_rest(percents[sets], rooms, units, "percent")
+        for wave, sets in in_waves(study).items()
+        if sets.any()
     }
     waves, (before, after, _) = tuple(scores), matched_sets(study)
     table = pd.concat(scores, names=["wave"]).reset_index(0).reset_index(drop=True)

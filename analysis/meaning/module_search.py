@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import comb, ndtr
 
 from analysis.core.inference import ALPHA, normal_above
-from analysis.core.strata import sittings
+from analysis.core.strata import sittings, students_in
 from analysis.meaning.residuals import ERROR_WEIGHT, Residuals, residuals_of
 from analysis.models import Fit, fit
 from analysis.models.adjustments import Adjustments
@@ -36,7 +36,7 @@ def search_study(study: Study, fitted: Fit | None = None) -> tuple[list[Module],
     """The modules, and the residuals that they were found in: None for too few students."""
     adjustments = fitted.adjustments if fitted else Adjustments(study)
     rows = _independent_rows(study, adjustments.copies)
-    while len(np.unique(study.students[rows])) >= ENOUGH_TO_ORDER:
+    while students_in(study, rows) >= ENOUGH_TO_ORDER:
         if fitted is None or fitted.estimation != "two-stage":
             # In a joint fit, a common misconception can pass for ability.
             fitted = fit(study, estimation="two-stage")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.core.disclosure import Gate, enough
 from analysis.core.inference import clustered_error, margin, ratio_influence, wilson_interval
+from analysis.core.strata import students_in
 from analysis.models.adjustments import Adjustments
 from analysis.models.calibration import Module
 from analysis.study.data import Study
@@ -89,7 +90,7 @@ def prevalence(
     names = pd.DataFrame(map(vars, every), columns=list(KEYS)).astype(KEYS)
 
     def answered_by_enough(sets: NDArray) -> NDArray[np.bool_]:
-        students = [len(pd.unique(study.students[sets[on > 0]])) for on in offers[:, sets]]
+        students = [students_in(study, sets[on > 0]) for on in offers[:, sets]]
         return enough(study, np.array(students))
 
     def overall(sets: NDArray) -> tuple[NDArray, NDArray]:
@@ -110,7 +111,7 @@ def prevalence(
             wave=one.wave,
             by=one.by,
             level=one.level,
-            students=len(one.sets),
+            students=len(one),
             score=one.mean(100 * gate.totals[one.sets].mean() / len(gate.study.items), 100),
             chosen=chosen,
             offered=offered,
