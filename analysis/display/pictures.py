@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.cache import Cache
-from analysis.display.quarto import OUR_KERNEL, add_to_site, book_folder, raw_blocks
+from analysis.display.quarto import book_folder, cell_output, raw_blocks
 from analysis.display.text import html, markdown, typst
 from analysis.paths import STYLE, Contents, package_digest
 
@@ -24,7 +22,6 @@ _ON_SITE = (
     "{half}</a></div>"
     '<p class="files">Download this figure: <a href="/{stem}.pdf" download>PDF</a></p>'
 )
-_postponed: list[Pictures] = []  # our own kernel draws them last, while Quarto makes the site
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,22 +74,12 @@ class Pictures:
         from IPython.display import display
 
         if book := book_folder():
-            if OUR_KERNEL in os.environ:
-                _postponed.append(self)
-            else:
-                add_to_site(book, self.site_files())
-            display({"text/markdown": self.for_report()}, raw=True)
+            display(cell_output(self, book), raw=True)
         else:
             display(*self.figures())
 
     def __repr__(self) -> str:
         return f"[{self.alt}]"
-
-
-def draw_postponed() -> None:
-    """Into the folder in which the kernel runs."""
-    for pictures in _postponed:
-        add_to_site(Path(), pictures.site_files())
 
 
 def marked(figure: Figure, synthetic: bool) -> Figure:

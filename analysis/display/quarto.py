@@ -1,13 +1,16 @@
 """Where a table, a figure or a piece of text is being shown: in Jupyter, Quarto or the report."""
 
 import os
+import pickle
 from pathlib import Path
+from typing import Any
 
 from analysis.paths import Files, as_bytes
 
 HANDOVER = "_build/results.pickle"  # in the report's project
 SITE_FILES = "_build/site"  # what is there is copied to the site
 OUR_KERNEL = "DISTRACTORS_KERNEL"  # a variable that names the folder of `report/cells.py`'s kernel
+SHOWN = ".shown"  # ends the name of each table and figure that it leaves there
 
 
 def in_quarto() -> bool:
@@ -35,8 +38,13 @@ def raw_blocks(html: str, typst: str = "", word: str = "") -> str:
     )
 
 
-def add_to_site(project: Path, files: Files) -> None:
-    write_files(project / SITE_FILES, files)
+def cell_output(shown: Any, book: Path) -> dict[str, str]:
+    """Of a table or figure in a chapter. Our own kernel leaves its files to be made later."""
+    if OUR_KERNEL in os.environ:
+        write_files(book, {shown.name + SHOWN: pickle.dumps(shown)})
+    else:
+        write_files(book / SITE_FILES, shown.site_files())
+    return {"text/markdown": shown.for_report()}
 
 
 def write_files(folder: Path, files: Files) -> None:

@@ -10,7 +10,7 @@ from typing import Self
 import pandas as pd
 
 from analysis.display.layout import Layout, Row
-from analysis.display.quarto import add_to_site, book_folder, in_quarto, raw_blocks
+from analysis.display.quarto import book_folder, cell_output, in_quarto, raw_blocks
 from analysis.display.text import Names, number, plain
 from analysis.output import csv_text
 from analysis.paths import Contents
@@ -52,7 +52,6 @@ class Table:
     names: Names
     synthetic: bool
     blocks: Mapping[str, str] = field(default_factory=dict)
-    widths: tuple[float, ...] = ()
     name: str = ""  # of its downloads
     caption: str = ""  # of the LaTeX download
 
@@ -124,14 +123,14 @@ class Table:
     def for_report(self) -> str:
         """Markdown that has the table in each of the report's formats."""
         cells, links = self.cells, self.name and _LINKS.format(self.name)
-        on_site = cells.to_html(self.name.replace("-", " ") or "table")
+        # As a comment, Quarto passes over it quickly. `report/finish.py` takes these marks out.
+        on_site = f"<!--table{cells.to_html(self.name.replace('-', ' ') or 'table')}table-->"
         on_site = links + on_site if cells.is_long else on_site + links
         return raw_blocks(on_site, cells.to_typst(), cells.to_markdown())
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         if book := book_folder():
-            add_to_site(book, self.site_files())
-            return {"text/markdown": self.for_report()}
+            return cell_output(self, book)
         if in_quarto():  # Quarto would prefer HTML, and then load scripts from the web for it
             return {"text/markdown": self.cells.to_markdown()}
         return {"text/html": self.cells.to_html("table", in_report=False)}

@@ -3,11 +3,9 @@
 import gc
 
 if __name__ == "__main__":
-    # A preview waits for this at each save, and collecting during imports adds a third to it.
-    gc.disable()
+    # A preview waits for this at each save, and Python's usual collecting adds a third to it.
+    gc.set_threshold(100_000)
     from analysis.report.prepare import main
 
-    gc.freeze()
-    gc.enable()
     main()
     gc.freeze()  # or Python spends time collecting garbage as it exits

@@ -8,37 +8,34 @@ serves every format. `theme/engine.js` hands Quarto the executed notebooks.
 import hashlib
 import json
 import os
+import pickle
 import re
-import tempfile
-from collections.abc import Container
-from contextlib import ExitStack
+from concurrent.futures import Future
 from filecmp import cmp
 from pathlib import Path
 from subprocess import DEVNULL
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from analysis.display.quarto import HANDOVER, OUR_KERNEL, SITE_FILES, write_files
+from analysis.display.quarto import HANDOVER, OUR_KERNEL, SHOWN, write_files
 from analysis.errors import InputError
-from analysis.paths import PACKAGE, PROJECT, Contents, as_bytes, files_under, package_digest
+from analysis.paths import PACKAGE, Contents, package_digest
 from analysis.report.book import Book
-from analysis.report.chapter import Chapter
+from analysis.report.chapter import Chapter, Chapters
 from analysis.report.template import QUARTO_CODE, TAG
 
+Outputs = tuple[Contents, list]  # notebooks, by their paths in the project; tables and figures
 # The `checksum` of each chapter whose cells are known to read only `Results`. A fork that edits
 # the cells changes it, and Quarto then runs that chapter at every render.
 OURS = {"anomaly": "d554e46e34ef", "curves": "476ab75db0ef", "ranking": "b2665d9e10d2"}
 _CELL = re.compile(r"(?ms)^```\{python\}\n(.*?)\n```$")
 _INLINE = re.compile(r"`\{python\} ([^`]+)`")
 _START = f"""import gc, sys
-gc.set_threshold(100_000)  # collecting as often as Python does adds a third to the drawing
+gc.set_threshold(100_000)  # collecting as often as Python does slows the imports
 sys.path.insert(0, {str(PACKAGE.parent)!r})  # this very package, though another be installed
 import analysis
 del sys.path[0]
 import analysis.results, analysis.plots.curves"""
-_DRAW = """```{python}
-from analysis.display.pictures import draw_postponed
-draw_postponed()
-```"""
 
 
 def checksum(chapter: Chapter) -> str:
@@ -47,75 +44,56 @@ def checksum(chapter: Chapter) -> str:
     return hashlib.sha256(json.dumps([chapter.header, code]).encode()).hexdigest()[:12]
 
 
-class Cells(ExitStack):
-    """Ask for `notebooks()`, and then for `site_files()`. Leaving the `with` ends the kernel."""
+def run_cells(book: Book, project: Path, handover: bytes, wanted: Future[Chapters]) -> Outputs:
+    """Run ours among the `wanted` chapters. A kernel starts up before those are known."""
+    found = book.found
+    ours = [
+        each
+        for each in (book.listed or book.ours).values()
+        if each in book.ours.values() and checksum(each) in OURS.values() and found.modelled
+        # Quarto may be rendering an edited copy of the package's chapters.
+        if cmp(each.path, project / "chapters" / each.path.name, shallow=False)
+    ]
+    if not ours:
+        return {}, []
+    # The cache is that of one study's data. This is all else that an output can depend on.
+    key = repr([package_digest(), found.settings, ours])
+    kept = found.cache.read("cells") or {}
+    if key not in kept:
+        kept = {key: _in_jupyter(handover, ours, wanted)}
+        found.cache.write("cells", kept)
+    return kept[key]
 
-    def __init__(self, book: Book, project: Path = PROJECT) -> None:
-        super().__init__()
-        self._found = found = book.found
-        self._ours = [
-            each
-            for each in (book.listed or book.ours).values()
-            if each in book.ours.values() and checksum(each) in OURS.values() and found.modelled
-            # Quarto may be rendering an edited copy of the package's chapters.
-            if cmp(each.path, project / "chapters" / each.path.name, shallow=False)
-        ]
-        # The cache is that of one study's data. This is all else that an output can depend on.
-        self._key = repr([package_digest(), found.settings, self._ours])
-        self._notebooks, self._files = (found.cache.read("cells") or {}).get(self._key, ({}, {}))
-        # A kernel starts up while the statistics are computed.
-        self._jupyter = self._start() if self._ours and not self._notebooks else None
 
-    def _start(self) -> Any:
-        from jupyter_client import AsyncKernelManager, kernelspec
-        from jupyter_core.utils import run_sync
-        from nbclient import NotebookClient
-        from nbformat.v4 import new_notebook
+def _in_jupyter(handover: bytes, chapters: list[Chapter], wanted: Future[Chapters]) -> Outputs:
+    from jupyter_client import AsyncKernelManager, kernelspec
+    from nbclient import NotebookClient
+    from nbformat.v4 import new_notebook
 
-        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="distractors-"))
-        self._folder = Path(folder)
-        write_files(self._folder, {HANDOVER: self._found.handover()})
+    client = NotebookClient(
+        new_notebook(),
         # With no folder of kernels to search, Jupyter takes this very Python.
-        kernel = AsyncKernelManager(
-            kernel_spec_manager=kernelspec.KernelSpecManager(kernel_dirs=[])
-        )
-        client = NotebookClient(
-            new_notebook(),
-            kernel,
-            extra_arguments=["-c", _START, "--colors=nocolor"],
-            record_timing=False,
-            iopub_timeout=60,
-            raise_on_iopub_timeout=True,  # or a late output would be left out
-        )
-        client.nb.metadata.kernelspec = {"language": "python"}
-        client.start_new_kernel(
-            cwd=folder,
-            env=os.environ | {OUR_KERNEL: folder, "IPYTHONDIR": folder},
-            stdout=DEVNULL,
-            stderr=DEVNULL,
-        )
-        self.callback(run_sync(kernel.shutdown_kernel), now=True)
-        return client
-
-    def notebooks(self, chapters: Container[str]) -> Contents:
-        """Ours among the chapters, executed, by their paths in the project. Nothing is drawn."""
-        if self._jupyter:
-            self.callback(self._jupyter.start_new_kernel_client().stop_channels)
-            self._notebooks = {
-                f"_build/pages/chapters/{each.name}.qmd.json": _run(self._jupyter, each.text)
-                for each in self._ours
-                if each.name in chapters
+        AsyncKernelManager(kernel_spec_manager=kernelspec.KernelSpecManager(kernel_dirs=[])),
+        extra_arguments=["-c", _START, "--colors=nocolor"],
+        record_timing=False,
+        iopub_timeout=60,
+        raise_on_iopub_timeout=True,  # or a late output would be left out
+        shutdown_kernel="immediate",
+    )
+    client.nb.metadata.kernelspec = {"language": "python"}
+    with TemporaryDirectory(prefix="distractors-") as folder:
+        write_files(Path(folder), {HANDOVER: handover})
+        variables = os.environ | {OUR_KERNEL: folder, "IPYTHONDIR": folder}
+        with client.setup_kernel(
+            cwd=folder, env=variables, stdout=DEVNULL, stderr=DEVNULL, cleanup_kc=True
+        ):
+            notebooks: Contents = {
+                f"_build/pages/chapters/{each.name}.qmd.json": _run(client, each.text)
+                for each in chapters
+                if each.name in wanted.result()
             }
-        return self._notebooks
-
-    def site_files(self) -> Contents:
-        """The figures and the downloads that the cells showed. This draws them."""
-        if self._jupyter:
-            _run(self._jupyter, _DRAW)
-            drawn = files_under(self._folder / SITE_FILES)
-            self._files = {name: as_bytes(path) for name, path in drawn.items()}
-            self._found.cache.write("cells", {self._key: (self._notebooks, self._files)})
-        return self._files
+        shown = [pickle.loads(path.read_bytes()) for path in Path(folder).glob(f"*{SHOWN}")]
+    return notebooks, shown
 
 
 def _run(client: Any, text: str) -> str:

@@ -30,7 +30,7 @@ def _downloads(tools: re.Match) -> str:
 
 # Each depends on the HTML that Quarto writes, so a test fails when one no longer matches it.
 MENDS: dict[str, str | Callable[[re.Match], str]] = {
-    r"<!--sheets|sheets-->": "",  # see display/sheet.html
+    r"<!--(sheets|table)|(sheets|table)-->": "",  # see display/sheet.html and table.py
     # Browsers refuse modules from a folder on disk, and a bar that slides away would uncover the
     # tables' headers. `site.js` does what the pages need of them.
     r'<script src="[^"]*site_libs/[^"]*" type="module"></script>': "",

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from io import BytesIO
 from itertools import groupby
 from pathlib import Path
@@ -17,15 +17,15 @@ from analysis.paths import PROJECT, Contents, files_under
 from analysis.plots.labels import one_line
 from analysis.report import own
 from analysis.report.book import Book
-from analysis.report.cells import Cells
-from analysis.report.chapter import SUMMARY
+from analysis.report.cells import run_cells
+from analysis.report.chapter import SUMMARY, Chapters
 from analysis.report.template import QUARTO_CODE, TAG
 from analysis.results import Results
 from analysis.results.origin import study_at_hand
 
 
 def project_files(book: Book, progress: bool = False) -> Contents:
-    """All but the site's figures and downloads, by their paths in the project."""
+    """The chapters and what Quarto reads beside them, by their paths in the project."""
     settings, inputs = book.found.settings, {}
     files: Contents = {}
     for name, page in book.pages(progress).items():
@@ -63,18 +63,26 @@ def project_files(book: Book, progress: bool = False) -> Contents:
         "_build/cover.json": json.dumps(cover | {"notice": notice, "pages": [*inputs.values()]}),
         "_build/notice.html": notice and f'<p class="synthetic" role="note">{notice}</p>',
         "_build/reference.docx": _word_styles(notice),
-        HANDOVER: book.found.handover(),
     }
 
 
 def prepare(book: Book, project: Path, progress: bool, ready: Callable) -> Contents:
     """Give `ready` the project's files, and then draw and return the site's."""
-    with Cells(book, project) as cells, ThreadPoolExecutor() as thread:
-        notebooks = thread.submit(cells.notebooks, book.chapters)
-        ready(project_files(book, progress) | notebooks.result())
-        if progress:
-            print("Drawing the figures, and rendering...", file=sys.stderr)
-        return book.site_files() | cells.site_files()
+    chapters: Future[Chapters] = Future()
+    handover = book.found.handover()
+    with ThreadPoolExecutor() as thread:
+        executed = thread.submit(run_cells, book, project, handover, chapters)
+        try:
+            chapters.set_result(book.chapters)  # this takes most of the statistics
+        finally:
+            chapters.cancel()  # after an error, the kernel is not left waiting
+        files = project_files(book, progress)
+    notebooks, shown = executed.result()
+    ready({**files, **notebooks, HANDOVER: handover})
+    if progress:
+        print("Drawing the figures, and rendering...", file=sys.stderr)
+    book.shown += shown
+    return book.site_files()
 
 
 def _menu(book: Book, inputs: dict[str, str]) -> dict[str, list]:

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from analysis.cache import Cache, spare_cache_for
-from analysis.display.quarto import SITE_FILES, add_to_site, write_files
+from analysis.display.quarto import SITE_FILES, write_files
 from analysis.errors import InputError
 from analysis.output import OutputFolder
 from analysis.paths import PROJECT, Contents, Files, files_under
@@ -118,7 +118,7 @@ def _render(
 ) -> dict[str, Path]:
     """One format's files. Quarto starts up at once, and then waits for the `pages`."""
     copy_project(project := scratch / kind)
-    add_to_site(project, drawn)
+    write_files(project / SITE_FILES, drawn)
     # The steps around the render run in this process, so Quarto's own only waits for a line.
     configuration = yaml.safe_load((project / "_quarto.yml").read_bytes())
     configuration["project"]["pre-render"] = f'"{sys.executable}" -S -c input()'

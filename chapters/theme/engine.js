@@ -34,6 +34,9 @@ const BLOCKS = { html: "site", typst: "typst", docx: "word" };
 const forFormat = (markdown, format) =>
   markdown.replace(/^````\{=(site|typst|word)\}\n.*?\n````$/gms, (block, kind) => (kind === BLOCKS[format] ? block : ""));
 
+// Loading the citation style is a tenth of Pandoc's work on a page of the site.
+const mayCite = (markdown) => /@(?!(sec|tbl|fig|eq)-)|\{\{<|#refs/.test(forFormat(markdown));
+
 export default {
   name: "chapters",
   defaultExt: ".qmd",
@@ -63,10 +66,12 @@ export default {
         const made = existsSync(notebook(target.source))
           ? await fromNotebook(options)
           : { markdown: Deno.readTextFileSync(page(target.source)), supporting: [] };
-        const markdown = forFormat(made.markdown, format.identifier["base-format"]);
+        const kind = format.identifier["base-format"];
+        const markdown = forFormat(made.markdown, kind);
+        const pandoc = kind === "html" && !mayCite(markdown) ? { citeproc: false } : {};
         // Quarto compares the result with the source line by line, which is slow where they differ.
         target.markdown = quarto.mappedString.fromString(markdown, target.source);
-        return { ...made, markdown, engine: "markdown", filters: [] };
+        return { ...made, markdown, pandoc, engine: "markdown", filters: [] };
       },
       dependencies: async () => ({ includes: {} }),
       postprocess: async () => {},

@@ -9,7 +9,6 @@ import pytest
 
 from analysis import InputError, Results, calibrate, load_study, rank, simulate
 from analysis.display import pictures
-from analysis.display.quarto import HANDOVER
 from analysis.report.book import Book
 from analysis.report.chapter import copy_chapter
 from analysis.report.prepare import project_files
@@ -31,7 +30,7 @@ def prose(book, name=None):
 
 def published(book):
     """All that reaches the site, but for what the cells add."""
-    return project_files(book) | book.site_files() | {HANDOVER: ""}
+    return project_files(book) | book.site_files()
 
 
 @pytest.fixture

@@ -1,12 +1,14 @@
 """Our own chapters' cells run once, and run again whenever their outputs could have changed."""
 
 import json
+from concurrent.futures import Future
 from dataclasses import replace
 
 import pytest
 
 from analysis import InputError, Results
 from analysis.display.quarto import write_files
+from analysis.paths import PROJECT
 from analysis.report import cells
 from analysis.report.book import Book
 from analysis.report.cells import OURS
@@ -45,17 +47,18 @@ def book_of(study, old="", new="", **settings):
     return book
 
 
-def run(book):
-    with cells.Cells(book) as running:
-        return running.notebooks(["curves"]), running.site_files()
+def run(book, project=PROJECT):
+    (wanted := Future()).set_result(["curves"])
+    notebooks, shown = cells.run_cells(book, project, book.found.handover(), wanted)
+    return notebooks, {name: file for each in shown for name, file in each.site_files().items()}
 
 
 @pytest.fixture
 def no_kernel(monkeypatch):
-    def refuse(_):
+    def refuse(*_):
         raise LookupError("a kernel was asked for")
 
-    return lambda: monkeypatch.setattr(cells.Cells, "_start", refuse)
+    return lambda: monkeypatch.setattr(cells, "_in_jupyter", refuse)
 
 
 def test_the_checksums_are_those_of_our_cells():
@@ -107,8 +110,7 @@ def test_cells_that_a_fork_has_edited_are_left_to_quarto(small, no_kernel, old, 
 def test_an_edit_in_a_copy_of_the_project_is_left_to_quarto(small, no_kernel, tmp_path):
     no_kernel()
     write_files(tmp_path, {"chapters/curves.qmd": "# Mine"})
-    with cells.Cells(book_of(small), tmp_path) as running:
-        assert running.notebooks(["curves"]) == {}
+    assert run(book_of(small), tmp_path) == ({}, {})
 
 
 @pytest.mark.slow
