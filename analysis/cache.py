@@ -19,11 +19,6 @@ Result = TypeVar("Result")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-def cache_folder() -> Path:
-    chosen = os.environ.get("DISTRACTORS_CACHE")
-    return Path(chosen) if chosen else user_cache_path("distractor-ranking") / "results"
-
-
 def spare_cache_for(program: str, spare: Path) -> dict[str, str]:
     """Environment variables that move a program's cache on Linux, if its own takes no writes."""
     try:
@@ -44,7 +39,10 @@ class Cache:
     @classmethod
     def keyed(cls, *inputs: object, enabled: bool = True) -> "Cache":
         key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
-        return cls(cache_folder() / key if enabled else None)
+        root = (
+            os.environ.get("DISTRACTORS_CACHE") or user_cache_path("distractor-ranking") / "results"
+        )
+        return cls(Path(root, key) if enabled else None)
 
     def read(self, name: str) -> Any:
         """The stored result, or None where it is absent, unreadable or damaged."""

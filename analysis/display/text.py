@@ -7,6 +7,7 @@ it that are more than text: an item's name, which the site links, and maths in a
 import re
 from collections.abc import Callable, Iterable
 from html import escape
+from typing import Any
 from urllib.parse import quote
 
 from analysis.display.quarto import book_folder
@@ -122,12 +123,6 @@ def markdown(text: str, linked: bool = False) -> str:
     return _written(text, escaped, maths, link)
 
 
-def from_markdown(written: str) -> str:
-    """The plain text of what `markdown` wrote, and of the sentences around it."""
-    written = re.sub(r"(?<!\\)`[^`\n]*`\{=\w+\}", "", written)
-    return re.sub(r"(?<!\\)(\$\S[^$]*\$)|\\([!-/:-@\[-`{-~])", r"\1\2", written)
-
-
 def html(text: str, in_report: bool = True) -> str:
     """Outside the report, items are not linked, and maths is left to the notebook."""
 
@@ -159,15 +154,15 @@ def latex(text: str) -> str:
     )
 
 
-def number(value: object, spec: str = "") -> str:
+def number(value: Any, spec: str = "") -> str:
     """With a true minus sign, and no minus before a zero.
 
     Beside Python's own specs, "p" is for p-values, and "auto" keeps a small value's first digits.
     """
     if spec == "p":
-        return "<0.001" if float(str(value)) < 0.001 else format(value, ".3f")
+        return "<0.001" if value < 0.001 else format(value, ".3f")
     if spec == "auto":
-        spec = ".2g" if 0 < abs(float(str(value))) < 0.1 else ".2f"
+        spec = ".2g" if 0 < abs(value) < 0.1 else ".2f"
     shown = format(value, spec).replace("inf", "∞")
     return re.sub(r"^[-+](?=[0.%]*$)", "", shown).replace("-", "−")
 

@@ -52,9 +52,7 @@ def project_files(book: Book, progress: bool = False) -> Contents:
         "has": dict.fromkeys(book.chapters, True),
         "published": bool(settings.published),
         # `quarto preview` watches any file that the metadata names.
-        "watched": [
-            str(each.path) for each in book.listed.values() if each not in book.ours.values()
-        ],
+        "watched": [entry for entry in settings.chapters if entry.endswith(".qmd")],
     }
     notice = book.words.notice()
     cover = {"title": one_line(settings.title), "authors": [*map(one_line, settings.authors)]}

@@ -76,8 +76,10 @@ def write_report(
         raise InputError(f"A report's formats are {', '.join(OUTPUTS)}; got {formats}.")
     quarto = _find_quarto()
     folder = OutputFolder(Path(out), "report", [OUTPUTS[name] for name in formats])
-    running: dict = {"jobs": jobs, "cache": cache, "progress": progress, "scheduler": scheduler}
-    results = copy(study) if isinstance(study, Results) else Results(study, **running)
+    if isinstance(study, Results):
+        results = copy(study)
+    else:
+        results = Results(study, jobs=jobs, cache=cache, progress=progress, scheduler=scheduler)
     documents = [kind for kind in formats if kind != "html"]
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="distractors-"))).resolve()
@@ -119,9 +121,10 @@ def _render(
     """One format's files. Quarto starts up at once, and then waits for the `pages`."""
     copy_project(project := scratch / kind)
     write_files(project / SITE_FILES, drawn)
-    # The steps around the render run in this process, so Quarto's own only waits for a line.
+    # The steps around the render run in this process, so Quarto's own only writes a line,
+    # to say that it has got this far, and waits for one.
     configuration = yaml.safe_load((project / "_quarto.yml").read_bytes())
-    configuration["project"]["pre-render"] = f'"{sys.executable}" -S -c input()'
+    configuration["project"]["pre-render"] = f'"{sys.executable}" -S -u -c print();input()'
     del configuration["project"]["post-render"]
     configuration["book"]["downloads"] = documents
     write_files(
@@ -140,9 +143,10 @@ def _render(
         "JUPYTER_PATH": str(project / "_jupyter"),
     }
     command = [quarto, "render", "--to", kind.replace("pdf", "typst")]
-    with Popen(command, cwd=project, env=variables, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as job:
+    with Popen(command, cwd=project, env=variables, stdin=PIPE, stdout=PIPE, stderr=PIPE) as job:
+        job.stdout.readline()  # type: ignore[union-attr]
         write_files(project, pages.result())
-        said = job.communicate(b"\n")[0].decode(errors="replace")
+        said = b"".join(job.communicate(b"\n")).decode(errors="replace")
     if unknown := re.findall(r"resolve crossref (@[\w-]+)|citation (\S+) not found", said):
         names = sorted({label or f"@{citation}" for label, citation in unknown})
         raise InputError(f"A chapter refers to {', '.join(names)}, which nothing defines.")

@@ -21,7 +21,7 @@ from jinja2 import (
 )
 
 from analysis.display.table import Table
-from analysis.display.text import Names, from_markdown, markdown, number
+from analysis.display.text import Names, markdown, number
 from analysis.meaning.reasons import wave_name
 from analysis.paths import PROJECT
 
@@ -148,4 +148,7 @@ def as_text(page: str) -> str:
     """A page's words and tables, without what is there for one format alone."""
     page = re.sub(r"(?s)````\{=word\}\n(.*?)\n````", r"\1", page)
     page = re.sub(r"(?ms)^(`{3,})\{=\w+\}.*?^\1$|^\| [-:| ]+ \|\n", "", page)
-    return re.sub(r"\n{3,}", "\n\n", from_markdown(page))
+    # These two undo `markdown`.
+    page = re.sub(r"(?<!\\)`[^`\n]*`\{=\w+\}", "", page)
+    page = re.sub(r"(?<!\\)(\$\S[^$]*\$)|\\([!-/:-@\[-`{-~])", r"\1\2", page)
+    return re.sub(r"\n{3,}", "\n\n", page)

@@ -129,10 +129,10 @@ def test_nothing_is_overwritten_and_a_failed_write_can_be_repeated(folder, tmp_p
         run("manuscript", folder / "study.yml", "--out", folder / "paper")
     out, archive, put = tmp_path / "my article", folder / "paper/results", output._put
 
-    def full_disk(source, target, backup):
+    def full_disk(content, target, *rest):
         if target.name == "paper.qmd":
             raise OSError("No space left on device")
-        return put(source, target, backup)
+        return put(content, target, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(output, "_put", full_disk)
