@@ -14,6 +14,7 @@ from analysis.errors import InputError
 
 def main() -> None:
     atexit.register(gc.freeze)  # or Python spends half a second collecting garbage as it exits
+    gc.set_threshold(100_000)  # collecting as often as Python does adds a fifth to drawing figures
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has "≥"
     try:

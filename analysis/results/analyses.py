@@ -134,7 +134,11 @@ class Analyses:
         """What was read, and what was dropped, set aside or withheld."""
         done = self.study.cleaning
         has_both = self.study.groups is not None and self.class_count
-        return replace(done, notes=done.notes + Gate(self.study).notes()) if has_both else done
+        return (
+            replace(done, notes=done.notes + Gate(self.study, bands=False).notes())
+            if has_both
+            else done
+        )
 
     @stored
     def sets(self) -> int:
