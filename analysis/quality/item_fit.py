@@ -14,6 +14,7 @@ from analysis.core.totals import LOG_PRIOR, NODES, ability_bands, sat_whole
 from analysis.models import Fit
 from analysis.models.curves import key_chance
 from analysis.models.estimate import WELL_CHOSEN
+from analysis.quality.dependence import key_chances
 from analysis.study.data import CORRECT, MISSING
 
 GROUP_SIZE = 100
@@ -57,8 +58,8 @@ def s_x2(two_pl: Fit) -> pd.DataFrame:
     marks = codes == CORRECT
     if (blank := codes == MISSING).any():
         rng = np.random.default_rng(two_pl.study.settings.resampling.seed)
-        drawn = two_pl.curves.draw(two_pl.plausible_abilities(rng), rng.random(codes.shape))
-        marks |= blank & (drawn == CORRECT)
+        theta = two_pl.plausible_abilities(rng)
+        marks |= blank & (key_chances(two_pl, theta) >= rng.random(codes.shape))
     total, counted = marks.sum(axis=1), ~blank.T & _originals(two_pl)
     chances = two_pl.curves.probabilities(grid.theta[0])[:, CORRECT]
     expected = _by_total(chances, np.exp(grid.log_prior[0]))
