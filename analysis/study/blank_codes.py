@@ -58,7 +58,7 @@ def check_blank_codes(sets: ResponseSets, readings: Sequence[Reading], settings:
                 # A scanner's code for several marks lies next to it, and is rarer.
                 found |= {code, *(c for c in later if 2 * answers[c] < answers[code])}
             # Many tests go from H to J, since I looks like 1.
-            elif apart and not (code == "J" and "H" in offers) if coded else by_design:
+            elif (apart and not (code == "J" and "H" in offers)) if coded else by_design:
                 asked.append(code)
         if doubted := sorted(found.difference(slips, stated) or asked, key=natural):
             flags = " ".join(f"--missing {shlex.quote(code)}" for code in doubted)

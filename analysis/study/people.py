@@ -68,9 +68,8 @@ def other_attempts(table: Table, keep: str | None, ids: Column, *contexts: Colum
     """The repeated rows that `repeats` leaves out, or without it, all but the first."""
     if not (again := repeated_rows(ids, *contexts)).any() or not keep:
         return again
-    return repeated_rows(
-        ids, *contexts, order=_attempt_order(table)[:: 1 if keep == "first" else -1]
-    )
+    order = _attempt_order(table)[:: 1 if keep == "first" else -1]
+    return repeated_rows(ids, *contexts, order=order)
 
 
 def _attempt_order(table: Table) -> NDArray:

@@ -27,9 +27,7 @@ PLACEHOLDERS = {
     "*": ".*",
     " *": "( .*)?",
 }
-Part = tuple[
-    "Slot", NDArray, NDArray | slice
-]  # a slot, some of its rows, and the rows that they go to
+Part = tuple["Slot", NDArray, NDArray | slice]  # a slot, some of its rows, and where they go
 
 
 class Slot(NamedTuple):
@@ -113,7 +111,7 @@ def _by_wave(table: Table, patterns: dict[str, str]) -> list[Slot]:
 
 def keyed(slots: Sequence[Slot], key: Key) -> list[Slot]:
     """Slots under the key's own spelling. A header's case matters only if one fits exactly."""
-    exact = item_names(slots)
+    exact = set(item_names(slots))
     names = {fold(item): item for item in key if item not in exact}
     return [
         slot._replace(item=item)

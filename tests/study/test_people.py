@@ -217,3 +217,9 @@ def test_a_column_about_the_student_is_no_item_and_must_exist(frame, setting):
     assert setting == "criterion" or list(study.parts) == list("121212")
     message = refusal(frame, KEY, **{setting: "nope"})
     assert f"`{setting}` names the column 'nope'" in message and "'Q4'" in message
+
+
+def test_an_empty_id_column_cannot_tell_attempts_apart(frame):
+    unnamed = frame.assign(id="")
+    assert "tell the students apart" in refusal(unnamed, KEY, id="id", repeats="first")
+    assert_is_the_clean_study(load_study(unnamed, KEY, id="id"))

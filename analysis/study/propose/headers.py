@@ -25,7 +25,7 @@ def propose_patterns(table: Table, key: Key, settings: Settings, has_key_row: bo
     others = [p for p in patterns if p not in keys + scores]
     worded = list(filter(words.ANSWER_PATTERN.search, others))
     scores = [p for p in scores if mean(is_points(s.column.counts) for s in patterns[p]) > 0.5]
-    question = worded and next(filter(words.QUESTION_PATTERN.fullmatch, others), None)
+    question = next(filter(words.QUESTION_PATTERN.fullmatch, others), "") if worded else ""
     found: Proposal = {"question": question}
     if keys and not has_key_row:
         found["key"] = keys[0]
@@ -44,11 +44,7 @@ def propose_patterns(table: Table, key: Key, settings: Settings, has_key_row: bo
         if len(others) > 1:  # two sittings side by side, as under {item}.x and {item}.y
             return found | {"answer": {p.replace("{item}", "").strip("._- "): p for p in others}}
     beside = (
-        found.get("key")
-        or (not key and found.get("score"))
-        or settings.columns.key
-        or question
-        or ""
+        found.get("key") or (not key and found.get("score")) or settings.columns.key or question
     )
     if beside in patterns and all(map(table.named, item_names(patterns[beside]))):
         return found  # the answers stand under the items' own names
