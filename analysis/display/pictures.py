@@ -50,12 +50,14 @@ class Pictures:
         }
 
     def site_files(self) -> Contents:
-        files: Contents = {}
-        for page, (stem, draw) in enumerate(self._stems().items()):
-            key = f"figure-{self.key}-{page}-{package_digest()}"
-            drawn = self.cache.get(key, partial(picture_files, draw, self.synthetic))
-            files |= {f"{stem}.{kind}": content for kind, content in drawn.items()}
-        return files
+        return self.cache.get(f"figure-{self.key}-{self.name}-{package_digest()}", self._drawn)
+
+    def _drawn(self) -> Contents:
+        return {
+            f"{stem}.{kind}": content
+            for stem, draw in self._stems().items()
+            for kind, content in picture_files(draw, self.synthetic).items()
+        }
 
     def for_report(self) -> str:
         """Markdown that has the figure in each of the report's formats."""

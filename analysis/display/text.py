@@ -20,6 +20,7 @@ _WORDS = re.compile("\ufdd3.*?\ufdd4|[!-~]{1,20}|.")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Typst would join these with the next character, into a dash, a minus sign or an ellipsis.
 _TYPST_JOINS = re.compile(r"\\-(?=\\[-?]|\d)|\\\.(?=\\\.)")
+_TYPST_TEXT = str.maketrans({'"': r"\u{22}", "\\": r"\u{5c}", "{": r"\u{7b}"})
 _LINK = '<a class="item" data-item="{}">'  # `report/finish.py` gives it its address
 # Each symbol that pdfLaTeX cannot read, followed by its TeX.
 _SYMBOLS = r"""
@@ -36,6 +37,7 @@ _TEX_TEXT = _TEX_SYMBOLS | str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"[": "{[}", "*": "{*}", "-": "-{}"}
 )
+_UNKNOWN = Item("", (), ())  # a name that the study lacks has no wording
 
 
 class Text(str):
@@ -64,26 +66,25 @@ class Names:
 
     def question(self, item: str, most: int = 10_000) -> Text:
         """The question's wording, if the study gives it, cut to about `most` characters."""
-        return Text(
-            self._wording(item, self._items[item].text, most) if item in self._items else ""
-        )
+        known = self._items.get(item, _UNKNOWN)
+        return Text(_cut(marked_maths(known.text, known.maths), most))
 
     def option(self, item: str, option: str, most: int = 10_000) -> Text:
         """As `B “Its speed doubles”`, with at most about `most` characters of wording."""
-        texts = dict(self._items[item].option_texts) if item in self._items else {}
-        words = " / ".join(filter(None, map(texts.get, option.split(" / "))))
-        shown = most and words and words != option
-        return Text(
-            f"{quoted(option)} “{self._wording(item, words, most)}”" if shown else quoted(option)
-        )
+        known, shown = self._items.get(item, _UNKNOWN), quoted(option)
+        words = " / ".join(filter(None, map(dict(known.option_texts).get, option.split(" / "))))
+        if most and words and words != option:
+            shown += f" “{_cut(marked_maths(words, known.maths), most)}”"
+        return Text(shown)
 
-    def _wording(self, item: str, text: str, most: int) -> str:
-        text, kept = marked_maths(text, self._items[item].maths), ""
-        for word in _WORDS.findall(text):
-            if most <= len(kept) < len(text) - 12:  # a word or two is not worth cutting
-                return kept.rstrip(" .,") + "…"
-            kept += word
-        return kept
+
+def _cut(text: str, most: int) -> str:
+    kept = ""
+    for word in _WORDS.findall(text):
+        if most <= len(kept) < len(text) - 12:  # a word or two is not worth cutting
+            return kept.rstrip(" .,") + "…"
+        kept += word
+    return kept
 
 
 def _written(
@@ -139,11 +140,12 @@ def html(text: str, in_report: bool = True) -> str:
 
 def typst(text: str) -> str:
     """An expression: a string, or content where there is maths."""
-
-    def literal(words: str) -> str:
-        return re.sub(r'["\\{]', lambda mark: f"\\u{{{ord(mark[0]):x}}}", words)
-
-    return '("' + _written(text, literal, lambda tex: f'" + [{_for_filter(tex)}] + "') + '")'
+    inside = _written(
+        text,
+        lambda words: words.translate(_TYPST_TEXT),
+        lambda tex: f'" + [{_for_filter(tex)}] + "',
+    )
+    return f'("{inside}")'
 
 
 def latex(text: str) -> str:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from textwrap import dedent
 from typing import Any
 
@@ -47,9 +47,18 @@ class Book:
         self.listed = {chapter.name: chapter for chapter in listed}
         self.language = Language(found.names, [chapter.path.parent for chapter in listed])
         known = self.language.globals
-        known.update(vars(found.report), found=found, settings=found.settings, interval=interval)
-        for call in self.table, self.figure, self.has, self.gathered, self.site_file, site_html:
-            known[call.__name__] = call
+        known.update(
+            vars(found.report),
+            found=found,
+            settings=found.settings,
+            interval=interval,
+            table=partial(self._float, "tbl"),
+            figure=partial(self._float, "fig"),
+            has=self.has,
+            gathered=self.gathered,
+            site_file=self.site_file,
+            site_html=site_html,
+        )
         self.words: Any = self.language.get_template("_words.qmd").module
         known["words"] = self.words
 
@@ -97,13 +106,13 @@ class Book:
         for chapter in ((self.usual if left_out else {}) | self.chapters).values():
             if f"macro {macro}(" in chapter.text:
                 with _located(chapter):
-                    macros = self.language.template(chapter.text, chapter.path, macros_only=True)
+                    macros = self.language.template(chapter, macros_only=True)
                     said.append(getattr(macros.module, macro)())
         return Markdown((f"\n{BREAK}\n" if paragraphs else "\n").join(filter(None, said)))
 
     def page(self, chapter: Chapter) -> str:
         with _located(chapter):
-            return tidy(self.language.template(chapter.text, chapter.path).render())
+            return tidy(self.language.template(chapter).render())
 
     def pages(self, progress: bool = False) -> dict[str, str]:
         """Each chapter's Markdown, without references to what this report leaves out."""
@@ -155,27 +164,25 @@ class Book:
             raise InputError(f"The report has {path} already. Give yours another label.")
         return ""
 
-    def table(self, source: Any, *arguments: Any, label: str = "", caller: Callable) -> Markdown:
-        """A topic's table, or any DataFrame, under the caller's caption. Nothing if it is empty."""
+    def _float(
+        self, kind: str, source: Any, *arguments: Any, label: str = "", caller: Callable
+    ) -> Markdown:
+        """A topic's table or figure, or any DataFrame, with the caller's caption; or nothing."""
         name, caption = _name(source, label), " ".join(caller().split())
-        table = source(*arguments) if callable(source) else source
-        if isinstance(table, pd.DataFrame):
-            table = self.found.table(table)
-        table = table.with_downloads(name, as_text(_MARKUP.sub("", caption)))
-        return Markdown() if table.frame.empty else self._float("tbl", table, caption, source)
-
-    def figure(self, source: Any, *arguments: Any, label: str = "", caller: Callable) -> Markdown:
-        """A topic's figure, over the caller's caption. Nothing if it has nothing to show."""
-        name, caption = _name(source, label), " ".join(caller().split())
-        pictures = replace(source(*arguments), name=name)
-        return self._float("fig", pictures, caption, source) if pictures.pages else Markdown()
-
-    def _float(self, kind: str, shown: Table | Pictures, caption: str, source: Any) -> Markdown:
+        shown = source(*arguments) if callable(source) else source
+        if isinstance(shown, pd.DataFrame):
+            shown = self.found.table(shown)
+        if isinstance(shown, Table):
+            empty = shown.frame.empty
+            shown = shown.with_downloads(name, as_text(_MARKUP.sub("", caption)))
+        else:
+            empty = not shown.pages
+            shown = replace(shown, name=name)
+        if empty:
+            return Markdown()
         self.shown.append(shown)
         code = raw_blocks(_code(source, kind)) if inspect.ismethod(source) else "\n"
-        return own_lines(
-            f"\n\n::: {{#{kind}-{shown.name}}}{shown.for_report()}{caption}\n:::\n{code}"
-        )
+        return own_lines(f"\n\n::: {{#{kind}-{name}}}{shown.for_report()}{caption}\n:::\n{code}")
 
 
 def site_html(markup: str) -> Markdown:

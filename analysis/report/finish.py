@@ -61,9 +61,10 @@ def finish(project: Path, site: Path) -> None:
         "STUDYTITLE": escape(cover["title"]),
         "STUDYAUTHORS": escape(", ".join(cover["authors"])),
     }
-    home = (EXPLORER, "") if EXPLORER in paths else _table_by_item(pages)
+    home = rf"{EXPLORER}?item=\1" if EXPLORER in paths else _table_by_item(pages)
     for path, page in pages.items():
-        page = _ITEM.sub(_link(path, *home) if home else r"\2", page)
+        root = "../" * path.count("/")
+        page = _ITEM.sub(rf'<a class="item" href="{root}{home}">\2</a>' if home else r"\2", page)
         for pattern, replacement in MENDS.items():
             page = re.sub(pattern, replacement, page)
         pages[path] = re.sub("|".join(values), lambda found: values[found[0]], page)
@@ -72,19 +73,15 @@ def finish(project: Path, site: Path) -> None:
         (site / "search-index.js").write_text(index_script(pages), encoding="utf-8")
 
 
-def _table_by_item(pages: dict[str, str]) -> tuple[str, str] | None:
-    """The page and label of the table with the most items. Without sheets, items link to it."""
+def _table_by_item(pages: dict[str, str]) -> str:
+    """Where there are no sheets, an item's address: its rows in the table with the most items."""
     counts = {
-        (path, f"#{label}"): len(items)
+        rf"{path}?item=\1#{label}": len(items)
         for path, page in pages.items()
         for label, table in _TABLE.findall(page)
         if (items := set(_OPENS_ROW.findall(table)))
     }
-    return max(counts, key=counts.__getitem__, default=None)
-
-
-def _link(page: str, target: str, anchor: str) -> str:
-    return rf'<a class="item" href="{"../" * page.count("/")}{target}?item=\1{anchor}">\2</a>'
+    return max(counts, key=counts.__getitem__, default="")
 
 
 if __name__ == "__main__":

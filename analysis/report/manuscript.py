@@ -31,7 +31,7 @@ def write_manuscript(found: Results, out: Path, reading: dict[str, Any] | None =
     With `reading`, the arguments of `open_study`, a render on this machine follows that study.
     """
     design, own = found.report.paper.design(), found.settings.bibliography
-    language = Language(found.names, [])
+    language = Language(found.names)
     language.filters["yaml"] = _in_header
     files: Contents = {"references.bib": PROJECT / "chapters/references.bib"}
     files |= {f"own{own.suffix}": read(own)} if own else {}

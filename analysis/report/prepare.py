@@ -55,10 +55,15 @@ def project_files(book: Book, progress: bool = False) -> Contents:
         "watched": [entry for entry in settings.chapters if entry.endswith(".qmd")],
     }
     notice = book.words.notice()
-    cover = {"title": one_line(settings.title), "authors": [*map(one_line, settings.authors)]}
+    cover = {
+        "title": one_line(settings.title),
+        "authors": [*map(one_line, settings.authors)],
+        "notice": notice,
+        "pages": [*inputs.values()],
+    }
     return files | {
         "_build/study.yml": json.dumps(metadata),
-        "_build/cover.json": json.dumps(cover | {"notice": notice, "pages": [*inputs.values()]}),
+        "_build/cover.json": json.dumps(cover),
         "_build/notice.html": notice and f'<p class="synthetic" role="note">{notice}</p>',
         "_build/reference.docx": _word_styles(notice),
     }

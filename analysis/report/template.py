@@ -24,6 +24,7 @@ from analysis.display.table import Table
 from analysis.display.text import Names, markdown, number
 from analysis.meaning.reasons import wave_name
 from analysis.paths import PROJECT
+from analysis.report.chapter import Chapter
 
 BREAK = "\ufdd5"  # stands for a blank line, so that lines which tags leave empty can be dropped
 # What belongs to Quarto and may look like a tag: a cell, an inline expression or a shortcode.
@@ -45,7 +46,7 @@ def own_lines(text: str) -> Markdown:
 
 
 class Language(Environment):
-    def __init__(self, names: Names, folders: Iterable[Path]) -> None:
+    def __init__(self, names: Names, folders: Iterable[Path] = ()) -> None:
         super().__init__(
             comment_start_string="<!--",  # Quarto's labels begin as Jinja's comments do
             comment_end_string="-->",
@@ -79,8 +80,8 @@ class Language(Environment):
         """What a macro or a caption writes is the chapter's own. It may begin with a space."""
         return Markdown(re.sub(r"\A *\n[ \n]*", "", "".join(parts)).rstrip(" \n"))
 
-    def template(self, text: str, path: Path, macros_only: bool = False) -> Template:
-        return self.template_class.from_code(self, _compiled(text, path, macros_only), self.globals)
+    def template(self, chapter: Chapter, macros_only: bool = False) -> Template:
+        return self.template_class.from_code(self, _compiled(chapter, macros_only), self.globals)
 
     def option(self, label: str, item: str, most: int = 70) -> str:
         """In a sentence, a bare number would not read as an option."""
@@ -95,12 +96,12 @@ class Language(Environment):
 
 
 @cache
-def _compiled(text: str, path: Path, macros_only: bool) -> CodeType:
-    language = Language(Names([]), [])
-    tree = language.parse(text, filename=str(path))
+def _compiled(chapter: Chapter, macros_only: bool) -> CodeType:
+    language, path = Language(Names([])), str(chapter.path)
+    tree = language.parse(chapter.text, filename=path)
     if macros_only:
         tree = nodes.Template(list(tree.find_all(nodes.Macro)), lineno=1)
-    return language.compile(tree, path.name, str(path))
+    return language.compile(tree, filename=path)
 
 
 @pass_context  # with a context, Jinja leaves every value to be written at run time
