@@ -84,16 +84,6 @@ class Curves:
         parts = posteriors(*self._lookup(codes, theta, weight), log_prior)
         return np.vstack([heights / heights.sum(axis=1, keepdims=True) for heights, _ in parts])
 
-    def draw(self, theta: NDArray, uniforms: NDArray) -> NDArray[np.int8]:
-        """The answers that follow from these abilities and random numbers [respondent, item]."""
-        codes = np.empty(uniforms.shape, np.int8)
-        for index, item in enumerate(self.items):
-            part = np.s_[index : index + 1, : max(len(item.options), 2)]
-            alone = Curves(self.model, (item,), self.slopes[part], self.intercepts[part])
-            below = alone.probabilities(theta)[0].cumsum(axis=0)[:-1]
-            codes[:, index] = (below < uniforms[:, index]).sum(axis=0)
-        return codes
-
     def _lookup(self, codes: NDArray, theta: NDArray, weight: float) -> tuple[NDArray, NDArray]:
         logs = self.log_probabilities(theta)
         wrong = np.zeros_like(logs[:, :1])
