@@ -42,6 +42,8 @@ TUNING = {
     "QUARTO_DENO_V8_OPTIONS": "--min-semi-space-size=64,--initial-old-space-size=512,"
     "--liftoff-only",
 }
+# The pages move into the project in this step, so that Quarto never reads one half written.
+_AWAIT_PAGES = "import shutil; input(); shutil.copytree('_pages', '.', dirs_exist_ok=True)"
 
 
 def copy_project(target: Path) -> None:
@@ -121,10 +123,9 @@ def _render(
     """One format's files. Quarto starts up at once, and then waits for the `pages`."""
     copy_project(project := scratch / kind)
     write_files(project / SITE_FILES, drawn)
-    # The steps around the render run in this process, so Quarto's own only writes a line,
-    # to say that it has got this far, and waits for one.
+    # The steps around the render run in this process, and Quarto's own only waits for them.
     configuration = yaml.safe_load((project / "_quarto.yml").read_bytes())
-    configuration["project"]["pre-render"] = f'"{sys.executable}" -S -u -c print();input()'
+    configuration["project"]["pre-render"] = f'"{sys.executable}" -S -c "{_AWAIT_PAGES}"'
     del configuration["project"]["post-render"]
     configuration["book"]["downloads"] = documents
     write_files(
@@ -143,10 +144,9 @@ def _render(
         "JUPYTER_PATH": str(project / "_jupyter"),
     }
     command = [quarto, "render", "--to", kind.replace("pdf", "typst")]
-    with Popen(command, cwd=project, env=variables, stdin=PIPE, stdout=PIPE, stderr=PIPE) as job:
-        job.stdout.readline()  # type: ignore[union-attr]
-        write_files(project, pages.result())
-        said = b"".join(job.communicate(b"\n")).decode(errors="replace")
+    with Popen(command, cwd=project, env=variables, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as job:
+        write_files(project / "_pages", pages.result())
+        said = job.communicate(b"\n")[0].decode(errors="replace")
     if unknown := re.findall(r"resolve crossref (@[\w-]+)|citation (\S+) not found", said):
         names = sorted({label or f"@{citation}" for label, citation in unknown})
         raise InputError(f"A chapter refers to {', '.join(names)}, which nothing defines.")
