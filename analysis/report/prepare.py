@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from io import BytesIO
@@ -90,7 +91,7 @@ def prepare(book: Book, project: Path, progress: bool, ready: Callable) -> Conte
 
 def _menu(book: Book, inputs: dict[str, str]) -> dict[str, list]:
     """The chapters in order. Unless the study lists its own, they are grouped by reader."""
-    menu: dict[str, list] = {"chapters": [], "appendices": []}
+    menu: dict[str, list] = defaultdict(list)  # an empty list of appendices would get a heading
     for (appendix, reader), run in groupby(
         book.chapters.values(), lambda each: (each.appendix, each.audience)
     ):

@@ -87,6 +87,7 @@ def test_the_study_orders_its_chapters_and_no_reference_dangles(small):
         in files["_build/study.yml"]
     )
     assert '"appendices": ["chapters/details.qmd"]' in files["_build/study.yml"]
+    assert "appendices" not in project_files(book_of(small, chapters=["data"]))["_build/study.yml"]
     assert "explorer" not in prose(book)
     for name in set(book.usual) - set(WITH_CELLS):
         pages = "".join(book_of(small, chapters=[name]).pages().values())

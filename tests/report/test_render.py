@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import zipfile
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
@@ -71,6 +72,16 @@ def test_a_bad_folder_or_format_is_refused_before_the_work(small, tmp_path, monk
         write_report(small, tmp_path / "file/out")
     with pytest.raises(InputError, match="html, pdf, docx"):
         write_report(small, tmp_path / "out", formats=["word"])
+
+
+@needs_quarto
+@pytest.mark.slow
+def test_a_mistake_in_a_chapter_ends_the_quarto_that_waits_for_it(small, tmp_path):
+    (tmp_path / "mine.qmd").write_text("# Mine\n\n{{ nothing }}")
+    listed = small.settings.model_copy(update={"chapters": ["curves", str(tmp_path / "mine.qmd")]})
+    with pytest.raises(InputError, match="line 3: 'nothing'"):
+        write_report(replace(small, settings=listed), tmp_path / "out", jobs=1, progress=False)
+    assert not (tmp_path / "out").exists()
 
 
 @needs_quarto
