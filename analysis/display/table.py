@@ -122,7 +122,8 @@ class Table:
 
     def for_report(self) -> str:
         """Markdown that has the table in each of the report's formats."""
-        cells, links = self.cells, self.name and _LINKS.format(self.name)
+        cells = self.cells
+        links = self.name and _LINKS.format(self.name)
         # As a comment, Quarto passes over it quickly. `report/finish.py` takes these marks out.
         on_site = f"<!--table{cells.to_html(self.name.replace('-', ' ') or 'table')}table-->"
         on_site = links + on_site if cells.is_long else on_site + links

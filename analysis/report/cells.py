@@ -2,7 +2,8 @@
 
 Quarto would start a kernel for each chapter in each format. It still does for an author's cells,
 which may read any file and show any output. Ours read only `Results`, and each of their outputs
-serves every format. `theme/engine.js` hands Quarto the executed notebooks.
+serves every format. `theme/engine.js` hands Quarto the executed notebooks, and their figures are
+drawn afterwards, while Quarto makes the site.
 """
 
 import hashlib

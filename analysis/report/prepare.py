@@ -118,8 +118,8 @@ def main() -> None:
     """Quarto's pre-render step, in a fork."""
     files: Contents = {}
     try:
-        book, whole = Book(Results(study_at_hand())), "QUARTO_PROJECT_RENDER_ALL" in os.environ
-        drawn = prepare(book, Path(), whole, files.update)
+        book = Book(Results(study_at_hand()))
+        drawn = prepare(book, Path(), "QUARTO_PROJECT_RENDER_ALL" in os.environ, files.update)
     except InputError as error:
         sys.exit(f"Error: {error}")
     if "index.qmd" in files:
