@@ -69,7 +69,9 @@ def _look_alikes(codes: NDArray, rng: np.random.Generator) -> NDArray[np.int64]:
         for item in rng.permutation(len(by_item))[:21]:  # three bits each
             key <<= 3
             key |= by_item[item]
-        order = np.argsort(key, kind="stable")
+        # As a stable sort, in half the time: by the key's rank, and then by the row's place.
+        ranks = np.unique(key, return_inverse=True)[1]
+        order = np.sort(ranks * len(rows) + np.arange(len(rows))) % len(rows)
         ordered = codes.take(order, axis=0)  # far quicker than indexing
         changed = (ordered[1:] != ordered[:-1]).sum(axis=1, dtype=np.int16)
         near = np.flatnonzero(changed <= MOST_CHANGED * answered[order[1:]])
@@ -85,9 +87,9 @@ def _log_chances(codes: NDArray, rows: NDArray, rng: np.random.Generator) -> NDA
     items, width = codes.shape[1], int(codes.max()) + 1
 
     def indicators(part: NDArray) -> sparse.csr_array:
-        who, item = np.nonzero(part >= 0)
-        places = (who, item * width + part[who, item])
-        return sparse.csr_array((np.ones(len(who)), places), shape=(len(part), items * width))
+        columns, starts = np.arange(items) * width + part.clip(0), np.arange(len(part) + 1) * items
+        cells = (part >= 0).ravel(), columns.ravel(), starts
+        return sparse.csr_array(cells, (len(part), items * width), float)
 
     training = codes[rng.permutation(len(codes))[:TRAINING_ROWS]]
     chosen, kinds = indicators(training), max(len(training) // ROWS_TO_A_KIND, 3)

@@ -88,7 +88,7 @@ class SecondStage:
         answers = WrongAnswers(
             np.append(0, wrong.sum(axis=1).cumsum()).astype(np.uint64),
             (firsts.astype(np.int16) + codes - 1)[wrong].astype(np.uint16),
-            standing.T[sample.order][wrong],
+            standing.take(sample.order, axis=1).T[wrong],
             stratum[sample.order[sample.batches[:, 0]]],
             _log_priors(first, moments, stratum)[:, None].copy(),
         )
@@ -163,25 +163,27 @@ def intercepts_for(slopes: NDArray, counts: NDArray, wrong: NDArray, theta: NDAr
 
 
 def _standings(rows: Adjustments, theta: NDArray) -> NDArray[np.float32]:
-    """[item, response set]: ability, less the mean of those in the same sitting who were wrong."""
+    """[item, response set]: of those who were wrong, ability less their mean in the sitting."""
     codes, sittings = np.ascontiguousarray(rows.study.codes.T), rows.sittings
-    standing = np.empty(codes.shape, np.float32)
+    standing = np.zeros(codes.shape, np.float32)
     for own, column in zip(standing, codes, strict=True):
-        counted = rows.weights * (column > CORRECT)
-        means = np.bincount(sittings, theta * counted) / np.bincount(sittings, counted).clip(1e-9)
-        own[:] = theta - means[sittings]
+        wrong = np.flatnonzero(column > CORRECT)
+        sitting, weights, level = sittings[wrong], rows.weights[wrong], theta[wrong]
+        means = np.bincount(sitting, level * weights) / np.bincount(sitting, weights).clip(1e-9)
+        own[wrong] = level - means[sitting]
     return standing
 
 
 def _counts_and_widening(rows: Adjustments, standing: NDArray, width: int) -> tuple[NDArray, ...]:
     """The weighted counts [item, option], and the widening [item, distractor]."""
     sums = []
-    for own, column in zip(standing, rows.study.codes.T.clip(CORRECT, order="C"), strict=True):
-        counted = rows.weights * (column > CORRECT)
-        squares = counted * own**2
-        parts = counted, squares, squares * (1 - rows.random)
-        sums.append([np.bincount(column, part, width) for part in parts])
-    counts, if_known, observed = np.ascontiguousarray(np.swapaxes(sums, 0, 1))
+    for own, column in zip(standing, np.ascontiguousarray(rows.study.codes.T), strict=True):
+        wrong = np.flatnonzero(column > CORRECT)
+        counted = rows.weights[wrong]
+        squares = counted * own[wrong] ** 2
+        parts = counted, squares, squares * (1 - rows.random[wrong])
+        sums.append([np.bincount(column[wrong], part, width) for part in parts])
+    counts, if_known, observed = np.ascontiguousarray(np.swapaxes(sums, 0, 1), float)
     return counts, ((if_known + 1e-12) / (observed + 1e-12))[:, 1:]
 
 

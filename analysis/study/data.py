@@ -158,7 +158,7 @@ class Study:
     def counts(self) -> list[NDArray[np.int64]]:
         """For each item, how many chose each of its options."""
         return [
-            np.bincount(column[column >= 0], minlength=len(item.options))
+            np.bincount(column - BLANK_WRONG, minlength=2 + len(item.options))[2:]  # no blanks
             for item, column in zip(self.items, self.codes.T, strict=True)
         ]
 
