@@ -240,7 +240,7 @@ def _of_fit(checks: ModelFit) -> Iterator[Reason]:
 def _of_dependence(study: Study, checks: ModelFit, modules: Modules | None) -> Iterator[Reason]:
     """Two items alone may repeat each other. More, or two of one cluster, share a stem or topic."""
     partners: dict[str, dict] = defaultdict(dict)  # each item's, with their Q3, the closest first
-    for row in checks.q3.query("flagged").sort_values("q3", ascending=False).itertuples():
+    for row in checks.dependent.itertuples():
         if not (modules and modules.explains(row.first, row.second)):
             partners[row.first][row.second] = partners[row.second][row.first] = row.q3
     for name, own in partners.items():

@@ -47,7 +47,7 @@ def screen_replicates(ranking: Ranking) -> Screen:
     counts, slopes = ranking.fit.problem.counts, ranking.replicates.slopes
     usable = (counts >= WELL_CHOSEN) & (np.nan_to_num(np.ptp(slopes[:200], axis=0), nan=1) > 0)
     usable[:, 0] = True
-    converged = np.flatnonzero(~np.isnan(slopes[:, 0, 0]))
+    converged = np.flatnonzero(ranking.replicates.converged)
     deviations = slopes.reshape(len(slopes), -1)[np.ix_(converged, usable.ravel())]
     deviations -= ranking.fit.curves.slopes[usable].astype(np.float32)
     np.nan_to_num(deviations, copy=False)

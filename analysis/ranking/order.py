@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from analysis.study.settings import Thresholds
 
@@ -32,14 +34,11 @@ class Order:
     def neighbours(self, filtered: bool = False) -> pd.DataFrame:
         """The pairs that stand next to each other among the `ranked` options."""
         pairs = self._pairs_of(self.ranked(filtered))
-        return pairs.drop_duplicates(["item", "higher"])  # each option's pairs run downwards
+        # Pairs are in order of rank, so an option's first pair is with the next one below it.
+        return pairs.drop_duplicates(["item", "higher"])
 
     def _pairs_of(self, options: pd.DataFrame) -> pd.DataFrame:
-        shown = pd.MultiIndex.from_frame(options[["item", "option"]])
-        higher, lower = (
-            self.pairs.set_index(["item", side]).index.isin(shown) for side in ("higher", "lower")
-        )
-        return self.pairs[higher & lower]
+        return self.pairs[sides_among(self.pairs, options).all(axis=0)]
 
     def symbol_shares(self, filtered: bool = False) -> pd.Series:
         """The share of each of the paper's symbols between neighbouring distractors."""
@@ -58,6 +57,14 @@ class Order:
             supported = supported_wording(pairs.get(key.item, self.pairs.iloc[:0]))
             rows.append((key.item, quoted(key.option) + chain, supported))
         return pd.DataFrame(rows, columns=["item", "paper", "supported"])
+
+
+def sides_among(pairs: pd.DataFrame, options: pd.DataFrame) -> NDArray[np.bool_]:
+    """[(higher, lower), pair]: whether that side of the pair is one of these options."""
+    listed = pd.MultiIndex.from_frame(options[["item", "option"]])
+    return np.array(
+        [pairs.set_index(["item", side]).index.isin(listed) for side in ("higher", "lower")]
+    )
 
 
 def quoted(option: str) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.ranking.contrasts import paper_symbol
-from analysis.ranking.order import Order
+from analysis.ranking.order import Order, sides_among
 
 COLUMNS = [
     "item",
@@ -120,12 +120,10 @@ def compare_with_published(order: Order, published: pd.DataFrame, stand_in: bool
             else paper_symbol(abs(g), order.thresholds)
         )
 
-    filled = options[options["filled"]].set_index(["item", "option"]).index
-    higher, lower = (pairs.set_index(["item", s]).index.isin(filled) for s in ("higher", "lower"))
     pairs = pairs.assign(
         ours=pairs["g"].map(symbol),
         plain=pairs["g_plain"].map(symbol),
         no_data=(pairs["published_gap"] / PAPER_SPREAD).round(6).map(symbol),
-        filled=higher | lower,
+        filled=sides_among(pairs, options[options["filled"]]).any(axis=0),
     )
     return Agreement(options, pairs)

@@ -149,7 +149,7 @@ def rank_fit(fitted: Fit, running: Running, check: bool = True) -> Ranking:
         )
     options, thresholds = place_options(fitted), fitted.study.settings.thresholds
     to_error, ranked = replicates.to_standard_error, options["status"] == "ranked"
-    converged = replicates.slopes[~np.isnan(replicates.slopes[:, 0, 0])]
+    converged = replicates.slopes[replicates.converged]
     slopes, labels = options["slope"].to_numpy(), options["option"].to_numpy(object)
     errors, found = [], {}
     for index, (name, rows) in enumerate(options.groupby("item", sort=False)):

@@ -39,13 +39,20 @@ class Replicates:
     """`slopes[replicate, item, option]`: NaN where nobody drawn chose it, or the refit failed."""
 
     slopes: NDArray[np.float32]
-    failed: int
     units: int  # students, with those who copied counted as one
     drawn: int  # units in each
     to_standard_error: float
 
     def __len__(self) -> int:
         return len(self.slopes)
+
+    @property
+    def converged(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.slopes[:, 0, 0])
+
+    @property
+    def failed(self) -> int:
+        return int((~self.converged).sum())
 
 
 def refit_piece(refitter: Refitter, draws: Draws, piece: int) -> NDArray[np.float32]:
@@ -79,8 +86,7 @@ def resample(
                 pieces[piece] = result
                 bar.update(PIECE)
     slopes = np.concatenate([*pieces.values()])[: settings.replicates]
-    failed = int(np.isnan(slopes[:, 0, 0]).sum())
-    return Replicates(slopes, failed, draws.units, draws.size, draws.to_standard_error)
+    return Replicates(slopes, draws.units, draws.size, draws.to_standard_error)
 
 
 def _compute(

@@ -123,7 +123,8 @@ def keyed(slots: Sequence[Slot], key: Key) -> list[Slot]:
 def located(table: Table, slots: Sequence[Slot], key: Key) -> list[Slot]:
     """The slots of the key's items, once in each wave."""
     found = keyed(slots, key)
-    if absent := [item for item in key if item not in item_names(found)]:
+    present = set(item_names(found))
+    if absent := [item for item in key if item not in present]:
         others = [slot.item for slot in slots if slot.item not in key]
         raise Misread(
             f"{key.places[absent[0]]}: the key names {listing(absent)}, not found in "
@@ -241,7 +242,8 @@ def widened(table: Table, key: Key, settings: Settings) -> tuple[Table, list[Slo
         )
     names = list(items.counts)
     if len(names) > MAX_ITEMS:  # a bank, of which the key picks one test
-        names = [name for name in names if fold(name) in folded(key)] or names
+        wanted = folded(key)
+        names = [name for name in names if fold(name) in wanted] or names
     check_size(table.source, items=len(names))
     table.notes.append(f"The file has one row an answer: {len(table):,} in all.")
     table.note_left_out(again.sum(), "from a student's other attempts")

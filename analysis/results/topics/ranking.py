@@ -7,7 +7,7 @@ import pandas as pd
 from analysis import plots
 from analysis.display.table import Columns, Table
 from analysis.display.text import Text
-from analysis.ranking.order import supported_wording
+from analysis.ranking.order import sides_among, supported_wording
 from analysis.results.topics.topic import Pages, Topic, figure
 
 COMMON = 30  # choosers; an option with fewer makes a poor example
@@ -15,7 +15,6 @@ PER_PARAMETER = 10  # students, by de Ayala's rule of thumb
 MANY_NOT_ROBUST = 0.25  # of the supported orders
 LONG_TEST = 50  # items
 VERDICTS = ["better", "equivalent", "undecided"]
-SIDES = "higher", "lower"  # of a pair
 FILLED = {"filled": "filled", "filled_slope": "slope_filled", "filled_percent": "percent_filled"}
 
 
@@ -34,9 +33,7 @@ class RankingTopic(Topic):
         pairs, options = self._found.order.pairs, self.options()
         if "filled" not in options:
             return pairs
-        filled = options.set_index(["item", "option"])["filled"]
-        higher, lower = (pairs.join(filled, ["item", side])["filled"] for side in SIDES)
-        return pairs.assign(filled=higher | lower)
+        return pairs.assign(filled=sides_among(pairs, options[options["filled"]]).any(axis=0))
 
     def verdicts(self) -> pd.Series:
         """How many pairs of wrong answers are `better`, `equivalent` and `undecided`."""
@@ -97,7 +94,7 @@ class RankingTopic(Topic):
         if "filled" in pairs:
             pairs = pairs.query("not filled")
         common = found.order.ranked(filtered=True).query("count >= @COMMON")
-        for side in SIDES:
+        for side in ("higher", "lower"):
             names = ["item", side, f"{side}_count"]
             pairs = pairs.merge(common[["item", "option", "count"]].set_axis(names, axis=1))
         pairs = pairs[~pairs["item"].isin(found.doubtful_keys["item"])]
