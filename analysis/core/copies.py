@@ -69,7 +69,7 @@ def _look_alikes(codes: NDArray, rng: np.random.Generator) -> NDArray[np.int64]:
         for item in rng.permutation(len(by_item))[:21]:  # three bits each
             key <<= 3
             key |= by_item[item]
-        # As a stable sort, in half the time: by the key's rank, and then by the row's place.
+        # This gives the order of a stable sort, with ties in row order, in half the time.
         ranks = np.unique(key, return_inverse=True)[1]
         order = np.sort(ranks * len(rows) + np.arange(len(rows))) % len(rows)
         ordered = codes.take(order, axis=0)  # far quicker than indexing

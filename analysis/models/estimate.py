@@ -73,7 +73,9 @@ class Fit(Solved):
 
     @property
     def parameters(self) -> int:
-        """How many are free: two for each logit, less one logit where distractors have theirs."""
+        """How many are free: a slope and an intercept for each option, but for one distractor of
+        each item, which only sets the zero.
+        """
         has_logit = ~np.isnan(self.curves.slopes)
         return 2 * int(has_logit.sum() - has_logit[:, 1:].any(axis=1).sum())
 

@@ -26,7 +26,7 @@ AMPLE_RESPONDENTS, AMPLE_PER_PARAMETER = 8000, 15
 # A first stage may stop sooner if the test measures ability precisely, and every item has enough
 # right answers and enough wrong ones: its last step leaves about a hundredth of a standard error.
 PRECISE_TOLERANCE, PRECISE_ERROR, FEWEST_EACH_WAY = 0.35, 0.35, 100
-# With fewer respondents than this it must go further, as its steps can be short and its way long.
+# With fewer respondents the tolerance shrinks, as a small step can be far from the maximum.
 FEW_RESPONDENTS = 1000
 SECOND_STAGE_TOLERANCE = 0.02  # in logits, before a step that squares the error
 

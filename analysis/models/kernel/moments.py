@@ -33,7 +33,7 @@ def add_up_wrong_answers(
                     position, tilted = categories[at] * 2 * LANES, weighted * standing[at]
                     add_to(slab, 0, position, weighted)
                     add_to(slab, 0, position + LANES, tilted)
-            # A posterior sums to its respondent's weight, so its total counts them.
+            # Each posterior sums to its respondent's weight, so their sum counts the choosers.
             for item in range(len(mass)):
                 for category in range(blocks.start[item], blocks.start[item + 1]):
                     for part in range(2):
